@@ -1,0 +1,26 @@
+#pragma once
+
+#include <time.h>
+
+#include "base/arena.h"
+
+nsec_t clock_read(clockid_t clock);
+void clock_sleep(nsec_t duration);
+
+static inline nsec_t clock_now(void)
+{
+	return clock_read(CLOCK_MONOTONIC);
+}
+
+/* What to add to an instant to get the wall clock's time. */
+static inline nsec_t clock_wall_offset(void)
+{
+	return clock_read(CLOCK_REALTIME) - clock_now();
+}
+
+/* "90", "1.5s", "500ms", "1h 30min". A bare number is seconds. */
+int duration_parse(const char *text, nsec_t *ret);
+/* "13d 4h", "2m 5s", "0.4s" */
+const char *duration_format(struct arena *arena, nsec_t duration);
+/* RFC 3339, in UTC, to the microsecond. */
+const char *wall_time_format(struct arena *arena, nsec_t wall);

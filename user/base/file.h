@@ -1,0 +1,11 @@
+#pragma once
+
+#include "base/arena.h"
+
+/* Reads a regular file whole and ends it with a NUL. Fails with -EFBIG past the limit, and with -EBADFD
+ * for a FIFO or a device, without waiting for it. ret_size may be NULL. */
+int file_read(struct arena *arena, const char *path, size_t limit, char **ret, size_t *ret_size);
+int file_read_fd(struct arena *arena, int fd, size_t limit, char **ret, size_t *ret_size);
+
+/* Readers see the old content or all of the new. With `durable` that holds after a power cut too. */
+int file_replace(const char *path, const void *content, size_t size, mode_t mode, bool durable);

@@ -1,0 +1,19 @@
+/* Strings, most of them from targets and so untrusted. The predicates take NULL as matching nothing. */
+#pragma once
+
+#include "base/arena.h"
+
+bool text_is(const char *text, const char *wanted);
+/* Returns what follows the prefix, or NULL. */
+const char *text_after(const char *text, const char *prefix);
+bool text_ends(const char *text, const char *suffix);
+bool text_among(const char *text, const char *const *candidates);
+#define text_in(text, ...) text_among(text, (const char *const[]){__VA_ARGS__, NULL})
+
+const char *path_name(const char *path);
+const char *text_join(struct arena *arena, const string_vec *parts, const char *separator);
+
+/* Valid UTF-8 on one line: controls, bidirectional overrides and stray bytes become \xNN. Idempotent. */
+const char *text_printable(struct arena *arena, const char *text);
+/* One printable shell word that stands for exactly these bytes. */
+const char *text_shell_word(struct arena *arena, const char *text);

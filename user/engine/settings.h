@@ -1,0 +1,26 @@
+/* What to examine, and how. */
+#pragma once
+
+#include "base/arena.h"
+
+enum probe_mode {
+	PROBES_ALL,
+	PROBES_AUTO,
+	PROBES_OFF
+};
+
+struct settings {
+	int_vec pids;      /* with their descendants */
+	string_vec units;  /* full names */
+	bool own_children; /* the scope is what we started */
+	string_vec libcs;
+	enum probe_mode probes;
+	bool all_events;
+	nsec_t min_age;
+	nsec_t timeout;
+};
+
+static inline bool settings_are_scoped(const struct settings *settings)
+{
+	return settings->pids.count || settings->units.count || settings->own_children;
+}

@@ -1,0 +1,53 @@
+/* Something that was traced as it happened. */
+#pragma once
+
+#include "model/stack.h"
+
+enum event_kind {
+	EVENT_MALLOC_INIT,
+	EVENT_FORK_LOCK,
+	EVENT_FORK_UNLOCK,
+	EVENT_FORK_UNLOCK_CHILD,
+	EVENT_JOB_INSTALLED,
+	EVENT_JOB_RUNNING,
+	EVENT_JOB_FINISHED,
+	EVENT_JOB_NOOP, /* try-restart, or its like, of a unit that is not running */
+	EVENT_UNIT_STATE,
+	EVENT_MANAGER_RELOAD, /* daemon-reload or daemon-reexec */
+	EVENT_KINDS
+};
+
+struct event {
+	enum event_kind kind;
+	nsec_t time;
+	/* Who did it; for a job, who asked. 0 and NULL where that was not seen. */
+	int pid;
+	int tid;
+	const char *program;
+
+	nsec_t process_start;
+	int flag;      /* ptmalloc's initialisation flag */
+	int lock_word; /* list_lock, before the function ran */
+	bool skipped;  /* the flag makes the function return early */
+	bool inferred; /* not traced, but read from a stack afterwards */
+	struct stack stack;
+
+	int job;
+	const char *unit;
+	const char *job_type;    /* as ListJobs names it, or NULL */
+	const char *outcome;     /* a job's result, or a unit's new ActiveState */
+	const char *caller_unit; /* the unit of the process that asked */
+};
+
+typedef VEC(struct event) event_vec;
+
+extern const char *const event_kind_names[EVENT_KINDS];
+
+static inline bool event_is_from_libc(const struct event *event)
+{
+	return event->kind <= EVENT_FORK_UNLOCK_CHILD;
+}
+
+struct event event_copy(struct arena *arena, const struct event *event);
+/* One sentence. */
+const char *event_describe(struct arena *arena, const struct event *event);

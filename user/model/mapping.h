@@ -1,0 +1,22 @@
+/* A line of /proc/PID/maps. */
+#pragma once
+
+#include "base/arena.h"
+
+struct mapping {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;
+	uint64_t device;
+	uint64_t inode;   /* 0 for anonymous memory */
+	const char *path; /* without " (deleted)"; "[heap]" and its like; or "" */
+	bool writable;
+	bool executable;
+	bool shared;
+	bool deleted;
+};
+
+/* In order of address. */
+typedef VEC(struct mapping) mapping_vec;
+
+const struct mapping *mapping_find(const mapping_vec *mappings, uint64_t address);

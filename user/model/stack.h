@@ -1,0 +1,24 @@
+/* A call stack, innermost frame first. It holds names and offsets, never the stack's bytes. */
+#pragma once
+
+#include "base/arena.h"
+
+struct frame {
+	const char *module;   /* the mapped file's path; NULL in anonymous memory */
+	const char *build_id; /* in hex, or NULL */
+	uint64_t offset;      /* the ELF address in the module, as addr2line takes it; else the address */
+	const char *function; /* NULL unless a symbol really covers the address */
+	const char *file;     /* NULL without debug information */
+	int line;
+	bool signal;    /* the kernel's signal frame: the next frame was interrupted */
+	bool tail_call; /* not on the stack: the next frame called it, and it jumped away */
+};
+
+struct stack {
+	VEC(struct frame) frames;
+	bool complete; /* the unwind reached the thread's outermost frame */
+};
+
+struct stack stack_copy(struct arena *arena, const struct stack *stack);
+/* The function's name, or else "module+0xoffset". */
+const char *frame_name(struct arena *arena, const struct frame *frame);

@@ -1,0 +1,17 @@
+/* What every BPF object needs before it loads. */
+#pragma once
+
+#include "base/base.h"
+
+struct pid_namespace_id {
+	uint32_t level;
+	uint32_t inode;
+};
+
+/* Quietens libbpf. Returns the values for own_pidns_level and own_pidns_inode in bpf/pids.h. */
+struct pid_namespace_id loader_prepare(void);
+/* For the task iterator, which alone can tell the depth when /proc belongs to our own namespace. */
+void loader_set_pidns_level(uint32_t level);
+bool loader_in_host_pid_namespace(void);
+/* What to do about a BPF object that failed to load or attach with this errno. */
+const char *loader_remedy(int error);
