@@ -85,6 +85,16 @@ char *arena_printf(struct arena *arena, const char *format, ...)
 	return text;
 }
 
+void arena_adopt(struct arena *arena, struct arena *donor)
+{
+	struct arena_block **end = &donor->blocks;
+
+	while (*end)
+		end = &(*end)->next;
+	*end = arena->blocks;
+	arena->blocks = take(donor->blocks);
+}
+
 void arena_free(struct arena *arena)
 {
 	struct arena_block *block = take(arena->blocks);

@@ -21,6 +21,8 @@ char *arena_strdup(struct arena *arena, const char *text);
 char *arena_strndup(struct arena *arena, const char *text, size_t limit);
 char *arena_printf(struct arena *arena, const char *format, ...) printf_like(2);
 char *arena_vprintf(struct arena *arena, const char *format, va_list arguments);
+/* Moves all of the donor's memory into the arena. */
+void arena_adopt(struct arena *arena, struct arena *donor);
 void arena_free(struct arena *arena);
 
 #define arena_new(arena, type) ((type *)arena_alloc(arena, sizeof(type)))

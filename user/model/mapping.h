@@ -20,3 +20,8 @@ struct mapping {
 typedef VEC(struct mapping) mapping_vec;
 
 const struct mapping *mapping_find(const mapping_vec *mappings, uint64_t address);
+
+/* By the names that the dynamic loader looks for. */
+bool module_is_libc(const char *path);
+/* libc, or the parts of it that are files of their own. */
+bool module_is_c_runtime(const char *path);

@@ -1,0 +1,16 @@
+/* Reading a process can block for ever: behind its memory-map lock, or on its dead file server. So such reads
+ * run on a worker thread that we can walk away from. For one calling thread only. */
+#pragma once
+
+#include "base/arena.h"
+
+typedef int (*guarded_work)(struct arena *arena, void *arguments);
+
+/* Runs the work on a copy of the arguments, which therefore must not point to the caller's memory. When it
+ * returns, they are copied back and what it allocated moves to `keep`. Fails with -ETIMEDOUT if the work is
+ * stuck, and at once while earlier work on the same pid still is. */
+int guard_run(int pid, guarded_work work, void *arguments, size_t size, struct arena *keep);
+
+/* Opens a regular file to read. Devices and FIFOs are refused without being opened. With a root, the path
+ * and its links cannot lead out of it. */
+int guard_open(int pid, const char *path, const char *root);

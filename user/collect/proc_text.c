@@ -1,0 +1,187 @@
+#include "collect/proc_text.h"
+
+#include <sys/sysmacros.h>
+
+#include "base/text.h"
+
+enum {
+	CONTAINER_ID_LENGTH = 64,
+	POD_UID_LENGTH = 36,
+	STATIC_POD_UID_LENGTH = 32
+};
+
+const char *proc_field(const char *text, const char *key)
+{
+	for (const char *line = text; line; line = strchr(line, '\n')) {
+		const char *value;
+
+		line += *line == '\n';
+		value = text_after(line, key);
+		if (value)
+			return value + strspn(value, " \t");
+	}
+	return NULL;
+}
+
+uint64_t proc_number(const char *text, const char *key, int base)
+{
+	return strtoull(proc_field(text, key) ?: "", NULL, base);
+}
+
+int proc_parse_stat(const char *text, struct proc_stat *ret)
+{
+	enum {
+		PARENT = 4,
+		FLAGS = 9,
+		START = 22,
+		STACK_START = 28
+	};
+	const char *name = strchr(text, '('), *name_end = strrchr(text, ')');
+	uint64_t fields[STACK_START + 1];
+	char *next;
+
+	if (!name || !name_end || name_end < name || name_end[1] != ' ' || !name_end[2])
+		return -EBADMSG;
+	next = (char *)name_end + 3;
+	for (int i = PARENT; i <= STACK_START; i++) {
+		const char *field = next;
+
+		fields[i] = strtoull(field, &next, 10);
+		if (next == field)
+			return -EBADMSG;
+	}
+	*ret = (struct proc_stat){.state = name_end[2],
+	                          .parent = (int)fields[PARENT],
+	                          .flags = fields[FLAGS],
+	                          .start_ticks = fields[START],
+	                          .stack_start = fields[STACK_START]};
+	memcpy(ret->comm, name + 1, MIN((size_t)(name_end - name - 1), sizeof(ret->comm) - 1));
+	return 0;
+}
+
+static bool take_number(char **cursor, int base, char separator, uint64_t *ret)
+{
+	char *start = *cursor;
+
+	*ret = strtoull(start, cursor, base);
+	if (*cursor == start || (**cursor && **cursor != separator))
+		return false;
+	*cursor += **cursor == separator;
+	return true;
+}
+
+static bool parse_mapping(char *line, struct mapping *mapping)
+{
+	static const char deleted[] = " (deleted)";
+	uint64_t major, minor;
+
+	if (!take_number(&line, 16, '-', &mapping->start) || !take_number(&line, 16, ' ', &mapping->end) ||
+	    strnlen(line, 5) < 5)
+		return false;
+	mapping->writable = line[1] == 'w';
+	mapping->executable = line[2] == 'x';
+	mapping->shared = line[3] == 's';
+	line += 5;
+	if (!take_number(&line, 16, ' ', &mapping->offset) || !take_number(&line, 16, ':', &major) ||
+	    !take_number(&line, 16, ' ', &minor) || !take_number(&line, 10, ' ', &mapping->inode))
+		return false;
+	mapping->device = makedev(major, minor);
+	line += strspn(line, " ");
+	mapping->path = line;
+	mapping->deleted = text_ends(line, deleted);
+	if (mapping->deleted)
+		line[strlen(line) - strlen(deleted)] = '\0';
+	return mapping->start < mapping->end;
+}
+
+mapping_vec proc_parse_maps(struct arena *arena, char *text)
+{
+	mapping_vec mappings = {};
+	uint64_t reached = 0;
+
+	for (char *line; (line = strsep(&text, "\n"));) {
+		struct mapping mapping;
+
+		/* A map that changes between two reads of the file can repeat a range. */
+		if (parse_mapping(line, &mapping) && mapping.start >= reached)
+			reached = vec_push(arena, &mappings, mapping)->end;
+	}
+	return mappings;
+}
+
+/* docker-ID.scope, cri-containerd-ID.scope, libpod-ID.scope, crio-ID, or just ID. */
+static const char *container_id_in(struct arena *arena, const char *folder)
+{
+	const char *dash = strrchr(folder, '-'), *id = dash ? dash + 1 : folder;
+
+	if (strspn(id, "0123456789abcdef") != CONTAINER_ID_LENGTH || strstr(folder, "conmon"))
+		return NULL;
+	return arena_strndup(arena, id, CONTAINER_ID_LENGTH);
+}
+
+/* podUID, or kubepods-burstable-podUID.slice with underscores for the dashes. */
+static const char *pod_uid_in(struct arena *arena, const char *folder)
+{
+	const char *start = text_after(folder, "pod") ?: text_after(strstr(folder, "-pod"), "-pod");
+	size_t length = start ? strspn(start, "0123456789abcdef-_") : 0;
+	char *uid;
+
+	if (length != POD_UID_LENGTH && length != STATIC_POD_UID_LENGTH)
+		return NULL;
+	uid = arena_strndup(arena, start, length);
+	for (char *underscore; (underscore = strchr(uid, '_'));)
+		*underscore = '-';
+	return uid;
+}
+
+static bool is_unit_with_processes(const char *folder)
+{
+	return text_ends(folder, ".service") || text_ends(folder, ".scope") || text_ends(folder, ".mount") ||
+	       text_ends(folder, ".socket") || text_ends(folder, ".swap");
+}
+
+/* systemd's own hierarchy where there is one, else the unified one, else any that says something. */
+static char *best_path(char *text)
+{
+	char *best = NULL;
+	int best_rank = -1;
+
+	for (char *line; (line = strsep(&text, "\n"));) {
+		const char *controllers;
+		int rank;
+
+		strsep(&line, ":");
+		controllers = strsep(&line, ":");
+		if (!line)
+			continue;
+		rank = text_is(line, "/")                     ? 0
+		       : text_is(controllers, "name=systemd") ? 3
+		       : *controllers                         ? 1
+		                                              : 2;
+		if (rank > best_rank) {
+			best = line;
+			best_rank = rank;
+		}
+	}
+	return best;
+}
+
+struct proc_cgroup proc_parse_cgroup(struct arena *arena, char *text)
+{
+	char *path = best_path(text);
+	struct proc_cgroup cgroup = {.path = arena_strdup(arena, path)};
+
+	for (char *folder; (folder = strsep(&path, "/"));) {
+		cgroup.container_id = container_id_in(arena, folder) ?: cgroup.container_id;
+		cgroup.pod_uid = pod_uid_in(arena, folder) ?: cgroup.pod_uid;
+		if (!is_unit_with_processes(folder))
+			continue;
+		/* systemd puts an underscore before a name that the kernel might use. */
+		folder += *folder == '_';
+		if (!cgroup.unit)
+			cgroup.unit = arena_strdup(arena, folder);
+		else if (!cgroup.user_unit && text_after(cgroup.unit, "user@"))
+			cgroup.user_unit = arena_strdup(arena, folder);
+	}
+	return cgroup;
+}

@@ -1,0 +1,30 @@
+/* The text formats of /proc. A process chooses the names in them, so all of it is untrusted. */
+#pragma once
+
+#include "model/mapping.h"
+
+struct proc_stat {
+	char comm[16];
+	char state;
+	int parent;
+	unsigned flags;
+	uint64_t start_ticks;
+	uint64_t stack_start;
+};
+
+struct proc_cgroup {
+	const char *path;
+	const char *unit;      /* of the system manager */
+	const char *user_unit; /* of a user's manager, inside that unit */
+	const char *container_id;
+	const char *pod_uid;
+};
+
+/* What follows "key" at the start of a line, without leading blanks; or NULL. */
+const char *proc_field(const char *text, const char *key);
+uint64_t proc_number(const char *text, const char *key, int base);
+
+int proc_parse_stat(const char *text, struct proc_stat *ret);
+/* These two cut the text up. The mappings point into it. */
+mapping_vec proc_parse_maps(struct arena *arena, char *text);
+struct proc_cgroup proc_parse_cgroup(struct arena *arena, char *text);
