@@ -1,0 +1,37 @@
+/* An x86-64 ELF file as the dynamic loader sees it: segments, dynamic symbols and relocations. The file is
+ * untrusted and may shrink while it is open, so it is read and never mapped. */
+#pragma once
+
+#include <elf.h>
+
+#include "base/base.h"
+
+struct elf_file;
+
+/* The descriptor stays the caller's, and must outlive the result. Fails with -ENOEXEC if this is no sound ELF
+ * file, -EPROTONOSUPPORT if it is a 32-bit one and -EOPNOTSUPP if it is for another processor. A static
+ * program opens, and has no symbols. */
+int elf_file_open(int fd, struct elf_file **ret);
+void elf_file_close(struct elf_file *file);
+DEFINE_CLEANUP(struct elf_file *, elf_file_close)
+
+/* NULL unless the file defines this dynamic symbol. Versions are ignored. */
+const Elf64_Sym *elf_file_export(const struct elf_file *file, const char *name);
+bool elf_file_imports(const struct elf_file *file, const char *name);
+/* The name of the dynamic symbol with this index, as in a relocation; "" if there is none. */
+const char *elf_file_symbol_name(const struct elf_file *file, size_t index);
+/* DT_RELA's entries. Packed relative relocations are not among them: those keep their value in place. */
+const Elf64_Rela *elf_file_relocations(struct elf_file *file, size_t *ret_count);
+
+/* The program headers of every type. */
+const Elf64_Phdr *elf_file_segments(const struct elf_file *file, size_t *ret_count);
+/* The loaded segment whose memory, zero-filled part included, holds the whole range; else NULL. */
+const Elf64_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t address, size_t size);
+/* Each fails with -EFAULT where the file holds no such loaded byte. */
+int elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *ret);
+int elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *ret);
+
+/* Reads up to the end of the segment's bytes in the file. Returns how many, or a negative errno. */
+ssize_t elf_file_read_some(const struct elf_file *file, uint64_t address, void *buffer, size_t size);
+/* 0, or a negative errno unless every byte was read. */
+int elf_file_read(const struct elf_file *file, uint64_t address, void *buffer, size_t size);
