@@ -41,5 +41,5 @@ struct libc_layout {
 
 /* Needs no symbols and no build id. Returns 0 if the locks and the sites were found and passed their
  * checks. Otherwise it sets `problem`, and still fills in the family, the version and `three_state` as far
- * as it can. The file is untrusted. */
+ * as it can; no site is then set, but the flag and the locks are if they passed. The file is untrusted. */
 int libc_layout_locate(int fd, struct libc_layout *ret);
