@@ -4,14 +4,24 @@
 #include "engine/settings.h"
 #include "output/reporter.h"
 
+enum command {
+	COMMAND_CHECK,
+	COMMAND_WATCH,
+	COMMAND_AUDIT,
+	COMMAND_REPORT,
+	COMMAND_DOCTOR,
+	COMMANDS
+};
+
 struct options {
 	struct arena arena;
-	int (*run)(const struct options *options);
+	enum command verb;
 	struct settings settings;
 	struct report_settings report;
 	nsec_t duration; /* 0: until a signal */
 	bool preserve_status;
 	bool redact;
+	bool has_min_age;
 	const char *root;
 	const char *report_file;
 	const char *evidence_file;

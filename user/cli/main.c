@@ -1,0 +1,27 @@
+#include <signal.h>
+
+#include "cli/options.h"
+
+#pragma weak check_run
+#pragma weak watch_run
+#pragma weak audit_run
+#pragma weak report_run
+#pragma weak doctor_run
+
+int main(int argc, char **argv)
+{
+	static int (*const runners[COMMANDS])(const struct options *) = {
+		[COMMAND_CHECK] = check_run,   [COMMAND_WATCH] = watch_run,   [COMMAND_AUDIT] = audit_run,
+		[COMMAND_REPORT] = report_run, [COMMAND_DOCTOR] = doctor_run,
+	};
+	struct options options = {};
+	int status;
+
+	/* A closed pipe or a file size limit is an error to report, not a reason to die. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	options_parse(argc, argv, &options);
+	status = runners[options.verb](&options);
+	arena_free(&options.arena);
+	return status;
+}
