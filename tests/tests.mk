@@ -9,7 +9,7 @@ TIDY_CHECKS := $(SOURCES:%=tidy/%)
 
 .PHONY: tests fuzzers lint lint-style $(TIDY_CHECKS)
 
-tests: $(UNIT_TESTS) $(TEST_TOOLS)
+tests: $(UNIT_TESTS) $(TEST_TOOLS) build/launcher
 
 $(BUILD)/tests/libhelpers.a: $(UNIT_HELPERS)
 	$(Q)mkdir -p $(@D) && rm -f $@ && $(AR) qcs $@ $^

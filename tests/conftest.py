@@ -1,0 +1,163 @@
+"""The fixtures that docs/testing.md describes."""
+import functools
+import os
+import shutil
+import tempfile
+
+import pytest
+
+from support import HANGSNOOP, PATIENCE, SUITES, Guest, Libc, process
+from support.libc import CONDA_LIBCS, conda_client
+
+SANITIZER_REPORTS = ("ERROR: AddressSanitizer", "ERROR: LeakSanitizer", ": runtime error: ")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"guests", "new_guest"} & set(item.fixturenames):
+            item.add_marker("guest")
+    # Slow tests go first, so that the quick ones can even out the workers at the end.
+    items.sort(key=lambda item: not item.get_closest_marker("guest"))
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI") and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"CI runs every test, but this one was skipped: {report.longrepr[2]}"
+    if report.failed:
+        for guest in getattr(item, "funcargs", {}).values():
+            if isinstance(guest, Guest):
+                report.sections.append((f"console of the {guest}", guest.console[-4000:]))
+
+
+@pytest.fixture(scope="session")
+def libc():
+    """libc("2.17", stripped=False) is a private copy of that glibc, open to every user."""
+    folder = tempfile.mkdtemp(prefix="hangsnoop-libcs-", dir="/var/tmp")
+    os.chmod(folder, 0o755)
+
+    @functools.cache
+    def copy(version, stripped):
+        if version in CONDA_LIBCS and not conda_client():
+            pytest.skip(f"glibc {version} comes from conda-forge: install micromamba, mamba or conda")
+        place = f"{folder}/{version}{'-stripped' if stripped else ''}"
+        os.makedirs(place, exist_ok=True)
+        return Libc(version, place, stripped)
+
+    yield lambda version, stripped=False: copy(version, stripped)
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def incident_libc(libc):
+    """A glibc that can leak fork's locks: CentOS 7's, or bullseye's where there is no conda client."""
+    return libc("2.17" if conda_client() else "2.31")
+
+
+@pytest.fixture
+def family():
+    members = process.Family()
+    yield members
+    members.kill()
+
+
+@pytest.fixture
+def spawn(family):
+    """Like subprocess.Popen. The process and its descendants are killed after the test."""
+    return family.spawn
+
+
+@pytest.fixture
+def start(family):
+    """start(argv) is a running Command. A sanitizer's report fails the test, whatever the exit status."""
+    commands = []
+
+    def start_one(argv, **options):
+        commands.append(process.LocalCommand(family, argv, **options))
+        return commands[-1]
+
+    yield start_one
+    for command in commands:
+        assert not any(report in command.stderr for report in SANITIZER_REPORTS), command
+
+
+@pytest.fixture
+def run(start):
+    """run(argv) is a finished Command."""
+    return lambda argv, timeout=PATIENCE, **options: start(argv, **options).wait(timeout)
+
+
+@pytest.fixture
+def hangsnoop(run):
+    """hangsnoop("check", "--json") is a finished Command."""
+    return lambda *arguments, **options: run([HANGSNOOP, *arguments], **options)
+
+
+@pytest.fixture
+def watch(start):
+    """watch(*arguments) is a running `watch --json` that has attached its probes, unless ready=False."""
+    def start_watch(*arguments, ready=True, **options):
+        command = start([HANGSNOOP, "watch", "--json", *arguments], **options)
+        if ready:
+            command.wait_for("ready")
+        return command
+
+    return start_watch
+
+
+@pytest.fixture(scope="session")
+def wait_until():
+    return process.wait_until
+
+
+@pytest.fixture(scope="session")
+def guests():
+    """guests(suite) is the run's guest of that suite, as it was just after boot."""
+    running = {}
+
+    def clean_guest(suite):
+        if suite in running:
+            guest = running.pop(suite)
+            guest.reset()
+        else:
+            guest = Guest(suite)
+            guest.checkpoint()
+        running[suite] = guest
+        return guest
+
+    yield clean_guest
+    for guest in running.values():
+        guest.close()
+
+
+def lend(guest):
+    yield guest
+    guest.pause()
+
+
+@pytest.fixture
+def guest(guests):
+    yield from lend(guests("bookworm"))
+
+
+@pytest.fixture(params=SUITES)
+def any_guest(guests, request):
+    """Each suite in turn. To pick: parametrize("any_guest", ["trixie"], indirect=True)."""
+    yield from lend(guests(request.param))
+
+
+@pytest.fixture
+def new_guest():
+    """new_guest(suite, packages=[...], memory=MB, dist=False) is a guest made to order."""
+    made = []
+
+    def make(*arguments, **options):
+        made.append(Guest(*arguments, **options))
+        return made[-1]
+
+    yield make
+    for guest in made:
+        guest.close()

@@ -1,0 +1,9 @@
+"""Test beds: private builds of glibc, guests, and commands to watch. See docs/testing.md."""
+from .debian import SUITES
+from .guest import Guest
+from .libc import LIBC_VERSIONS, Libc
+from .paths import BUILD, DIST, HANGSNOOP, PROGRAMS, ROOT, tool
+from .process import PATIENCE, wait_until
+
+__all__ = ["BUILD", "DIST", "Guest", "HANGSNOOP", "LIBC_VERSIONS", "Libc", "PATIENCE", "PROGRAMS", "ROOT",
+           "SUITES", "tool", "wait_until"]

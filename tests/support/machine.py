@@ -1,0 +1,147 @@
+"""QEMU. A guest boots once, when its image is built; after that it resumes from saved memory."""
+import functools
+import json
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+from .agent_link import AgentLink
+from .cache import cached, call
+from .guest_image import image
+from .process import wait_until
+
+QEMU = "qemu-system-x86_64"
+INSIDE = Path(__file__).with_name("inside")
+INSIDE_FILES = ("init", "agent.py", "agent.service")
+KERNEL_OPTIONS = "console=ttyS0 quiet mitigations=off panic=-1 no_timer_check tsc=reliable " \
+                 "cryptomgr.notests init_on_alloc=0 nosoftlockup rcupdate.rcu_cpu_stall_suppress=1"
+HARDWARE = ["-cpu", "qemu64", "-smp", "2", "-nodefaults", "-display", "none", "-no-reboot",
+            "-device", "virtio-rng-pci", "-device", "virtio-serial-pci"]
+
+
+@functools.cache
+def accelerator():
+    """/dev/kvm can exist and not work, as under nested virtualisation without the CPU's support."""
+    flags = Path("/proc/cpuinfo").read_text().split()
+    works = os.access("/dev/kvm", os.R_OK | os.W_OK) and ("vmx" in flags or "svm" in flags)
+    return os.environ.get("HANGSNOOP_TEST_ACCEL", "kvm" if works else "tcg")
+
+
+class Machine:
+    """One QEMU process, with no network. It dies with the process that started it."""
+
+    def __init__(self, disk, memory, *options):
+        self._folder = Path(tempfile.mkdtemp(prefix="hangsnoop-guest-"))
+        control, theirs = socket.socketpair()
+        with theirs, open(self._folder / "console", "a") as console:
+            self._qemu = subprocess.Popen(
+                ["setpriv", "--pdeathsig", "KILL", QEMU, "-accel", accelerator(), "-m", str(memory),
+                 *HARDWARE, "-drive", f"file={disk},format=raw,if=virtio,cache=unsafe",
+                 "-serial", "stdio", "-chardev", f"socket,id=control,fd={theirs.fileno()}",
+                 "-mon", "control,mode=control", "-chardev", "socket,id=agent,path=agent,server=on,wait=off",
+                 "-device", "virtserialport,chardev=agent,name=agent", *map(str, options)],
+                cwd=self._folder, stdin=subprocess.DEVNULL, stdout=console, stderr=console,
+                pass_fds=[theirs.fileno()])
+        with control:
+            self._control = control.makefile("rw")
+        self.ask("qmp_capabilities")
+        self.link = AgentLink(self._folder / "agent")
+
+    @property
+    def console(self):
+        return (self._folder / "console").read_text(errors="replace")
+
+    def ask(self, command, **arguments):
+        print(json.dumps({"execute": command, "arguments": arguments}), file=self._control, flush=True)
+        for reply in map(json.loads, self._control):
+            if "return" in reply:
+                return reply["return"]
+            if "error" in reply:
+                raise RuntimeError(f"QEMU refused {command}: {reply['error']}")
+        raise RuntimeError(f"QEMU ended:\n{self.console}")
+
+    def _monitor(self, line):
+        complaint = self.ask("human-monitor-command", **{"command-line": line})
+        if complaint:
+            raise RuntimeError(f"QEMU refused {line}: {complaint}")
+
+    def checkpoint(self):
+        self._monitor("savevm clean")
+
+    def roll_back(self):
+        self.ask("stop")
+        # A new connection, since the old one may end in half a message.
+        self.link.close()
+        wait_until(lambda: not self._agent_connected(), interval=0.005)
+        self.link = AgentLink(self._folder / "agent")
+        wait_until(self._agent_connected, interval=0.005)
+        self._monitor("loadvm clean")
+        self.ask("cont")
+
+    def _agent_connected(self):
+        return any(device["label"] == "agent" and not device["filename"].startswith("disconnected")
+                   for device in self.ask("query-chardev"))
+
+    def close(self):
+        self.link.close()
+        self._qemu.kill()
+        self._qemu.wait()
+        self._control.close()
+        shutil.rmtree(self._folder)
+
+
+def build_initrd(source, folder):
+    tree = folder / "initrd.d"
+    shutil.copytree(source / "modules", tree / "modules")
+    for name in ("bin", "dev", "root"):
+        (tree / name).mkdir()
+    for name in INSIDE_FILES:
+        shutil.copy(INSIDE / name, tree)
+    shutil.copy("/bin/busybox", tree / "bin")
+    for name in "sh mount insmod cp rm ln switch_root".split():
+        (tree / "bin" / name).symlink_to("busybox")
+    call("sh", "-c", "find . | busybox cpio -o -H newc >../initrd", cwd=tree)
+    shutil.rmtree(tree)
+
+
+def boot_options(source, folder):
+    return ["-kernel", source / "vmlinuz", "-initrd", folder / "initrd", "-append", KERNEL_OPTIONS]
+
+
+def boot_and_save(source, memory, folder):
+    build_initrd(source, folder)
+    call("cp", "--sparse=always", source / "disk", folder)
+    machine = Machine(folder / "disk", memory, *boot_options(source, folder))
+    try:
+        # Starting the bus and logind here spares each test that needs them the wait.
+        booted = machine.link.start("systemctl start dbus systemd-logind cron; "
+                                    "systemctl is-system-running --wait || systemctl --failed").wait(600)
+        assert booted.stdout == "running\n", booted
+        machine.ask("stop")
+        machine.ask("migrate-set-parameters", **{"max-bandwidth": 1 << 40})
+        machine.ask("migrate", uri=f"exec:cat >'{folder}/memory'")
+        wait_until(lambda: machine.ask("query-migrate")["status"] == "completed", what="the saved memory")
+    except AssertionError as error:
+        raise RuntimeError(f"{source.name} did not boot: {error}\n{machine.console}") from None
+    finally:
+        machine.close()
+
+
+def booted_image(suite, extra_packages=(), memory=1024):
+    """The folders of the image, and of its disk and memory just after boot."""
+    source = image(suite, extra_packages)
+    recipe = (source.name, memory, accelerator(), call(QEMU, "--version"), KERNEL_OPTIONS, HARDWARE,
+              [(INSIDE / name).read_text() for name in INSIDE_FILES])
+    return source, cached(f"booted-{suite}", recipe, functools.partial(boot_and_save, source, memory))
+
+
+def resume(suite, extra_packages=(), memory=1024):
+    source, folder = booted_image(suite, extra_packages, memory)
+    machine = Machine(folder / "disk", memory, *boot_options(source, folder), "-snapshot",
+                      "-incoming", f"exec:cat '{folder}/memory'")
+    wait_until(lambda: machine.ask("query-status")["status"] != "inmigrate", what="the guest to resume")
+    machine.ask("cont")
+    return machine
