@@ -9,6 +9,11 @@ struct code_range {
 	uint64_t end;
 };
 
+static inline bool code_range_holds(struct code_range range, uint64_t address)
+{
+	return address >= range.start && address < range.end;
+}
+
 struct libc_bounds {
 	const struct elf_file *file;
 	uint64_t base;

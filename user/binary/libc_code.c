@@ -63,7 +63,7 @@ static void add_outside_parts(struct libc_code *code, struct code_function *func
 		struct code_range range;
 
 		if (!(step.effect & (CODE_JUMP | CODE_BRANCH)) || !step.target ||
-		    (step.target >= function->range.start && step.target < function->range.end))
+		    code_range_holds(function->range, step.target))
 			continue;
 		parts++;
 		if (libc_code_range(code, step.target, &range) == 0 &&

@@ -93,12 +93,35 @@ static const struct code_step *find_step_after(const struct code_function *init,
 	return NULL;
 }
 
+/* A bool is set before the arena is ready, and a thread that sees it meanwhile can crash. A probe there would
+ * keep that window open. The return will do instead if it is the only way out, and all ways pass the store.
+ */
+static const struct code_step *find_return_after(const struct code_function *init,
+                                                 const struct code_step *store, struct code_range range)
+{
+	const struct code_step *only = NULL;
+
+	vec_foreach(step, &init->steps) {
+		if (!code_range_holds(range, step->address))
+			continue;
+		if (step->effect & (CODE_FLOW & ~CODE_CALL) && step < store)
+			return NULL;
+		if (step->effect == CODE_JUMP && !code_range_holds(range, step->target))
+			return NULL;
+		if (step->effect == CODE_RETURN && only)
+			return NULL;
+		if (step->effect == CODE_RETURN)
+			only = step;
+	}
+	return only;
+}
+
 /* A jump into the middle of an instruction means that ours are not the boundaries that the processor sees. */
 static bool jumps_meet_boundaries(const struct code_function *function, struct code_range range)
 {
 	vec_foreach(step, &function->steps)
-		if (step->effect & (CODE_JUMP | CODE_BRANCH) && step->target >= range.start &&
-		    step->target < range.end && !libc_code_step_at(function, step->target))
+		if (step->effect & (CODE_JUMP | CODE_BRANCH) && code_range_holds(range, step->target) &&
+		    !libc_code_step_at(function, step->target))
 			return false;
 	return true;
 }
@@ -122,7 +145,9 @@ int libc_init_find_site(struct libc_search *search)
 		return libc_search_fail(layout, "malloc's initialisation cannot be decoded with certainty");
 	layout->init_start = range.start;
 	layout->init_end = range.end;
-	done = find_step_after(search->init, store, range.end);
+	done = layout->three_state ? NULL : find_return_after(search->init, store, range);
+	if (!done)
+		done = find_step_after(search->init, store, range.end);
 	if (!done)
 		return libc_search_fail(layout, "no instruction runs only after malloc's initialisation");
 	return libc_search_site(search, done, &layout->init_done);

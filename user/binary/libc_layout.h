@@ -31,7 +31,7 @@ struct libc_layout {
 
 	uint64_t init_start; /* the code that stores to the flag */
 	uint64_t init_end;
-	struct code_site init_done; /* just after its last store to the flag */
+	struct code_site init_done; /* just after its last store to the flag; with a bool, its return */
 	struct code_site lock_parent;
 	struct code_site unlock_parent;
 	struct code_site unlock_child;
