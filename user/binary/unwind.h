@@ -1,4 +1,5 @@
-/* Stacks of one process, from registers and memory that the caller reads. Nothing is stopped. */
+/* Stacks of one process, from registers and memory that the caller reads. Nothing is stopped.
+ * All unwinders share one cache of files, so they are for one calling thread only. */
 #pragma once
 
 #include "model/mapping.h"
@@ -18,6 +19,11 @@ struct unwind_target {
 
 struct unwinder *unwinder_new(const struct unwind_target *target);
 void unwinder_free(struct unwinder *unwinder);
+DEFINE_CLEANUP(struct unwinder *, unwinder_free)
+
+/* Closes the cached files that no unwinder uses. Call it after each pass: an open file keeps its mount busy.
+ */
+void unwinder_flush(void);
 
 /* Names functions from symbol tables alone. A stack that is cut short is still returned. */
 struct stack unwinder_unwind(struct unwinder *unwinder, const struct registers *registers,

@@ -1,0 +1,172 @@
+/* unwind_process [-a] [-s] [-g SEED] [-v ADDRESS] PID...: a JSON line for each thread that is in a system
+ * call. -a  with all registers, as the task iterator gives them; here a tracer fetches them -s  with source
+ * lines -g  with part of the memory that is read replaced by garbage -v  with the name of this variable */
+#include <glob.h>
+#include <jansson.h>
+#include <sys/ptrace.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "binary/unwind.h"
+#include "collect/target.h"
+
+static bool all_registers, sources;
+static unsigned int garbage_seed;
+static uint64_t variable;
+static int reads, opens;
+static nsec_t unwinding, finding_sources;
+
+static int read_memory(void *context, uint64_t address, void *buffer, size_t size)
+{
+	int r = target_read_memory(*(struct target *)context, address, buffer, size);
+	uint64_t *words = buffer;
+
+	reads++;
+	/* Words that are moved about look far more like a stack than random ones do. */
+	for (size_t count = size / sizeof(*words), i = 0; garbage_seed && r == 0 && i < count / 8; i++) {
+		size_t at = rand_r(&garbage_seed) % count;
+
+		words[at] = i % 4 ? words[(at + rand_r(&garbage_seed) % 16) % count]
+		                  : (uint64_t)rand_r(&garbage_seed);
+	}
+	return r;
+}
+
+static int open_mapping(void *context, const struct mapping *mapping)
+{
+	return target_open_mapping(*(struct target *)context, mapping);
+}
+
+static int open_in_root(void *context, const char *path)
+{
+	opens++;
+	return target_open_in_root(*(struct target *)context, path);
+}
+
+static bool fetch_registers(int tid, struct registers *ret)
+{
+	struct user_regs_struct all;
+	bool fetched = ptrace(PTRACE_SEIZE, tid, 0, 0) == 0 && ptrace(PTRACE_INTERRUPT, tid, 0, 0) == 0 &&
+	               waitpid(tid, NULL, __WALL) == tid && ptrace(PTRACE_GETREGS, tid, 0, &all) == 0;
+
+	ptrace(PTRACE_DETACH, tid, 0, 0);
+	if (fetched)
+		*ret = (struct registers){{all.rax, all.rdx, all.rcx, all.rbx, all.rsi, all.rdi, all.rbp,
+		                           all.rsp, all.r8, all.r9, all.r10, all.r11, all.r12, all.r13,
+		                           all.r14, all.r15, all.rip},
+		                          ALL_REGISTERS};
+	return fetched;
+}
+
+/* Returns the system call's number and arguments, or NULL. */
+static json_t *read_system_call(struct target thread, struct arena *arena, struct registers *ret)
+{
+	static const int order[] = {REGISTER_DI, REGISTER_SI, REGISTER_DX, REGISTER_R10,
+	                            REGISTER_R8, REGISTER_R9, REGISTER_SP, REGISTER_IP};
+	json_t *call;
+	char *text;
+
+	if (target_read_file(thread, "syscall", arena, &text, NULL) < 0 || text[0] < '0' || text[0] > '9')
+		return NULL;
+	call = json_pack("[I]", strtoll(text, &text, 0));
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+		ret->value[order[i]] = strtoull(text, &text, 0);
+		ret->known |= 1U << order[i];
+		json_array_append_new(call, json_integer((json_int_t)ret->value[order[i]]));
+	}
+	return call;
+}
+
+static json_t *describe_frames(const struct stack *stack, struct arena *arena)
+{
+	json_t *frames = json_array();
+
+	vec_foreach(frame, &stack->frames)
+		json_array_append_new(
+			frames,
+			json_pack("{ss? ss? sI ss? ss? si sb sb}", "module", frame->module, "build_id",
+		                  frame->build_id, "offset", (json_int_t)frame->offset, "function",
+		                  frame->function ? text_printable(arena, frame->function) : NULL, "file",
+		                  frame->file, "line", frame->line, "signal", frame->signal, "tail_call",
+		                  frame->tail_call));
+	return frames;
+}
+
+static void print_thread(struct unwinder *unwinder, struct target thread)
+{
+	cleanup(arena_free) struct arena arena = {};
+	struct registers registers = {};
+	cleanup(json_decrefp) json_t *call = read_system_call(thread, &arena, &registers);
+	cleanup(json_decrefp) json_t *line = NULL;
+	struct stack stack;
+	char *name;
+
+	if (!call || target_read_file(thread, "comm", &arena, &name, NULL) < 0 ||
+	    (all_registers && !fetch_registers(thread.tid, &registers)))
+		return;
+	unwinding -= clock_now();
+	stack = unwinder_unwind(unwinder, &registers, &arena);
+	unwinding += clock_now();
+	finding_sources -= clock_now();
+	if (sources)
+		unwinder_add_sources(unwinder, &stack, &arena);
+	finding_sources += clock_now();
+	line = json_pack("{si ss% sO so sb ss? si si}", "tid", thread.tid, "name", name, strcspn(name, "\n"),
+	                 "call", call, "frames", describe_frames(&stack, &arena), "complete", stack.complete,
+	                 "variable", variable ? unwinder_name_variable(unwinder, variable, &arena) : NULL,
+	                 "reads", reads, "debug_files_sought", opens);
+	json_dumpf(line, stdout, 0);
+	putchar('\n');
+}
+
+static int print_process(int pid)
+{
+	cleanup(arena_free) struct arena arena = {};
+	cleanup(globfree) glob_t threads = {};
+	struct target target = {pid, pid};
+	mapping_vec mappings;
+	cleanup(unwinder_freep) struct unwinder *unwinder = unwinder_new(
+		&(struct unwind_target){&mappings, &target, read_memory, open_mapping, open_in_root});
+	int r = target_read_maps(target, &arena, &mappings);
+
+	if (r < 0)
+		return log_errno(r, "cannot read the mappings of %d", pid);
+	glob(arena_printf(&arena, "/proc/%d/task/*", pid), 0, NULL, &threads);
+	for (size_t i = 0; i < threads.gl_pathc; i++)
+		print_thread(unwinder, (struct target){pid, atoi(path_name(threads.gl_pathv[i]))});
+	return 0;
+}
+
+static size_t count_descriptors(void)
+{
+	cleanup(globfree) glob_t descriptors = {};
+
+	glob("/proc/self/fd/*", 0, NULL, &descriptors);
+	return descriptors.gl_pathc;
+}
+
+int main(int argc, char **argv)
+{
+	size_t descriptors = count_descriptors();
+
+	for (int option; (option = getopt(argc, argv, "asg:v:")) != -1;) {
+		if (option == '?')
+			return 2;
+		all_registers |= option == 'a';
+		sources |= option == 's';
+		if (option == 'g')
+			garbage_seed = atoi(optarg);
+		if (option == 'v')
+			variable = strtoull(optarg, NULL, 0);
+	}
+	for (int i = optind; i < argc; i++)
+		if (print_process(atoi(argv[i])) < 0)
+			return 1;
+	unwinder_flush();
+	log_debug("unwinding took %" PRId64 " us and sources %" PRId64 " us", unwinding / USEC,
+	          finding_sources / USEC);
+	return count_descriptors() != descriptors && log_error(EBUSY, "a file was left open");
+}

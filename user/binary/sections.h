@@ -1,0 +1,22 @@
+/* The sections of an untrusted x86-64 ELF file, for libelf and libdw. The file may shrink while it is open,
+ * so it is read and never mapped. Sections that would take too much memory appear to be empty. */
+#pragma once
+
+#include <gelf.h>
+
+#include "base/arena.h"
+
+#define SECTION_SIZE_LIMIT ((uint64_t)64 << 20)
+
+DEFINE_CLEANUP(Elf *, elf_end)
+
+/* NULL for any other kind of file. The descriptor stays the caller's, and must outlive the result. */
+Elf *sections_open(int fd);
+/* "" if it has none. */
+const char *sections_name(Elf *elf, const Elf64_Shdr *header);
+/* NULL if it is absent or empty. */
+Elf_Scn *sections_find(Elf *elf, const char *name);
+/* In hex, or NULL. */
+const char *sections_build_id(Elf *elf, struct arena *arena);
+/* Returns a descriptor of an anonymous file with these bytes, or a negative errno. */
+int sections_memory_file(const void *bytes, size_t size);
