@@ -4,7 +4,7 @@
 
 /* The largest function that matters has 1.3 KB, and a whole search decodes under 8 KB. */
 #define PART_SIZE_LIMIT 8192
-#define TOTAL_SIZE_LIMIT 131072
+#define TOTAL_SIZE_LIMIT 32768
 #define PART_LIMIT 16
 
 struct libc_code {
