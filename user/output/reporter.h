@@ -39,6 +39,8 @@ struct witness {
 	char *(*evidence)(void *context, const struct finding *finding);
 };
 
+struct reporter;
+
 /* Says why on failure, as for a bad accept file or an address that is in use. */
 int reporter_new(const struct report_settings *settings, struct reporter **ret);
 void reporter_free(struct reporter *reporter);
