@@ -1,0 +1,102 @@
+"""`watch` on a real manager: incident B as it happens, and whatever is done to systemd meanwhile."""
+import json
+
+import pytest
+
+from support.job_cycles import incident_b
+from support.stage import CHECK, assert_explains, script, seconds, stage, timestamp, wait_until_freed
+
+DISTURBANCES = {
+    "reload": "systemctl daemon-reload",
+    "reexec": "systemctl daemon-reexec",
+    "dead-bus": "systemctl mask --runtime --no-reload dbus.service dbus.socket; "
+                "systemctl stop dbus.socket dbus.service; ! pgrep -x dbus-daemon",
+}
+GENERATOR = "/run/systemd/system-generators/slow"
+
+
+def reported(watch, scene):
+    finding = watch.wait_for("finding", certainty="proven", units=lambda units: scene("~b.service") in units)
+    assert_explains(finding, scene)
+    return finding
+
+
+def free(guest, watch, scene, finding):
+    assert not watch.select("resolved", id=finding["id"])
+    guest.run(finding["unblock"])
+    wait_until_freed(guest, scene)
+    watch.wait_for("resolved", id=finding["id"], reason="recovered")
+
+
+def test_incident_b_live_and_afterwards(any_guest):
+    scene = incident_b("sync")
+    watch = any_guest.watch()
+    stage(any_guest, scene)
+
+    live = reported(watch, scene)
+    events = [json.dumps(event) for event in live["timeline"]]
+    assert any("sync_b.service" in event for event in events), live
+    if any_guest.systemd_version >= 252:
+        assert any("sync_b.service" in event and "systemctl" in event for event in events), events
+    else:
+        assert watch.select("coverage", reason="systemd-probes")
+
+    check = any_guest.hangsnoop("check", "--json")
+    assert (check.status, len(check.findings)) == (2, 1), check
+    later, = check.findings
+    assert (later["id"], later["fingerprint"]) == (live["id"], live["fingerprint"])
+    began = timestamp(any_guest, "sync_a", "InactiveExitTimestamp")
+    b_stopped = timestamp(any_guest, "sync_b", "InactiveEnterTimestamp")
+    assert began - 1 <= seconds(later["since"]) <= b_stopped + 2
+
+    free(any_guest, watch, scene, live)
+    assert watch.stop().status == 0
+    assert len(watch.findings) == len(watch.select("resolved")) == 1, watch
+    assert watch.records[-1]["type"] == "summary"
+
+
+@pytest.mark.parametrize("any_guest, disturbance", [("bullseye", "reexec"), ("trixie", "reexec"), *(
+    ("bookworm", name) for name in DISTURBANCES)], indirect=["any_guest"])
+def test_watch_goes_on_through(any_guest, disturbance):
+    old, new = incident_b("old", "start"), incident_b("new", "start")
+    watch = any_guest.watch()
+    stage(any_guest, old)
+    before = reported(watch, old)
+
+    any_guest.run(DISTURBANCES[disturbance])
+    stage(any_guest, new)
+    after = reported(watch, new)
+    assert "new_b.service" in json.dumps(after["timeline"])
+    if disturbance == "reexec":
+        # It closes the private socket, so the waiting systemctl gives up.
+        watch.wait_for("resolved", id=before["id"], reason="recovered")
+    else:
+        free(any_guest, watch, old, before)
+    free(any_guest, watch, new, after)
+    assert [finding["id"] for finding in watch.stop().findings] == [before["id"], after["id"]]
+
+
+def test_a_manager_that_does_not_answer_blocks_nothing(guest, libc):
+    ring = guest.push_program(libc("2.36").compile("mutex_ring"))
+    scene = incident_b("sync", "start")
+    watch = guest.watch()
+    stage(guest, scene)
+    cycle = reported(watch, scene)
+    guest.write(GENERATOR, script("touch /run/generating\nread -r line </run/gate"))
+    reload = guest.spawn("mkfifo /run/gate; systemctl daemon-reload")
+    guest.wait_until("test -e /run/generating")
+
+    stuck = guest.spawn(f"exec {ring}")
+    watch.wait_for("finding", kind="lock-cycle", pids=[stuck.pid])
+    check = guest.hangsnoop(*CHECK, "--json", "--timeout", "20s")
+    assert [finding["kind"] for finding in check.findings] == ["lock-cycle"], check
+    assert "systemd" in json.dumps(check.select("coverage"))
+    assert check.select("summary", complete=False)
+    assert reload.status is None, "the manager came back first, so nothing was shown"
+    assert not watch.select("resolved", reason="recovered")
+
+    guest.run("echo >/run/gate")
+    assert reload.wait().status == 0
+    new = incident_b("new", "start")
+    stage(guest, new)
+    assert reported(watch, new)["id"] != cycle["id"]

@@ -1,0 +1,187 @@
+"""Ways for a job to wait for itself. Unless a scene says otherwise, a calls for b, which is after a."""
+from .stage import WRITER, Scene, daemon, oneshot, python, script, service, timer, unit
+
+B_WAITS = "~b.service start waiting"
+STARTING = ("~a.service start running", B_WAITS)
+STOPPING = ("~a.service stop running", B_WAITS)
+START_B = "systemctl start ~b"
+A_STARTED = ("~a.service", "ExecMainStartTimestamp")
+A_CHANGED = ("~a.service", "StateChangeTimestamp")
+
+
+def cycle(name, a=oneshot("ExecStart=/opt/~a"), files=(), **answer):
+    return Scene(name, {"~a.service": a, "~b.service": daemon("After=~a.service"), **dict(files)},
+                 **{"kind": "job-cycle", "jobs": STARTING, "ends": "never",
+                    "freed": "has ~b ActiveState active", **answer})
+
+
+def scripted(name, text, files=(), **answer):
+    return cycle(name, files={"/opt/~a": script(text), **dict(files)}, **answer)
+
+
+def phase(name, a, verb=None, **answer):
+    """A cycle in one of a's commands, which a verb brings on once a is running."""
+    start = {"start": f"systemctl start ~a; systemctl {verb} --no-block ~a"} if verb else {}
+    return cycle(name, a, **{"certainty": "proven", "ends": A_CHANGED, **start, **answer})
+
+
+def incident_b(name, verb="try-restart"):
+    return scripted(
+        name, f"systemctl {verb} ~b\necho done",
+        {"~a.timer": timer("OnActiveSec=0", "OnUnitActiveSec=1h"),
+         "~b.service": daemon("Description=An exporter", "After=network.target", "After=~a.service")},
+        start=("" if verb == "start" else "systemctl start ~b; ") + "systemctl start ~a.timer",
+        certainty="proven", units=["~a.timer"], programs=["dash", "systemctl"], ordered_at="~b.service:4",
+        advice=["--no-block", "TimeoutStartSec="])
+
+
+def socket_activation(name, address, client, **answer):
+    return cycle(name, files={"/opt/~a": client, "~b.socket": unit("Socket", [], f"ListenStream={address}")},
+                 start="systemctl start ~b.socket; systemctl start --no-block ~a", nodes=["socket"], **answer)
+
+
+def bus_client(afterwards):
+    return python(f"""
+        import dbus, dbus.mainloop.glib, os
+        from gi.repository import GLib
+        bus = dbus.SystemBus(mainloop=dbus.mainloop.glib.DBusGMainLoop())
+        manager = dbus.Interface(bus.get_object("org.freedesktop.systemd1", "/org/freedesktop/systemd1"),
+                                 "org.freedesktop.systemd1.Manager")
+        loop = GLib.MainLoop()
+        manager.connect_to_signal("JobRemoved", lambda number, path, *rest: path == job and loop.quit())
+        manager.Subscribe()
+        job = manager.StartUnit("~b.service", "replace")
+        {afterwards}
+    """)
+
+
+def transient(name, options, **answer):
+    return scripted(name, f"systemd-run --unit=~c -p After=~a.service {options} touch /run/~ran",
+                    jobs=["~a.service start running", "~c.service start waiting"], programs=["systemd-run"],
+                    freed="test -e /run/~ran", **answer)
+
+
+ON_EVERY_VERSION = [
+    *(incident_b(verb, verb) for verb in ("start", "restart", "try-restart")),
+    # The second command has the whole hour again, though the unit's state has not changed.
+    cycle("start-timeout", oneshot("ExecStart=sleep 5", f"ExecStart={START_B}", "TimeoutStartSec=1h"),
+          certainty="proven", ends=A_STARTED),
+    scripted("substitution", f'output=$({START_B})\necho "$output"', certainty="proven",
+             programs=["dash", "systemctl"], nodes=["pipe"]),
+    cycle("target", oneshot(f"ExecStart={START_B}"),
+          {"~all.target": unit(None, [], "Wants=~a.service"), "~b.service": daemon("After=~all.target")},
+          start="systemctl start --no-block ~all.target", jobs=[*STARTING, "~all.target start waiting"],
+          certainty="proven"),
+    Scene("stop-order",
+          {"~base.service": daemon("ExecReload=true"),
+           "~app.service": daemon("After=~base.service", "ExecStop=systemctl reload ~base",
+                                  "TimeoutStopSec=1h")},
+          "systemctl start ~base ~app; systemctl stop --no-block ~app",
+          ["~app.service stop running", "~base.service reload waiting"], kind="job-cycle", certainty="proven",
+          ends=("~app.service", "StateChangeTimestamp"), ordered_at="~app.service:2",
+          freed="has ~base ActiveState active"),
+    cycle("flock", service(f"ExecStart=flock /run/~lock {START_B}"),
+          {"~b.service": oneshot("ExecStart=flock /run/~lock true")},
+          jobs=["~b.service start running"], programs=["flock", "systemctl"], nodes=["file-lock"],
+          freed="has ~b Result success"),
+    transient("run-wait", "--wait", certainty="proven"),
+]
+
+ROUTES = [
+    scripted("pipeline", f"{START_B} | cat", certainty="proven", programs=["dash", "systemctl"]),
+    scripted("background", f"{START_B} &\nwait", programs=["dash", "systemctl"]),
+    cycle("bash-background", files={"/opt/~a": script(f"{START_B} &\nwait $!", "/bin/bash")},
+          programs=["bash", "systemctl"]),
+    # The timer is armed a process start later than the unit's timestamp.
+    cycle("timeout", oneshot(f"ExecStart=timeout 1h {START_B}"), programs=["timeout", "systemctl"],
+          ends=A_STARTED, tolerance=30),
+    cycle("sudo", oneshot("User=nobody", f"ExecStart=sudo {START_B}"),
+          {"/etc/sudoers.d/~nobody": "nobody ALL=NOPASSWD: /usr/bin/systemctl\n"},
+          programs=["sudo", "systemctl"]),
+    scripted("postinst", "dpkg-deb -Znone -b /opt/~tree /opt/~tree.deb\ndpkg -i /opt/~tree.deb",
+             {"/opt/~tree/DEBIAN/postinst": script(f"{START_B}\necho done"),
+              "/opt/~tree/DEBIAN/control": "Package: caller\nVersion: 1\nArchitecture: all\n"
+                                           "Maintainer: none\nDescription: starts a service\n"},
+             certainty="proven", programs=["dpkg", "dash", "systemctl"]),
+    cycle("subprocess", files={"/opt/~a": python("""
+        import subprocess
+        subprocess.run(["systemctl", "start", "~b"], stdout=subprocess.PIPE)
+    """)}, certainty="proven", programs=["systemctl"]),
+    scripted("renamed", "cp /usr/bin/systemctl /opt/~deploy\n/opt/~deploy start ~b", certainty="proven",
+             programs=["~deploy"]),
+    scripted("orphan", f'output=$( ({START_B}; echo done) & )\necho "$output"', certainty="proven",
+             programs=["dash", "systemctl"], nodes=["pipe"]),
+    scripted("two-jobs", "systemctl start ~quick ~b", {"~quick.service": oneshot("ExecStart=true")},
+             certainty="proven"),
+    scripted("start-wait", "systemctl start --wait ~b", certainty="proven"),
+    transient("run-plain", "", certainty="proven"),
+    transient("run-pipe", "--pipe"),
+    socket_activation("unix-socket", "/run/~socket", python("""
+        import socket
+        client = socket.socket(socket.AF_UNIX)
+        client.connect("/run/~socket")
+        client.recv(1)
+    """)),
+    socket_activation("tcp-socket", "127.0.0.1:7001",
+                      script("exec 3<>/dev/tcp/127.0.0.1/7001\nread -r -u 3", "/bin/bash")),
+    cycle("bus-client", files={"/opt/~a": bus_client("loop.run()")}, ends=None),
+]
+
+PHASES = [
+    *(phase(name, daemon(f"{setting}={START_B}", "TimeoutStartSec=1h")) for name, setting in
+      [("condition", "ExecCondition"), ("start-pre", "ExecStartPre"), ("start-post", "ExecStartPost")]),
+    *(phase(kind, service(f"Type={kind}", f"ExecStart={START_B}", "TimeoutStartSec=1h"))
+      for kind in ("forking", "notify")),
+    *(phase(name, daemon(f"{setting}={START_B}", "TimeoutStopSec=1h"), "stop", jobs=STOPPING)
+      for name, setting in [("stop", "ExecStop"), ("stop-post", "ExecStopPost")]),
+    phase("reload", daemon(f"ExecReload={START_B}", "TimeoutStartSec=1h"), "reload",
+          jobs=["~a.service reload running", B_WAITS]),
+    cycle("socket-post", files={"~a.socket": unit("Socket", [], "ListenStream=/run/~socket", "TimeoutSec=1h",
+                                                  f"ExecStartPost={START_B}"),
+                                "~b.service": daemon("After=~a.socket")},
+          a=daemon(), start="systemctl start --no-block ~a.socket", jobs=["~a.socket start running", B_WAITS],
+          certainty="proven", ends=("~a.socket", "StateChangeTimestamp")),
+    phase("starts-itself", oneshot("ExecStart=systemctl start ~a"), jobs=["~a.service start running"],
+          ends="never", freed="true"),
+    # In these two the job has no blockers: it waits for its own unit to leave a state.
+    phase("reloads-itself", daemon("ExecReload=/opt/~a", "TimeoutStartSec=1h"), "reload",
+          files={"/opt/~a": script("mkdir /run/~once || exit 0\nsystemctl reload ~a")},
+          jobs=["~a.service reload waiting"], freed="has ~a ActiveState active"),
+    phase("revives-itself", daemon("ExecStopPost=-systemctl start ~a", "TimeoutStopSec=1h"), "stop",
+          jobs=["~a.service start waiting"], freed="has ~a ActiveState active"),
+]
+
+ESCAPED = r"~b@srv-my\x2ddata\x20\x24\x28reboot\x29.service"
+AS_USER = "XDG_RUNTIME_DIR=/run/user/1500 setpriv --reuid=1500 systemctl --user"
+
+ORDERINGS = [
+    cycle("before", oneshot("Description=A caller", "Before=~b.service", f"ExecStart={START_B}"),
+          {"~b.service": daemon()}, certainty="proven", ordered_at="~a.service:3"),
+    scripted("drop-in", START_B,
+             {"~b.service": daemon(),
+              "~b.service.d/order.conf": "# After=~a.service\r\n[Unit]\r\n\r\n After = ~a.service\r\n"},
+             certainty="proven", ordered_at="~b.service.d/order.conf:4"),
+    scripted("transitive", START_B,
+             {"~b.service": daemon("Wants=~c.service", "After=~c.service"),
+              "~c.service": daemon("After=~a.service")},
+             jobs=[*STARTING, "~c.service start waiting"], certainty="proven", ordered_at="~c.service:2"),
+    Scene("template",
+          {"~a@.service": oneshot("ExecStart=systemctl start ~b@%i"),
+           "~b@.service": daemon("After=~a@%i.service")},
+          f"systemctl start --no-block '{ESCAPED.replace('~b', '~a')}'",
+          [f"{ESCAPED.replace('~b', '~a')} start running", f"{ESCAPED} start waiting"], kind="job-cycle",
+          certainty="proven", ends="never", ordered_at="~b@.service:2",
+          freed=f"has '{ESCAPED}' ActiveState active"),
+    cycle("job-timeout", oneshot("JobRunningTimeoutSec=1h", f"ExecStart={START_B}"), certainty="proven",
+          ends=("~a.service", "InactiveExitTimestamp")),
+    cycle("not-yet-running", service("Type=notify", f"ExecStart={START_B}", "TimeoutStartSec=infinity",
+                                     "RuntimeMaxSec=1h", "WatchdogSec=1h"), certainty="proven"),
+    scripted("may-fail", START_B,
+             {"~b.service": daemon("After=~a.service", "Requires=~slow.service"),
+              "~slow.service": oneshot("ExecStart=/opt/~writer"), "/opt/~writer": WRITER}, ends="unknown"),
+    Scene("user",
+          {"/etc/systemd/user/~a.service": oneshot("ExecStart=systemctl --user start ~b"),
+           "/etc/systemd/user/~b.service": daemon("After=~a.service")},
+          f"useradd -m -u 1500 worker; systemctl start user@1500; {AS_USER} start --no-block ~a", STARTING,
+          AS_USER, kind="job-cycle", certainty="proven", ends="never", freed=f"{AS_USER} is-active ~b"),
+]
