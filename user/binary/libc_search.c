@@ -2,14 +2,13 @@
 
 #include <stdarg.h>
 
-int libc_search_fail(struct libc_layout *layout, const char *format, ...)
+void libc_search_explain(struct libc_layout *layout, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
 	vsnprintf(layout->problem, sizeof(layout->problem), format, arguments);
 	va_end(arguments);
-	return -ENOTSUP;
 }
 
 bool libc_search_is_variable(const struct libc_search *search, uint64_t address, size_t size)

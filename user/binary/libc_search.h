@@ -18,8 +18,10 @@ int libc_init_find_flag(struct libc_search *search);
 int libc_fork_find(struct libc_search *search);
 int libc_init_find_site(struct libc_search *search);
 
-/* Sets the layout's `problem`, and returns -ENOTSUP. */
-printf_like(2) int libc_search_fail(struct libc_layout *layout, const char *format, ...);
+printf_like(2) void libc_search_explain(struct libc_layout *layout, const char *format, ...);
+/* Sets the layout's `problem`, and yields an error. A macro, so that static analysis sees the value. */
+#define libc_search_fail(...) (libc_search_explain(__VA_ARGS__), -ENOTSUP)
+
 /* Whether this is aligned for its size, and stays writable once the library is loaded. */
 bool libc_search_is_variable(const struct libc_search *search, uint64_t address, size_t size);
 /* The read of a variable that comes before the function's first decision, or NULL. */
