@@ -29,3 +29,6 @@ void systemd_trace_stop(struct systemd_trace *trace);
 enum trace_source systemd_trace_source(struct systemd_trace *trace);
 traced_job_vec systemd_trace_jobs(struct systemd_trace *trace, struct arena *arena);
 void systemd_trace_add_gaps(struct systemd_trace *trace, struct arena *arena, gap_vec *gaps);
+
+/* Why PID 1's jobs cannot be probed, with a remedy or NULL; NULL if they can, given BPF. Attaches nothing. */
+const char *systemd_trace_why_no_probes(struct arena *arena, const char **ret_remedy);

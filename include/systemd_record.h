@@ -1,0 +1,50 @@
+/* What bpf/systemd.bpf.c sends. Each record is cut off after its last string. */
+#pragma once
+
+enum {
+	SYSTEMD_NAME_SIZE = 256
+};
+
+enum systemd_record_kind {
+	SYSTEMD_JOB_QUEUED, /* new, or merged into; `value` is its JobState */
+	SYSTEMD_JOB_RUNNING,
+	SYSTEMD_JOB_FINISHED, /* `value` is its JobResult */
+	SYSTEMD_JOB_ASKED,    /* has `request` in place of `unit` */
+	SYSTEMD_UNIT_STATE,   /* `value` is the new UnitActiveState */
+	SYSTEMD_RELOAD_BEGAN,
+	SYSTEMD_RELOAD_ENDED
+};
+
+struct systemd_caller {
+	int pid;
+	char program[16];
+	char unit[SYSTEMD_NAME_SIZE];
+};
+
+struct systemd_request {
+	char job_path[48]; /* where the job's id cannot be read */
+	char method[32];
+	char sender[32]; /* the unique name of a client of the bus daemon; `caller` is then empty */
+	struct systemd_caller caller;
+};
+
+struct systemd_record {
+	long long time;
+	enum systemd_record_kind kind;
+	unsigned job;
+	unsigned job_type;
+	unsigned value;
+	union {
+		char unit[SYSTEMD_NAME_SIZE];
+		struct systemd_request request;
+	};
+};
+
+/* Where the fields are in systemd's Job and Unit. */
+struct systemd_layout {
+	unsigned job_id;
+	unsigned job_type;
+	unsigned job_state;
+	unsigned job_unit;
+	unsigned unit_id;
+};
