@@ -1,6 +1,5 @@
 """The beds are what the other tests take them for."""
 import time
-from pathlib import Path
 
 import pytest
 
@@ -21,13 +20,17 @@ def test_program_runs_on_its_private_libc(libc, run, version, stripped):
         assert ".symtab" not in described and "Build ID" not in described
 
 
-def test_orphans_die_with_their_family():
+def test_orphans_die_with_their_family(run):
     family = process.Family()
-    orphan = process.LocalCommand(family, ["sh", "-c", "setsid sleep 999 & echo $!"]).wait().stdout.strip()
-    command_line = Path(f"/proc/{orphan}/cmdline")
-    process.wait_until(lambda: command_line.read_bytes().startswith(b"sleep"))
+    parent = process.LocalCommand(family, ["sh", "-c", "env -i setsid sleep 999 & echo $!"])
+    orphan = int(parent.wait().stdout)
+
+    def is_running():
+        return run(["ps", "-o", "args=", orphan]).stdout == "sleep 999\n"
+
+    process.wait_until(is_running)
     family.kill()
-    assert not command_line.exists() or not command_line.read_bytes()
+    process.wait_until(lambda: not is_running())
 
 
 def test_guest_runs_its_systemd_and_forgets_a_test(any_guest, incident_libc):

@@ -3,14 +3,17 @@ import contextlib
 import fcntl
 import json
 import os
+import resource
+import secrets
 import signal
 import subprocess
 import threading
 import time
-import uuid
-from pathlib import Path
 
 PATIENCE = 120
+RLIMIT_LOCKS = 10
+# Held while this process itself bears a family's mark.
+marking = threading.Lock()
 
 
 def wait_until(predicate, timeout=PATIENCE, what=None, interval=0.05):
@@ -92,41 +95,48 @@ class Command:
 
 
 class Family:
-    """The processes that a test started and their descendants, orphans too, known by a variable."""
+    """The processes that a test started, and their descendants.
+
+    They are known by a random soft limit on file locks. The kernel ignores that limit, and it is
+    inherited through setsid, a cleared environment and the death of a parent.
+    """
 
     def __init__(self):
-        self._mark = uuid.uuid4().hex
+        self._mark = (secrets.randbits(62), resource.getrlimit(RLIMIT_LOCKS)[1])
         self._children = []
 
-    def spawn(self, argv, env=None, **options):
-        child = subprocess.Popen([str(word) for word in argv], start_new_session=True,
-                                 env={**(os.environ if env is None else env), "TEST_FAMILY": self._mark},
-                                 **{"stdin": subprocess.DEVNULL, **options})
+    def spawn(self, argv, **options):
+        options = {"stdin": subprocess.DEVNULL, "start_new_session": True, **options}
+        with marking:
+            ours = resource.prlimit(0, RLIMIT_LOCKS, self._mark)
+            try:
+                child = subprocess.Popen([str(word) for word in argv], **options)
+            finally:
+                resource.prlimit(0, RLIMIT_LOCKS, ours)
         self._children.append(child)
         return child
 
-    def _members(self):
-        for process in Path("/proc").glob("[0-9]*"):
-            # After the main thread exits, only the other threads show the environment.
-            with contextlib.suppress(OSError):
-                threads = sorted(process.glob("task/*"))
-                if any(self._mark.encode() in (thread / "environ").read_bytes() for thread in threads[-1:]):
-                    yield int(process.name)
+    def _is_member(self, pid):
+        try:
+            return resource.prlimit(pid, RLIMIT_LOCKS) == self._mark
+        except OSError:
+            return False
 
-    def _kill_members(self):
-        members = list(self._members())
-        for pid in members:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
-        return members
+    def _members(self):
+        with marking:
+            return {pid for pid in map(int, filter(str.isdigit, os.listdir("/proc"))) if self._is_member(pid)}
 
     def kill(self):
         for child in self._children:
             if child.returncode is None:
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(child.pid, signal.SIGKILL)
-        if self._children:
-            wait_until(lambda: not self._kill_members(), what="the test's processes to die")
+        killed = set()
+        while self._children and (alive := self._members() - killed):
+            for pid in alive:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+            killed |= alive
         for child in self._children:
             child.wait(PATIENCE)
 
