@@ -31,8 +31,8 @@ def healed_in_vain(name, period):
         then="systemctl start ~healer.timer; eventually test -e /run/~tried", advice=["reset-failed"])
 
 
-def stopped(name, b, end_state):
-    return Scene(name, {"~b.service": service("ExecStart=/opt/~b", "Restart=always", "TimeoutStopSec=1"),
+def stopped(name, b, end_state, *settings):
+    return Scene(name, {"~b.service": service("ExecStart=/opt/~b", "Restart=always", *settings),
                         "/opt/~b": script(f"{b}\ntouch /run/~up\nsleep infinity &\nwait"),
                         "~all.target": unit(None, [], "Wants=~b.service")},
                  "systemctl start ~all.target; eventually test -e /run/~up; systemctl stop ~b\n"
@@ -63,7 +63,7 @@ FAULTS = [
 INTENDED = [
     stopped("stopped", "", "inactive"),
     stopped("stopped-with-143", "trap 'exit 143' TERM", "failed"),
-    stopped("stopped-by-force", "trap '' TERM", "failed"),
+    stopped("stopped-by-force", "trap '' TERM", "failed", "TimeoutStopSec=1"),
     timed("will-be-retried", oneshot("ExecStart=false"), "OnActiveSec=0", "OnUnitActiveSec=1h",
           until="~a ActiveState failed"),
     timed("delayed-start", daemon(), "OnActiveSec=0", until="~a SubState running"),
