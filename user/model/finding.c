@@ -36,3 +36,58 @@ void finding_identify(struct arena *arena, struct finding *finding, const char *
 	finding->id = digest(arena, arena_printf(arena, "%s %s %s", boot_id, kind, occurrence));
 	finding->fingerprint = digest(arena, arena_printf(arena, "%s %s", kind, cause));
 }
+
+static struct party party_copy(struct arena *arena, const struct party *party)
+{
+	struct party copy = *party;
+
+	copy.name = arena_strdup(arena, party->name);
+	copy.exe = arena_strdup(arena, party->exe);
+	copy.command = arena_strdup(arena, party->command);
+	copy.cgroup = arena_strdup(arena, party->cgroup);
+	copy.container_id = arena_strdup(arena, party->container_id);
+	copy.pod_uid = arena_strdup(arena, party->pod_uid);
+	copy.unit = arena_strdup(arena, party->unit);
+	copy.stack = stack_copy(arena, &party->stack);
+	return copy;
+}
+
+static string_vec strings_copy(struct arena *arena, const string_vec *strings)
+{
+	string_vec copy = {};
+
+	vec_foreach(string, strings)
+		vec_push(arena, &copy, arena_strdup(arena, *string));
+	return copy;
+}
+
+struct finding finding_copy(struct arena *arena, const struct finding *finding)
+{
+	struct finding copy = *finding;
+
+	copy.id = arena_strdup(arena, finding->id);
+	copy.fingerprint = arena_strdup(arena, finding->fingerprint);
+	copy.summary = arena_strdup(arena, finding->summary);
+	copy.unit = arena_strdup(arena, finding->unit);
+	copy.unblock = arena_strdup(arena, finding->unblock);
+	copy.unblock_effect = arena_strdup(arena, finding->unblock_effect);
+	copy.fix = arena_strdup(arena, finding->fix);
+	copy.units = strings_copy(arena, &finding->units);
+	copy.notes = strings_copy(arena, &finding->notes);
+	copy.pids = (int_vec){};
+	vec_foreach(pid, &finding->pids)
+		vec_push(arena, &copy.pids, *pid);
+	copy.chain = (__typeof__(copy.chain)){};
+	vec_foreach(link, &finding->chain) {
+		struct link *added = vec_push(arena, &copy.chain, *link);
+
+		added->from = party_copy(arena, &link->from);
+		added->to = party_copy(arena, &link->to);
+		added->why = arena_strdup(arena, link->why);
+		added->file = arena_strdup(arena, link->file);
+	}
+	copy.timeline = (event_vec){};
+	vec_foreach(event, &finding->timeline)
+		vec_push(arena, &copy.timeline, event_copy(arena, event));
+	return copy;
+}

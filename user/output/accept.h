@@ -1,0 +1,21 @@
+/* The --accept file: findings that are known, and set no exit status or alert. */
+#pragma once
+
+#include "base/table.h"
+
+enum {
+	ACCEPT_FILE_LIMIT = 1 << 20
+};
+
+/* Zero is an empty list. */
+struct accept_list {
+	struct arena arena;
+	struct table expiries; /* fingerprint -> the wall clock's time in seconds, as int64_t */
+};
+
+/* Both leave the list as it was on failure, and return a message that names the file and the line. NULL
+ * means success. */
+const char *accept_load(struct accept_list *list, const char *path, struct arena *arena);
+const char *accept_parse(struct accept_list *list, const char *path, const char *content, size_t size,
+                         struct arena *arena);
+bool accept_covers(const struct accept_list *list, const char *fingerprint, nsec_t wall);

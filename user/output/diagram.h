@@ -1,0 +1,23 @@
+/* A finding's chain as a graph, with each party once. */
+#pragma once
+
+#include "model/finding.h"
+
+struct diagram_node {
+	const struct party *party;
+	bool victim; /* in no link of the cause */
+};
+
+struct diagram_edge {
+	size_t from;
+	size_t to;
+	const struct link *link;
+};
+
+/* Nodes are in the order in which the chain first names them. */
+struct diagram {
+	VEC(struct diagram_node) nodes;
+	VEC(struct diagram_edge) edges;
+};
+
+struct diagram diagram_of(struct arena *arena, const struct finding *finding);

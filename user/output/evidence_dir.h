@@ -1,0 +1,14 @@
+/* --evidence-dir: a file for each finding, in a folder of bounded size. */
+#pragma once
+
+#include "output/ledger.h"
+#include "output/reporter.h"
+
+enum {
+	EVIDENCE_MOST_FILES = 200,
+	EVIDENCE_MOST_BYTES = 256 << 20
+};
+
+/* Writes the files that are owed, removing the oldest of resolved findings to make room. What fails stays
+ * owed. Returns the last error: -EDQUOT if open findings alone fill the folder. */
+int evidence_dir_update(const char *directory, struct ledger *ledger, const struct witness *witness);

@@ -1,0 +1,18 @@
+/* Builds text in a language in which a target's strings must be escaped. */
+#pragma once
+
+#include "base/arena.h"
+
+struct markup {
+	struct arena *arena;
+	string_vec pieces;
+};
+
+/* Escapes nothing. */
+void markup_add(struct markup *markup, const char *format, ...) printf_like(2);
+const char *markup_finish(const struct markup *markup);
+/* Makes the text printable, and replaces each of the special characters with the string at its index. */
+const char *markup_replace(struct arena *arena, const char *text, const char *specials,
+                           const char *const *replacements);
+/* For the content of an HTML or SVG element, or a quoted attribute. */
+const char *markup_html(struct markup *markup, const char *text);
