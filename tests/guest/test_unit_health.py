@@ -1,4 +1,5 @@
 """Units that are stuck, down or spinning without any cycle."""
+import functools
 import json
 import re
 
@@ -76,25 +77,37 @@ INTENDED = [
                         "~a.socket": unit("Socket", [], "ListenStream=/run/~socket")},
           "systemctl start ~a.socket ~a; eventually has ~a ActiveState failed"),
 ]
+# Those that rest on what differs between versions of systemd.
+ON_EVERY_VERSION = ("start-limit", "fifo", "remains", "stopped-with-143", "will-restart")
 
 
-@pytest.fixture(scope="module", params=SUITES)
-def performance(guests, request):
-    return Performance.of(guests(request.param), FAULTS + INTENDED)
+def scenes_on(suite, scenes):
+    return [scene for scene in scenes if suite == "bookworm" or scene.name in ON_EVERY_VERSION]
 
 
-@pytest.mark.parametrize("scene", FAULTS, ids=repr)
-def test_fault_is_explained_and_repaired(performance, scene):
-    performance.assert_right(scene)
+def on_suites(scenes):
+    return pytest.mark.parametrize(
+        "suite, scene", [(suite, scene) for suite in SUITES for scene in scenes_on(suite, scenes)], ids=str)
 
 
-@pytest.mark.parametrize("scene", INTENDED, ids=repr)
-def test_what_was_intended_is_no_finding(performance, scene):
-    assert performance.findings(scene) == []
+@pytest.fixture(scope="module")
+def performance(guests):
+    return functools.cache(lambda suite: Performance.of(guests(suite), scenes_on(suite, FAULTS + INTENDED)))
 
 
-def test_nothing_else_is_found(performance):
-    performance.assert_nothing_else(FAULTS)
+@on_suites(FAULTS)
+def test_fault_is_explained_and_repaired(performance, suite, scene):
+    performance(suite).assert_right(scene)
+
+
+@on_suites(INTENDED)
+def test_what_was_intended_is_no_finding(performance, suite, scene):
+    assert performance(suite).findings(scene) == []
+
+
+@pytest.mark.parametrize("suite", SUITES)
+def test_nothing_else_is_found(performance, suite):
+    performance(suite).assert_nothing_else(FAULTS)
 
 
 def test_watch_names_who_restarts_an_abandoned_unit_in_vain(guest):
