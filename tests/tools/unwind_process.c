@@ -1,4 +1,4 @@
-/* unwind_process [-a] [-s] [-g SEED] [-v ADDRESS] PID...: a JSON line for each thread that is in a system
+/* unwind_process [-a] [-s|-S] [-g SEED] [-v ADDRESS] PID...: a JSON line for each thread that is in a system
  * call. -a  with all registers, as the task iterator gives them; here a tracer fetches them -s  with source
  * lines -g  with part of the memory that is read replaced by garbage -v  with the name of this variable */
 #include <glob.h>
@@ -13,7 +13,7 @@
 #include "binary/unwind.h"
 #include "collect/target.h"
 
-static bool all_registers, sources;
+static bool all_registers, sources, skip_runtime;
 static unsigned int garbage_seed;
 static uint64_t variable;
 static int reads, opens;
@@ -128,8 +128,13 @@ static int print_process(int pid)
 	cleanup(globfree) glob_t threads = {};
 	struct target target = {pid, pid};
 	mapping_vec mappings;
-	cleanup(unwinder_freep) struct unwinder *unwinder = unwinder_new(
-		&(struct unwind_target){&mappings, &target, read_memory, open_mapping, open_in_root});
+	cleanup(unwinder_freep) struct unwinder *unwinder =
+		unwinder_new(&(struct unwind_target){.mappings = &mappings,
+	                                             .context = &target,
+	                                             .read = read_memory,
+	                                             .open_mapping = open_mapping,
+	                                             .open_in_root = open_in_root,
+	                                             .skip_runtime_sources = skip_runtime});
 	int r = target_read_maps(target, &arena, &mappings);
 
 	if (r < 0)
@@ -152,11 +157,12 @@ int main(int argc, char **argv)
 {
 	size_t descriptors = count_descriptors();
 
-	for (int option; (option = getopt(argc, argv, "asg:v:")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "asSg:v:")) != -1;) {
 		if (option == '?')
 			return 2;
 		all_registers |= option == 'a';
-		sources |= option == 's';
+		sources |= option == 's' || option == 'S';
+		skip_runtime |= option == 'S';
 		if (option == 'g')
 			garbage_seed = atoi(optarg);
 		if (option == 'v')

@@ -1,14 +1,25 @@
 #include "binary/source_lines.h"
 
+#include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "base/table.h"
 #include "base/text.h"
 #include "binary/sections.h"
+
+/* libdw takes many times the memory for these that they take in the file. */
+enum {
+	MOST_UNITS = 1 << 16,
+	LARGEST_LINE_TABLE = 2 << 20,
+	BYTES_PER_LINE = 48,
+};
 
 struct source_lines {
 	Elf *elf;
 	Dwarf *dwarf;
 	uint64_t size;
+	struct arena arena;
+	struct table parsed_units;
 };
 
 static bool leads_to_lines(const char *name)
@@ -56,6 +67,16 @@ static bool has_disguised_dwarf(Elf *elf)
 	return false;
 }
 
+static bool has_too_many_units(Dwarf *dwarf)
+{
+	Dwarf_Off at = 0;
+	size_t count = 0;
+
+	while (count <= MOST_UNITS && dwarf_nextcu(dwarf, at, &at, NULL, NULL, NULL, NULL) == 0)
+		count++;
+	return count > MOST_UNITS;
+}
+
 struct source_lines *source_lines_open(int fd)
 {
 	cleanup(elf_endp) Elf *elf = sections_open(fd);
@@ -67,10 +88,12 @@ struct source_lines *source_lines_open(int fd)
 		return NULL;
 	size = hide_other_sections(elf);
 	dwarf = size > SECTION_SIZE_LIMIT ? NULL : dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-	if (!dwarf)
+	if (!dwarf || has_too_many_units(dwarf)) {
+		dwarf_end(dwarf);
 		return NULL;
+	}
 	lines = must(malloc(sizeof(*lines)));
-	*lines = (struct source_lines){take(elf), dwarf, size};
+	*lines = (struct source_lines){.elf = take(elf), .dwarf = dwarf, .size = size};
 	return lines;
 }
 
@@ -78,6 +101,7 @@ void source_lines_close(struct source_lines *lines)
 {
 	dwarf_end(lines->dwarf);
 	elf_end(lines->elf);
+	arena_free(&lines->arena);
 	free(lines);
 }
 
@@ -100,10 +124,37 @@ static bool find_unit(Dwarf *dwarf, uint64_t address, Dwarf_Die *ret)
 	return false;
 }
 
+static bool parse_line_table(struct source_lines *lines, Dwarf_Die *unit)
+{
+	const Elf_Data *tables = elf_getdata(sections_find(lines->elf, ".debug_line"), NULL);
+	Dwarf_Attribute attribute;
+	Dwarf_Lines *rows;
+	Dwarf_Word at;
+	uint32_t length;
+	size_t count;
+
+	if (!tables || tables->d_size < sizeof(length) ||
+	    dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &at) != 0 ||
+	    at > tables->d_size - sizeof(length))
+		return false;
+	if (table_get_number(&lines->parsed_units, at))
+		return true;
+	memcpy(&length, (const uint8_t *)tables->d_buf + at, sizeof(length));
+	if (length > LARGEST_LINE_TABLE || lines->size > 2 * SECTION_SIZE_LIMIT ||
+	    dwarf_getsrclines(unit, &rows, &count) != 0)
+		return false;
+	lines->size += count * BYTES_PER_LINE;
+	table_set_number(&lines->arena, &lines->parsed_units, at, rows);
+	return true;
+}
+
 const char *source_lines_find(struct source_lines *lines, uint64_t address, int *ret_line)
 {
 	Dwarf_Die unit;
-	Dwarf_Line *line = find_unit(lines->dwarf, address, &unit) ? dwarf_getsrc_die(&unit, address) : NULL;
+	Dwarf_Line *line;
 
+	if (!find_unit(lines->dwarf, address, &unit) || !parse_line_table(lines, &unit))
+		return NULL;
+	line = dwarf_getsrc_die(&unit, address);
 	return line && dwarf_lineno(line, ret_line) == 0 ? dwarf_linesrc(line, NULL, NULL) : NULL;
 }

@@ -226,8 +226,7 @@ static bool walk(struct unwinder *unwinder, struct registers registers, struct a
 			return false;
 		if (is_outermost(place))
 			return true;
-		if (!interrupted)
-			site_recover_frame_pointer(place->module, place->site, &registers);
+		site_recover_frame_pointer(place->module, place->site, &registers);
 		if (!step(place, &window, &registers))
 			return false;
 		inner = place;
@@ -266,7 +265,8 @@ void unwinder_add_sources(struct unwinder *unwinder, struct stack *stack, struct
 		struct module *module;
 
 		/* Where a tail call left its function is not known. */
-		if (frame->file || frame->tail_call || frame->signal)
+		if (frame->file || frame->tail_call || frame->signal ||
+		    (unwinder->target.skip_runtime_sources && module_is_c_runtime(frame->module)))
 			continue;
 		module = module_of(unwinder, frame);
 		if (module)

@@ -15,6 +15,8 @@ struct unwind_target {
 	/* Each returns a descriptor of a regular file, for the unwinder to close, or a negative errno. */
 	int (*open_mapping)(void *context, const struct mapping *mapping);
 	int (*open_in_root)(void *context, const char *path); /* for debug files in a container */
+	/* No lines for glibc's own frames: inflating its debug file takes 60 ms and 11 MB. */
+	bool skip_runtime_sources;
 };
 
 struct unwinder *unwinder_new(const struct unwind_target *target);

@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 
+#include "binary/unwind_screen.h"
+
 /* libdw wants a process and a thread. Ours are whichever the step in progress is for. */
 #define ANY_ID 1
 
@@ -109,19 +111,18 @@ static bool start_session(struct cfi *cfi)
 	return cfi->table && bias == 0 && dwfl_attach_state(cfi->session, cfi->elf, ANY_ID, &threads, cfi);
 }
 
-struct cfi *cfi_open(Elf *elf, uint64_t file_size)
+struct cfi *cfi_open(Elf *elf)
 {
 	const Elf64_Ehdr *header = elf64_getehdr(elf);
-	const Elf64_Shdr *section = elf64_getshdr(sections_find(elf, ".eh_frame"));
-	uint64_t size = section ? section->sh_size : file_size;
+	Elf_Scn *section = sections_find(elf, ".eh_frame");
 	struct cfi *cfi;
 
-	/* Without the section, libdw reads the whole file in search of it. */
-	if (!header || (header->e_type != ET_EXEC && header->e_type != ET_DYN) || size > SECTION_SIZE_LIMIT)
+	if (!section || (header->e_type != ET_EXEC && header->e_type != ET_DYN) ||
+	    !screen_call_frames(elf, section))
 		return NULL;
 	cfi = must(calloc(1, sizeof(*cfi)));
 	cfi->elf = elf;
-	cfi->size = size;
+	cfi->size = elf64_getshdr(section)->sh_size;
 	if (start_session(cfi))
 		return cfi;
 	cfi_close(cfi);

@@ -27,7 +27,7 @@ struct cfi_memory {
 };
 
 /* NULL if the file has none. The file must outlive the result. */
-struct cfi *cfi_open(Elf *elf, uint64_t file_size);
+struct cfi *cfi_open(Elf *elf);
 void cfi_close(struct cfi *cfi);
 /* The bytes that it holds in memory. */
 uint64_t cfi_size(const struct cfi *cfi);

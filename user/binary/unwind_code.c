@@ -55,13 +55,22 @@ static bool leaves(const cs_insn *instruction)
 	return is_in_group(instruction, CS_GRP_JUMP) || is_in_group(instruction, CS_GRP_RET);
 }
 
-static uint64_t slot_of(const cs_insn *instruction)
+static bool is_in_section(const struct module *module, const char *name, uint64_t address)
+{
+	const Elf64_Shdr *header = elf64_getshdr(sections_find(module->file.elf, name));
+
+	return header && address - header->sh_addr < header->sh_size;
+}
+
+/* Any other pointer to a function may have changed since the call. */
+static uint64_t slot_of(const struct module *module, const cs_insn *instruction)
 {
 	const cs_x86_op *operand = instruction->detail->x86.operands;
+	uint64_t slot = instruction->address + instruction->size + operand->mem.disp;
 
 	if (operand->type != X86_OP_MEM || operand->mem.base != X86_REG_RIP)
 		return 0;
-	return instruction->address + instruction->size + operand->mem.disp;
+	return is_in_section(module, ".got", slot) || is_in_section(module, ".got.plt", slot) ? slot : 0;
 }
 
 static uint64_t plt_slot(const struct module *module, uint64_t address)
@@ -71,7 +80,7 @@ static uint64_t plt_slot(const struct module *module, uint64_t address)
 
 	if (instruction && instruction->id == X86_INS_ENDBR64)
 		instruction = reader_next(&reader);
-	return instruction && instruction->id == X86_INS_JMP ? slot_of(instruction) : 0;
+	return instruction && instruction->id == X86_INS_JMP ? slot_of(module, instruction) : 0;
 }
 
 struct call code_call_before(const struct module *module, uint64_t return_address)
@@ -88,7 +97,7 @@ struct call code_call_before(const struct module *module, uint64_t return_addres
 		if (!instruction || instruction->id != X86_INS_CALL || instruction->size != lengths[i])
 			continue;
 		if (instruction->detail->x86.operands->type != X86_OP_IMM)
-			return (struct call){.found = true, .slot = slot_of(instruction)};
+			return (struct call){.found = true, .slot = slot_of(module, instruction)};
 		target = instruction->detail->x86.operands->imm;
 		return (struct call){true, target, plt_slot(module, target)};
 	}
@@ -151,23 +160,30 @@ static int64_t stack_growth(const cs_insn *instruction)
 	                                        : -1;
 }
 
+static bool calls(const cs_insn *instruction)
+{
+	return instruction->id == X86_INS_CALL || instruction->id == X86_INS_SYSCALL;
+}
+
 /* Reads up to the first call or jump, and leaves it as the current instruction. */
-static int64_t read_prologue(struct reader *reader)
+static int64_t read_prologue(struct reader *reader, uint64_t *ret_end)
 {
 	const cs_insn *instruction;
 	int64_t size = -1;
 
 	while ((instruction = reader_next(reader))) {
-		if (leaves(instruction) || instruction->id == X86_INS_CALL)
+		if (leaves(instruction) || calls(instruction))
 			return size;
 		if (size < 0) {
 			if (instruction->id == X86_INS_MOV && is_register(instruction, 0, X86_REG_RBP) &&
 			    is_register(instruction, 1, X86_REG_RSP))
 				size = 0;
+			*ret_end = reader->address;
 		} else if (moves_stack(instruction)) {
-			if (stack_growth(instruction) < 0)
+			if (stack_growth(instruction) < 0 || stack_growth(instruction) > INT32_MAX)
 				return -1;
 			size += stack_growth(instruction);
+			*ret_end = reader->address;
 		}
 	}
 	return -1;
@@ -183,30 +199,28 @@ static bool jumps_into(const cs_insn *instruction, uint64_t start, uint64_t end)
 
 /* rsp may move only in the prologue, which runs once, and on a straight way out. So alloca(), arguments on
  * the stack and jumps to a cold part, which could hold either, all make the size unknown. */
-int64_t code_frame_size(const struct module *module, const struct symbol *function)
+int64_t code_frame_size(const struct module *module, const struct symbol *function, uint64_t address)
 {
 	cleanup(reader_end) struct reader reader =
 		reader_start(module, function->start, MIN(function->size, LONGEST_FUNCTION));
-	uint64_t end = function->start + function->size;
-	int64_t size = read_prologue(&reader);
-	uint64_t body = reader.instruction->address;
+	uint64_t body = 0, end = function->start + function->size;
+	int64_t size = read_prologue(&reader, &body);
 	bool leaving = false;
 
-	if (size < 0)
+	if (size < 0 || address < body)
 		return -1;
 	for (const cs_insn *instruction = reader.instruction; instruction;
 	     instruction = reader_next(&reader)) {
-		bool jumps = is_in_group(instruction, CS_GRP_JUMP);
+		bool is_exit = instruction->id == X86_INS_RET ||
+		               (leaving && instruction->id == X86_INS_JMP &&
+		                !jumps_into(instruction, function->start + 1, end));
+		bool strays = leaving ? leaves(instruction) || calls(instruction)
+		                      : jumps_into(instruction, 0, body) ||
+		                                jumps_into(instruction, end, UINT64_MAX);
 
-		if (instruction->id == X86_INS_RET || (leaving && instruction->id == X86_INS_JMP &&
-		                                       !jumps_into(instruction, function->start + 1, end)))
-			leaving = false;
-		else if (leaving && (jumps || instruction->id == X86_INS_CALL))
+		if ((leaving && address - instruction->address < instruction->size) || (strays && !is_exit))
 			return -1;
-		else if (jumps_into(instruction, 0, body) || jumps_into(instruction, end, UINT64_MAX))
-			return -1;
-		else if (moves_stack(instruction))
-			leaving = true;
+		leaving = !is_exit && (leaving || moves_stack(instruction));
 	}
 	return reader.address == end ? size : -1;
 }

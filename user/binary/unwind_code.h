@@ -13,5 +13,5 @@ struct call {
 struct call code_call_before(const struct module *module, uint64_t return_address);
 /* Whether the file's entry point leads straight to this return address. */
 bool code_is_entry(const struct module *module, uint64_t return_address);
-/* How far rbp is above rsp at every call that the function makes; negative unless that is certain. */
-int64_t code_frame_size(const struct module *module, const struct symbol *function);
+/* How far rbp is above rsp at this address in the function; negative unless that is certain. */
+int64_t code_frame_size(const struct module *module, const struct symbol *function, uint64_t address);

@@ -41,7 +41,7 @@ static void load(struct module *module, const struct unwind_target *target, cons
 	Elf *elf = module->file.elf;
 
 	module->build_id = sections_build_id(elf, &module->arena);
-	module->cfi = cfi_open(elf, module->identity.size);
+	module->cfi = cfi_open(elf);
 	if (!sections_find(elf, ".debug_line"))
 		module->debug = file_open(debug_file_open(target, elf, path, module->build_id));
 	symbols_add(&module->symbols, elf, module->file.fd, SHT_DYNSYM);

@@ -23,7 +23,7 @@ void site_recover_frame_pointer(const struct module *module, struct site *site, 
 	if (registers->known & 1U << REGISTER_BP || !site->rule.needs_bp || !site->function.name)
 		return;
 	if (!site->measured)
-		site->frame_size = code_frame_size(module, &site->function);
+		site->frame_size = code_frame_size(module, &site->function, site->rule.address);
 	site->measured = true;
 	if (site->frame_size < 0)
 		return;
