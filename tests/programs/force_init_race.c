@@ -1,0 +1,225 @@
+/* Forces the race between ptmalloc's initialisation and fork, on an unmodified glibc. Link with jemalloc.
+ *
+ *   victim [N]  the parent keeps the malloc locks; the late thread blocks in malloc_trim, and N in fork
+ *   no-victim   the same, but the late thread leaves malloc_trim after the initialiser, and nobody blocks
+ *   unfinished  the late thread stays inside the initialiser, and another blocks; the mode for glibc 2.12
+ *   child       only the child keeps the locks, and blocks in malloc_trim
+ *   both        parent and child keep them, and both block
+ *   unpaired    fork skips taking the locks, and then releases them; the only mode for glibc 2.34 to 2.41
+ *   fixed       as victim, but main calls malloc_trim(0) first, so nothing goes wrong
+ *
+ * A write fault holds the late thread just before it sets the flag back to 0, and a single step just after.
+ * The forking thread steps itself up to the system call, where it has been through the lock function. */
+#include "program.h"
+
+#include <malloc.h>
+#include <setjmp.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+
+enum {
+	PAGE = 4096,
+	TRAP_FLAG = 0x100,
+	PROLOGUE = 64
+};
+
+static volatile int *flag;
+static sem_t may_start, about_to_store, may_store, has_stored, may_finish, has_finished;
+static void (*before_clone)(void), (*after_clone)(void);
+static __thread bool is_late_thread;
+static bool spare_late_thread;
+static sigjmp_buf out_of_malloc_trim;
+static pid_t parent;
+
+/* malloc_trim begins by reading the flag, which is still -1: try each four bytes as its displacement. */
+static volatile int *find_flag(void)
+{
+	const char *code = (const char *)malloc_trim;
+	int probe[2];
+
+	must(!pipe(probe));
+	for (int at = 0; at < 2 * PROLOGUE; at++) {
+		int32_t displacement, value;
+		const char *end = code + at / 2 + sizeof(displacement), *target;
+
+		memcpy(&displacement, end - sizeof(displacement), sizeof(displacement));
+		target = end + at % 2 + displacement; /* a comparison has one more byte */
+		if ((uintptr_t)target % sizeof(value) || write(probe[1], target, sizeof(value)) < 0)
+			continue;
+		must(read(probe[0], &value, sizeof(value)) == sizeof(value));
+		if (value == -1 && displacement > PAGE) {
+			close(probe[0]);
+			close(probe[1]);
+			return (volatile int *)target;
+		}
+	}
+	give_up("ptmalloc is initialised already, or its flag has no third state\n");
+}
+
+static void protect_flag(int protection)
+{
+	must(!mprotect((char *)flag - (uintptr_t)flag % PAGE, PAGE, protection));
+}
+
+static void on_write_fault(int signal, siginfo_t *info, void *context)
+{
+	must(signal == SIGSEGV && info->si_addr == flag);
+	protect_flag(PROT_READ | PROT_WRITE);
+	sem_post(&about_to_store);
+	await(&may_store);
+	((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] |= TRAP_FLAG;
+}
+
+/* glibc 2.41 blocks signals just before the clone, and a step would then be fatal. */
+static bool is_about_to_clone(const greg_t *registers)
+{
+	return !memcmp((const void *)registers[REG_RIP], "\x0f\x05", 2) &&
+	       (registers[REG_RAX] == SYS_clone || registers[REG_RAX] == SYS_rt_sigprocmask);
+}
+
+static bool is_about_to_lock(const greg_t *registers)
+{
+	const char *code = (const char *)registers[REG_RIP];
+
+	return !memcmp(code + (*code == '\xf0'), "\x0f\xb1", 2); /* [lock] cmpxchg */
+}
+
+/* Returns true to take another step. */
+static bool step_late_thread(const greg_t *registers)
+{
+	static bool was_held;
+
+	if (!was_held) {
+		was_held = true;
+		sem_post(&has_stored);
+		await(&may_finish);
+	}
+	if (*flag == 1 && is_about_to_lock(registers))
+		siglongjmp(out_of_malloc_trim, 1);
+	return spare_late_thread;
+}
+
+static void on_step(int signal, siginfo_t *info, void *context)
+{
+	greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+
+	must(signal == info->si_signo);
+	if (is_late_thread) {
+		if (step_late_thread(registers))
+			return;
+	} else if (before_clone) {
+		if (!is_about_to_clone(registers))
+			return;
+		before_clone();
+		before_clone = NULL;
+		if (after_clone)
+			return;
+	} else if (syscall(SYS_getpid) == parent) {
+		after_clone();
+	}
+	registers[REG_EFL] &= ~TRAP_FLAG;
+}
+
+static NAMED bool in_stepped_child(void)
+{
+	/* Below the red zone. */
+	__asm__ volatile("sub $128, %%rsp; pushfq; orq %0, (%%rsp); popfq; add $128, %%rsp"
+	                 :
+	                 : "i"(TRAP_FLAG)
+	                 : "memory", "cc");
+	return in_new_child();
+}
+
+static NAMED void *trim(void *unused)
+{
+	malloc_trim(0);
+	return unused;
+}
+
+static void *late_thread(void *unused)
+{
+	is_late_thread = true;
+	await(&may_start);
+	if (!sigsetjmp(out_of_malloc_trim, 1))
+		trim(NULL);
+	sem_post(&has_finished);
+	return unused;
+}
+
+static void let_late_thread_store(void)
+{
+	sem_post(&may_store);
+	await(&has_stored);
+}
+
+static void let_late_thread_finish(void)
+{
+	sem_post(&may_finish);
+	while (*flag != 1)
+		usleep(200);
+}
+
+static void let_late_thread_run(void)
+{
+	sem_post(&may_start);
+	await(&has_finished);
+}
+
+/* Leaves ptmalloc initialised by this thread, and the late one about to begin again. */
+static void enter_initialiser_twice(void)
+{
+	struct sigaction action = {.sa_sigaction = on_write_fault, .sa_flags = SA_SIGINFO};
+
+	flag = find_flag();
+	sigaction(SIGSEGV, &action, NULL);
+	protect_flag(PROT_READ);
+	sem_post(&may_start);
+	await(&about_to_store);
+	trim(NULL);
+	before_clone = let_late_thread_store;
+}
+
+int main(int argc, char **argv)
+{
+	struct sigaction action = {.sa_sigaction = on_step, .sa_flags = SA_SIGINFO};
+	bool child_blocks = mode_is(argv, "child") || mode_is(argv, "both");
+
+	must(argc > 1);
+	if (mode_is(argv, "fixed"))
+		malloc_trim(0);
+	parent = getpid();
+	spare_late_thread = mode_is(argv, "no-victim");
+	sigaction(SIGTRAP, &action, NULL);
+	start_thread(late_thread, NULL);
+	wait_for_gate();
+
+	if (mode_is(argv, "fixed"))
+		sem_post(&may_start);
+	else if (mode_is(argv, "unpaired"))
+		before_clone = let_late_thread_run;
+	else
+		enter_initialiser_twice();
+	if (mode_is(argv, "child"))
+		after_clone = let_late_thread_finish;
+	if (before_clone ? in_stepped_child() : in_new_child()) {
+		if (child_blocks)
+			trim(NULL);
+		_exit(0);
+	}
+	if (!child_blocks)
+		reap();
+	if (mode_is(argv, "unfinished"))
+		return pthread_join(start_thread(trim, NULL), NULL);
+	if (flag && !after_clone)
+		let_late_thread_finish();
+
+	say("raced\n");
+	if (mode_is(argv, "child"))
+		return reap();
+	if (mode_is(argv, "no-victim") || mode_is(argv, "unpaired"))
+		idle(NULL);
+	for (int victims = number_argument(argc, argv, 2, 1); victims > 1; victims--)
+		start_thread(fork_and_reap, NULL);
+	return pthread_join(start_thread(fork_and_reap, NULL), NULL);
+}
