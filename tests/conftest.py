@@ -9,6 +9,8 @@ import pytest
 from support import HANGSNOOP, PATIENCE, SUITES, Guest, Libc, process
 from support.libc import CONDA_LIBCS, conda_client
 
+pytest.register_assert_rewrite("support.stage")
+
 SANITIZER_REPORTS = ("ERROR: AddressSanitizer", "ERROR: LeakSanitizer", ": runtime error: ")
 
 

@@ -1,13 +1,12 @@
 """Units that are stuck, down or spinning without any cycle."""
 import functools
-import json
 import re
 
 import pytest
 
 from support import SUITES
 from support.stage import (CHECK, SHELL, Performance, Scene, assert_explains, daemon, oneshot, script,
-                           service, stage, timer, unit)
+                           service, stage, timer, traced, unit)
 
 NEEDS_REPAIR = script("test -e /run/~repaired || exit 1\nexec sleep infinity")
 LIMITED = ("Restart=always", "RestartSec=0", "StartLimitBurst=2", "StartLimitIntervalSec=1h")
@@ -115,11 +114,10 @@ def test_watch_names_who_restarts_an_abandoned_unit_in_vain(guest):
     watch = guest.watch("--min-age", "1s")
     stage(guest, scene)
 
-    finding = watch.wait_for("finding", units=lambda units: "vain_b.service" in units,
-                             timeline=lambda events: "vain_healer.service" in json.dumps(events))
+    finding = watch.wait_for(
+        "finding", timeline=lambda events: any(event["event"] == "job-noop" for event in events))
     assert_explains(finding, scene)
-    assert any("try-restart" in json.dumps(event) and "vain_healer.service" in json.dumps(event)
-               for event in finding["timeline"])
+    assert traced(finding, event="job-noop", unit="vain_b.service", caller_unit="vain_healer.service")
     assert "reset-failed" in finding["unblock"]
     assert "StartLimitIntervalSec=" in finding["fix"]
     assert "StartLimitIntervalSec=0" not in finding["fix"] or "RestartSec=" in finding["fix"]

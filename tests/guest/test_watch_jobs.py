@@ -1,10 +1,8 @@
 """`watch` on a real manager: incident B as it happens, and whatever is done to systemd meanwhile."""
-import json
-
 import pytest
 
 from support.job_cycles import incident_b
-from support.stage import CHECK, assert_explains, script, seconds, stage, timestamp, wait_until_freed
+from support.stage import CHECK, assert_explains, script, seconds, stage, timestamp, traced, wait_until_freed
 
 DISTURBANCES = {
     "reload": "systemctl daemon-reload",
@@ -34,10 +32,10 @@ def test_incident_b_live_and_afterwards(any_guest):
     stage(any_guest, scene)
 
     live = reported(watch, scene)
-    events = [json.dumps(event) for event in live["timeline"]]
-    assert any("sync_b.service" in event for event in events), live
+    assert traced(live, event="job-installed", unit="sync_a.service"), live
+    assert traced(live, event="job-installed", unit="sync_b.service"), live
     if any_guest.systemd_version >= 252:
-        assert any("sync_b.service" in event and "systemctl" in event for event in events), events
+        assert traced(live, unit="sync_b.service", program="systemctl", caller_unit="sync_a.service"), live
     else:
         assert watch.select("coverage", reason="systemd-probes")
 
@@ -66,7 +64,7 @@ def test_watch_goes_on_through(any_guest, disturbance):
     any_guest.run(DISTURBANCES[disturbance])
     stage(any_guest, new)
     after = reported(watch, new)
-    assert "new_b.service" in json.dumps(after["timeline"])
+    assert traced(after, event="job-installed", unit="new_b.service"), after
     if disturbance == "reexec":
         # It closes the private socket, so the waiting systemctl gives up.
         watch.wait_for("resolved", id=before["id"], reason="recovered")
@@ -90,7 +88,7 @@ def test_a_manager_that_does_not_answer_blocks_nothing(guest, libc):
     watch.wait_for("finding", kind="lock-cycle", pids=[stuck.pid])
     check = guest.hangsnoop(*CHECK, "--json", "--timeout", "20s")
     assert [finding["kind"] for finding in check.findings] == ["lock-cycle"], check
-    assert "systemd" in json.dumps(check.select("coverage"))
+    assert check.select("coverage", blind=True, reason=lambda reason: reason in ("systemd", "timeout"))
     assert check.select("summary", complete=False)
     assert reload.status is None, "the manager came back first, so nothing was shown"
     assert not watch.select("resolved", reason="recovered")

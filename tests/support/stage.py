@@ -154,6 +154,10 @@ def chain_nodes(finding):
     return [link[end] for link in finding["chain"] for end in ("from", "to")]
 
 
+def traced(finding, **fields):
+    return [event for event in finding["timeline"] if fields.items() <= event.items()]
+
+
 def assert_explains(finding, scene):
     assert finding["kind"] == scene.kind, finding
     assert finding["certainty"] in ([scene.certainty] if scene.certainty else ["proven", "suspected"])
@@ -182,8 +186,15 @@ class Performance:
 
     @classmethod
     def of(cls, guest, scenes):
-        stage(guest, *scenes)
-        self = cls(guest.hangsnoop(*CHECK, "--json"))
+        try:
+            stage(guest, *scenes)
+            performance = cls(guest.hangsnoop(*CHECK, "--json"))
+            performance._follow_ways_out(guest, scenes)
+        finally:
+            guest.pause()
+        return performance
+
+    def _follow_ways_out(self, guest, scenes):
         hangs = [scene for scene in scenes if scene.kind and self.findings(scene)]
         for scene in hangs:
             if isinstance(scene.ends, tuple):
@@ -195,8 +206,6 @@ class Performance:
                 wait_until_freed(guest, scene, deadline - time.monotonic())
             except AssertionError as error:
                 self.not_freed[scene.name] = error
-        guest.pause()
-        return self
 
     def findings(self, scene):
         return [finding for finding in self.check.findings if scene.owns(finding)]
