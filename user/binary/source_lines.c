@@ -77,6 +77,19 @@ static bool has_too_many_units(Dwarf *dwarf)
 	return count > MOST_UNITS;
 }
 
+/* libdw reads a string past the end of its section. The bytes are our own copy. */
+static void terminate_strings(Elf *elf)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const char *name = sections_name(elf, elf64_getshdr(section));
+		Elf_Data *data =
+			text_in(name, ".debug_str", ".debug_line_str") ? elf_getdata(section, NULL) : NULL;
+
+		if (data && data->d_buf && data->d_size)
+			((char *)data->d_buf)[data->d_size - 1] = '\0';
+	}
+}
+
 struct source_lines *source_lines_open(int fd)
 {
 	cleanup(elf_endp) Elf *elf = sections_open(fd);
@@ -92,6 +105,7 @@ struct source_lines *source_lines_open(int fd)
 		dwarf_end(dwarf);
 		return NULL;
 	}
+	terminate_strings(elf);
 	lines = must(malloc(sizeof(*lines)));
 	*lines = (struct source_lines){.elf = take(elf), .dwarf = dwarf, .size = size};
 	return lines;

@@ -43,7 +43,7 @@ struct window {
 	uint64_t start;
 	size_t size;
 	int reads;
-	uint8_t bytes[WINDOW_SIZE];
+	_Alignas(uint64_t) uint8_t bytes[WINDOW_SIZE];
 };
 
 struct unwinder *unwinder_new(const struct unwind_target *target)
