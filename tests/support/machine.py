@@ -2,6 +2,7 @@
 import functools
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -133,8 +134,10 @@ def boot_and_save(source, memory, folder):
 def booted_image(suite, extra_packages=(), memory=1024):
     """The folders of the image, and of its disk and memory just after boot."""
     source = image(suite, extra_packages)
-    recipe = (source.name, memory, accelerator(), call(QEMU, "--version"), KERNEL_OPTIONS, HARDWARE,
-              [(INSIDE / name).read_text() for name in INSIDE_FILES])
+    # The saved kernel has timed its clock against this CPU's.
+    cpu = re.search("model name.*", Path("/proc/cpuinfo").read_text())[0]
+    recipe = (source.name, cpu, memory, accelerator(), call(QEMU, "--version"), KERNEL_OPTIONS,
+              HARDWARE, [(INSIDE / name).read_text() for name in INSIDE_FILES])
     return source, cached(f"booted-{suite}", recipe, functools.partial(boot_and_save, source, memory))
 
 
