@@ -4,7 +4,6 @@
 
 #pragma weak check_run
 #pragma weak watch_run
-#pragma weak audit_run
 #pragma weak report_run
 #pragma weak doctor_run
 

@@ -1,0 +1,134 @@
+/* What `audit` knows of a system from its files: units, their relations, and the jobs that their commands ask
+ * for. */
+#pragma once
+
+#include "model/coverage.h"
+
+struct place {
+	const char *file; /* NULL for what systemd implies */
+	int line;
+};
+
+/* A restart is both a stop and a start. A reload is ordered as a start is. */
+enum job_side {
+	SIDE_START,
+	SIDE_STOP,
+	JOB_SIDES
+};
+
+enum request {
+	REQUEST_START,
+	REQUEST_STOP,
+	REQUEST_RESTART,
+	REQUEST_RELOAD,
+	REQUEST_RELOAD_OR_RESTART,
+};
+
+/* The job that is still running while a command does. */
+enum held_job {
+	HOLDS_NOTHING,
+	HOLDS_START,
+	HOLDS_RELOAD,
+	HOLDS_STOP
+};
+
+struct exec_line {
+	const char *key; /* "ExecStartPre" */
+	const char *value;
+	struct place place;
+	enum held_job holds;
+	nsec_t timeout; /* 0: none */
+	const char *timeout_key;
+};
+
+/* One request for a job on one unit. */
+struct job_call {
+	struct audit_unit *caller;
+	const struct exec_line *exec;
+	struct place place;
+	const char *tool; /* "systemctl", "service" */
+	const char *verb;
+	const char *argument; /* the unit, as written; may be a pattern, or hold UNKNOWN_TEXT */
+	string_vec transient; /* from systemd-run: the settings of a unit that has no file */
+	struct audit_unit *target;
+	enum request request;
+	bool only_if_active;
+	bool waits;             /* for the job, and the caller's own job waits for it */
+	bool background;        /* started with & and not waited for */
+	bool unordered;         /* --job-mode=ignore-dependencies */
+	bool unordered_at_boot; /* as Debian's wrappers make it */
+	bool alone;             /* pulls no other unit in */
+	nsec_t timeout;         /* of a `timeout` around it; 0: none */
+};
+
+typedef VEC(struct job_call) job_call_vec;
+
+enum relation {
+	RELATION_AFTER,
+	RELATION_BEFORE,
+	RELATION_PULLS, /* its start job makes one for the other */
+	RELATION_PULLED_BY,
+	RELATION_STOPS, /* its stop or restart spreads to the other */
+	RELATION_STOPPED_BY,
+	RELATION_RELOADS,
+	RELATION_RELOADED_BY,
+	RELATION_REVIVES, /* a timer, socket or path and its service; Upholds= */
+	RELATION_REVIVED_BY,
+	RELATION_CONFLICTS,
+	RELATION_CONFLICTED_BY,
+	RELATIONS
+};
+
+static inline enum relation relation_reverse(enum relation relation)
+{
+	return relation ^ 1;
+}
+
+struct dependency {
+	struct audit_unit *unit;
+	const char *why; /* "After=a.service" */
+	struct place place;
+};
+
+struct audit_unit {
+	const char *name;
+	size_t index;
+	const char *file; /* or NULL */
+	bool loadable;    /* found, and not masked */
+	bool sample;      /* a made-up instance that stands for its template */
+	bool default_dependencies;
+	bool stays_active; /* once started */
+	bool boots;        /* default.target pulls it in */
+	VEC(struct dependency) related[RELATIONS];
+
+	VEC(struct exec_line) commands;
+	bool notifies; /* ExecStart= holds the start job only until it says that it is ready */
+	bool has_reload;
+	bool conditional; /* on some file being there */
+	const char *directory;
+	string_vec environment;
+	string_vec environment_files;
+	job_call_vec calls;
+	gap_vec gaps;
+
+	nsec_t job_timeout;
+	bool restarts_itself;
+	bool handles_failure; /* by an action such as a reboot */
+	nsec_t restart_delay;
+	nsec_t limit_interval;
+	int limit_burst;
+	struct place limit_place;
+	nsec_t period; /* of a timer; 0 if unknown */
+};
+
+typedef VEC(struct audit_unit *) audit_unit_vec;
+
+struct audit_system {
+	audit_unit_vec units;
+	bool partial; /* more files than these make up the host */
+};
+
+static inline bool job_call_blocks(const struct job_call *call)
+{
+	return call->waits && !call->background;
+}

@@ -1,0 +1,55 @@
+#include "audit/audit.h"
+
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "cli/options.h"
+#include "collect/bus.h"
+#include "collect/origin.h"
+
+static const char *without_final_slashes(struct arena *arena, const char *path)
+{
+	size_t length = strlen(path);
+
+	while (length && path[length - 1] == '/')
+		length--;
+	return arena_strndup(arena, path, length);
+}
+
+static int check_root(const struct options *options)
+{
+	cleanup(closep) int fd = open(options->root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd < 0)
+		return log_errno(errno, "--root takes a folder, and %s cannot be opened as one",
+		                 options->root);
+	if (options->settings.pids.count)
+		return log_error(EINVAL, "--root reads only files: leave out --pid, or --root");
+	return 0;
+}
+
+int audit_run(const struct options *options)
+{
+	const struct settings *settings = &options->settings;
+	cleanup(verdict_free) struct verdict verdict = {.origin = origin_read()};
+	struct audit_report report = {.verdict = &verdict};
+	nsec_t deadline = clock_now() + settings->timeout;
+	struct reporter *reporter;
+	int status;
+
+	if ((options->root && check_root(options) < 0) || reporter_new(&options->report, &reporter) < 0)
+		return EXIT_UNKNOWN;
+	if (options->root) {
+		audit_units(&report, without_final_slashes(&verdict.arena, options->root), &settings->units,
+		            deadline);
+	} else {
+		if (settings->units.count || (!settings->pids.count && systemd_is_running()))
+			audit_units(&report, "", &settings->units, deadline);
+		audit_processes(&report, settings, deadline);
+	}
+	reporter_verdict(reporter, &verdict, NULL);
+	status = reporter_finish(reporter, &verdict.origin, -1);
+	reporter_free(reporter);
+	return status;
+}
