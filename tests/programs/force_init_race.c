@@ -193,6 +193,7 @@ int main(int argc, char **argv)
 	sigaction(SIGTRAP, &action, NULL);
 	start_thread(late_thread, NULL);
 	wait_for_gate();
+	clearenv(); /* the initialiser reads it all, a step at a time */
 
 	if (mode_is(argv, "fixed"))
 		sem_post(&may_start);

@@ -1,7 +1,7 @@
-/* Ends up in state D, holding its memory-map lock, so that whoever reads its maps, its command line or its
- * memory blocks too. One thread faults in a page of a FUSE file whose server never answers a read, by a
- * path that cannot drop the lock, and main queues behind it as a writer. The server is a child, and its
- * death frees everything. Needs root; the mount is private. */
+/* Ends up in state D, holding its memory-map lock, so that whoever reads its command line or its memory
+ * blocks too. One thread faults in a page of a FUSE file whose server never answers a read. Main maps the
+ * file again, and for direct I/O the kernel waits for that page with the lock held. The server is a child,
+ * and its death frees everything. Needs root; the mount is private. */
 #include "program.h"
 
 #include <linux/fuse.h>
@@ -29,7 +29,7 @@ static void serve(int device, int read_arrived)
 {
 	struct fuse_init_out init = {.major = FUSE_KERNEL_VERSION, .minor = 22, .max_write = PAGE};
 	struct fuse_attr_out attributes = {.attr = {.ino = 1, .size = PAGE, .mode = S_IFREG | 0400}};
-	struct fuse_open_out opened = {0};
+	struct fuse_open_out opened = {.open_flags = FOPEN_DIRECT_IO};
 	static uint64_t buffer[FUSE_MIN_READ_BUFFER];
 	const struct fuse_in_header *request = (void *)buffer;
 
@@ -50,18 +50,24 @@ static void serve(int device, int read_arrived)
 	_exit(0);
 }
 
-static void *touch_through_proc(void *page)
+static void *touch(void *page)
 {
-	char byte;
+	return *(volatile char *)page ? page : NULL;
+}
 
-	return pread(open("/proc/self/mem", O_RDONLY), &byte, 1, (off_t)page) == 1 ? page : NULL;
+static void *map_file(int fd)
+{
+	void *page = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	must(page != MAP_FAILED);
+	return page;
 }
 
 int main(void)
 {
-	int device = open("/dev/fuse", O_RDWR), read_arrived[2];
+	int device = open("/dev/fuse", O_RDWR), read_arrived[2], file;
 	char options[128];
-	void *page;
+	struct stat status;
 
 	must(device >= 0 && !pipe(read_arrived) && !close(creat("stalled", 0600)));
 	must(!unshare(CLONE_NEWNS) && !mount("none", "/", NULL, MS_REC | MS_PRIVATE, NULL));
@@ -72,9 +78,10 @@ int main(void)
 	close(device);
 	close(read_arrived[1]);
 
-	page = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, open("stalled", O_RDONLY), 0);
-	must(page != MAP_FAILED);
-	start_thread(touch_through_proc, page);
+	must(!stat("stalled", &status)); /* tells the kernel the size */
+	file = open("stalled", O_RDONLY);
+	start_thread(touch, map_file(file));
 	drain_pipe(read_arrived[0]);
-	return mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED;
+	map_file(file);
+	return 0;
 }

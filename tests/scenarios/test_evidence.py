@@ -1,0 +1,132 @@
+"""Evidence replays anywhere to the same findings, and holds nothing that it should not."""
+import json
+import os
+import shutil
+import socket
+import stat
+
+import pytest
+
+from support.hangs import only_finding
+
+SECRET = "correct-horse-battery-staple"
+
+
+def lasting(finding):
+    """All but the time at which the record was written."""
+    return {field: value for field, value in finding.items() if field != "time"}
+
+
+@pytest.fixture
+def replay(unprivileged, open_folder):
+    """`report --json` of a copy, without root."""
+    def report(path, *options):
+        copy = shutil.copy(path, open_folder / "copy.json")
+        os.chown(copy, 65534, 65534)
+        return unprivileged("report", "--json", copy, *options)
+
+    return report
+
+
+@pytest.fixture
+def saved(tmp_path):
+    return tmp_path / "evidence.json"
+
+
+@pytest.mark.parametrize("line, waits, kind", [("force_init_race both", "futex*4", "fork-lock-leak"),
+                                               ("mutex_ring 5 3 10", "futex*19", "lock-cycle"),
+                                               ("fork_with_mutex_held", "wait pause futex", "inherited-lock"),
+                                               ("malloc_in_handler", "futex pause", "self-deadlock"),
+                                               ("relock 600", "futex", "self-deadlock"),
+                                               ("pipe_cycle unread", "wait write", "lock-cycle"),
+                                               ("file_lock_cycle crossed", "flock*2", "lock-cycle")])
+def test_report_repeats_check(target, program, incident_libc, check, replay, saved, line, waits, kind):
+    hung = target(program(line, incident_libc), waits)
+    live = only_finding(check(hung, "--evidence", saved), kind)
+    hung.command.stop()
+    assert lasting(only_finding(replay(saved), kind)) == lasting(live)
+    assert stat.S_IMODE(saved.stat().st_mode) == 0o600
+    assert {"format": "hangsnoop-evidence", "version": 1}.items() <= json.loads(saved.read_text()).items()
+
+
+def test_report_repeats_watch_with_the_timeline(watch, program, incident_libc, replay, tmp_path, wait_until):
+    folder = tmp_path / "evidence"
+    folder.mkdir()
+    watcher = watch("--evidence-dir", folder, "--libc", incident_libc.path, "--",
+                    *program("force_init_race no-victim", incident_libc))
+    live = watcher.wait_for("finding", kind="fork-lock-leak")
+    file, = wait_until(lambda: list(folder.glob(f"*{live['id']}.json")))
+    watcher.stop()
+    replayed, = replay(file).select("finding", id=live["id"])
+    assert replayed["timeline"] == watcher.select("finding", id=live["id"])[-1]["timeline"] != []
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+
+
+def test_a_secret_in_the_target_appears_nowhere(target, program, check, hangsnoop, saved):
+    hung = target(program("relock"), "futex", env={"SECRET": SECRET})
+    results = [check(hung, "--evidence", saved)]
+    results += [hangsnoop("report", saved, "--format", form) for form in ("text", "dot", "html")]
+    assert [result.status for result in results] == [2] * 4
+    everything = saved.read_text() + "".join(result.stdout + result.stderr for result in results)
+
+    # Any word of it, also as the number that a register or a lock word would hold.
+    for start in range(len(SECRET) - 7):
+        word = SECRET[start:start + 8].encode()
+        number = int.from_bytes(word, "little")
+        assert not any(form in everything for form in (word.decode(), word.hex(), f"{number:x}", str(number)))
+
+
+def test_redact_leaves_out_arguments_and_the_host(target, program, check, hangsnoop, replay, saved, tmp_path):
+    hung = target(program(f"relock 0 --password={SECRET}"), "futex")
+    plain = check(hung, "--evidence", saved)
+    assert SECRET in plain.stdout and plain.findings[0]["host"] == socket.gethostname()
+
+    copy = tmp_path / "redacted.json"
+    redacted = hangsnoop("report", "--json", saved, "--redact", "--evidence", copy)
+    for text in (redacted.stdout, copy.read_text()):
+        assert SECRET not in text and json.dumps(socket.gethostname()) not in text
+    assert only_finding(replay(copy), "self-deadlock")["fingerprint"] == plain.findings[0]["fingerprint"]
+    assert stat.S_IMODE(copy.stat().st_mode) == 0o600
+
+
+def edited(**fields):
+    return lambda path: path.write_text(json.dumps(json.loads(path.read_text()) | fields))
+
+
+def with_wrong_types(path):
+    document = json.loads(path.read_text())
+    edited(**{field: 7 for field, value in document.items() if isinstance(value, (list, dict))})(path)
+
+
+DAMAGE = {
+    "empty": lambda path: os.truncate(path, 0),
+    "cut off": lambda path: os.truncate(path, path.stat().st_size // 2),
+    "corrupt": lambda path: path.write_bytes(path.read_bytes().replace(b":", b"\0", 9)),
+    "oversized": lambda path: os.truncate(path, 64 << 30),
+    "nested": lambda path: path.write_text("[" * 1_000_000),
+    "foreign": edited(format="another-tool"),
+    "newer": edited(version=2),
+    "wrong types": with_wrong_types,
+    "missing": os.unlink,
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_damaged_evidence_is_refused(ring, check, hangsnoop, saved, damage):
+    check(ring, "--evidence", saved)
+    DAMAGE[damage](saved)
+    result = hangsnoop("report", "--json", saved, timeout=20)
+    saved.unlink(missing_ok=True)
+    assert (result.status, result.findings) == (3, []) and saved.name in result.stderr, result
+    assert damage != "newer" or "version" in result.stderr
+
+
+def test_evidence_survives_an_editor(ring, check, hangsnoop, saved):
+    live = only_finding(check(ring, "--evidence", saved), "lock-cycle")
+    saved.write_text("\ufeff" + json.dumps(json.loads(saved.read_text()), indent=2) + "\n\n", newline="\r\n")
+    assert lasting(only_finding(hangsnoop("report", "--json", saved), "lock-cycle")) == lasting(live)
+
+
+def test_evidence_that_cannot_be_saved_costs_no_finding(ring, check, tmp_path):
+    result = check(ring, "--evidence", tmp_path / "no/such/folder")
+    assert len(result.findings) == 1 and result.status != 0 and "no/such/folder" in result.stderr, result
