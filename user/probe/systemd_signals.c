@@ -92,7 +92,7 @@ static void take_new_job(struct systemd_signals *signals, struct job_sighting *s
 {
 	struct unit *unit = find_unit(signals, seen->unit);
 
-	if (unit) {
+	if (unit && !signals->reloading) {
 		if (unit->said == SAID_PROPERTIES && unit->job != seen->id)
 			seen->type = "nop";
 		seen->unit_is_new = unit->said == SAID_NEW && text_is(unit->state, "inactive");
