@@ -23,34 +23,40 @@ static void blank_out(char *text, const char *invisible)
 
 static char *next_word(char **line)
 {
-	static const char separators[] = " \t\f\v,;";
+	static const char separators[] = " \t\f\v,;\"'";
 	char *word;
 
 	if (!*line)
 		return NULL;
 	*line += strspn(*line, separators);
 	word = strsep(line, separators);
-	return *word && *word != '#' ? word : NULL;
+	return *word ? word : NULL;
+}
+
+static bool starts_with_month(const char *word)
+{
+	struct tm date;
+	const char *end = strptime(word, "%b", &date);
+
+	return end && !isalpha((uint8_t)*end);
+}
+
+static bool matches(const char *word, const char *pattern)
+{
+	return fnmatch(pattern, word, 0) == 0;
 }
 
 /* Taking 31/12/2026 for the start of a reason would accept the finding for ever. */
-static bool looks_like_date(const char *word, const char *rest)
+static bool looks_like_date(const char *word, const char *next)
 {
-	static const char *const months[] = {"jan", "feb", "mar", "apr", "may", "jun",
-	                                     "jul", "aug", "sep", "oct", "nov", "dec"};
-	const char *digits = word + strcspn(word, "0123456789");
-	size_t length = strspn(digits, "0123456789");
-	const char *next = rest ? rest + strspn(rest, " \t") : "";
+	size_t digits = strspn(word, "0123456789");
 
-	if (digits == word && (fnmatch("*[-/.]*", word, 0) == 0 || length == 8))
-		return true;
-	if (length == 4 && fnmatch("[0-9]*[-/][0-9][0-9][-/][0-9][0-9]*", digits, 0) == 0)
-		return true;
-	for (size_t i = 0; i < ARRAY_SIZE(months); i++)
-		if ((digits == word && strncasecmp(next, months[i], 3) == 0) ||
-		    (isdigit((uint8_t)*next) && strncasecmp(word, months[i], 3) == 0))
-			return true;
-	return false;
+	if (!digits)
+		return matches(word, "*[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*") ||
+		       (next && starts_with_month(word) && isdigit((uint8_t)*next)) ||
+		       (next && matches(next, "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*"));
+	return digits == strlen("20261231") || matches(word + digits, "[-/.][0-9]*") ||
+	       (word[digits] && starts_with_month(word + digits + 1)) || (next && starts_with_month(next));
 }
 
 /* The day itself is still accepted, to its end in UTC. */
@@ -68,7 +74,8 @@ static bool parse_expiry(const char *word, int64_t *ret)
 
 static const char *parse_line(struct accept_list *list, char *line, struct arena *arena)
 {
-	char *fingerprint = next_word(&line), *date;
+	char *uncommented = strsep(&line, "#");
+	char *fingerprint = next_word(&uncommented), *date;
 	int64_t expiry = INT64_MAX, *known;
 
 	if (!fingerprint)
@@ -79,8 +86,8 @@ static const char *parse_line(struct accept_list *list, char *line, struct arena
 		                    fingerprint);
 	for (char *digit = fingerprint; *digit; digit++)
 		*digit = (char)tolower(*digit);
-	date = next_word(&line);
-	if (date && looks_like_date(date, line) && !parse_expiry(date, &expiry))
+	date = next_word(&uncommented);
+	if (date && looks_like_date(date, next_word(&uncommented)) && !parse_expiry(date, &expiry))
 		return arena_printf(
 			arena,
 			"\"%.40s\" is not an expiry date: write YYYY-MM-DD, or put # before a reason "

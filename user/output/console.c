@@ -83,6 +83,8 @@ struct outlet_losses console_settle(struct console *console, const struct origin
 	bool idle = outlet_is_idle(console->outlet);
 	struct outlet_losses losses = collect_losses(console);
 
+	if (console->patient)
+		return (struct outlet_losses){};
 	if (losses.count && idle) {
 		struct gap gap = console_loss_gap(&arena, losses);
 

@@ -21,7 +21,8 @@ void console_close(struct console *console);
 /* Does nothing in the formats that make one document of a whole verdict. */
 void console_tell(struct console *console, const struct record *record);
 void console_write(struct console *console, const char *text);
-/* Once the reader keeps up again, tells it what it missed. Returns the losses while there are any. */
+/* Once the reader keeps up again, tells it what it missed. Returns the losses while there are any. A
+ * patient console keeps them for console_drain(). */
 struct outlet_losses console_settle(struct console *console, const struct origin *origin);
 /* True once after records were lost, when the open findings can be told again. */
 bool console_wants_findings(struct console *console);

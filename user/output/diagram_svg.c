@@ -11,9 +11,9 @@ enum {
 	COLUMN_STEP = 310,
 	ROW_STEP = 116,
 	MARGIN = 44,
-	NAME_WIDTH = 26,
+	NAME_WIDTH = 25,
 	MOST_OF_CAUSE = 24,
-	MOST_VICTIMS = 6,
+	MOST_VICTIMS = 8,
 	ARROW_LENGTH = 9,
 	BOW = 44
 };
@@ -23,48 +23,76 @@ struct point {
 	double y;
 };
 
-struct layout {
-	struct point *centres; /* x is 0 for a node that is left out */
-	struct point size;
-	size_t left_out;
+struct spot {
+	struct point centre;
+	int column;
+	bool drawn;
 };
 
-static void place(struct layout *layout, size_t node, double column, double row)
-{
-	struct point centre = {MARGIN + BOX_WIDTH / 2.0 + column * COLUMN_STEP,
-	                       MARGIN + BOX_HEIGHT / 2.0 + row * ROW_STEP};
+struct layout {
+	struct spot *spots; /* one for each node */
+	size_t drawn;
+	double left; /* of the centres; the top is 0 */
+	double right;
+	double bottom;
+};
 
-	layout->centres[node] = centre;
-	layout->size.x = MAX(layout->size.x, centre.x + BOX_WIDTH / 2.0 + MARGIN);
-	layout->size.y = MAX(layout->size.y, centre.y + BOX_HEIGHT / 2.0 + MARGIN);
+static void place(struct layout *layout, size_t node, int column, double row)
+{
+	struct point centre = {column * COLUMN_STEP, row * ROW_STEP};
+
+	layout->spots[node] = (struct spot){centre, column, true};
+	layout->left = MIN(layout->left, centre.x);
+	layout->right = MAX(layout->right, centre.x);
+	layout->bottom = MAX(layout->bottom, centre.y);
+	layout->drawn++;
 }
 
-/* The cause runs down one column and up the next, so a cycle of any length closes without a crossing. */
-static struct layout lay_out(struct arena *arena, const struct diagram *diagram)
+/* Down column 0 and up column 1, so that a cycle of any length closes without a crossing. */
+static void place_cause(struct layout *layout, const struct diagram *diagram)
 {
-	struct layout layout = {.centres = arena_array(arena, struct point, diagram->nodes.count)};
-	size_t of_cause = 0, placed = 0, victims = 0, rows;
+	size_t count = 0;
 
 	vec_foreach(node, &diagram->nodes)
-		of_cause += !node->victim;
-	of_cause = MIN(of_cause, MOST_OF_CAUSE);
-	rows = (of_cause + 1) / 2;
-	for (size_t i = 0; i < diagram->nodes.count; i++) {
-		bool victim = diagram->nodes.items[i].victim;
-		double first_column = of_cause < diagram->nodes.count &&
-		                      diagram->nodes.items[diagram->nodes.count - 1].victim;
-
-		if (victim ? victims == MOST_VICTIMS : placed == of_cause)
-			layout.left_out++;
-		else if (victim)
-			place(&layout, i, 0, (double)victims++);
-		else if (placed < rows)
-			place(&layout, i, first_column, (double)placed++);
+		count += !node->victim;
+	count = MIN(count, MOST_OF_CAUSE);
+	for (size_t i = 0; layout->drawn < count; i++) {
+		if (diagram->nodes.items[i].victim)
+			continue;
+		if (2 * layout->drawn < count)
+			place(layout, i, 0, (double)layout->drawn);
 		else
-			place(&layout, i, first_column + 1,
-			      (double)(of_cause - ++placed) + (double)(of_cause % 2) / 2);
+			place(layout, i, 1, (double)(count - 1 - layout->drawn) + (double)(count % 2) / 2);
 	}
-	return layout;
+}
+
+/* Of the victims that wait for something drawn, the one whose edge ends highest: so no edges cross. */
+static const struct diagram_edge *next_victim(const struct layout *layout, const struct diagram *diagram)
+{
+	const struct diagram_edge *best = NULL;
+	const struct spot *spots = layout->spots;
+
+	vec_foreach(edge, &diagram->edges)
+		if (diagram->nodes.items[edge->from].victim && !spots[edge->from].drawn &&
+		    spots[edge->to].drawn && (!best || spots[edge->to].centre.y < spots[best->to].centre.y))
+			best = edge;
+	return best;
+}
+
+/* In columns -1 and 2, each on the side of what it waits for, and as near to that as there is room. */
+static void place_victims(struct layout *layout, const struct diagram *diagram)
+{
+	const struct diagram_edge *edge;
+	double free_row[2] = {};
+
+	for (int count = 0; count < MOST_VICTIMS && (edge = next_victim(layout, diagram)); count++) {
+		const struct spot *awaited = &layout->spots[edge->to];
+		bool right = awaited->column > 0;
+		double row = MAX(free_row[right], awaited->centre.y / ROW_STEP);
+
+		place(layout, edge->from, right ? 2 : -1, row);
+		free_row[right] = row + 1;
+	}
 }
 
 /* Where the line from a box's centre towards a point leaves the box. */
@@ -84,11 +112,11 @@ static bool has_reverse(const struct diagram *diagram, const struct diagram_edge
 	return false;
 }
 
-/* A quadratic curve. It bows to avoid the edge that comes back, or the boxes between its ends. */
+/* A quadratic curve. It keeps clear of the edge that comes back, and of the boxes between its ends. */
 static void route(const struct diagram *diagram, const struct layout *layout, const struct diagram_edge *edge,
                   struct point curve[3])
 {
-	struct point from = layout->centres[edge->from], to = layout->centres[edge->to];
+	struct point from = layout->spots[edge->from].centre, to = layout->spots[edge->to].centre;
 	double dx = to.x - from.x, dy = to.y - from.y, bow = has_reverse(diagram, edge) ? BOW : 0;
 
 	if (edge->from == edge->to) {
@@ -96,16 +124,15 @@ static void route(const struct diagram *diagram, const struct layout *layout, co
 		curve[1] = (struct point){from.x, from.y - BOX_HEIGHT / 2.0 - 1.4 * BOW};
 		curve[2] = (struct point){from.x + BOW, from.y - BOX_HEIGHT / 2.0 - 2};
 	} else if (fabs(dx) < 1 && fabs(dy) > ROW_STEP) {
-		curve[0] = (struct point){from.x - BOX_WIDTH / 2.0, from.y};
-		curve[1] = (struct point){from.x - BOX_WIDTH / 2.0 - 1.4 * BOW, from.y + dy / 2};
-		curve[2] = (struct point){to.x - BOX_WIDTH / 2.0 - 2, to.y};
-	} else if (fabs(dx) > COLUMN_STEP) {
-		/* Through the lane below the nearer box of the cause. */
-		curve[0] = (struct point){from.x + BOX_WIDTH / 2.0,
-		                          from.y + (dy > 0 ? 1 : -1) * BOX_HEIGHT / 2.0};
-		curve[1] = (struct point){from.x + dx / 2, 2 * (from.y + (dy > 0 ? 1 : -1) * ROW_STEP / 2.0) -
-		                                                   from.y - dy / 2};
-		curve[2] = box_border(to, curve[1]);
+		double outwards = layout->spots[edge->from].column > 0 ? 1 : -1;
+
+		curve[0] = (struct point){from.x + outwards * BOX_WIDTH / 2, from.y};
+		curve[1] = (struct point){curve[0].x + outwards * 1.4 * BOW, from.y + dy / 2};
+		curve[2] = (struct point){curve[0].x + outwards * 2, to.y};
+	} else if (fabs(dx) > 1 && fabs(dy) > ROW_STEP / 2.0) {
+		curve[0] = (struct point){from.x + copysign(BOX_WIDTH / 2.0, dx), from.y};
+		curve[1] = (struct point){from.x + dx / 2, from.y + dy / 2};
+		curve[2] = (struct point){to.x - copysign(BOX_WIDTH / 2.0 + 2, dx), to.y};
 	} else {
 		curve[1] = (struct point){from.x + dx / 2 + bow * dy / hypot(dx, dy),
 		                          from.y + dy / 2 - bow * dx / hypot(dx, dy)};
@@ -160,27 +187,31 @@ static void draw_node(struct markup *out, const struct diagram_node *node, struc
 
 void diagram_to_svg(struct markup *out, const struct diagram *diagram)
 {
-	struct layout layout;
+	struct layout layout = {.spots = arena_array(out->arena, struct spot, diagram->nodes.count)};
+	double width;
 
-	if (!diagram->nodes.count)
+	place_cause(&layout, diagram);
+	place_victims(&layout, diagram);
+	if (!layout.drawn)
 		return;
-	layout = lay_out(out->arena, diagram);
+	width = layout.right - layout.left + BOX_WIDTH + 2 * MARGIN;
 	markup_add(
 		out,
 		"<figure><svg role=\"img\" aria-label=\"Who waits for whom, as listed below\" width=\"%.0f\" "
-		"height=\"%.0f\">\n",
-		layout.size.x, layout.size.y);
+		"viewBox=\"%.0f %d %.0f %.0f\">\n",
+		width, layout.left - BOX_WIDTH / 2.0 - MARGIN, -BOX_HEIGHT / 2 - MARGIN, width,
+		layout.bottom + BOX_HEIGHT + 2 * MARGIN);
 	for (size_t i = 0; i < diagram->nodes.count; i++)
-		if (layout.centres[i].x > 0)
-			draw_node(out, &diagram->nodes.items[i], layout.centres[i]);
+		if (layout.spots[i].drawn)
+			draw_node(out, &diagram->nodes.items[i], layout.spots[i].centre);
 	vec_foreach(edge, &diagram->edges)
-		if (layout.centres[edge->from].x > 0 && layout.centres[edge->to].x > 0)
+		if (layout.spots[edge->from].drawn && layout.spots[edge->to].drawn)
 			draw_edge(out, diagram, &layout, edge);
 	markup_add(out, "</svg>");
-	if (layout.left_out)
+	if (layout.drawn < diagram->nodes.count)
 		markup_add(out,
 		           "<figcaption class=\"soft\">%s more are not drawn, but are listed "
 		           "below.</figcaption>",
-		           prose_number(out->arena, (int64_t)layout.left_out));
+		           prose_number(out->arena, (int64_t)(diagram->nodes.count - layout.drawn)));
 	markup_add(out, "</figure>\n");
 }

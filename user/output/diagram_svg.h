@@ -1,4 +1,4 @@
-/* Draws a cause as a ring, with its victims in a column beside it. */
+/* Draws a cause as a ring, with its victims on either side. */
 #pragma once
 
 #include "output/diagram.h"

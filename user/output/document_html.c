@@ -5,10 +5,10 @@
 #include "output/prose.h"
 
 /* The policy names the style sheet by its hash, so nothing else on the page can style it or load anything.
- * After a change to the sheet, tests/scenarios/test_output_documents.py gives the new hash. */
+ * After a change to the sheet, tests/output/test_documents.py gives the new hash. */
 #define POLICY                                                                \
 	"default-src 'none'; base-uri 'none'; form-action 'none'; style-src " \
-	"'sha256-OT94LT1PwOlRyOeyeoIfQ555a5G+XWLDuNNyI/PJwd4='"
+	"'sha256-++0pXqtpga2hrL7E3xPLsX0Sf+tDxFPu/j0MF2S/raw='"
 
 static const char style[] =
 	":root{color-scheme:light "
@@ -31,7 +31,7 @@ static const char style[] =
 	"table{border-collapse:collapse;width:100%}"
 	"td{padding:.3rem .8rem .3rem 0;vertical-align:top;border-top:1px solid var(--rule)}"
 	"td:first-child{white-space:nowrap;width:1%}"
-	"figure{margin:1rem 0;overflow-x:auto}svg{display:block;margin:auto;font:12px ui-monospace,monospace}"
+	"figure{margin:0}svg{display:block;max-width:100%;margin:auto;font:12px ui-monospace,monospace}"
 	"svg text{fill:var(--ink);text-anchor:middle;dominant-baseline:central}"
 	"svg .type{fill:var(--soft);font-size:10px}svg g{color:var(--proven)}svg .victim{color:var(--soft)}"
 	"svg rect{fill:var(--tint);stroke:currentColor}svg .victim rect,svg circle{fill:var(--card)}"
@@ -61,7 +61,7 @@ static void add_advice(struct markup *out, const struct finding *finding)
 	if (*finding->unblock)
 		markup_add(out, "<pre class=\"command\">%s</pre>\n", markup_html(out, finding->unblock));
 	if (finding->unblock_effect)
-		markup_add(out, "<p>%s</p>\n", markup_html(out, finding->unblock_effect));
+		markup_add(out, "<p class=\"soft\">%s</p>\n", markup_html(out, finding->unblock_effect));
 	markup_add(out, "<h3>Fix</h3>\n<p>%s</p>\n", markup_html(out, finding->fix));
 	if (finding->notes.count)
 		markup_add(out, "<h3>Notes</h3>\n");

@@ -138,15 +138,6 @@ const char *prose_gap(struct arena *arena, const struct gap *gap)
 	                    gap->count ? arena_printf(arena, " (%s)", prose_number(arena, gap->count)) : "");
 }
 
-int64_t prose_finding_total(const struct tally *tally)
-{
-	int64_t total = 0;
-
-	for (int certainty = 0; certainty < CERTAINTIES; certainty++)
-		total += tally->findings[certainty];
-	return total;
-}
-
 static void add_count(struct arena *arena, string_vec *parts, int64_t count, const char *one,
                       const char *many)
 {

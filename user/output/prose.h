@@ -21,7 +21,6 @@ const char *prose_probes(struct arena *arena, const string_vec *probes);
 const char *prose_gap_label(const struct gap *gap);
 const char *prose_gap(struct arena *arena, const struct gap *gap);
 const char *prose_tally(struct arena *arena, const struct tally *tally);
-int64_t prose_finding_total(const struct tally *tally);
 /* "18,960" */
 const char *prose_number(struct arena *arena, int64_t number);
 /* Lines of at most `width` bytes of printable text, broken at spaces where there are any. */

@@ -209,7 +209,7 @@ static void put_tally(struct encoder *encoder, json_t *object, const struct tall
 	put(object, "status", json_integer(tally->status));
 	if (tally->command_status >= 0)
 		put(object, "command_status", json_integer(tally->command_status));
-	put(object, "findings", json_integer(prose_finding_total(tally)));
+	put(object, "findings", json_integer(tally_total(tally)));
 	for (int certainty = CERTAINTIES - 1; certainty >= 0; certainty--)
 		put(object, certainty_names[certainty], json_integer(tally->findings[certainty]));
 	put(object, "accepted", json_integer(tally->accepted));

@@ -16,6 +16,7 @@
 
 /* The offset of the wall clock is read with some jitter. Less of a change than this is not a step. */
 #define CLOCK_STEP (250 * MSEC)
+#define PATIENCE_WITH_STDERR (500 * MSEC)
 #define LOST_EVENTS_INTERVAL (10 * SECOND)
 
 struct reporter {
@@ -31,7 +32,6 @@ struct reporter {
 	struct scan_figures scan;
 	struct tally tally;
 	nsec_t wall_offset;
-	bool was_blind;
 	int64_t untold_lost_events;
 	nsec_t lost_events_told_at;
 };
@@ -127,7 +127,7 @@ void reporter_free(struct reporter *reporter)
 	metrics_server_stop(reporter->server);
 	console_close(&reporter->console);
 	journal_close(&reporter->journal);
-	outlet_drain(reporter->complaints, SECOND);
+	outlet_drain(reporter->complaints, PATIENCE_WITH_STDERR);
 	outlet_free(reporter->complaints);
 	arena_free(&reporter->files.arena);
 	arena_free(&reporter->accepted.arena);
@@ -215,22 +215,6 @@ static void resolve_missing(struct reporter *reporter, const struct origin *orig
 	}
 }
 
-static void count_finding(struct reporter *reporter, struct ledger_entry *entry)
-{
-	const struct finding *finding = &entry->finding;
-	struct tally *tally = &reporter->tally;
-
-	if (entry->counted)
-		tally->findings[entry->counted - 1]--;
-	tally->findings[finding->certainty]++;
-	tally->accepted += finding->accepted - entry->counted_accepted;
-	entry->counted = 1 + (int)finding->certainty;
-	entry->counted_accepted = finding->accepted;
-	if (!finding->accepted && finding->certainty >= reporter->settings.fail_on)
-		tally->status = MAX(tally->status,
-		                    finding->certainty == CERTAINTY_PROVEN ? EXIT_PROVEN : EXIT_SUSPECTED);
-}
-
 /* A finding that the rate limit holds back stays owed. One whose acceptance has ended pages then. */
 static void journal_finding(struct reporter *reporter, struct ledger_entry *entry,
                             const struct record *record)
@@ -256,7 +240,7 @@ static void tell_findings(struct reporter *reporter, const struct origin *origin
 		entry->owed_to_console |= again;
 		if (!entry->present)
 			continue;
-		count_finding(reporter, entry);
+		tally_finding(&reporter->tally, entry, reporter->settings.fail_on);
 		if (entry->owed_to_console)
 			console_tell(&reporter->console, &record);
 		entry->owed_to_console = false;
@@ -269,14 +253,12 @@ static gap_vec tell_gaps(struct reporter *reporter, const struct origin *origin,
                          struct arena *arena)
 {
 	gap_vec gaps = {}, news;
-	struct outlet_losses losses = {};
+	struct outlet_losses losses = console_settle(&reporter->console, origin);
 	struct gap console_gap = {};
 
 	vec_foreach(gap, of_verdict)
 		vec_push(arena, &gaps, *gap);
 	files_add_gaps(&reporter->files, arena, &gaps);
-	if (reporter->settings.continuous)
-		losses = console_settle(&reporter->console, origin);
 	if (losses.count)
 		console_gap = *vec_push(arena, &gaps, console_loss_gap(arena, losses));
 	news = gap_ledger_update(&reporter->gaps, &gaps, origin->now, arena);
@@ -293,19 +275,6 @@ static gap_vec tell_gaps(struct reporter *reporter, const struct origin *origin,
 	return gaps;
 }
 
-static void count_scan(struct reporter *reporter, const struct verdict *verdict)
-{
-	struct tally *tally = &reporter->tally;
-
-	tally->scans++;
-	tally->processes = verdict->processes;
-	tally->threads = verdict->threads;
-	tally->jobs = verdict->jobs;
-	tally->units = verdict->units;
-	reporter->was_blind |= gaps_are_blind(&verdict->gaps);
-	tally->complete = !reporter->was_blind;
-}
-
 void reporter_verdict(struct reporter *reporter, const struct verdict *verdict, const struct witness *witness)
 {
 	cleanup(arena_free) struct arena arena = {};
@@ -316,7 +285,7 @@ void reporter_verdict(struct reporter *reporter, const struct verdict *verdict, 
 	if (reporter->files.state_path && !reporter->tally.scans)
 		restore_state(reporter, &verdict->origin);
 	origin = steady_origin(reporter, &verdict->origin);
-	count_scan(reporter, verdict);
+	tally_scan(&reporter->tally, verdict);
 	journal_tick(&reporter->journal, &origin);
 	ledger_update(&reporter->ledger, verdict);
 	apply_accept_list(reporter);
@@ -376,7 +345,7 @@ int reporter_finish(struct reporter *reporter, const struct origin *origin, int 
 		struct gap gap = console_loss_gap(&arena, losses);
 
 		complain(reporter, "%s", prose_gap(&arena, &gap));
-		outlet_drain(reporter->complaints, SECOND);
+		outlet_drain(reporter->complaints, PATIENCE_WITH_STDERR);
 	}
 	return tally->status == EXIT_CLEAN && losses.count ? EXIT_UNKNOWN : tally->status;
 }
