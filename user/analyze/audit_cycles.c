@@ -39,6 +39,8 @@ static struct ending first_timeout(struct arena *arena, const wait_step_vec *cyc
 		         arena_printf(arena, "JobTimeoutSec= of %s", step->to->name));
 		if (!step->call)
 			continue;
+		consider(&ending, step->from->running_timeout,
+		         arena_printf(arena, "JobRunningTimeoutSec= of %s", step->from->name));
 		consider(&ending, step->call->timeout, "the `timeout` around the call");
 		consider(&ending, step->call->exec->timeout,
 		         arena_printf(arena, "%s= of %s", step->call->exec->timeout_key, step->from->name));
@@ -150,23 +152,28 @@ static const char *cause_of(struct arena *arena, const wait_step_vec *cycle)
 	return text_join(arena, &calls, "; ");
 }
 
-static void merge(struct arena *arena, struct finding *earlier, const struct finding *later,
+/* Returns whether the earlier finding has changed. */
+static bool merge(struct arena *arena, struct finding *earlier, const struct finding *later,
                   struct place place)
 {
 	const char *note = arena_printf(arena, "the same call is made in %s:%d", place.file, place.line);
 
 	vec_foreach(link, &earlier->chain)
 		if (text_is(link->file, place.file) && link->line == place.line)
-			return;
+			return false;
 	if (later->ends == ENDS_NEVER && earlier->ends != ENDS_NEVER)
 		*earlier = *later;
 	else if (earlier->notes.count < MOST_NOTES && !strings_contain(&earlier->notes, note))
 		vec_push(arena, &earlier->notes, note);
+	else
+		return false;
+	return true;
 }
 
 void audit_report_cycle(struct audit_report *report, const wait_step_vec *cycle)
 {
-	struct arena *arena = &report->verdict->arena;
+	cleanup(arena_free) struct arena scratch = {};
+	struct arena *arena = &scratch;
 	const struct job_call *call = cycle->items[0].call;
 	struct ending ending = first_timeout(arena, cycle);
 	struct finding *earlier, finding = {.kind = KIND_JOB_CYCLE,
@@ -185,6 +192,6 @@ void audit_report_cycle(struct audit_report *report, const wait_step_vec *cycle)
 		         arena_printf(arena, "the call makes a job only while %s is running",
 		                      call->target->name));
 	earlier = audit_report_add(report, &finding, cause_of(arena, cycle));
-	if (earlier)
-		merge(arena, earlier, &finding, call->place);
+	if (!earlier || merge(arena, earlier, &finding, call->place))
+		arena_adopt(&report->verdict->arena, arena);
 }

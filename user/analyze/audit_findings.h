@@ -18,6 +18,7 @@ struct malloc_exposure {
 struct audit_report {
 	struct verdict *verdict;
 	struct table positions; /* fingerprint -> size_t */
+	size_t links;
 };
 
 /* audit_report.c. Returns the earlier finding with that cause and adds nothing, or NULL. */

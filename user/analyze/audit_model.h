@@ -112,6 +112,7 @@ struct audit_unit {
 	gap_vec gaps;
 
 	nsec_t job_timeout;
+	nsec_t running_timeout;
 	bool restarts_itself;
 	bool handles_failure; /* by an action such as a reboot */
 	nsec_t restart_delay;

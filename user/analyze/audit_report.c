@@ -19,6 +19,7 @@ struct finding *audit_report_add(struct audit_report *report, struct finding *fi
 	table_set_string(&verdict->arena, &report->positions, finding->fingerprint,
 	                 arena_copy(&verdict->arena, &verdict->findings.count, sizeof(size_t)));
 	vec_push(&verdict->arena, &verdict->findings, *finding);
+	report->links += finding->chain.count;
 	return NULL;
 }
 

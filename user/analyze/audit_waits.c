@@ -24,6 +24,7 @@ struct wait_search {
 	struct arena *arena;
 	const struct audit_system *system;
 	struct unit_marks *marks;
+	struct wait_step *path;
 	size_t number;
 	const struct job_call *call;
 	bool at_boot;
@@ -35,8 +36,9 @@ struct wait_search {
 
 struct wait_search *wait_search_new(struct arena *arena, const struct audit_system *system)
 {
-	struct wait_search search = {arena, system,
-	                             .marks = arena_array(arena, struct unit_marks, system->units.count)};
+	struct wait_search search = {
+		arena, system, .marks = arena_array(arena, struct unit_marks, system->units.count),
+		.path = arena_array(arena, struct wait_step, JOB_SIDES * system->units.count)};
 
 	return arena_copy(arena, &search, sizeof(search));
 }
@@ -258,11 +260,10 @@ static void follow_job(struct wait_search *search, size_t position)
 
 static wait_step_vec path_to(struct wait_search *search, size_t last)
 {
-	wait_step_vec path = {};
+	wait_step_vec path = {.items = search->path};
 
 	for (size_t at = last; at != SIZE_MAX; at = search->queue.items[at].previous)
 		path.count++;
-	path.items = arena_array(search->arena, struct wait_step, path.count);
 	for (size_t at = last, i = path.count; at != SIZE_MAX; at = search->queue.items[at].previous)
 		path.items[--i] = search->queue.items[at].step;
 	return path;

@@ -29,7 +29,7 @@ typedef VEC(struct wait_step) wait_step_vec;
 struct wait_search;
 
 struct wait_search *wait_search_new(struct arena *arena, const struct audit_system *system);
-/* The shortest cycle, starting with the call itself; or none. */
+/* The shortest cycle, starting with the call itself; or none. It lasts until the next search. */
 wait_step_vec wait_search_cycle(struct wait_search *search, const struct job_call *call);
 
 /* What it comes to for its target: reload-or-restart is one or the other. */

@@ -117,7 +117,7 @@ static bool follow_command(struct shell *shell, const char **cursor)
 	prefixes = arena_strndup(shell->arena, first, strspn(first, "-@:+!|"));
 	vec_push(shell->arena, &words,
 	         unit_specifiers_expand(shell->arena, shell->unit->name, first + strlen(prefixes)));
-	if (strchr(prefixes, '-') && !shell->library->tree->partial)
+	if (strchr(prefixes, '-'))
 		table_set_string(shell->arena, &shell->tested_paths, words.items[0], shell);
 	if (strchr(prefixes, '@'))
 		unit_file_next_word(shell->arena, cursor);

@@ -159,18 +159,20 @@ static bool in_system_folder(const char *path)
 	       text_after(rest, "/lib/systemd/");
 }
 
-/* A file that a whole system lacks cannot be run, and a script that tests for one can do without it. A
+/* What a whole system lacks was left out on purpose if it is tested for. A
  * partial tree lacks the system's programs too, which are not what is being deployed. */
 static bool absence_matters(struct shell *shell, const char *written, const char *path, enum script_use use)
 {
 	bool is_script = use != SCRIPT_EXECUTED || text_ends(path, ".sh") || text_ends(path, ".bash");
+	bool is_daemon =
+		shell->unit->notifies && !shell->context.in_script && text_is(shell->exec->key, "ExecStart");
+	bool is_optional = table_get_string(&shell->tested_paths, written);
 
-	if (table_get_string(&shell->tested_paths, written))
+	if (!is_script && (is_daemon || in_system_folder(path)))
 		return false;
 	if (shell->library->tree->partial)
-		return is_script || !in_system_folder(path);
-	return !shell->context.in_script && !shell->unit->conditional &&
-	       (is_script || !in_system_folder(path));
+		return !is_optional || use != SCRIPT_SOURCED;
+	return !is_optional && !shell->context.packaged && !shell->unit->conditional;
 }
 
 static enum status run_parsed(struct shell *shell, const struct shell_script *script)
@@ -249,10 +251,32 @@ static void source(struct shell *shell, const struct shell_script *script, struc
 	variable_set(&shell->variables, "BASH_SOURCE", outer_source);
 }
 
+/* A program that we cannot see into is given a call as its arguments. */
+static void check_unknown_wrapper(struct shell *shell, struct command command)
+{
+	const char *name = path_name(command.words[0]);
+	bool has_tool = false;
+
+	if (name_is_listed(name, "printf logger wall grep ssh docker podman lxc kubectl machinectl chroot"))
+		return;
+	for (size_t i = 1; i < command.count; i++) {
+		if (has_tool && shell_word_is_job_verb(command.words[i])) {
+			if (!strstr(command_join(shell->arena, command, " "), "--no-block"))
+				shell_gap(shell, NULL,
+				          arena_printf(shell->arena,
+				                       "whether %s waits for systemctl is not known", name));
+			return;
+		}
+		has_tool |= text_is(path_name(command.words[i]), "systemctl");
+	}
+}
+
 static void enter(struct shell *shell, struct script *script, struct command command, enum script_use use)
 {
 	struct shell_context outer = shell->context;
 
+	if (script->kind != CONTENT_SHELL)
+		check_unknown_wrapper(shell, command);
 	shell->context.packaged = script->packaged;
 	if (script->kind == CONTENT_UNREADABLE) {
 		shell_gap(shell, script->shown_path,
@@ -303,6 +327,7 @@ void shell_run_file(struct shell *shell, struct command command, enum script_use
 	if (bare && mode == -ENOENT)
 		mode = search_path(shell, written, &asked, &path);
 	if (mode < 0) {
+		check_unknown_wrapper(shell, command);
 		if (mode != -ENOENT || absence_matters(shell, written, asked, use))
 			shell_gap(shell,
 			          asked[0] == '/' ? tree_outside_path(library->tree, shell->arena, asked)

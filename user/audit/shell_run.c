@@ -134,23 +134,30 @@ static enum status run_if(struct shell *shell, struct shell_node *const *parts, 
 	return branches_join(shell, &branches);
 }
 
-/* Returns whether the loop may go round again. */
-static bool end_round(struct shell *shell)
+/* Returns whether the loop may go round again, on any of the ways through its body. */
+static bool run_round(struct shell *shell, const struct shell_node *body, bool surely)
 {
-	enum flow flow = shell->flow;
+	const unsigned loop_flows = 1U << FLOW_CONTINUE | 1U << FLOW_BREAK;
+	unsigned outer = shell->possible_flows, flows;
+	bool again;
 
-	if (flow == FLOW_BREAK || flow == FLOW_CONTINUE)
+	shell->possible_flows = 0;
+	if (surely)
+		shell_run(shell, body);
+	else
+		run_perhaps(shell, body, STATUS_TRUE);
+	flows = shell->possible_flows | 1U << shell->flow;
+	again = shell->flow == FLOW_NEXT || flows & 1U << FLOW_CONTINUE;
+	if (flows & loop_flows)
 		shell->flow = FLOW_NEXT;
-	return flow <= FLOW_CONTINUE;
+	shell->possible_flows = outer | (flows & ~loop_flows);
+	return again && shell_spend(shell, 1);
 }
 
 /* A loop that shifts its arguments is followed to its end. Any other is followed twice, which shows what one
  * round leaves for the next. */
 static enum status run_while(struct shell *shell, const struct shell_node *node)
 {
-	const struct shell_node *body = node->children.items[1];
-
-	shell->possible_flows &= ~(1U << FLOW_BREAK);
 	for (int round = 0; round < MOST_ROUNDS; round++) {
 		const char *arguments = shell_value(shell, "@");
 		size_t changes = shell->variables.trail.count;
@@ -158,15 +165,10 @@ static enum status run_while(struct shell *shell, const struct shell_node *node)
 
 		if (node->type == SHELL_UNTIL)
 			condition = status_negate(condition);
-		if (!end_round(shell) || condition == STATUS_FALSE)
+		if (shell->flow != FLOW_NEXT || condition == STATUS_FALSE ||
+		    !run_round(shell, node->children.items[1], condition == STATUS_TRUE))
 			break;
-		if (condition == STATUS_TRUE)
-			shell_run(shell, body);
-		else
-			run_perhaps(shell, body, STATUS_TRUE);
-		if (shell->flow > FLOW_BREAK && shell->possible_flows & 1U << FLOW_BREAK)
-			shell->flow = FLOW_BREAK;
-		if (!end_round(shell) || changes == shell->variables.trail.count ||
+		if (changes == shell->variables.trail.count ||
 		    (round && text_is(arguments, shell_value(shell, "@"))))
 			break;
 	}
@@ -183,11 +185,7 @@ static enum status run_for(struct shell *shell, const struct shell_node *node)
 
 		vec_foreach(item, &items) {
 			variable_set(&shell->variables, node->name, *item);
-			if (text_is_known(*item))
-				shell_run(shell, node->children.items[0]);
-			else
-				run_perhaps(shell, node->children.items[0], STATUS_TRUE);
-			if (!end_round(shell))
+			if (!run_round(shell, node->children.items[0], text_is_known(*item)))
 				break;
 		}
 		branches_close(shell, &branches, STATUS_UNKNOWN);

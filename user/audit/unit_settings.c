@@ -239,6 +239,7 @@ void unit_settings_apply(struct arena *arena, struct audit_unit *unit, const set
 
 	unit->default_dependencies = settings_flag(settings, "Unit", "DefaultDependencies", true);
 	unit->stays_active = true;
+	unit->running_timeout = or_none(span(settings, "Unit", "JobRunningTimeoutSec", NULL, 0));
 	unit->job_timeout = or_none(span(settings, "Unit", "JobTimeoutSec", NULL, 0));
 	vec_foreach(setting, settings)
 		unit->conditional |= text_after(setting->key, "ConditionPath") ||

@@ -9,7 +9,8 @@
 #include "model/unit_name.h"
 
 enum {
-	MOST_CALLS = 200000
+	MOST_CALLS = 200000,
+	MOST_LINKS = 50000,
 };
 
 struct resolver {
@@ -129,8 +130,16 @@ static void find_cycles(struct audit_report *report, const struct audit_system *
 			if (audit_is_out_of_time(report->verdict, deadline))
 				return;
 			cycle = wait_search_cycle(search, call);
-			if (cycle.count)
-				audit_report_cycle(report, &cycle);
+			if (!cycle.count)
+				continue;
+			if (report->links > MOST_LINKS) {
+				gap_add(&report->verdict->arena, &report->verdict->gaps,
+				        (struct gap){GAP_LIMIT, "findings",
+				                     "they have over 50,000 links, and the rest are left out",
+				                     .blind = true});
+				return;
+			}
+			audit_report_cycle(report, &cycle);
 		}
 	}
 }

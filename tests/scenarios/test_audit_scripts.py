@@ -1,0 +1,181 @@
+"""Which calls in a script block its unit's job. In each case a runs the script, and b is after a."""
+import pytest
+
+from support.unit_trees import SCRIPT, auditor, incident, outcome, places
+
+BLOCKING = [
+    *(f"systemctl {verb} b"
+      for verb in ("start", "restart", "try-restart", "condrestart", "reload-or-restart",
+                                         "try-reload-or-restart", "enable --now", "--now enable",
+                   "-q start")),
+    "/usr/bin/systemctl restart c b.service",
+    "systemctl --job-mode replace restart -- 'b.service'",
+    "systemctl --job-mode=ignore-requirements start b",
+    "systemctl restart 'b*'",
+    "systemctl restart {b,c}.service",
+    "systemctl \\\n  restart \\\n  b",
+    "systemctl restart b # --no-block",
+    "systemctl --no-block start c; systemctl start b",
+    "true && systemctl restart b || true",
+    "x=$(systemctl restart b 2>&1)",
+    'echo "done: `systemctl restart b`"',
+    "systemctl restart b 2>&1 | logger",
+    "read x < <(systemctl restart b)",
+    "systemctl restart b &\nwait",
+    "systemctl restart b & pid=$!\nsleep 1 &\nwait $pid",
+    "x=$(systemctl restart b &)",
+    "( cd /; { systemctl restart b; } )",
+    "sudo -u root env A=1 nice -n 5 ionice -c3 stdbuf -oL systemctl restart b",
+    "flock -w 5 /run/lock systemctl restart b",
+    "flock /run/lock -c 'systemctl restart b'",
+    "su - root -c 'systemctl restart b'",
+    "exec systemctl restart b",
+    "command systemctl restart b",
+    "LC_ALL=C systemctl restart b",
+    "bash -ec 'systemctl restart \"$1\"' sh b",
+    "eval \"systemctl restart b\"",
+    "sh <<EOF\nsystemctl restart b\nEOF",
+    "cat <<EOF\n$(systemctl restart b)\nEOF",
+    "cat <<-'EOF'\n\tit's text\n\tEOF\nsystemctl restart b",
+    "service b restart",
+    "invoke-rc.d --quiet b restart",
+    "deb-systemd-invoke restart b.service",
+    "/etc/init.d/b restart",
+    "systemd-run --wait systemctl restart b",
+    "systemd-run -p After=a.service /bin/true",
+    "U=b\nsystemctl restart \"${U}.service\"",
+    "CTL='systemctl -q'\n$CTL restart b",
+    "CTL=$(command -v systemctl)\n\"$CTL\" restart b",
+    "systemctl restart ${UNIT:-b}",
+    ": \"${UNIT:=b}\"\nsystemctl restart $UNIT",
+    "f=/etc/b.conf; n=${f##*/}; systemctl restart ${n%.conf}",
+    "systemctl restart $(basename /etc/b.conf .conf)",
+    "if [ -f /x ]; then U=b; else U=c; fi\nsystemctl restart $U",
+    "U=b; [ -f /x ] && U=c\nsystemctl restart $U",
+    "for u in c b; do systemctl restart $u; done",
+    "ALL='c b'\nfor u in $ALL\ndo\n  systemctl is-active $u || continue\n  systemctl restart $u\ndone",
+    "all=(c\n 'd')\nall+=(b)\nfor u in \"${all[@]}\"; do systemctl restart \"$u\"; done",
+    "bounce() { local u=$1; shift; systemctl \"$@\" \"$u\"; }\nbounce b restart",
+    "function main {\n  bounce\n}\nbounce() { systemctl restart b; }\nmain \"$@\"",
+    "retry() { until \"$@\"; do sleep 1; done; }\nretry systemctl restart b",
+    "changed=0\nif ! cmp -s x y; then changed=1; fi\nif [ $changed -eq 1 ]; then systemctl restart b; fi",
+    "n=0\nwhile read x; do ((n++)); done </x\n[[ $n -gt 0 ]] && systemctl restart b",
+    "seen=no\nwhile read x; do [ $seen = yes ] && systemctl restart b; seen=yes; done",
+    "while true; do [ -f /x ] && break; exit 1; done\nsystemctl restart b",
+    "for i in 1 2; do [ -f /x ] && break; exit 1; done\nsystemctl restart b",
+    "for u in c b; do [ -f /$u ] || continue; systemctl restart $u; break; done",
+    "check() { [ -f /x ] && return 0; return 1; }\ncheck || exit 0\nsystemctl restart b",
+    "case $(hostname) in (web*|db) systemctl restart b;; *) ;; esac",
+    "[[ $x =~ ^(a|b)$ ]] || exit\nsystemctl restart b",
+    "finish() { systemctl restart b; }\ntrap finish EXIT\nexit 0",
+    "echo ${#x} a#b $((1 << 2)); systemctl restart b",
+]
+HARMLESS = [
+    *(f"systemctl {verb} b"
+      for verb in ("status", "is-active", "show -p MainPID", "enable", "reset-failed", "stop",
+                                         "kill", "--no-block restart", "--user restart", "-H host restart",
+                                         "-M box restart", "--job-mode=ignore-dependencies start")),
+    "systemctl restart b --no-block",
+    "OPTIONS=--no-block\nsystemctl $OPTIONS restart b",
+    "systemctl restart c bb",
+    "systemctl daemon-reload",
+    "systemctl status \"$(cat /x)\"",
+    "systemctl --no-block start \"$(cat /x)\"",
+    "# systemctl restart b",
+    "true # ; systemctl restart b",
+    "echo systemctl restart b",
+    "logger \"run: systemctl restart b; soon\"",
+    "echo '$(systemctl restart b)'",
+    "cat >/x <<EOF\nsystemctl restart b\nEOF",
+    "cat <<'EOF'\n$(systemctl restart b)\nEOF",
+    "systemctl restart b &\nsleep 20",
+    "systemctl restart b &\nsleep 1 & wait $!",
+    "( systemctl restart b & )\nwait",
+    "x=$(systemctl restart b >/dev/null 2>&1 &)",
+    "setsid -f systemctl restart b",
+    "ssh host systemctl restart b",
+    "systemd-run systemctl restart b",
+    "systemd-run --on-active=5 -p After=a.service systemctl restart b",
+    "service b status",
+    "unused() { systemctl restart b; }",
+    "systemctl() { command systemctl --no-block \"$@\"; }\nsystemctl restart b",
+    "exit 0\nsystemctl restart b",
+    "U=b\nU=c\nsystemctl restart $U",
+    "U=c\n( U=b )\nsystemctl restart $U",
+    "U=c\nf() { local U=b; }\nf\nsystemctl restart $U",
+    "case \"$1\" in stop) systemctl restart b;; esac",
+    "if [ -d /run/systemd/system ]; then systemctl --no-block restart b; else service b restart; fi",
+    "[ -r /etc/default/x ] && . /etc/default/x",
+    "rsync -a x y; /usr/bin/curl -s z",
+]
+UNCLEAR = [
+    "systemctl restart \"$(cat /etc/which)\"",
+    "systemctl restart \"$1\"",
+    "systemctl restart app-$ROLE",
+    "systemctl \"$ACTION\" b",
+    "while read u; do systemctl restart $u; done </etc/list",
+    "ls /etc/x | xargs -n1 systemctl restart",
+    "\"$HOOK\"",
+    ". /etc/missing.sh",
+    "/opt/missing",
+    "curl -s z | sh",
+    "with-retries 3 systemctl restart b",
+    "[ -x /opt/hook ] && /opt/hook",
+    "python3 -c 'import os; os.system(\"systemctl restart b\")'",
+    "if true; then",
+    "echo 'never closed",
+]
+
+
+@pytest.fixture
+def audit(hangsnoop, tmp_path):
+    return auditor(hangsnoop, tmp_path)
+
+
+@pytest.mark.parametrize("script, wanted", [(script, wanted) for wanted, scripts in
+                                            (("cycle", BLOCKING), ("clean", HARMLESS), ("gap", UNCLEAR))
+                                            for script in scripts])
+def test_script(audit, script, wanted):
+    result = audit(incident(script))
+    assert outcome(result) == wanted, result
+    assert wanted == "gap" or not result.select("coverage"), result
+
+
+def test_sourced_and_nested_scripts_keep_their_own_lines(audit):
+    files = incident('HERE=$(cd "$(dirname "$0")" && pwd)\nexport UNIT=b\n"$HERE/inner" go')
+    files["usr/local/bin/inner"] = '#!/bin/sh\n. "${0%/*}/../lib/common"\ncase $1 in go) bounce;; esac\n'
+    files["usr/local/lib/common"] = "# helpers\n\nbounce() {\n  systemctl restart $UNIT\n}\n"
+    finding, = audit(files).findings
+    assert places(finding) == ["a.service:5", "common:4", "b.service:2"]
+
+
+@pytest.mark.parametrize("runner", ["run-parts /etc/hooks", "for h in /etc/hooks/*; do $h; done"])
+def test_a_folder_of_hooks(audit, runner):
+    finding, = audit({**incident(runner), "etc/hooks/10-b": "#!/bin/sh\nsystemctl restart b\n"}).findings
+    assert "10-b:2" in places(finding)
+
+
+@pytest.mark.parametrize("setting", ["Environment=X=1 'UNIT=c b'", "EnvironmentFile=-/etc/default/a"])
+def test_the_units_environment(audit, setting):
+    files = incident("systemctl restart $UNIT", more=setting)
+    assert outcome(audit({**files, "etc/default/a": "# note\r\n UNIT = \"c b\" \r\n"})) == "cycle"
+
+
+def test_a_script_saved_on_windows(audit):
+    script = "\ufeff#!/bin/sh\r\nif true; then\r\n  systemctl \\\r\n  restart b\r\nfi\r\n"
+    finding, = audit({**incident(), SCRIPT: script}).findings
+    assert "sync.sh:3" in places(finding)
+
+
+@pytest.mark.parametrize("content, wanted", [
+    (b"\x7fELF systemctl restart b", "clean"),
+    (b"#!/usr/bin/python3\nprint(1)\n", "clean"),
+    (b"#!/usr/bin/python3\nrun(['systemctl', 'restart', 'b'])\n", "gap"),
+    ("#!/bin/sh\nsystemctl restart b\n".encode("utf-16"), "gap"),
+    (b"#!/bin/sh\n" + b"#" * (1 << 20), "gap"),
+    (b"$(" * 100000, "gap"),
+    (b"f() { f; f; }; f; . /usr/local/bin/sync.sh; /usr/local/bin/sync.sh", "clean"),
+    (b"for a in 1 2 3 4 5 6 7 8 9; do " * 12 + b"x=$x$x; " + b"done; " * 12, "gap"),
+], ids=["compiled", "python", "python-call", "utf-16", "huge", "deep", "recursive", "endless"])
+def test_what_cannot_be_followed(audit, content, wanted):
+    assert outcome(audit({**incident(), SCRIPT: content})) == wanted
