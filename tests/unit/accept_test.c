@@ -94,6 +94,7 @@ static void a_bad_line_names_itself_and_changes_nothing(unused void **state)
 	                                    "0\0",
 	                                    4, &arena),
 	                       "UTF-16"));
+	assert_non_null(strstr(accept_parse(&list, "list", "#\n\0", 3, &arena), "list:2: there is a NUL"));
 	assert_true(accept_covers(&list, PRINT, 0));
 	assert_false(accept_covers(&list, "1111111111111111", 0));
 	arena_free(&list.arena);

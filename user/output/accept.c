@@ -107,19 +107,18 @@ const char *accept_parse(struct accept_list *list, const char *path, const char 
 {
 	struct accept_list parsed = {};
 	char *rest = arena_strndup(arena, content, size);
+	const char *first_nul = strlen(rest) < size ? rest + strlen(rest) : NULL;
 
-	if (strlen(rest) != size)
-		return arena_printf(arena, "%s:1: the file holds NUL bytes, as UTF-16 does: save it as UTF-8",
-		                    path);
 	blank_out(rest, BYTE_ORDER_MARK);
 	blank_out(rest, NO_BREAK_SPACE);
-	for (int number = 1; *rest; number++) {
+	for (int number = 1; *rest || first_nul; number++) {
 		char *line = rest, *end = rest + strcspn(rest, "\r\n");
 		const char *problem;
 
 		rest = text_after(end, "\r\n") ? end + 2 : end + (*end != '\0');
 		*end = '\0';
-		problem = parse_line(&parsed, line, arena);
+		problem = end == first_nul ? "there is a NUL byte, as in UTF-16: save the file as UTF-8"
+		                           : parse_line(&parsed, line, arena);
 		if (problem) {
 			arena_free(&parsed.arena);
 			return arena_printf(arena, "%s:%d: %s", path, number, problem);

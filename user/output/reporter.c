@@ -290,7 +290,7 @@ void reporter_verdict(struct reporter *reporter, const struct verdict *verdict, 
 	ledger_update(&reporter->ledger, verdict);
 	apply_accept_list(reporter);
 	resolve_missing(reporter, &origin, witness);
-	/* Whoever reads of a finding can count on its evidence being there. */
+	/* First, so that whoever reads of a finding finds its file. */
 	files_save_evidence(&reporter->files, &reporter->ledger, witness, origin.now);
 	tell_findings(reporter, &origin);
 	files_save_state(&reporter->files, &reporter->ledger, &origin);
