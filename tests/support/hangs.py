@@ -51,7 +51,9 @@ def settle(pid, waits):
 
     def lasting():
         looks[:] = looks[-1], sleepers(pid)
-        return Counter(look[0] for tid, look in looks[1].items() if looks[0].get(tid) == look)
+        # A thread at the gate polls, so its sleep never lasts.
+        return Counter(look[0] for tid, look in looks[1].items()
+                       if look[0] == "sleep" or looks[0].get(tid) == look)
 
     try:
         wait_until(lambda: lasting() == wanted or not threads_of(pid), interval=0.02)
