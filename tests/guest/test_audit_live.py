@@ -70,6 +70,11 @@ def test_a_stock_host_is_silent_and_the_incident_is_flagged_until_fixed(guest):
     assert result.status == 1
     assert sorted(finding["kind"] for finding in result.findings) == ["job-cycle", "unit-abandoned"]
 
+    unprivileged = guest.run("chmod 700 /usr/local/bin/sync.sh; runuser -u nobody -- "
+                             "/usr/local/bin/hangsnoop audit --json --timeout 100s", check=False)
+    assert unprivileged.status == 3, unprivileged
+    assert {gap["reason"] for gap in unprivileged.select("coverage")} == {"not-examined", "privileges"}
+
     guest.write("/usr/local/bin/sync.sh", "#!/bin/sh\nsystemctl is-active --quiet exporter || "
                 "{ systemctl reset-failed exporter; systemctl --no-block restart exporter; }\n")
     assert audit().status == 0

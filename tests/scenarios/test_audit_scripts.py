@@ -4,10 +4,9 @@ import pytest
 from support.unit_trees import SCRIPT, auditor, incident, outcome, places
 
 BLOCKING = [
-    *(f"systemctl {verb} b"
-      for verb in ("start", "restart", "try-restart", "condrestart", "reload-or-restart",
-                                         "try-reload-or-restart", "enable --now", "--now enable",
-                   "-q start")),
+    *(f"systemctl {verb} b" for verb in (
+        "start", "restart", "try-restart", "condrestart", "reload-or-restart", "try-reload-or-restart",
+        "enable --now", "--now enable", "-q start")),
     "/usr/bin/systemctl restart c b.service",
     "systemctl --job-mode replace restart -- 'b.service'",
     "systemctl --job-mode=ignore-requirements start b",
@@ -67,14 +66,15 @@ BLOCKING = [
     "check() { [ -f /x ] && return 0; return 1; }\ncheck || exit 0\nsystemctl restart b",
     "case $(hostname) in (web*|db) systemctl restart b;; *) ;; esac",
     "[[ $x =~ ^(a|b)$ ]] || exit\nsystemctl restart b",
+    "echo ${a[$((${#a[@]} - 1))]}; systemctl restart b",
     "finish() { systemctl restart b; }\ntrap finish EXIT\nexit 0",
     "echo ${#x} a#b $((1 << 2)); systemctl restart b",
 ]
 HARMLESS = [
-    *(f"systemctl {verb} b"
-      for verb in ("status", "is-active", "show -p MainPID", "enable", "reset-failed", "stop",
-                                         "kill", "--no-block restart", "--user restart", "-H host restart",
-                                         "-M box restart", "--job-mode=ignore-dependencies start")),
+    *(f"systemctl {verb} b" for verb in (
+        "status", "is-active", "show -p MainPID", "enable", "reset-failed", "stop", "kill",
+        "--no-block restart", "--user restart", "-H host restart", "-M box restart",
+        "--job-mode=ignore-dependencies start")),
     "systemctl restart b --no-block",
     "OPTIONS=--no-block\nsystemctl $OPTIONS restart b",
     "systemctl restart c bb",
@@ -92,6 +92,7 @@ HARMLESS = [
     "systemctl restart b &\nsleep 1 & wait $!",
     "( systemctl restart b & )\nwait",
     "x=$(systemctl restart b >/dev/null 2>&1 &)",
+    "( systemctl restart b & ) &\nwait",
     "setsid -f systemctl restart b",
     "ssh host systemctl restart b",
     "systemd-run systemctl restart b",

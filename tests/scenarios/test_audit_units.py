@@ -48,6 +48,8 @@ CYCLES = {
     "unknown instance": {"a.service": oneshot("sh -c 'systemctl start b@$(id -u)'"), "b@.service": B},
     "escaped name": {"a.service": oneshot("systemctl start /srv/my-data"), r"srv-my\x2ddata.mount": AFTER_A},
     "pulled in between": units(b=service("Wants=c.service\nAfter=c.service"), c_service=B),
+    "timer between": units(b=service("After=c.service"), c_service=oneshot("/bin/true", "After=a.service"),
+                           c_timer="[Timer]\nOnCalendar=minutely\n"),
     "target between": units(b=service("After=c.target"), c_target="[Unit]\nWants=a.service"),
     "target by link": {**units(b=service("After=c.target"), c_target="[Unit]\n"),
                        "c.target.wants/a.service": "-> ../a.service"},
@@ -135,11 +137,9 @@ def test_the_finding_says_where_and_what_to_do(audit):
 
 
 def test_the_fingerprint_outlives_moved_lines_and_trees(hangsnoop, tmp_path):
-    first, moved, other = (auditor(hangsnoop,
-                                   tmp_path / str(number))(incident(script)).findings[0]["fingerprint"]
-                           for number,
-                           script in enumerate(("systemctl start b", "\n\nsystemctl start b.service",
-                                                            "systemctl restart b")))
+    scripts = ("systemctl start b", "\n\nsystemctl start b.service", "systemctl restart b")
+    results = [auditor(hangsnoop, tmp_path / str(i))(incident(script)) for i, script in enumerate(scripts)]
+    first, moved, other = (result.findings[0]["fingerprint"] for result in results)
     assert first == moved != other
 
 
@@ -175,6 +175,7 @@ def healed(script="systemctl --no-block try-restart b", unit="", body="Restart=o
     (healed(), "abandoned"),
     (healed(body="", unit="StartLimitIntervalSec=1h"), "abandoned"),
     (healed(body="Restart=always\nStartLimitIntervalSec=0"), "abandoned"),
+    (healed(body="", unit="StartLimitBurst=2", timer="OnBootSec=1"), "abandoned"),
     (healed(body=""), "clean"),
     (healed(body="Restart=always\nRestartSec=5"), "clean"),
     (healed(unit="StartLimitIntervalSec=0"), "clean"),

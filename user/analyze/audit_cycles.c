@@ -62,6 +62,9 @@ static const char *job_name(const wait_step_vec *cycle, size_t position)
 static const char *circumstance(struct arena *arena, const struct wait_step *step)
 {
 	switch (step->origin) {
+	case ORIGIN_TIMER:
+		return arena_printf(arena, "%s has a job at that time if its timer fires meanwhile",
+		                    step->to->name);
 	case ORIGIN_BOOT:
 		return arena_printf(arena, "%s has a job at that time during boot", step->to->name);
 	case ORIGIN_SHUTDOWN:

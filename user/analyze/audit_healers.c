@@ -9,20 +9,10 @@ struct care {
 	bool healed;
 };
 
-static nsec_t period_of(const struct audit_unit *healer)
-{
-	nsec_t period = 0;
-
-	vec_foreach(trigger, &healer->related[RELATION_REVIVED_BY])
-		if (trigger->unit->period && (!period || trigger->unit->period < period))
-			period = trigger->unit->period;
-	return period;
-}
-
 static void note_call(struct care *care, const struct job_call *call)
 {
 	enum request request = job_call_request(call);
-	nsec_t period = period_of(call->caller);
+	nsec_t period = audit_unit_period(call->caller);
 
 	if (call->target == call->caller ||
 	    (request != REQUEST_START && request != REQUEST_RESTART &&
@@ -30,7 +20,8 @@ static void note_call(struct care *care, const struct job_call *call)
 		return;
 	if (!call->only_if_active)
 		care->healed = true;
-	else if (!care->in_vain || (period && period < (period_of(care->in_vain->caller) ?: INT64_MAX)))
+	else if (!care->in_vain ||
+	         (period && period < (audit_unit_period(care->in_vain->caller) ?: INT64_MAX)))
 		care->in_vain = call;
 }
 
@@ -38,7 +29,7 @@ static void note_call(struct care *care, const struct job_call *call)
 static bool is_revived(const struct audit_unit *unit)
 {
 	vec_foreach(puller, &unit->related[RELATION_PULLED_BY])
-		if (period_of(puller->unit) && !puller->unit->stays_active)
+		if (audit_unit_period(puller->unit) && !puller->unit->stays_active)
 			return true;
 	return unit->related[RELATION_REVIVED_BY].count || unit->handles_failure;
 }
@@ -52,7 +43,7 @@ static bool exceeds_limit(const struct audit_unit *unit, nsec_t spacing)
 static const char *way_to_limit(struct arena *arena, const struct audit_unit *unit,
                                 const struct audit_unit *healer)
 {
-	nsec_t period = period_of(healer);
+	nsec_t period = audit_unit_period(healer);
 
 	if (!unit->limit_interval || !unit->limit_burst)
 		return NULL;
@@ -62,8 +53,9 @@ static const char *way_to_limit(struct arena *arena, const struct audit_unit *un
 	if (period && exceeds_limit(unit, period))
 		return arena_printf(arena, "can be restarted every %s by %s", duration_format(arena, period),
 		                    healer->name);
-	if (!period && healer->related[RELATION_REVIVED_BY].count && exceeds_limit(unit, MINUTE))
-		return arena_printf(arena, "can be restarted by %s whenever that is triggered", healer->name);
+	/* Nothing is known of how often it comes, so only a limit stricter than systemd's default counts. */
+	if (!period && exceeds_limit(unit, 2 * SECOND))
+		return arena_printf(arena, "can be restarted by %s whenever that runs", healer->name);
 	return NULL;
 }
 
@@ -74,9 +66,10 @@ static void report_unit(struct audit_report *report, const struct audit_unit *un
 	const char *way = way_to_limit(arena, unit, call->caller);
 	struct party party = audit_unit_party(unit, PARTY_UNIT),
 		     healer = audit_unit_party(call->caller, PARTY_UNIT);
-	struct start_limit_case limit = {unit->name,           call->caller->name, period_of(call->caller),
-	                                 unit->limit_interval, unit->limit_burst,  unit->restart_delay,
-	                                 unit->restarts_itself};
+	struct start_limit_case limit = {
+		unit->name,           call->caller->name, audit_unit_period(call->caller),
+		unit->limit_interval, unit->limit_burst,  unit->restart_delay,
+		unit->restarts_itself};
 	struct finding finding = {.kind = KIND_UNIT_ABANDONED, .unit = unit->name, .ends = ENDS_NEVER};
 
 	if (!way)

@@ -54,7 +54,7 @@ struct job_call {
 	enum request request;
 	bool only_if_active;
 	bool waits;             /* for the job, and the caller's own job waits for it */
-	bool background;        /* started with & and not waited for */
+	int background;         /* how many of the `&` around it no `wait` has matched */
 	bool unordered;         /* --job-mode=ignore-dependencies */
 	bool unordered_at_boot; /* as Debian's wrappers make it */
 	bool alone;             /* pulls no other unit in */
@@ -132,4 +132,15 @@ struct audit_system {
 static inline bool job_call_blocks(const struct job_call *call)
 {
 	return call->waits && !call->background;
+}
+
+/* How often a timer starts it; 0 if none does, or that is not known. */
+static inline nsec_t audit_unit_period(const struct audit_unit *unit)
+{
+	nsec_t period = 0;
+
+	vec_foreach(trigger, &unit->related[RELATION_REVIVED_BY])
+		if (trigger->unit->period && (!period || trigger->unit->period < period))
+			period = trigger->unit->period;
+	return period;
 }

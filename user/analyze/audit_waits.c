@@ -182,6 +182,8 @@ static enum job_origin job_of(struct wait_search *search, const struct audit_uni
 		return ORIGIN_BOOT;
 	if (side == SIDE_STOP && search->at_shutdown && is_settled(unit) && unit->default_dependencies)
 		return ORIGIN_SHUTDOWN;
+	if (side == SIDE_START && !unit->stays_active && audit_unit_period(unit))
+		return ORIGIN_TIMER;
 	return marks_of(search, unit)->job[side];
 }
 

@@ -9,6 +9,7 @@ enum job_origin {
 	ORIGIN_NONE,
 	ORIGIN_CALL,     /* the call's own transaction */
 	ORIGIN_TOGETHER, /* what started or stopped the caller */
+	ORIGIN_TIMER,
 	ORIGIN_BOOT,
 	ORIGIN_SHUTDOWN,
 };

@@ -190,13 +190,22 @@ static enum status run_parsed(struct shell *shell, const struct shell_script *sc
 	return status;
 }
 
+static struct shell_script parse_argument(struct shell *shell, const char *text)
+{
+	struct shell_script script = shell_parse(shell->arena, text, shell->context.place.line);
+
+	if (script.problem && !text_is_known(text))
+		script.problem = shell->context.packaged ? NULL : "a part of it is only known when it runs";
+	return script;
+}
+
 enum status shell_run_text(struct shell *shell, const char *text)
 {
 	struct shell_script script;
 
 	if (!shell_spend(shell, strlen(text)))
 		return STATUS_UNKNOWN;
-	script = shell_parse(shell->arena, text, shell->context.place.line);
+	script = parse_argument(shell, text);
 	return run_parsed(shell, &script);
 }
 
@@ -233,7 +242,7 @@ void shell_run_text_as_process(struct shell *shell, const char *text, struct com
 
 	if (!shell_spend(shell, strlen(text)))
 		return;
-	script = shell_parse(shell->arena, text, shell->context.place.line);
+	script = parse_argument(shell, text);
 	run_process(shell, &script, command);
 }
 
@@ -288,6 +297,7 @@ static void enter(struct shell *shell, struct script *script, struct command com
 	} else if (script->kind == CONTENT_SHELL && script->running < 2) {
 		shell->context.place = (struct place){script->shown_path, 1};
 		shell->context.line_is_fixed = false;
+		shell->may_ask_for_jobs |= script->asks_for_jobs || !script->packaged;
 		script->running++;
 		(use == SCRIPT_SOURCED ? source : run_process)(shell, &script->syntax, command);
 		script->running--;
@@ -314,6 +324,8 @@ void shell_run_file(struct shell *shell, struct command command, enum script_use
 	struct script *script;
 	int mode = -ENOENT;
 
+	if (!*written)
+		return;
 	/* Under systemd these only define how an init script logs and starts its daemon. */
 	if (text_in(written, "/lib/lsb/init-functions", "/etc/rc.d/init.d/functions",
 	            "/etc/init.d/functions"))

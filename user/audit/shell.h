@@ -67,6 +67,7 @@ struct call_range {
 	size_t first;
 	size_t end;
 	const char *pid;
+	bool waited_for;
 };
 
 struct exit_trap {
@@ -103,6 +104,7 @@ struct shell {
 	enum flow flow;
 	unsigned possible_flows; /* a bit for each that some branch took */
 	bool ready;              /* it has told systemd so, and the start job is done */
+	bool may_ask_for_jobs;   /* some script that it entered might, in a part that was not reached */
 	size_t steps;
 	int depth;
 };
@@ -121,7 +123,8 @@ bool shell_holds_job(const struct shell *shell);
 
 /* shell_expand.c: each returns every way in which the words may come out. */
 typedef VEC(string_vec) fields_vec;
-fields_vec shell_expand_fields(struct shell *shell, struct shell_word *const *words, size_t count);
+fields_vec shell_expand_fields(struct shell *shell, struct shell_word *const *words, size_t count,
+                               bool first_only);
 string_vec shell_expand_text(struct shell *shell, const struct shell_word *word);
 /* The only value, or UNKNOWN_TEXT. */
 const char *shell_value(struct shell *shell, const char *name);

@@ -101,9 +101,12 @@ static enum status run_wait(struct shell *shell, struct command command)
 	vec_foreach(job, &shell->process.jobs) {
 		if (!shell_spend(shell, 1 + (job->end - job->first + strlen(list)) / 16))
 			break;
-		if (!pids.count || strpbrk(list, UNKNOWN_TEXT "%") || name_is_listed(job->pid, list))
-			for (size_t i = job->first; i < job->end; i++)
-				shell->unit->calls.items[i].background = false;
+		if (job->waited_for ||
+		    (pids.count && !strpbrk(list, UNKNOWN_TEXT "%") && !name_is_listed(job->pid, list)))
+			continue;
+		job->waited_for = true;
+		for (size_t i = job->first; i < job->end; i++)
+			shell->unit->calls.items[i].background--;
 	}
 	return STATUS_UNKNOWN;
 }

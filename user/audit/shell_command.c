@@ -106,6 +106,16 @@ static enum status run_words(struct shell *shell, const struct shell_node *node,
 	return branches_join(shell, &branches);
 }
 
+/* Then its words need not be worked out in every way, which is where most of the work would go. */
+static bool only_talks(const struct shell *shell, const struct shell_node *node)
+{
+	const struct shell_word *first = node->words.items[0];
+	const char *name = first->parts.count == 1 ? first->parts.items[0].text : NULL;
+
+	return text_in(name, "echo", "printf", "logger") && first->parts.items[0].type == PART_TEXT &&
+	       !shell->context.output && !table_get_string(&shell->process.functions, name);
+}
+
 enum status shell_run_simple(struct shell *shell, const struct shell_node *node)
 {
 	saved_variable_vec saved = {};
@@ -117,7 +127,8 @@ enum status shell_run_simple(struct shell *shell, const struct shell_node *node)
 		return STATUS_UNKNOWN;
 	while (assignments < node->words.count && shell_word_assigns(node->words.items[assignments]))
 		assignments++;
-	ways = shell_expand_fields(shell, node->words.items + assignments, node->words.count - assignments);
+	ways = shell_expand_fields(shell, node->words.items + assignments, node->words.count - assignments,
+	                           only_talks(shell, node));
 	for (size_t i = 0; i < assignments; i++) {
 		string_vec alternatives = shell_expand_text(shell, node->words.items[i]);
 		const char *text = node->words.items[i]->parts.items[0].text;

@@ -283,7 +283,8 @@ static string_vec expand_fields_once(struct shell *shell, struct shell_word *con
 	return expansion.fields;
 }
 
-fields_vec shell_expand_fields(struct shell *shell, struct shell_word *const *words, size_t count)
+fields_vec shell_expand_fields(struct shell *shell, struct shell_word *const *words, size_t count,
+                               bool first_only)
 {
 	choice_vec choices = {}, *outer = shell->choices;
 	fields_vec ways = {};
@@ -291,9 +292,9 @@ fields_vec shell_expand_fields(struct shell *shell, struct shell_word *const *wo
 	shell->choices = &choices;
 	do
 		vec_push(shell->arena, &ways, expand_fields_once(shell, words, count));
-	while (next_choice(&choices) && ways.count < MOST_EXPANSIONS);
+	while (!first_only && next_choice(&choices) && ways.count < MOST_EXPANSIONS);
 	/* The ways that are left out may hold anything after the first word. */
-	if (choices.count && ways.items[0].count) {
+	if (!first_only && choices.count && ways.items[0].count) {
 		string_vec rest = {};
 
 		vec_push(shell->arena, &rest, ways.items[0].items[0]);

@@ -40,7 +40,8 @@ bool shell_spend(struct shell *shell, size_t steps)
 		shell->steps = SHELL_MOST_STEPS + 1;
 	if (shell->steps <= SHELL_MOST_STEPS)
 		return true;
-	shell->context.detached = shell->context.packaged = false;
+	shell->context.detached = false;
+	shell->context.packaged &= !shell->may_ask_for_jobs;
 	shell_gap(shell, NULL, "the script is too long or too deeply nested to follow past here");
 	return false;
 }
@@ -169,7 +170,8 @@ static enum status run_while(struct shell *shell, const struct shell_node *node)
 		    !run_round(shell, node->children.items[1], condition == STATUS_TRUE))
 			break;
 		if (changes == shell->variables.trail.count ||
-		    (round && text_is(arguments, shell_value(shell, "@"))))
+		    ((round || shell->steps > SHELL_MOST_STEPS / 8) &&
+		     text_is(arguments, shell_value(shell, "@"))))
 			break;
 	}
 	return STATUS_UNKNOWN;
@@ -177,7 +179,7 @@ static enum status run_while(struct shell *shell, const struct shell_node *node)
 
 static enum status run_for(struct shell *shell, const struct shell_node *node)
 {
-	fields_vec ways = shell_expand_fields(shell, node->words.items, node->words.count);
+	fields_vec ways = shell_expand_fields(shell, node->words.items, node->words.count, false);
 	struct branches branches = branches_begin(shell);
 
 	vec_foreach(fields, &ways) {
@@ -284,9 +286,9 @@ static enum status run_in_background(struct shell *shell, const struct shell_nod
 	command.background = false;
 	shell_run_subshell(shell, &command);
 	calls.end = shell->unit->calls.count;
-	if (!shell->context.piped || node->output_redirected)
-		for (size_t i = calls.first; i < calls.end; i++)
-			shell->unit->calls.items[i].background = true;
+	calls.waited_for = shell->context.piped && !node->output_redirected;
+	for (size_t i = calls.first; i < calls.end; i++)
+		shell->unit->calls.items[i].background += !calls.waited_for;
 	calls.pid = arena_printf(shell->arena, "%zu", FIRST_JOB_PID + shell->process.jobs.count);
 	variable_set(&shell->variables, "!", calls.pid);
 	vec_push(shell->arena, &shell->process.jobs, calls);

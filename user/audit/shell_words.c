@@ -172,6 +172,15 @@ static size_t parameter_length(const char *text)
 	return shell_name_length(text) ?: *text && strchr("0123456789@*#?$!-", *text);
 }
 
+static size_t subscript_length(const char *text)
+{
+	size_t length = 0;
+
+	for (int open = 0; text[length] && (open || text[length] != ']'); length++)
+		open += (text[length] == '[') - (text[length] == ']');
+	return length;
+}
+
 static void read_braces(struct parser *parser, struct word_part *part)
 {
 	static const char *const operators[] = {":-", ":=", ":+", ":?", "##", "%%",
@@ -181,7 +190,7 @@ static void read_braces(struct parser *parser, struct word_part *part)
 	parser->at += indirect;
 	part->text = take_text(parser, strspn(parser->at, "0123456789") ?: parameter_length(parser->at));
 	if (parser_accept(parser, "[")) {
-		part->subscript = take_text(parser, strcspn(parser->at, "]"));
+		part->subscript = take_text(parser, subscript_length(parser->at));
 		expect_close(parser, "]");
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(operators) && !part->operation; i++)
