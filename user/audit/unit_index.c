@@ -261,7 +261,7 @@ string_vec unit_index_merge(const struct unit_index *index, const string_vec *fo
 		if (r < 0)
 			unit_index_unreadable(index, *folder, r);
 		vec_foreach(name, &names) {
-			if (!table_get_string(&seen, *name))
+			if (!table_get(&seen, *name, strlen(*name)))
 				vec_push(arena, &paths, arena_printf(arena, "%s/%s", *folder, *name));
 			table_set_string(&scratch, &seen, *name, &seen);
 		}
