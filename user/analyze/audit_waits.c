@@ -31,6 +31,7 @@ struct wait_search {
 	bool at_shutdown;
 	VEC(struct pending_request) pending;
 	VEC(const struct audit_unit *) pullers;
+	VEC(const struct audit_unit *) stopping; /* those with a stop job, but for shutdown's */
 	VEC(struct reached_job) queue;
 };
 
@@ -90,8 +91,10 @@ static void give_job(struct wait_search *search, struct pending_request job, enu
 
 	if (job.request != REQUEST_STOP && !marks->job[SIDE_START])
 		marks->job[SIDE_START] = origin;
-	if ((job.request == REQUEST_STOP || job.request == REQUEST_RESTART) && !marks->job[SIDE_STOP])
+	if ((job.request == REQUEST_STOP || job.request == REQUEST_RESTART) && !marks->job[SIDE_STOP]) {
 		marks->job[SIDE_STOP] = origin;
+		vec_push(search->arena, &search->stopping, job.unit);
+	}
 }
 
 /* Makes the jobs that systemd adds to a transaction for this one. */
@@ -230,6 +233,27 @@ static void follow_call(struct wait_search *search, const struct job_call *call,
 		reach(search, step, SIDE_STOP, previous);
 }
 
+/* Nearly every unit comes after basic.target and few are stopping, so this looks from the side with fewer. */
+static void reach_later_stops(struct wait_search *search, struct wait_step step, size_t position)
+{
+	if (search->at_shutdown || step.from->related[RELATION_BEFORE].count <= search->stopping.count) {
+		vec_foreach(dependency, &step.from->related[RELATION_BEFORE]) {
+			step.to = dependency->unit;
+			step.ordering = dependency;
+			reach(search, step, SIDE_STOP, position);
+		}
+		return;
+	}
+	vec_foreach(unit, &search->stopping) {
+		step.to = *unit;
+		vec_foreach(dependency, &step.to->related[RELATION_AFTER]) {
+			step.ordering = dependency;
+			if (dependency->unit == step.from)
+				reach(search, step, SIDE_STOP, position);
+		}
+	}
+}
+
 /* Of two ordered units with jobs, the later one's goes first if it is a stop, and last if it is not. */
 static void follow_job(struct wait_search *search, size_t position)
 {
@@ -240,17 +264,15 @@ static void follow_job(struct wait_search *search, size_t position)
 	                        : reloading                 ? HOLDS_RELOAD
 	                                                    : HOLDS_START;
 
-	for (enum relation relation = RELATION_AFTER; relation <= RELATION_BEFORE; relation++) {
-		if (relation == RELATION_AFTER && step.from_side == SIDE_STOP)
-			continue;
-		vec_foreach(dependency, &step.from->related[relation]) {
+	if (step.from_side == SIDE_START) {
+		vec_foreach(dependency, &step.from->related[RELATION_AFTER]) {
 			step.to = dependency->unit;
 			step.ordering = dependency;
-			if (relation == RELATION_AFTER)
-				reach(search, step, SIDE_START, position);
+			reach(search, step, SIDE_START, position);
 			reach(search, step, SIDE_STOP, position);
 		}
 	}
+	reach_later_stops(search, step, position);
 	vec_foreach(call, &step.from->calls) {
 		if (call->exec->holds == running && call->target != call->caller &&
 		    makes_waiting_job(search, call)) {
@@ -285,7 +307,7 @@ wait_step_vec wait_search_cycle(struct wait_search *search, const struct job_cal
 	}
 	search->number++;
 	search->call = call;
-	search->queue.count = 0;
+	search->queue.count = search->stopping.count = 0;
 	add_transaction(search, call);
 	/* A transaction that stops the caller kills the call. */
 	if (held_side(call) == SIDE_START && marks_of(search, call->caller)->job[SIDE_STOP])
