@@ -51,6 +51,7 @@ $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h include/*.h vmlinux/*/*.h)
 $(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	$(call say,SKEL)
 	$(Q)$(BPFTOOL) gen skeleton $< name $*_bpf >$@
+	$(Q)sed -i "s/((unused))/((__unused__))/" $@ # our own `unused` is a macro
 
 clean:
 	rm -rf build

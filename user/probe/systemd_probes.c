@@ -5,7 +5,6 @@
 
 #include "probe/loader.h"
 
-#undef unused /* the skeleton spells the attribute itself */
 #include "systemd.skel.h"
 
 enum {

@@ -42,6 +42,16 @@ struct pt_regs {
 	unsigned long orig_ax, ip, cs, flags, sp, ss;
 };
 
+/* An iterator's context, which the verifier checks by position. */
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
+};
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct ns_common {
@@ -75,24 +85,45 @@ struct list_head {
 	struct list_head *next;
 };
 
-struct timerqueue_node {
-	__s64 expires;
-};
-
 struct hrtimer_clock_base {
 	__s64 offset;
 };
 
 struct hrtimer {
-	struct timerqueue_node node;
+	__s64 _softexpires;
 	struct hrtimer_clock_base *base;
 	__u8 state;
+};
+
+struct hrtimer___7_1 {
+	bool is_queued;
+};
+
+struct k_itimer {
+	struct list_head list;
+	int it_clock;
+	int it_id;
+	__s64 it_interval;
+	union {
+		struct {
+			struct hrtimer timer;
+		} real;
+	} it;
+};
+
+struct k_itimer___6_12 {
+	struct hlist_node list;
 };
 
 struct signal_struct {
 	int nr_threads;
 	struct hrtimer real_timer;
 	__s64 it_real_incr;
+	struct list_head posix_timers;
+};
+
+struct signal_struct___6_12 {
+	struct hlist_head posix_timers;
 };
 
 struct qstr {
@@ -107,8 +138,13 @@ struct path {
 	struct dentry *dentry;
 };
 
+struct inode {
+	unsigned short i_mode;
+};
+
 struct file {
 	struct path f_path;
+	struct inode *f_inode;
 	void *private_data;
 };
 
@@ -123,6 +159,7 @@ struct files_struct {
 
 struct sock {
 	struct pid *sk_peer_pid;
+	long sk_rcvtimeo;
 };
 
 struct socket {
@@ -147,6 +184,10 @@ struct css_set {
 	struct cgroup *dfl_cgrp;
 };
 
+struct sched_info {
+	__u64 last_arrival;
+};
+
 struct mm_struct {
 	struct file *exe_file;
 };
@@ -165,6 +206,17 @@ struct task_struct {
 	struct signal_struct *signal;
 	__u64 start_boottime;
 	char comm[16];
+	unsigned int __state;
+	int exit_state;
+	void *stack;
+	struct sched_info sched_info;
+	unsigned long nvcsw;
+	unsigned long nivcsw;
+	__u64 self_exec_id;
+};
+
+struct task_struct___5_13 {
+	long state;
 };
 
 #pragma clang attribute pop

@@ -1,0 +1,54 @@
+/* When a process's timers expire. /proc shows neither an alarm nor a POSIX timer's time. */
+#pragma once
+
+#include "vmlinux.h"
+
+#include <bpf/bpf_core_read.h>
+
+#include "task_record.h"
+
+enum {
+	MOST_TIMERS = 8
+};
+
+/* On CLOCK_MONOTONIC, or 0 if it is not armed. */
+static __always_inline __s64 expiry(struct hrtimer *timer)
+{
+	struct hrtimer___7_1 *newer = (void *)timer;
+	bool queued = bpf_core_field_exists(timer->state) ? BPF_CORE_READ(timer, state)
+	                                                  : BPF_CORE_READ(newer, is_queued);
+
+	return queued ? BPF_CORE_READ(timer, _softexpires) - BPF_CORE_READ(timer, base, offset) : 0;
+}
+
+static __always_inline void read_timers(struct signal_struct *signal, struct task_record *record)
+{
+	/* A list_head or, from 6.12, an hlist_head. In both the first word leads to the first entry. */
+	struct signal_struct___6_12 *newer = (void *)signal;
+	void *head = bpf_core_field_exists(signal->posix_timers.next) ? (void *)&signal->posix_timers
+	                                                              : (void *)&newer->posix_timers;
+	__u32 link_offset = bpf_core_field_exists(signal->posix_timers.next)
+	                            ? bpf_core_field_offset(struct k_itimer, list)
+	                            : bpf_core_field_offset(struct k_itimer___6_12, list);
+	void *link = head;
+
+	record->alarm_at = expiry(&signal->real_timer);
+	record->alarm_repeats = BPF_CORE_READ(signal, it_real_incr) != 0;
+	for (int i = 0; i < MOST_TIMERS; i++) {
+		struct k_itimer *timer;
+		__s64 at;
+		int clock;
+
+		if (bpf_probe_read_kernel(&link, sizeof(link), link) || !link || link == head)
+			break;
+		timer = link - link_offset;
+		/* Clocks of CPU time, which are negative or 2 or 3, stand still in a blocked process. */
+		clock = BPF_CORE_READ(timer, it_clock);
+		at = clock < 0 || clock == 2 || clock == 3 ? 0 : expiry(&timer->it.real.timer);
+		if (!at || (record->timer_at && record->timer_at < at))
+			continue;
+		record->timer_at = at;
+		record->timer_id = BPF_CORE_READ(timer, it_id);
+		record->timer_repeats = BPF_CORE_READ(timer, it_interval) != 0;
+	}
+}

@@ -1,0 +1,70 @@
+#include "probe/task_iterator.h"
+
+#include <bpf/bpf.h>
+
+#include "base/clock.h"
+#include "probe/loader.h"
+#include "tasks.skel.h"
+
+enum {
+	RECORDS_PER_READ = 256
+};
+
+struct task_iterator {
+	struct tasks_bpf *object;
+};
+
+int task_iterator_open(struct task_iterator **ret)
+{
+	struct task_iterator *iterator = must(calloc(1, sizeof(*iterator)));
+	int r;
+
+	loader_prepare();
+	iterator->object = tasks_bpf__open_and_load();
+	r = iterator->object ? tasks_bpf__attach(iterator->object) : -errno;
+	if (r < 0) {
+		task_iterator_close(iterator);
+		return r;
+	}
+	*ret = iterator;
+	return 0;
+}
+
+void task_iterator_close(struct task_iterator *iterator)
+{
+	if (iterator)
+		tasks_bpf__destroy(iterator->object);
+	free(iterator);
+}
+
+int task_iterator_read(struct task_iterator *iterator, struct task_list *list)
+{
+	struct tasks_bpf__bss *shared = iterator->object->bss;
+	cleanup(closep) int fd = bpf_iter_create(bpf_link__fd(iterator->object->links.list_tasks));
+	size_t size = 0;
+	nsec_t arrived;
+	ssize_t got;
+
+	if (fd < 0)
+		return fd;
+	/* Having just slept, this thread's own last arrival is now: that ties the scheduler's clock to ours.
+	 */
+	clock_sleep(20 * USEC);
+	arrived = clock_now();
+	shared->calibrate = true;
+	list->count = 0;
+	do {
+		int r = task_list_reserve(list, RECORDS_PER_READ);
+
+		if (r < 0)
+			return r;
+		got = read(fd, (char *)list->records + size, list->capacity * sizeof(*list->records) - size);
+		if (got < 0 && errno != EAGAIN && errno != EINTR)
+			return -errno;
+		size += MAX(got, 0);
+		list->count = size / sizeof(*list->records);
+	} while (got);
+	list->arrival_offset = arrived - (nsec_t)shared->own_arrival;
+	loader_set_pidns_level(shared->own_level);
+	return shared->registers_offset ? 0 : -EOPNOTSUPP;
+}
