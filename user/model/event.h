@@ -26,10 +26,11 @@ struct event {
 	const char *program;
 
 	nsec_t process_start;
-	int flag;      /* ptmalloc's initialisation flag */
-	int lock_word; /* list_lock, before the function ran */
-	bool skipped;  /* the flag makes the function return early */
-	bool inferred; /* not traced, but read from a stack afterwards */
+	int flag;       /* ptmalloc's initialisation flag */
+	int lock_word;  /* list_lock, before the function ran */
+	bool skipped;   /* the flag makes the function return early */
+	bool inferred;  /* not traced, but read from a stack afterwards */
+	bool explained; /* it led to a leak that has been reported */
 	struct stack stack;
 
 	int job;

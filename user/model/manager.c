@@ -1,0 +1,82 @@
+#include "model/manager.h"
+
+#include "base/text.h"
+
+struct job *manager_find_job(const struct manager *manager, int id)
+{
+	if (!manager->jobs.count)
+		return NULL;
+	return bsearch(&id, manager->jobs.items, manager->jobs.count, sizeof(struct job), compare_ints);
+}
+
+struct job *manager_find_unit_job(const struct manager *manager, const char *unit)
+{
+	vec_foreach(job, &manager->jobs)
+		if (text_is(job->unit, unit) && !text_is(job->type, "nop"))
+			return job;
+	return NULL;
+}
+
+struct unit *manager_find_unit(const struct manager *manager, const char *name)
+{
+	size_t number = (size_t)table_get_string(&manager->unit_numbers, name);
+
+	return number ? &manager->units.items[number - 1] : NULL;
+}
+
+struct unit *manager_add_unit(struct manager *manager, const char *name)
+{
+	struct unit *unit = manager_find_unit(manager, name);
+
+	if (unit)
+		return unit;
+	unit = vec_push(&manager->arena, &manager->units,
+	                (struct unit){.name = arena_strdup(&manager->arena, name)});
+	table_set_string(&manager->arena, &manager->unit_numbers, name, (void *)manager->units.count);
+	return unit;
+}
+
+void manager_index_units(struct manager *manager)
+{
+	for (size_t i = 0; i < manager->units.count; i++)
+		table_set_string(&manager->arena, &manager->unit_numbers, manager->units.items[i].name,
+		                 (void *)(i + 1));
+}
+
+const struct ordering *unit_find_ordering(const struct unit *unit, const char *other)
+{
+	vec_foreach(ordering, &unit->orderings)
+		if (text_is(ordering->other, other))
+			return ordering;
+	return NULL;
+}
+
+void unit_forget(struct unit *unit)
+{
+	arena_free(&unit->arena);
+	*unit = (struct unit){.name = unit->name};
+}
+
+void manager_forget_jobs(struct manager *manager)
+{
+	arena_free(&manager->jobs_arena);
+	manager->jobs_fact = FACT_UNASKED;
+	memset(&manager->jobs, 0, sizeof(manager->jobs));
+}
+
+void manager_forget_survey(struct manager *manager)
+{
+	arena_free(&manager->survey_arena);
+	manager->survey_fact = FACT_UNASKED;
+	manager->suspects = (string_vec){};
+}
+
+void manager_forget(struct manager *manager)
+{
+	manager_forget_jobs(manager);
+	manager_forget_survey(manager);
+	vec_foreach(unit, &manager->units)
+		unit_forget(unit);
+	arena_free(&manager->arena);
+	*manager = (struct manager){.pid = manager->pid, .uid = manager->uid, .is_user = manager->is_user};
+}

@@ -1,0 +1,112 @@
+/* A systemd manager, the system's or a user's: its jobs, and those of its units that were asked about. */
+#pragma once
+
+#include "base/table.h"
+#include "model/fact.h"
+
+struct job {
+	int id;
+	const char *unit;
+	const char *type;
+	bool running;
+	bool moved;       /* between the two looks of this scan */
+	nsec_t installed; /* 0 unless that was traced */
+	enum fact blockers_fact;
+	int_vec blockers;
+};
+
+/* Why a unit is ordered against another. */
+struct ordering {
+	const char *other;
+	const char *setting; /* "After=a.service"; NULL if the order is implicit */
+	const char *file;
+	int line;
+};
+
+/* Named after systemd's properties. A timeout of 0 is none. */
+struct unit {
+	const char *name;
+	struct arena arena;
+	enum fact fact;
+	const char *load_state;
+	const char *active_state;
+	const char *sub_state;
+	const char *fragment;
+	string_vec drop_ins;
+	string_vec names;
+	string_vec requires; /* and BindsTo= */
+	string_vec triggered_by;
+	string_vec triggers;
+	string_vec upheld_by;
+	bool transient;
+	nsec_t state_changed;
+	nsec_t inactive_exited;
+	nsec_t active_entered;
+	nsec_t active_exited;
+	nsec_t job_timeout;
+	nsec_t job_running_timeout;
+	nsec_t start_limit_interval;
+	int start_limit_burst;
+	VEC(struct ordering) orderings;
+
+	const char *type;
+	const char *restart;
+	const char *result;
+	const char *notify_access;
+	int main_pid;
+	int control_pid;
+	int restarts;
+	int main_code;
+	int main_status;
+	bool remain_after_exit;
+	nsec_t main_started;
+	nsec_t main_exited;
+	nsec_t last_run; /* how long its main process lasted the last time, where that is known */
+	nsec_t start_timeout;
+	nsec_t stop_timeout;
+	nsec_t restart_delay;
+	nsec_t runtime_limit;
+	nsec_t watchdog;
+	nsec_t watchdog_fed;
+
+	string_vec listens;
+
+	bool recurs;
+	nsec_t period;
+	nsec_t last_triggered;
+};
+
+struct manager {
+	int pid;
+	int uid; /* of a user's manager */
+	bool is_user;
+	struct arena arena;
+	int trouble; /* the errno behind a failed fact */
+
+	struct arena jobs_arena;
+	enum fact jobs_fact;
+	VEC(struct job) jobs; /* by id */
+
+	/* Units that may be abandoned, restarting or starved. */
+	struct arena survey_arena;
+	enum fact survey_fact;
+	string_vec suspects;
+
+	VEC(struct unit) units;
+	struct table unit_numbers; /* from a name to its index in `units`, plus 1 */
+};
+
+struct job *manager_find_job(const struct manager *manager, int id);
+struct job *manager_find_unit_job(const struct manager *manager, const char *unit);
+struct unit *manager_find_unit(const struct manager *manager, const char *name);
+/* Moves the other units. */
+struct unit *manager_add_unit(struct manager *manager, const char *name);
+void manager_index_units(struct manager *manager);
+
+const struct ordering *unit_find_ordering(const struct unit *unit, const char *other);
+
+void unit_forget(struct unit *unit);
+void manager_forget_jobs(struct manager *manager);
+void manager_forget_survey(struct manager *manager);
+/* Frees all that it owns, and leaves it ready to be asked again. */
+void manager_forget(struct manager *manager);

@@ -1,0 +1,127 @@
+#include "model/process.h"
+
+#include <signal.h>
+
+#include "base/text.h"
+
+struct thread *process_find_thread(const struct process *process, int tid)
+{
+	if (!process || !process->threads.count)
+		return NULL;
+	return bsearch(&tid, process->threads.items, process->threads.count, sizeof(struct thread),
+	               compare_ints);
+}
+
+struct thread *process_find_ns_thread(const struct process *process, int ns_tid)
+{
+	struct thread *same = process_find_thread(process, ns_tid);
+
+	if (same && same->ns_tid == ns_tid)
+		return same;
+	vec_foreach(thread, &process->threads)
+		if (thread->ns_tid == ns_tid)
+			return thread;
+	return NULL;
+}
+
+struct lock_words *process_find_lock(const struct process *process, uint64_t address)
+{
+	size_t number = (size_t)table_get_number(&process->lock_numbers, address);
+
+	return number ? &process->locks.items[number - 1] : NULL;
+}
+
+struct lock_words *process_add_lock(struct process *process, uint64_t address)
+{
+	struct lock_words *lock = process_find_lock(process, address);
+
+	if (lock)
+		return lock;
+	lock = vec_push(&process->arena, &process->locks, (struct lock_words){.address = address});
+	table_set_number(&process->arena, &process->lock_numbers, address, (void *)process->locks.count);
+	return lock;
+}
+
+void process_index_locks(struct process *process)
+{
+	for (size_t i = 0; i < process->locks.count; i++)
+		table_set_number(&process->arena, &process->lock_numbers, process->locks.items[i].address,
+		                 (void *)(i + 1));
+}
+
+const struct thread *process_live_thread(const struct process *process)
+{
+	const struct thread *leader = process_find_thread(process, process->pid);
+
+	if (leader && leader->state != THREAD_DEAD)
+		return leader;
+	vec_foreach(thread, &process->threads)
+		if (thread->state != THREAD_DEAD)
+			return thread;
+	return NULL;
+}
+
+size_t process_live_threads(const struct process *process)
+{
+	const struct thread *leader = process_find_thread(process, process->pid);
+
+	/* Only the main thread lingers after its exit. */
+	return process->threads.count - (leader && leader->state == THREAD_DEAD);
+}
+
+nsec_t process_last_ran(const struct process *process)
+{
+	nsec_t latest = 0;
+
+	vec_foreach(thread, &process->threads)
+		latest = MAX(latest, thread->since);
+	return latest;
+}
+
+const char *process_program(const struct process *process)
+{
+	return process->identity.exe ? path_name(process->identity.exe) : process->name;
+}
+
+bool process_same_program(const struct process *a, const struct process *b)
+{
+	return text_is(a->identity.exe, b->identity.exe ?: "");
+}
+
+bool signals_catch(const struct signals *signals, int signal)
+{
+	return signal > 0 && signal <= 64 && signals->caught & SIGNAL_BIT(signal);
+}
+
+uint64_t signals_caught_asynchronously(const struct signals *signals)
+{
+	return signals->caught & ~(SIGNAL_BIT(32) | SIGNAL_BIT(33) | SIGNAL_BIT(SIGSEGV) |
+	                           SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |
+	                           SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGABRT) | SIGNAL_BIT(SIGSYS));
+}
+
+void process_forget_state(struct process *process)
+{
+	arena_free(&process->arena);
+	memset(&process->locks, 0, sizeof(process->locks));
+	process->lock_numbers = (struct table){};
+	process->fork_locks = (struct fork_locks){};
+	process->signals = (struct signals){};
+	process->descriptors = (struct descriptors){};
+	process->client = (struct bus_client){};
+}
+
+void process_forget_image(struct process *process)
+{
+	process_forget_state(process);
+	arena_free(&process->image_arena);
+	process->identity = (struct identity){};
+	process->libc = (struct process_libc){};
+}
+
+void process_free(struct process *process)
+{
+	process_forget_image(process);
+	vec_foreach(thread, &process->threads)
+		arena_free(&thread->arena);
+}

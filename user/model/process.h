@@ -1,0 +1,178 @@
+/* Processes and threads. A look at the host gives the plain fields; the rest are facts, each kept in the
+ * arena that lasts as long as it stays true. */
+#pragma once
+
+#include "base/table.h"
+#include "binary/libc_layout.h"
+#include "model/stack.h"
+#include "model/wait.h"
+
+enum thread_state {
+	THREAD_RUNNING,
+	THREAD_ASLEEP,
+	THREAD_STOPPED, /* by a signal, a debugger or a freezer */
+	THREAD_DEAD,
+	THREAD_STATES
+};
+
+struct thread {
+	int tid;
+	int ns_tid;
+	char name[16];
+	enum thread_state state;
+	nsec_t start;
+	uint64_t switches;
+	nsec_t since; /* when it last ran */
+	bool since_is_lower_bound;
+	bool moved; /* between the two looks of this scan */
+	struct wait wait;
+	const struct task_record *record; /* its registers; never saved */
+
+	struct arena arena; /* until it moves */
+	enum fact stack_fact;
+	enum fact sources_fact;
+	struct stack stack;
+	enum fact awaited_fact;
+	VEC(struct awaited) awaited;
+};
+
+struct identity {
+	enum fact fact;
+	const char *exe;
+	const char *command;
+	const char *cgroup;
+	const char *unit;
+	const char *user_unit;
+	const char *container_id;
+	const char *pod_uid;
+};
+
+/* Its C library. Addresses are the process's own, and 0 if unknown. */
+struct process_libc {
+	enum fact fact;
+	enum libc_family family;
+	const char *path; /* NULL in a static program */
+	const char *version;
+	const char *problem;
+	bool three_state;
+	bool atfork_handlers;
+	uint64_t flag;
+	uint64_t list_lock;
+	uint64_t main_arena_lock;
+	uint64_t stdio_list_lock;
+	uint64_t init_start; /* as frames give addresses */
+	uint64_t init_end;
+	int serial; /* in the catalogue of libcs; never saved */
+};
+
+/* The memory at a futex, read as each lock that it might be. Thread ids are the process's own. */
+struct lock_words {
+	enum fact fact;
+	uint64_t address;
+	enum fact variable_fact;
+	const char *variable;
+	uint32_t word;
+	int mutex_owner;
+	int mutex_kind;
+	bool is_stream_lock; /* a thread's control block is named as its owner */
+	int stream_owner;
+	int rwlock_writer;
+	uint64_t rwlock_address;
+	bool is_thread_id; /* the word lies in a thread's control block, where pthread_join() waits */
+};
+
+enum {
+	FORK_LOCK_READS = 50
+};
+
+struct fork_locks {
+	enum fact fact;
+	int flag;
+	int held_reads;  /* in a row, with list_lock and the main arena's lock both held */
+	int stdio_owner; /* the one thread seen to hold list_all_lock meanwhile, or 0 */
+};
+
+struct signals {
+	enum fact fact;
+	uint64_t caught; /* bit 0 is signal 1 */
+	uint64_t ignored;
+	uint64_t blocked;
+	int timer_signal; /* of the earliest POSIX timer, or 0 */
+};
+
+struct descriptors {
+	enum fact fact;
+	VEC(struct descriptor) held; /* pipes and locked files */
+	bool hides_some;             /* in flight on a socket, or in an io_uring */
+};
+
+/* What a client of systemd keeps in its heap while it waits. */
+struct bus_client {
+	enum fact fact;
+	int_vec jobs;
+	int_vec mentioned_jobs; /* not as systemctl keeps them, so perhaps stale */
+	string_vec units;
+};
+
+struct deadline {
+	nsec_t at; /* 0 if it is not armed */
+	bool repeats;
+};
+
+struct process {
+	int pid;
+	int ns_pid;
+	int parent;
+	int namespace_depth;
+	char name[16];
+	nsec_t start;
+	uint64_t execs;
+	bool forked; /* and has not called exec since */
+	bool is_32_bit;
+	bool in_scope;
+	bool traced; /* a probe saw it do something odd, so it is examined however young it is */
+	int trouble; /* the errno behind a failed fact */
+	bool ran;    /* between the two looks of this scan */
+	struct deadline alarm;
+	struct deadline timer;
+	int timer_id;
+	VEC(struct thread) threads; /* by tid */
+
+	struct arena image_arena; /* until it calls exec */
+	struct identity identity;
+	struct process_libc libc;
+
+	struct arena arena; /* until it runs */
+	VEC(struct lock_words) locks;
+	struct table lock_numbers; /* from an address to its index in `locks`, plus 1 */
+	struct fork_locks fork_locks;
+	struct signals signals;
+	struct descriptors descriptors;
+	struct bus_client client;
+	uint64_t shared_hint; /* a pipe or file that it held when last read, and that somebody waits for */
+};
+
+struct thread *process_find_thread(const struct process *process, int tid);
+struct thread *process_find_ns_thread(const struct process *process, int ns_tid);
+struct lock_words *process_find_lock(const struct process *process, uint64_t address);
+/* Moves the other locks. */
+struct lock_words *process_add_lock(struct process *process, uint64_t address);
+void process_index_locks(struct process *process);
+/* NULL for a zombie. */
+const struct thread *process_live_thread(const struct process *process);
+size_t process_live_threads(const struct process *process);
+/* When any of its threads last ran. */
+nsec_t process_last_ran(const struct process *process);
+/* The same in every run: its program's file name, or else its own name. */
+const char *process_program(const struct process *process);
+bool process_same_program(const struct process *a, const struct process *b);
+
+bool signals_catch(const struct signals *signals, int signal);
+/* Leaves out glibc's own signals and the faults. */
+uint64_t signals_caught_asynchronously(const struct signals *signals);
+
+void process_forget_state(struct process *process);
+void process_forget_image(struct process *process);
+void process_free(struct process *process);
+
+#define SIGNAL_BIT(signal) ((uint64_t)1 << ((signal)-1))

@@ -1,0 +1,38 @@
+/* All that analysis knows: the host as last seen, and what was traced. An evidence file holds one. */
+#pragma once
+
+#include "model/manager.h"
+#include "model/process.h"
+#include "model/verdict.h"
+
+struct snapshot {
+	struct origin origin;
+	nsec_t suspended; /* a start time counts this much more than an instant does */
+	nsec_t min_age;
+	nsec_t settle; /* younger waits are left for a later scan */
+	bool scoped;
+	bool scope_has_systemd; /* otherwise it is asked only if a wait leads there */
+	string_vec scope_units;
+	bool sees_timers;
+	bool sees_all_processes;
+	int processes_in_scope;
+	int threads_in_scope;
+
+	struct arena arena;            /* until the next look */
+	VEC(struct process) processes; /* by pid */
+
+	struct arena managers_arena;
+	VEC(struct manager) managers; /* the system's first; none without systemd */
+
+	struct arena history_arena;
+	event_vec history;
+
+	struct arena gaps_arena; /* until the next scan */
+	gap_vec gaps;
+};
+
+struct process *snapshot_find_process(const struct snapshot *snapshot, int pid);
+struct manager *snapshot_find_manager(const struct snapshot *snapshot, int pid);
+struct manager *snapshot_system_manager(const struct snapshot *snapshot);
+struct manager *snapshot_user_manager(const struct snapshot *snapshot, int uid);
+void snapshot_free(struct snapshot *snapshot);
