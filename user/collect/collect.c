@@ -1,0 +1,122 @@
+#include "collect/collect.h"
+
+#include "base/clock.h"
+#include "collect/subject.h"
+
+static int compare_needs(const void *left, const void *right)
+{
+	const struct need *a = left, *b = right;
+
+	/* Managers last, so that one that does not answer costs the processes nothing. */
+	return need_is_of_manager(a) - need_is_of_manager(b) ?: compare_ints(&a->pid, &b->pid) ?: (int)a->kind - (int)b->kind;
+}
+
+#define READ_ONCE(fact, read)                              \
+	do {                                               \
+		if ((fact) == FACT_UNASKED) {              \
+			int result = (read);               \
+			(fact) = fact_from_result(result); \
+			note_trouble(subject, result);     \
+		}                                          \
+	} while (0)
+
+static void note_trouble(struct subject *subject, int result)
+{
+	if (fact_from_result(result) == FACT_FAILED)
+		subject->process->trouble = -result;
+}
+
+static void collect_from_thread(struct subject *subject, struct thread *thread, const struct need *need)
+{
+	struct awaited *awaited =
+		need->which < thread->awaited.count ? &thread->awaited.items[need->which] : NULL;
+
+	if (need->kind == NEED_STACK)
+		READ_ONCE(thread->stack_fact, stack_read(subject, thread));
+	else if (need->kind == NEED_SOURCES)
+		READ_ONCE(thread->sources_fact, stack_sources_read(subject, thread));
+	else if (need->kind == NEED_AWAITED)
+		READ_ONCE(thread->awaited_fact, awaited_read(subject, thread));
+	else if (need->kind == NEED_PEER && awaited)
+		READ_ONCE(awaited->peer.fact, peer_read(awaited, &thread->arena));
+}
+
+static void collect_from_process(struct collector *collector, struct subject *subject,
+                                 const struct need *need)
+{
+	struct process *process = subject->process;
+	struct thread *thread = process_find_thread(process, need->tid);
+	struct lock_words *lock;
+
+	switch (need->kind) {
+	case NEED_IDENTITY:
+		READ_ONCE(process->identity.fact, identity_read(subject));
+		break;
+	case NEED_LIBC:
+		READ_ONCE(process->libc.fact, process_libc_read(subject, &collector->libcs));
+		break;
+	case NEED_SIGNALS:
+		READ_ONCE(process->signals.fact, signals_read(subject));
+		break;
+	case NEED_DESCRIPTORS:
+		READ_ONCE(process->descriptors.fact, descriptors_read(subject));
+		vec_foreach(held, &process->descriptors.held)
+			if (held->inode == need->which)
+				process->shared_hint = held->inode;
+		break;
+	case NEED_BUS_CLIENT:
+		READ_ONCE(process->client.fact, bus_client_read(subject));
+		break;
+	case NEED_LOCK:
+	case NEED_LOCK_NAME:
+		lock = process_add_lock(process, need->which);
+		READ_ONCE(lock->fact, lock_words_read(subject, lock));
+		if (need->kind == NEED_LOCK_NAME)
+			READ_ONCE(lock->variable_fact, lock_name_read(subject, lock));
+		break;
+	default:
+		if (thread)
+			collect_from_thread(subject, thread, need);
+	}
+}
+
+void collect(struct collector *collector, struct snapshot *snapshot, need_vec *needs, nsec_t deadline)
+{
+	cleanup(subject_release) struct subject subject = {};
+	cleanup(arena_free) struct arena arena = {};
+	VEC(struct process *) forkers = {};
+
+	vec_sort(needs, compare_needs);
+	vec_foreach(need, needs) {
+		struct process *process =
+			need_is_of_manager(need) ? NULL : snapshot_find_process(snapshot, need->pid);
+
+		if (!process || clock_now() >= deadline)
+			continue;
+		if (process != subject.process) {
+			subject_release(&subject);
+			subject = subject_of(process);
+		}
+		if (need->kind != NEED_FORK_LOCKS)
+			collect_from_process(collector, &subject, need);
+		else if (!forkers.count || forkers.items[forkers.count - 1] != process)
+			vec_push(&arena, &forkers, process);
+	}
+	fork_locks_read(forkers.items, forkers.count);
+	vec_foreach(need, needs)
+		if (need_is_of_manager(need) && clock_now() < deadline)
+			collect_from_manager(collector, snapshot, need, deadline);
+}
+
+void collect_rest(struct collector *collector)
+{
+	vec_foreach(connection, &collector->connections) {
+		if (connection->manager_pid == 1)
+			collector->system_manager_failures =
+				connection->error ? collector->system_manager_failures + 1 : 0;
+		sd_bus_close_unref(connection->bus);
+	}
+	memset(&collector->connections, 0, sizeof(collector->connections));
+	arena_free(&collector->arena);
+	unwinder_flush();
+}

@@ -1,0 +1,10 @@
+/* What one descriptor of another process is. For guarded work only: a file server may not answer. */
+#pragma once
+
+#include "model/wait.h"
+
+const char *descriptor_path(struct arena *arena, int tid, const char *folder, int fd);
+/* The text of its fdinfo. */
+int descriptor_peek_info(struct arena *arena, int tid, int fd, const char **ret);
+/* Fills in all but `fd`, which says which, and `lock`. */
+int descriptor_peek(struct arena *arena, int tid, const char *info, struct descriptor *descriptor);

@@ -1,0 +1,28 @@
+/* The libc files that processes map, each examined once. */
+#pragma once
+
+#include "binary/libc_layout.h"
+#include "collect/target.h"
+
+struct libc_entry {
+	int serial;
+	uint64_t device;
+	uint64_t inode;
+	nsec_t changed; /* an inode's number is used again once its file is gone */
+	struct libc_layout layout;
+	bool located;
+	bool in_use;
+};
+
+struct libc_catalogue {
+	struct libc_entry *entries;
+	size_t count;
+	int last_serial;
+};
+
+/* The entries that these return move at the next call. */
+int libc_catalogue_add(struct libc_catalogue *catalogue, int pid, int fd, const struct libc_entry **ret);
+struct libc_entry *libc_catalogue_find(const struct libc_catalogue *catalogue, int serial);
+/* Drops those not marked `in_use`, and clears the mark on the rest. */
+void libc_catalogue_sweep(struct libc_catalogue *catalogue);
+void libc_catalogue_free(struct libc_catalogue *catalogue);

@@ -1,0 +1,175 @@
+#include "collect/look.h"
+
+#include "base/clock.h"
+#include "collect/syscall_wait.h"
+
+struct merge {
+	struct arena arena;
+	enum look look;
+	nsec_t now;
+	nsec_t previous; /* when the last look was taken */
+	nsec_t arrival_offset;
+};
+
+nsec_t look_round_start(uint64_t start)
+{
+	return (nsec_t)(start - start % (10 * MSEC));
+}
+
+static int compare_records(const void *left, const void *right)
+{
+	const struct task_record *a = left, *b = right;
+
+	return compare_ints(&a->pid, &b->pid) ?: compare_ints(&a->tid, &b->tid);
+}
+
+static void sort_records(struct task_list *list)
+{
+	for (size_t i = 1; i < list->count; i++)
+		if (compare_records(&list->records[i - 1], &list->records[i]) >= 0) {
+			list->count = sort_unique(list->records, list->count, sizeof(*list->records),
+			                          compare_records);
+			return;
+		}
+}
+
+static bool same_wait(const struct wait *a, const struct wait *b)
+{
+	return a->kind == b->kind && a->syscall == b->syscall && a->address == b->address &&
+	       a->value == b->value;
+}
+
+static void describe_thread(const struct merge *merge, const struct task_record *record,
+                            struct thread *thread)
+{
+	static const enum thread_state states[] = {THREAD_RUNNING, THREAD_ASLEEP, THREAD_ASLEEP,
+	                                           THREAD_STOPPED, THREAD_DEAD};
+
+	thread->tid = record->tid;
+	thread->ns_tid = record->ns_tid;
+	memcpy(thread->name, record->name, sizeof(thread->name) - 1);
+	thread->state = states[record->state];
+	thread->start = look_round_start(record->start);
+	thread->switches = record->switches;
+	thread->wait = syscall_wait_decode(record);
+	thread->record = record;
+	thread->since_is_lower_bound = !record->last_arrival;
+	thread->since = merge->now;
+	if (record->last_arrival && thread->state != THREAD_RUNNING)
+		thread->since = MIN((nsec_t)record->last_arrival + merge->arrival_offset, merge->now);
+}
+
+/* Returns whether the thread has run. */
+static bool merge_thread(const struct merge *merge, const struct process *process, struct thread *thread,
+                         struct thread *old)
+{
+	bool same = old && old->start == thread->start && same_wait(&old->wait, &thread->wait);
+	bool parked = same && !old->moved && old->switches == thread->switches &&
+	              old->state == thread->state && thread->state != THREAD_RUNNING;
+
+	if (old && !parked && merge->look == LOOK_FIRST)
+		/* It arrived on a CPU long ago if it then ran without a break. */
+		thread->since = MAX(thread->since, old->moved ? old->since : merge->previous);
+	if (!parked && merge->look == LOOK_FIRST)
+		return true;
+	if (old) {
+		struct thread seen = *thread;
+
+		*thread = *old;
+		thread->record = seen.record;
+		thread->state = seen.state;
+		old->arena = (struct arena){};
+	}
+	/* systemd wakes its clients at every change on the host, and they go straight back to their wait. */
+	if (!parked && !(same && (process->client.jobs.count || process->client.units.count))) {
+		thread->moved = true;
+		thread->since = merge->now;
+		thread->wait = (struct wait){.syscall = -1};
+	}
+	return !parked;
+}
+
+static void describe_process(const struct task_record *records, size_t count, struct process *process)
+{
+	const struct task_record *leader = records;
+
+	for (size_t i = 0; i < count; i++) {
+		if (records[i].tid == records[i].pid)
+			leader = &records[i];
+		if (records[i].registers_known)
+			process->is_32_bit = records[i].is_32_bit;
+	}
+	process->pid = leader->pid;
+	process->ns_pid = leader->ns_pid;
+	process->parent = leader->parent;
+	process->namespace_depth = leader->namespace_depth;
+	memcpy(process->name, leader->name, sizeof(process->name) - 1);
+	process->start = look_round_start(leader->start);
+	process->execs = leader->execs;
+	process->forked = leader->flags & TASK_FLAG_FORKED;
+	process->alarm = (struct deadline){leader->alarm_at, leader->alarm_repeats};
+	process->timer = (struct deadline){leader->timer_at, leader->timer_repeats};
+	process->timer_id = leader->timer_id;
+}
+
+static void merge_process(struct merge *merge, const struct task_record *records, size_t count,
+                          struct process *process, struct process *old)
+{
+	bool ran;
+
+	describe_process(records, count, process);
+	if (old && old->start != process->start)
+		old = NULL;
+	if (old && (old->execs != process->execs || old->forked != process->forked)) {
+		process->in_scope = old->in_scope;
+		old = NULL;
+	}
+	if (old) {
+		*process = *old;
+		old->arena = old->image_arena = (struct arena){};
+		describe_process(records, count, process);
+	}
+	ran = !old || old->ran || old->threads.count != count;
+	process->threads.items = arena_array(&merge->arena, struct thread, count);
+	process->threads.count = process->threads.capacity = count;
+	for (size_t i = 0; i < count; i++) {
+		describe_thread(merge, &records[i], &process->threads.items[i]);
+		ran |= merge_thread(merge, process, &process->threads.items[i],
+		                    process_find_thread(old, records[i].tid));
+	}
+	process->ran = ran && merge->look == LOOK_AGAIN;
+	if (!ran || merge->look == LOOK_AGAIN)
+		return;
+	process_forget_state(process);
+	/* A read that failed, as before the loader had mapped libc, may work now. */
+	if (process->identity.fact > FACT_KNOWN || process->libc.fact > FACT_KNOWN)
+		process_forget_image(process);
+}
+
+void look_merge(struct snapshot *snapshot, struct task_list *list, enum look look)
+{
+	struct merge merge = {.look = look,
+	                      .now = clock_now(),
+	                      .previous = snapshot->origin.now,
+	                      .arrival_offset = list->arrival_offset};
+	__typeof__(snapshot->processes) processes = {};
+
+	sort_records(list);
+	for (size_t i = 0; i < list->count; i++)
+		processes.capacity += !i || list->records[i].pid != list->records[i - 1].pid;
+	processes.items = arena_array(&merge.arena, struct process, processes.capacity);
+	for (size_t first = 0, end = 0; first < list->count; first = end) {
+		int pid = list->records[first].pid;
+
+		while (end < list->count && list->records[end].pid == pid)
+			end++;
+		merge_process(&merge, &list->records[first], end - first, &processes.items[processes.count++],
+		              snapshot_find_process(snapshot, pid));
+	}
+	vec_foreach(process, &snapshot->processes)
+		process_free(process);
+	arena_free(&snapshot->arena);
+	snapshot->arena = merge.arena;
+	snapshot->processes = processes;
+	snapshot->origin.now = merge.now;
+}

@@ -1,0 +1,23 @@
+/* Asking a systemd manager. Each returns 0 or a negative errno, and leaves it to the caller to mark the fact.
+ */
+#pragma once
+
+#include "collect/bus.h"
+#include "model/manager.h"
+
+int jobs_read(sd_bus *bus, struct manager *manager);
+/* Marks the jobs that have changed or gone since they were read. */
+int jobs_confirm(sd_bus *bus, struct manager *manager);
+int job_blockers_read(sd_bus *bus, struct manager *manager, struct job *job);
+
+/* Fails with -ENOENT for a unit that is not loaded, without loading it. */
+int unit_read(sd_bus *bus, struct unit *unit);
+/* Whether the unit exists, and the name that it really has if this is an alias. */
+int unit_resolve(sd_bus *bus, struct arena *arena, const char *name, const char **ret);
+/* Failed and restarting services, and timers that are not waiting. */
+int survey_read(sd_bus *bus, struct manager *manager);
+/* Finds the line that orders two units, in the files of either. */
+void ordering_read(int manager_pid, struct unit *unit, const struct unit *other);
+
+/* How often a normalised OnCalendar= recurs, for the plain ones; else 0. */
+nsec_t calendar_period(const char *calendar);

@@ -1,0 +1,151 @@
+/* Where a socket is connected to, and whether anybody has accepted the connection, from the kernel's socket
+ * diagnostics. Sockets of other network namespaces are not found, and so count as able to move. */
+#include <linux/inet_diag.h>
+#include <linux/rtnetlink.h>
+#include <linux/sock_diag.h>
+#include <linux/unix_diag.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include "collect/subject.h"
+
+enum {
+	REPLY_BUFFER = 32768
+};
+
+struct query {
+	struct arena *arena;
+	struct peer *peer;
+	uint32_t inode;
+	uint32_t peer_inode;
+	struct inet_diag_sockid ends;
+};
+
+typedef void (*reply_handler)(struct query *query, const struct nlmsghdr *reply);
+
+static int ask(const void *request, size_t size, bool all, reply_handler handle, struct query *query)
+{
+	cleanup(closep) int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+	cleanup(freep) struct nlmsghdr *buffer = must(malloc(REPLY_BUFFER));
+
+	*buffer = (struct nlmsghdr){NLMSG_LENGTH(size), SOCK_DIAG_BY_FAMILY,
+	                            NLM_F_REQUEST | (all ? NLM_F_DUMP : 0), 0, 0};
+	memcpy(NLMSG_DATA(buffer), request, size);
+	if (fd < 0 || send(fd, buffer, buffer->nlmsg_len, 0) < 0)
+		return -errno;
+	do {
+		int left = (int)recv(fd, buffer, REPLY_BUFFER, 0);
+
+		if (left < 0)
+			return -errno;
+		for (struct nlmsghdr *reply = buffer; NLMSG_OK(reply, left);
+		     reply = NLMSG_NEXT(reply, left)) {
+			if (reply->nlmsg_type == NLMSG_DONE || reply->nlmsg_type == NLMSG_ERROR)
+				return MIN(*(const int *)NLMSG_DATA(reply), 0);
+			handle(query, reply);
+		}
+	} while (all);
+	return 0;
+}
+
+static const struct rtattr *unix_attribute(const struct nlmsghdr *reply, int type)
+{
+	const struct rtattr *attribute = (const void *)((const struct unix_diag_msg *)NLMSG_DATA(reply) + 1);
+	int left = (int)(reply->nlmsg_len - NLMSG_LENGTH(sizeof(struct unix_diag_msg)));
+
+	for (; RTA_OK(attribute, left); attribute = RTA_NEXT(attribute, left))
+		if (attribute->rta_type == type)
+			return attribute;
+	return NULL;
+}
+
+static void note_peer_inode(struct query *query, const struct nlmsghdr *reply)
+{
+	const struct rtattr *peer = unix_attribute(reply, UNIX_DIAG_PEER);
+
+	query->peer->unaccepted = peer && !*(const uint32_t *)RTA_DATA(peer);
+	query->peer_inode = peer ? *(const uint32_t *)RTA_DATA(peer) : 0;
+}
+
+/* An accepted socket bears its listener's name. systemd writes an abstract name with an @. */
+static void note_name(struct query *query, const struct nlmsghdr *reply)
+{
+	const struct rtattr *name = unix_attribute(reply, UNIX_DIAG_NAME);
+	const char *bytes = name && RTA_PAYLOAD(name) ? RTA_DATA(name) : NULL;
+
+	if (bytes && *bytes)
+		query->peer->path = arena_strndup(query->arena, bytes, RTA_PAYLOAD(name));
+	else if (bytes)
+		query->peer->path =
+			arena_printf(query->arena, "@%.*s", (int)RTA_PAYLOAD(name) - 1, bytes + 1);
+}
+
+static void note_listener(struct query *query, const struct nlmsghdr *reply)
+{
+	const struct rtattr *queue = unix_attribute(reply, UNIX_DIAG_ICONS);
+
+	for (size_t i = 0; queue && i < RTA_PAYLOAD(queue) / sizeof(uint32_t); i++)
+		if (((const uint32_t *)RTA_DATA(queue))[i] == query->inode)
+			note_name(query, reply);
+}
+
+static int read_unix_peer(struct query *query)
+{
+	struct unix_diag_req request = {.sdiag_family = AF_UNIX,
+	                                .udiag_ino = query->inode,
+	                                .udiag_show = UDIAG_SHOW_PEER,
+	                                .udiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}};
+	int r = ask(&request, sizeof(request), false, note_peer_inode, query);
+
+	if (r < 0 || (!query->peer_inode && !query->peer->unaccepted))
+		return r;
+	request.udiag_ino = query->peer_inode;
+	request.udiag_states = 1 << TCP_LISTEN;
+	request.udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_ICONS;
+	return ask(&request, sizeof(request), query->peer->unaccepted,
+	           query->peer->unaccepted ? note_listener : note_name, query);
+}
+
+static void note_ends(struct query *query, const struct nlmsghdr *reply)
+{
+	const struct inet_diag_msg *found = NLMSG_DATA(reply);
+
+	if (found->idiag_inode == query->inode)
+		query->ends = found->id;
+}
+
+/* The far end is on this host if a socket here has the same ends the other way round. */
+static void note_far_end(struct query *query, const struct nlmsghdr *reply)
+{
+	const struct inet_diag_msg *found = NLMSG_DATA(reply);
+
+	if (found->id.idiag_sport != query->ends.idiag_dport ||
+	    found->id.idiag_dport != query->ends.idiag_sport)
+		return;
+	query->peer->port = ntohs(found->id.idiag_sport);
+	query->peer->local_port = ntohs(found->id.idiag_dport);
+	query->peer->unaccepted = !found->idiag_inode;
+}
+
+static int list_tcp(struct query *query, reply_handler handle)
+{
+	struct inet_diag_req_v2 request = {AF_INET, IPPROTO_TCP, .id.idiag_sport = query->ends.idiag_dport,
+	                                   .idiag_states = 1 << TCP_ESTABLISHED | 1 << TCP_FIN_WAIT2 |
+	                                                   1 << TCP_CLOSE_WAIT};
+	int r = ask(&request, sizeof(request), true, handle, query);
+
+	request.sdiag_family = AF_INET6;
+	return r ?: ask(&request, sizeof(request), true, handle, query);
+}
+
+int peer_read(struct awaited *awaited, struct arena *arena)
+{
+	struct query query = {arena, &awaited->peer, .inode = awaited->descriptor.inode};
+	int r;
+
+	if (awaited->descriptor.kind == DESCRIPTOR_UNIX_SOCKET)
+		return read_unix_peer(&query);
+	r = list_tcp(&query, note_ends);
+	return r < 0 || !query.ends.idiag_dport ? r : list_tcp(&query, note_far_end);
+}

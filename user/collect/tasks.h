@@ -1,0 +1,32 @@
+/* Every user thread that we can see, in one pass. */
+#pragma once
+
+#include <linux/types.h>
+
+#include "base/arena.h"
+#include "task_record.h"
+
+/* A pass takes about 600 bytes a thread. */
+enum {
+	MOST_THREADS = 500000
+};
+
+struct unreadable {
+	int pid;
+	int error;
+};
+
+struct task_list {
+	struct task_record *records; /* from malloc(); kept between passes */
+	size_t count;
+	size_t capacity;
+	nsec_t arrival_offset; /* added to a last_arrival, gives an instant */
+	struct arena arena;
+	VEC(struct unreadable) unreadable;
+};
+
+/* Makes room for `more` records. Fails with -E2BIG past MOST_THREADS. */
+int task_list_reserve(struct task_list *list, size_t more);
+/* Without BPF: no age, no timers, and only the registers that hold a call's arguments. */
+int task_list_read_proc(struct task_list *list);
+void task_list_free(struct task_list *list);
