@@ -1,0 +1,56 @@
+/* What the parts of analyze() share: the graph under construction, and the way to ask for a fact. */
+#pragma once
+
+#include "analyze/analyze.h"
+#include "model/graph.h"
+
+typedef VEC(const struct process *) process_vec;
+
+struct relatives {
+	process_vec children;
+	bool in_job; /* a job waits for it, or for an ancestor */
+	bool consulted;
+};
+
+struct analysis {
+	const struct snapshot *snapshot;
+	struct conclusion *conclusion;
+	struct arena *arena;
+	nsec_t now;
+	struct relatives *relatives; /* in the order of the snapshot's processes */
+	node_vec nodes;
+	VEC(struct expansion) expansions; /* of the nodes whose edges are yet to be added */
+	struct table nodes_by_key;
+	struct holders *holders;
+};
+
+typedef void (*expander)(struct analysis *analysis, struct node *node);
+
+/* Finds the node with this key, or adds a copy of the template, to be expanded later. */
+struct node *analysis_node(struct analysis *analysis, const uint64_t key[3], const struct node *template,
+                           expander expand);
+void analysis_expand(struct analysis *analysis);
+void analysis_edge(struct analysis *analysis, struct node *from, struct node *to, const char *why);
+/* While any other thread of the process can move, there is no proof. */
+void analysis_proviso(struct analysis *analysis, struct node *from, const struct process *process);
+
+/* Whether a fact is known. An unasked one becomes a need, and a failed one a gap. */
+bool analysis_has(struct analysis *analysis, enum fact fact, struct need need);
+bool analysis_has_identity(struct analysis *analysis, const struct process *process);
+bool analysis_has_libc(struct analysis *analysis, const struct process *process);
+bool analysis_has_signals(struct analysis *analysis, const struct process *process);
+bool analysis_has_stack(struct analysis *analysis, const struct process *process,
+                        const struct thread *thread);
+bool analysis_has_awaited(struct analysis *analysis, const struct process *process,
+                          const struct thread *thread);
+bool analysis_has_jobs(struct analysis *analysis, const struct manager *manager);
+/* NULL unless known. */
+const struct unit *analysis_unit(struct analysis *analysis, const struct manager *manager, const char *name);
+void analysis_gap(struct analysis *analysis, struct gap gap);
+
+/* Both count the process as consulted. */
+struct relatives *analysis_relatives(struct analysis *analysis, const struct process *process);
+const struct process *analysis_process(struct analysis *analysis, int pid);
+nsec_t analysis_started(const struct analysis *analysis, const struct process *process);
+/* Whether what began then is old enough to suspect. If not, notes when it will be. */
+bool analysis_is_ripe(struct analysis *analysis, nsec_t since);

@@ -1,0 +1,204 @@
+/* Grows the graph from the waits in scope, solves it, and tells what is stuck. */
+#include "analyze/holders.h"
+#include "analyze/malloc_trace.h"
+#include "analyze/solve.h"
+#include "analyze/unit_health.h"
+#include "analyze/waits.h"
+#include "base/text.h"
+
+static struct relatives *relatives_of(struct analysis *analysis, const struct process *process)
+{
+	return &analysis->relatives[process - analysis->snapshot->processes.items];
+}
+
+static void index_children(struct analysis *analysis)
+{
+	analysis->relatives =
+		arena_array(analysis->arena, struct relatives, analysis->snapshot->processes.count);
+	vec_foreach(process, &analysis->snapshot->processes) {
+		const struct process *parent = snapshot_find_process(analysis->snapshot, process->parent);
+
+		/* A parent that is younger has a pid that was used again during the look. */
+		if (parent && parent != process && parent->start <= process->start)
+			vec_push(analysis->arena, &relatives_of(analysis, parent)->children, process);
+	}
+}
+
+static void mark_in_job(struct analysis *analysis, const struct process *top)
+{
+	process_vec pending = {};
+
+	vec_push(analysis->arena, &pending, top);
+	while (pending.count) {
+		struct relatives *relatives = analysis_relatives(analysis, pending.items[--pending.count]);
+
+		for (size_t i = 0; !relatives->in_job && i < relatives->children.count; i++)
+			vec_push(analysis->arena, &pending, relatives->children.items[i]);
+		relatives->in_job = true;
+	}
+}
+
+static bool is_in_scope(const struct analysis *analysis, const struct manager *manager, const struct job *job)
+{
+	return !analysis->snapshot->scoped ||
+	       (!manager->is_user && strings_contain(&analysis->snapshot->scope_units, job->unit));
+}
+
+/* A waiting job matters only behind a running one that is stuck, and each costs a call. */
+static void seed_jobs(struct analysis *analysis, const struct manager *manager)
+{
+	struct verdict *verdict = &analysis->conclusion->verdict;
+	bool any_runs = false;
+
+	if (analysis->snapshot->scope_has_systemd && manager->pid)
+		analysis_has_jobs(analysis, manager);
+	vec_foreach(job, &manager->jobs) {
+		const struct unit *unit = job->running ? analysis_unit(analysis, manager, job->unit) : NULL;
+		const struct process *process = unit ? unit_awaited_process(analysis, manager, unit) : NULL;
+		nsec_t began = job->installed ?: unit ? unit->state_changed : 0;
+
+		if (process)
+			mark_in_job(analysis, process);
+		if (began)
+			verdict->oldest_job_age = MAX(verdict->oldest_job_age, analysis->now - began);
+		any_runs |= job->running;
+	}
+	vec_foreach(job, &manager->jobs)
+		if (is_in_scope(analysis, manager, job) &&
+		    (job->running || !any_runs || analysis->snapshot->scoped))
+			job_node(analysis, manager, job);
+	verdict->jobs += (int)manager->jobs.count;
+}
+
+/* Daemons idle in the other waits. On a whole host, those are followed only when something leads to them. */
+static bool can_start_a_chain(const struct analysis *analysis, const struct wait *wait)
+{
+	if (wait->kind == WAIT_POLL)
+		return wait->value == 1 || analysis->snapshot->scoped;
+	if (wait->kind == WAIT_SIGNAL || wait->kind == WAIT_SELECT || wait->kind == WAIT_EPOLL)
+		return analysis->snapshot->scoped;
+	return wait->kind != WAIT_EVENTS;
+}
+
+static void note_libc_gap(struct analysis *analysis, const struct process *process)
+{
+	const struct process_libc *libc = &process->libc;
+
+	if (libc->fact != FACT_KNOWN ||
+	    (libc->family == LIBC_GLIBC ? !libc->problem : !analysis->snapshot->scoped))
+		return;
+	analysis_relatives(analysis, process);
+	if (libc->family == LIBC_GLIBC)
+		analysis_gap(
+			analysis,
+			(struct gap){GAP_LIBC, libc->path,
+		                     arena_printf(analysis->arena, "%s: %s", libc->problem,
+		                                  libc->list_lock
+		                                          ? "its locks are read, but it cannot be probed"
+		                                          : "a leak of fork's locks cannot be seen in it"),
+		                     .pid = process->pid,
+		                     .blind = !libc->list_lock && (libc->three_state || !libc->version)});
+	else if (analysis_has_identity(analysis, process))
+		analysis_gap(analysis,
+		             (struct gap){GAP_LIBC, libc->path ?: process->identity.exe ?: process->name,
+		                          arena_printf(analysis->arena, "%s: its waits are followed, but a hang on its locks can only be suspected",
+		                                       libc->family == LIBC_MUSL ? "it is musl"
+		                                       : process->is_32_bit      ? "it is 32-bit"
+		                                       : !libc->path             ? "it is a static program"
+		                                                                 : libc->problem ?: "it is not glibc"),
+		                          .pid = process->pid});
+}
+
+static void seed_process(struct analysis *analysis, const struct process *process)
+{
+	if (process->traced ||
+	    analysis_started(analysis, process) <= analysis->now - analysis->snapshot->settle) {
+		fork_leak_node(analysis, process);
+		note_libc_gap(analysis, process);
+	}
+	vec_foreach(thread, &process->threads)
+		if (thread_is_followed(process, thread) && can_start_a_chain(analysis, &thread->wait))
+			thread_node(analysis, process, thread);
+}
+
+static void seed_ancestors(struct analysis *analysis, const struct process *process, struct table *seeded)
+{
+	while ((process = snapshot_find_process(analysis->snapshot, process->parent)) &&
+	       !table_get_number(seeded, process->pid)) {
+		table_set_number(analysis->arena, seeded, process->pid, analysis);
+		vec_foreach(thread, &process->threads)
+			if (thread_is_followed(process, thread))
+				thread_node(analysis, process, thread);
+	}
+}
+
+/* Nothing leads from a cause to its victims, so the likely ones are added once something is stuck. */
+static void seed_victims(struct analysis *analysis)
+{
+	struct table seeded = {};
+	bool job_is_stuck = false;
+	size_t known = analysis->nodes.count;
+
+	for (size_t i = 0; i < known; i++) {
+		const struct node *node = analysis->nodes.items[i];
+
+		if (!node->stuck[LEVEL_LOOSE])
+			continue;
+		job_is_stuck |= node->job != NULL;
+		if (node->process)
+			seed_ancestors(analysis, node->process, &seeded);
+	}
+	vec_foreach(manager, &analysis->snapshot->managers)
+		vec_foreach(job, &manager->jobs)
+			if (job_is_stuck)
+				job_node(analysis, manager, job);
+}
+
+static void grow_and_solve(struct analysis *analysis)
+{
+	analysis_expand(analysis);
+	solve(analysis->arena, &analysis->nodes);
+}
+
+static void find_stalls(struct analysis *analysis)
+{
+	bool found = false;
+
+	vec_foreach(node, &analysis->nodes)
+		if ((*node)->job && (*node)->job->running && !(*node)->stuck[LEVEL_LOOSE]) {
+			job_stall(analysis, *node);
+			found |= (*node)->dead_end;
+		}
+	if (found)
+		solve(analysis->arena, &analysis->nodes);
+}
+
+struct conclusion analyze(const struct snapshot *snapshot)
+{
+	struct conclusion conclusion = {.verdict = {.origin = snapshot->origin,
+	                                            .processes = snapshot->processes_in_scope,
+	                                            .threads = snapshot->threads_in_scope}};
+	struct analysis analysis = {snapshot, &conclusion, &conclusion.verdict.arena,
+	                            .now = snapshot->origin.now};
+	size_t solved;
+
+	vec_foreach(gap, &snapshot->gaps)
+		analysis_gap(&analysis, *gap);
+	index_children(&analysis);
+	vec_foreach(manager, &snapshot->managers)
+		seed_jobs(&analysis, manager);
+	vec_foreach(process, &snapshot->processes)
+		if (process->in_scope)
+			seed_process(&analysis, process);
+	grow_and_solve(&analysis);
+	find_stalls(&analysis);
+	solved = analysis.nodes.count;
+	seed_victims(&analysis);
+	if (analysis.nodes.count > solved)
+		grow_and_solve(&analysis);
+	holders_finish_search(&analysis);
+	stories_tell(&analysis);
+	malloc_trace_find_risks(&analysis);
+	units_examine(&analysis);
+	return conclusion;
+}

@@ -1,0 +1,150 @@
+/* When a hang ends by itself: at the earliest deadline that kills one of its members or gives up on it. */
+#include <signal.h>
+
+#include "analyze/story.h"
+#include "analyze/waits.h"
+#include "base/text.h"
+
+struct ending {
+	struct analysis *analysis;
+	struct story *story;
+	nsec_t at;
+	bool unknown;
+};
+
+static void note_deadline(struct ending *ending, nsec_t start, nsec_t length)
+{
+	if (!length)
+		return;
+	/* A service can extend its timeout, and that does not show. */
+	if (!start || start + length < ending->analysis->now - 5 * SECOND)
+		ending->unknown = true;
+	else if (!ending->at || start + length < ending->at)
+		ending->at = start + length;
+}
+
+static void note_timer(struct ending *ending, const struct node *node, nsec_t at, int signal)
+{
+	const struct signals *signals = &node->process->signals;
+	enum wait_kind kind = node->thread->wait.kind;
+
+	if (!at || signal < 1 || signal > 64 || signals->ignored & SIGNAL_BIT(signal))
+		return;
+	if (signals_catch(signals, signal) && (kind == WAIT_CHILD || kind == WAIT_SIGNAL))
+		note_deadline(ending, at, 1);
+	else if (signals->blocked & SIGNAL_BIT(signal))
+		ending->unknown |= process_live_threads(node->process) > 1;
+	else if (signals_catch(signals, signal))
+		ending->unknown = true;
+	else if (signal != SIGCHLD && signal != SIGURG && signal != SIGWINCH && signal != SIGCONT)
+		note_deadline(ending, at, 1);
+}
+
+static void note_thread(struct ending *ending, const struct node *node)
+{
+	const struct process *process = node->process;
+
+	ending->unknown |=
+		!ending->analysis->snapshot->sees_timers || !analysis_has_signals(ending->analysis, process);
+	note_timer(ending, node, process->alarm.at, SIGALRM);
+	note_timer(ending, node, process->timer.at, process->signals.timer_signal);
+	/* A handler may jump out of the wait, or release the lock. */
+	if (ending->story->finding.kind == KIND_SELF_DEADLOCK &&
+	    signals_caught_asynchronously(&process->signals))
+		ending->unknown = true;
+}
+
+static bool involves(const struct story *story, int pid)
+{
+	vec_foreach(node, &story->cause)
+		if ((*node)->process && (*node)->process->pid == pid)
+			return true;
+	return false;
+}
+
+static void note_unit(struct ending *ending, const struct node *node, const struct unit *unit)
+{
+	const struct process *process = unit_awaited_process(ending->analysis, node->manager, unit);
+	bool stopping = text_is(unit->active_state, "deactivating") && text_ends(unit->name, ".service");
+	bool started =
+		text_in(unit->sub_state, "running", "start-post") || text_is(unit->active_state, "reloading");
+
+	/* Each command has the whole timeout, though the unit's state stays the same. */
+	if (process)
+		note_deadline(ending, MAX(unit->state_changed, analysis_started(ending->analysis, process)),
+		              stopping ? unit->stop_timeout : unit->start_timeout);
+	if (started && involves(ending->story, unit->main_pid))
+		note_deadline(ending, unit->watchdog_fed, unit->watchdog);
+	if (text_is(unit->sub_state, "running"))
+		note_deadline(ending, unit->active_entered, unit->runtime_limit);
+}
+
+static void note_job(struct ending *ending, const struct node *node, const struct unit *unit)
+{
+	const struct job *job = node->job;
+	nsec_t began = text_is(job->type, "start") && unit->inactive_exited ? unit->inactive_exited
+	                                                                    : unit->state_changed;
+
+	note_deadline(ending,
+	              job->installed
+	                      ?: job->running ? began
+	                                      : ending->story->finding.since,
+	              unit->job_timeout);
+	if (job->running)
+		note_deadline(ending, MAX(began, job->installed), unit->job_running_timeout);
+	/* A start job ends too when that of a unit that it requires fails. */
+	for (size_t i = 0; !job->running && i < unit->requires.count; i++) {
+		const struct job *required = manager_find_unit_job(node->manager, unit->requires.items[i]);
+
+		ending->unknown |= required && text_is(required->type, "start") &&
+		                   job_node(ending->analysis, node->manager, required)->root != node->root;
+	}
+}
+
+static void note_node(struct ending *ending, const struct node *node)
+{
+	const struct unit *unit =
+		node->unit ? analysis_unit(ending->analysis, node->manager, node->unit) : NULL;
+
+	if (node->type == PARTY_THREAD)
+		note_thread(ending, node);
+	ending->unknown |= node->unit && !unit;
+	if (unit && (!node->job || !node->job->blockers.count))
+		note_unit(ending, node, unit);
+	if (unit && node->job)
+		note_job(ending, node, unit);
+}
+
+/* A victim's deadline counts if it kills the cause: that of the cause's own unit, or of `timeout` above it.
+ */
+static void note_victim(struct ending *ending, const struct node *victim, const struct process *culprit)
+{
+	const struct unit *unit;
+
+	if (victim->type == PARTY_THREAD && victim->by_signal && victim->process->pid == culprit->parent &&
+	    analysis_has_signals(ending->analysis, victim->process))
+		note_thread(ending, victim);
+	if (!victim->job || !victim->job->running ||
+	    !text_is(culprit->identity.user_unit ?: culprit->identity.unit, victim->unit))
+		return;
+	unit = analysis_unit(ending->analysis, victim->manager, victim->unit);
+	if (unit)
+		note_unit(ending, victim, unit);
+}
+
+void ends_work_out(struct analysis *analysis, struct story *story)
+{
+	struct ending ending = {.analysis = analysis, .story = story};
+	const struct process *culprit = story->lead->process;
+
+	vec_foreach(node, &story->cause)
+		note_node(&ending, *node);
+	vec_foreach(victim, &story->victims)
+		if (culprit)
+			note_victim(&ending, *victim, culprit);
+	story->finding.ends = ending.at ? ENDS_TIMEOUT : ending.unknown ? ENDS_UNKNOWN : ENDS_NEVER;
+	story->finding.ends_at = ending.at;
+	if (!ending.at && !analysis->snapshot->sees_timers && ending.unknown)
+		vec_push(analysis->arena, &story->finding.notes,
+		         "Without BPF, an alarm or a timer that would end it cannot be seen.");
+}

@@ -1,0 +1,57 @@
+/* fork takes stdio's list lock, then list_lock and every arena's. If those two stay held while the first is
+ * free, or held only by a later fork that is parked on list_lock, no fork is left that would release them. */
+#include "analyze/party.h"
+#include "analyze/waits.h"
+
+static bool has_leaked(struct analysis *analysis, const struct process *process)
+{
+	const struct fork_locks *locks = &process->fork_locks;
+	const struct thread *forker;
+
+	if (!process_live_thread(process) || !analysis_has_libc(analysis, process) ||
+	    !process->libc.three_state || !process->libc.list_lock ||
+	    !analysis_has(analysis, locks->fact, (struct need){NEED_FORK_LOCKS, .pid = process->pid}) ||
+	    locks->held_reads < FORK_LOCK_READS)
+		return false;
+	forker = locks->stdio_owner ? process_find_ns_thread(process, locks->stdio_owner) : NULL;
+	return !locks->stdio_owner ||
+	       (forker && forker->wait.kind == WAIT_LOCK && forker->wait.address == process->libc.list_lock);
+}
+
+static void expand_leak(struct analysis *analysis, struct node *leak)
+{
+	const struct process *process = leak->process;
+	const struct process *parent = process->forked ? analysis_process(analysis, process->parent) : NULL;
+
+	/* With handlers, as in 2.12, a fork under way looks the same; and so does any moment in a stopped
+	 * process. */
+	leak->guessed = process->libc.atfork_handlers;
+	vec_foreach(thread, &process->threads)
+		leak->guessed |= thread->state == THREAD_STOPPED;
+	leak->origin = parent && has_leaked(analysis, parent) && parent->libc.list_lock == leak->address
+	                       ? parent
+	                       : process;
+	vec_push(analysis->arena, &leak->cause,
+	         (struct link){party_of_node(analysis, leak), party_of_process(analysis, process),
+	                       arena_printf(analysis->arena,
+	                                    "were taken for a fork and never released in %s, and no fork is "
+	                                    "left that would",
+	                                    process_title(analysis, process)),
+	                       .guessed = leak->guessed});
+}
+
+struct node *fork_leak_node(struct analysis *analysis, const struct process *process)
+{
+	if (!has_leaked(analysis, process))
+		return NULL;
+	return analysis_node(analysis,
+	                     (uint64_t[3]){process->pid, process->libc.list_lock, KIND_FORK_LOCK_LEAK + 1},
+	                     &(struct node){.type = PARTY_LOCK,
+	                                    .name = "malloc locks",
+	                                    .process = process,
+	                                    .address = process->libc.list_lock,
+	                                    .dead_end = true,
+	                                    .has_kind = true,
+	                                    .kind = KIND_FORK_LOCK_LEAK},
+	                     expand_leak);
+}

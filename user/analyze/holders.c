@@ -1,0 +1,96 @@
+#include "analyze/holders.h"
+
+#include "analyze/waits.h"
+
+struct holders {
+	struct table by_file;
+	bool complete;
+};
+
+static bool is_parked(const struct analysis *analysis, const struct process *process)
+{
+	vec_foreach(thread, &process->threads)
+		if (thread->state != THREAD_DEAD &&
+		    (!thread_is_followed(process, thread) || thread->wait.kind == WAIT_EVENTS ||
+		     thread->wait.kind == WAIT_EPOLL ||
+		     thread->since > analysis->now - analysis->snapshot->settle))
+			return false;
+	return true;
+}
+
+static bool is_searched(const struct process *process)
+{
+	return process->descriptors.fact == FACT_KNOWN || process->descriptors.fact == FACT_GONE ||
+	       !process_live_thread(process);
+}
+
+static struct holders *index_holders(struct analysis *analysis)
+{
+	struct holders *holders = arena_new(analysis->arena, struct holders);
+
+	holders->complete = true;
+	vec_foreach(process, &analysis->snapshot->processes) {
+		holders->complete &= is_searched(process);
+		if (!process->descriptors.fact && process_live_thread(process) &&
+		    (analysis->relatives[process - analysis->snapshot->processes.items].in_job ||
+		     is_parked(analysis, process)))
+			analysis_has(analysis, FACT_UNASKED,
+			             (struct need){NEED_DESCRIPTORS, .pid = process->pid});
+		vec_foreach(held, &process->descriptors.held) {
+			const uint64_t key[] = {held->device, held->inode};
+			holding_vec *list = table_get(&holders->by_file, key, sizeof(key));
+
+			if (!list) {
+				list = arena_new(analysis->arena, holding_vec);
+				table_set(analysis->arena, &holders->by_file, key, sizeof(key), list);
+			}
+			vec_push(analysis->arena, list, (struct holding){process, held});
+		}
+	}
+	return holders;
+}
+
+holding_vec holders_find(struct analysis *analysis, struct node *node)
+{
+	const uint64_t key[] = {node->awaited->descriptor.device, node->awaited->descriptor.inode};
+	const holding_vec *list;
+
+	analysis->holders = analysis->holders ?: index_holders(analysis);
+	list = table_get(&analysis->holders->by_file, key, sizeof(key));
+	node->unsearched = !analysis->holders->complete;
+	node->guessed |= !analysis->snapshot->sees_all_processes;
+	if (!list)
+		return (holding_vec){};
+	vec_foreach(holding, list)
+		analysis_relatives(analysis, holding->process);
+	return *list;
+}
+
+static void ask(struct analysis *analysis, const struct process *process, uint64_t inode)
+{
+	analysis_has(analysis, process->descriptors.fact,
+	             (struct need){NEED_DESCRIPTORS, process->pid, .which = inode});
+}
+
+void holders_finish_search(struct analysis *analysis)
+{
+	const need_vec *needs = &analysis->conclusion->needs;
+	struct table sought = {};
+	uint64_t inode = 0;
+
+	vec_foreach(node, &analysis->nodes)
+		if ((*node)->unsearched && (*node)->stuck[LEVEL_HOPEFUL]) {
+			inode = (*node)->awaited->descriptor.inode;
+			table_set_number(analysis->arena, &sought, inode, *node);
+		}
+	if (!inode || needs->count)
+		return;
+	vec_foreach(process, &analysis->snapshot->processes)
+		if (!is_searched(process) && table_get_number(&sought, process->shared_hint))
+			ask(analysis, process, process->shared_hint);
+	if (needs->count)
+		return;
+	vec_foreach(process, &analysis->snapshot->processes)
+		if (!is_searched(process))
+			ask(analysis, process, inode);
+}

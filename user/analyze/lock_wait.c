@@ -1,0 +1,187 @@
+/* Which lock a futex wait is for. Its words alone mislead, so the operation, the value and the caller must
+ * agree. */
+#include <linux/futex.h>
+
+#include "analyze/frames.h"
+#include "analyze/waits.h"
+#include "base/text.h"
+#include "model/mapping.h"
+
+enum {
+	CONTENDED = 2
+};
+
+static const struct lock_words *words_at(struct analysis *analysis, const struct process *process,
+                                         uint64_t address)
+{
+	const struct lock_words *words = process_find_lock(process, address);
+
+	return analysis_has(analysis, words ? words->fact : FACT_UNASKED,
+	                    (struct need){NEED_LOCK, process->pid, .which = address})
+	               ? words
+	               : NULL;
+}
+
+static const struct lock_words *words_of(const struct node *lock)
+{
+	return process_find_lock(lock->process, lock->thread->wait.address);
+}
+
+static void expand_mutex(struct analysis *analysis, struct node *lock)
+{
+	const struct wait *wait = &lock->thread->wait;
+	const struct lock_words *words = words_of(lock);
+	bool owner_in_word = wait->inherits || wait->value != CONTENDED;
+
+	/* The kernel keeps its own record of these, or other processes do. */
+	lock->guessed |= wait->shared || owner_in_word;
+	lock_owned_by(analysis, lock,
+	              owner_in_word ? (int)(words->word & FUTEX_TID_MASK) : words->mutex_owner);
+}
+
+static void expand_rwlock(struct analysis *analysis, struct node *lock)
+{
+	lock->guessed = lock->thread->wait.shared;
+	lock_owned_by(analysis, lock, words_of(lock)->rwlock_writer);
+}
+
+static void expand_stream_lock(struct analysis *analysis, struct node *lock)
+{
+	lock_owned_by(analysis, lock, words_of(lock)->stream_owner ?: -1);
+}
+
+/* With no owner to read, it is stuck only if the whole process is. */
+static void expand_opaque_lock(struct analysis *analysis, struct node *lock)
+{
+	const struct process *process = lock->process;
+
+	if (process->forked && process_live_threads(process) == 1)
+		lock_was_inherited(analysis, lock, NULL, NULL);
+	else
+		analysis_edge(analysis, lock, process_node(analysis, process),
+		              "names no owner, and could be released only by a thread of %s");
+}
+
+static struct node foreign_lock(struct analysis *analysis, const struct node *waiter,
+                                const struct lock_words *words, expander *expand)
+{
+	const struct process *process = waiter->process;
+	const struct wait *wait = &waiter->thread->wait;
+	bool like_glibc = process->libc.family != LIBC_MUSL && wait->plain && wait->value == CONTENDED &&
+	                  words->mutex_owner > 1;
+	/* musl's condition variables and joins, and Go's runtime, wait for a 2 as well. */
+	struct node lock = {.name = like_glibc ? "mutex" : "lock",
+	                    .guessed = true,
+	                    .may_be_idle = !like_glibc && wait->plain && wait->value == CONTENDED};
+
+	*expand = like_glibc ? expand_mutex : expand_opaque_lock;
+	if (!lock.may_be_idle &&
+	    (analysis->snapshot->scoped || analysis_is_ripe(analysis, waiter->thread->since)))
+		analysis_gap(analysis,
+		             (struct gap){GAP_LIBC,
+		                          arena_printf(analysis->arena, "locks of pid %d (%s)", process->pid,
+		                                       process->name),
+		                          "a thread waits for a lock, but owners can be proven only in "
+		                          "64-bit programs that use a shared glibc",
+		                          .pid = process->pid, .blind = analysis->snapshot->scoped});
+	return lock;
+}
+
+static bool is_idle_call(const struct stack *stack)
+{
+	/* Up to 2.24 these wait on counters, which can be 2 by chance. */
+	return text_after(stack->frames.items[0].function, "pthread_cond_") ||
+	       frames_pass_through(stack, "pthread_barrier_") || frames_pass_through(stack, "sem_");
+}
+
+/* Sets `expand` to NULL if this is no wait for a lock. */
+static struct node glibc_lock(const struct node *waiter, const struct lock_words *words, expander *expand)
+{
+	const struct stack *stack = &waiter->thread->stack;
+	const struct wait *wait = &waiter->thread->wait;
+	bool usual = wait->plain && wait->value == CONTENDED;
+
+	*expand = NULL;
+	if (!stack->frames.count || is_idle_call(stack))
+		return (struct node){};
+	if (frames_pass_through(stack, "pthread_rwlock_") && words->rwlock_writer) {
+		*expand = expand_rwlock;
+		return (struct node){.name = "rwlock", .address = words->rwlock_address};
+	}
+	if ((wait->plain || wait->inherits) &&
+	    (frames_pass_through(stack, "pthread_mutex_lock") || frames_pass_through(stack, "mtx_lock") ||
+	     frames_pass_through(stack, "__pthread_mutex_") ||
+	     (usual && frames_pass_through(stack, "pthread_cond_")))) {
+		*expand = expand_mutex;
+		return (struct node){.name = "mutex"};
+	}
+	if (usual && !wait->shared && module_is_c_runtime(stack->frames.items[0].module) &&
+	    !frames_pass_through(stack, "syscall") && !frames_pass_through(stack, "pthread_rwlock_")) {
+		*expand = words->is_stream_lock && !frames_in_allocator(stack) ? expand_stream_lock
+		                                                               : libc_lock_expand;
+		return (struct node){.name = *expand == expand_stream_lock ? "stream lock" : "libc lock"};
+	}
+	/* Others can wake a shared futex. A C++ static's guard only looks like one. */
+	if (!wait->shared || frames_pass_through(stack, "syscall"))
+		*expand = wait->shared && wait->value <= 3 ? NULL : expand_opaque_lock;
+	return (struct node){.name = frames_pass_through(stack, "pthread_rwlock_") ? "rwlock" : "lock",
+	                     .guessed = true};
+}
+
+static struct node *leaked_lock(struct analysis *analysis, const struct node *waiter)
+{
+	const struct process_libc *libc = &waiter->process->libc;
+	uint64_t address = waiter->thread->wait.address;
+
+	if (address != libc->list_lock && address != libc->main_arena_lock &&
+	    !frames_in_allocator(&waiter->thread->stack))
+		return NULL;
+	return fork_leak_node(analysis, waiter->process);
+}
+
+void lock_wait(struct analysis *analysis, struct node *node)
+{
+	const struct process *process = node->process;
+	const struct wait *wait = &node->thread->wait;
+	const struct lock_words *words = words_at(analysis, process, wait->address);
+	bool has_libc = analysis_has_libc(analysis, process),
+	     has_stack = analysis_has_stack(analysis, process, node->thread);
+	struct node template, *lock;
+	expander expand;
+
+	/* A changed word means that a wake-up is on its way. */
+	if (!words || !has_libc || !has_stack || (!wait->inherits && words->word != (uint32_t)wait->value))
+		return;
+	if (words->is_thread_id) {
+		join_wait(analysis, node);
+		analysis_proviso(analysis, node, process);
+		return;
+	}
+	template = process->libc.family == LIBC_GLIBC ? glibc_lock(node, words, &expand)
+	                                              : foreign_lock(analysis, node, words, &expand);
+	if (!expand || (wait->shared && process->libc.family != LIBC_GLIBC))
+		return;
+	template.type = PARTY_LOCK;
+	template.process = process;
+	template.thread = node->thread;
+	template.address = template.address ?: wait->address;
+	lock = leaked_lock(analysis, node)
+	               ?: analysis_node(analysis, (uint64_t[3]){process->pid, template.address}, &template,
+	                                expand);
+	analysis_edge(analysis, node, lock, "waits for %s");
+}
+
+void join_wait(struct analysis *analysis, struct node *node)
+{
+	const struct wait *wait = &node->thread->wait;
+	const struct thread *joined = process_find_ns_thread(node->process, wait->value);
+	const struct lock_words *words;
+
+	if (!joined || !thread_is_followed(node->process, joined))
+		return;
+	words = words_at(analysis, node->process, wait->address);
+	node->guessed = node->process->is_32_bit;
+	if (words && words->word == (uint32_t)wait->value && (words->is_thread_id || node->guessed))
+		analysis_edge(analysis, node, thread_node(analysis, node->process, joined),
+		              "waits for %s to end");
+}

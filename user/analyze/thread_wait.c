@@ -1,0 +1,97 @@
+/* A process can move if any of its threads can, and a thread according to its wait. */
+#include <signal.h>
+
+#include "analyze/waits.h"
+
+bool thread_is_followed(const struct process *process, const struct thread *thread)
+{
+	if (thread->wait.kind == WAIT_IDLE)
+		return process->forked && !thread->wait.shared && process_live_threads(process) == 1;
+	return thread->wait.kind != WAIT_NONE && thread->wait.kind != WAIT_TIMEOUT;
+}
+
+/* A handler's signal breaks off these calls. After a wait for a child, that is `timeout` at work: the edge
+ * stays, and the time goes into `ends`. */
+static bool is_interrupted_by_timer(struct analysis *analysis, const struct process *process,
+                                    enum wait_kind kind)
+{
+	bool once_is_enough = kind != WAIT_CHILD && kind != WAIT_SIGNAL;
+
+	if (kind == WAIT_LOCK || kind == WAIT_JOIN || (!process->alarm.at && !process->timer.at))
+		return false;
+	if (!analysis_has_signals(analysis, process))
+		return true;
+	return (process->alarm.at && signals_catch(&process->signals, SIGALRM) &&
+	        (once_is_enough || process->alarm.repeats)) ||
+	       (process->timer.at && signals_catch(&process->signals, process->signals.timer_signal) &&
+	        (once_is_enough || process->timer.repeats));
+}
+
+/* A client of systemd never looks settled on a busy host. */
+static bool is_settled(struct analysis *analysis, const struct node *node)
+{
+	const struct manager *system = snapshot_system_manager(analysis->snapshot);
+	nsec_t limit = analysis->now - analysis->snapshot->settle;
+
+	return node->thread->since <= limit ||
+	       (node->thread->wait.kind == WAIT_POLL && node->thread->wait.value == 1 && system &&
+	        system->jobs.count && analysis_started(analysis, node->process) <= limit);
+}
+
+static void expand_thread(struct analysis *analysis, struct node *node)
+{
+	static const expander expanders[WAIT_KINDS] = {
+		[WAIT_IDLE] = orphaned_wait,
+		[WAIT_LOCK] = lock_wait,
+		[WAIT_JOIN] = join_wait,
+		[WAIT_CHILD] = child_wait,
+		[WAIT_SIGNAL] = signal_wait,
+		[WAIT_READ] = descriptor_wait,
+		[WAIT_WRITE] = descriptor_wait,
+		[WAIT_POLL] = descriptor_wait,
+		[WAIT_SELECT] = descriptor_wait,
+		[WAIT_EPOLL] = descriptor_wait,
+		[WAIT_EVENTS] = descriptor_wait,
+		[WAIT_FLOCK] = file_lock_wait,
+		[WAIT_RECORD_LOCK] = file_lock_wait,
+	};
+	enum wait_kind kind = node->thread->wait.kind;
+
+	if (!thread_is_followed(node->process, node->thread) || !is_settled(analysis, node) ||
+	    is_interrupted_by_timer(analysis, node->process, kind))
+		return;
+	expanders[kind](analysis, node);
+	/* Every wait but a lock's is a cancellation point. */
+	if (kind != WAIT_LOCK && node->edges.count && !node->needs_all && !node->can_move)
+		analysis_proviso(analysis, node, node->process);
+}
+
+struct node *thread_node(struct analysis *analysis, const struct process *process,
+                         const struct thread *thread)
+{
+	return analysis_node(analysis, (uint64_t[3]){thread->tid},
+	                     &(struct node){.type = PARTY_THREAD, .process = process, .thread = thread},
+	                     expand_thread);
+}
+
+static void expand_process(struct analysis *analysis, struct node *node)
+{
+	const struct process *process = node->process;
+	bool alone = process_live_threads(process) == 1;
+
+	vec_foreach(thread, &process->threads)
+		node->can_move |= thread->state != THREAD_DEAD && !thread_is_followed(process, thread);
+	node->loosely = !alone && analysis_relatives(analysis, process)->in_job;
+	if (node->can_move && !node->loosely)
+		return;
+	vec_foreach(thread, &process->threads)
+		if (thread_is_followed(process, thread))
+			analysis_edge(analysis, node, thread_node(analysis, process, thread),
+			              alone ? "has only one thread, %s" : "is held up by %s");
+}
+
+struct node *process_node(struct analysis *analysis, const struct process *process)
+{
+	return analysis_node(analysis, (uint64_t[3]){process->pid},
+	                     &(struct node){.type = PARTY_PROCESS, .process = process}, expand_process);
+}
