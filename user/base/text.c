@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <ctype.h>
+
 bool text_is(const char *text, const char *wanted)
 {
 	return text && wanted && strcmp(text, wanted) == 0;
@@ -102,4 +104,27 @@ const char *text_shell_word(struct arena *arena, const char *text)
 	if (text_is(escape(arena, text, "'"), text))
 		return arena_printf(arena, "'%s'", text);
 	return arena_printf(arena, "$'%s'", escape(arena, text, "'\\"));
+}
+
+const char *text_escape(struct arena *arena, const char *text)
+{
+	return escape(arena, text, "\\");
+}
+
+const char *text_unescape(struct arena *arena, const char *text)
+{
+	char *bytes = arena_alloc(arena, strlen(text) + 1);
+
+	for (char *end = bytes; *text; end++) {
+		*end = *text++;
+		if (*end != '\\')
+			continue;
+		if (text[0] != 'x' || !isxdigit((uint8_t)text[1]) || !isxdigit((uint8_t)text[2]))
+			return NULL;
+		*end = (char)strtol((const char[]){text[1], text[2], 0}, NULL, 16);
+		if (!*end)
+			return NULL;
+		text += 3;
+	}
+	return bytes;
 }

@@ -17,3 +17,7 @@ const char *text_join(struct arena *arena, const string_vec *parts, const char *
 const char *text_printable(struct arena *arena, const char *text);
 /* One printable shell word that stands for exactly these bytes. */
 const char *text_shell_word(struct arena *arena, const char *text);
+/* As text_printable(), but backslashes are escaped too, so that text_unescape() gives the bytes back. */
+const char *text_escape(struct arena *arena, const char *text);
+/* NULL if a backslash begins anything but \x01 to \xff. */
+const char *text_unescape(struct arena *arena, const char *text);

@@ -1,0 +1,11 @@
+/* Between a snapshot and the members of an evidence file. */
+#pragma once
+
+#include <jansson.h>
+
+#include "model/snapshot.h"
+
+/* Adds the snapshot's members to the document. */
+void snapshot_encode(const struct snapshot *snapshot, json_t *document);
+/* Returns NULL, or what is wrong and where. That text is in the snapshot's arena, like all that is read. */
+const char *snapshot_decode(const json_t *document, struct snapshot *ret);

@@ -1,0 +1,48 @@
+/* How the model's structs are saved: one table for each, which serves writing, reading and redaction. */
+#pragma once
+
+#include "model/snapshot.h"
+
+/* 36 years. The wall clock's offset and a few such times can be added without overflow. */
+#define LONGEST_TIME ((nsec_t)1 << 60)
+/* Past this, readers that use doubles lose digits, so a number is saved as a string. */
+#define LARGEST_EXACT_NUMBER ((int64_t)1 << 53)
+
+enum field_type {
+	FIELD_BOOL,
+	FIELD_INT,
+	FIELD_WORD, /* uint32_t */
+	FIELD_LONG, /* int64_t, and so every time */
+	FIELD_BITS, /* uint64_t, saved in hex */
+	FIELD_TEXT,
+	FIELD_CHARS, /* an array that ends with a NUL */
+	FIELD_ENUM,
+	FIELD_STRUCT,
+	FIELD_STACK /* saved once, in the file's table of stacks */
+};
+
+struct field {
+	const char *name; /* NULL ends a table */
+	size_t offset;
+	size_t size; /* of a list: of one item */
+	enum field_type type;
+	bool is_list;
+	bool required;  /* a text that is never NULL, or a number that is never 0 */
+	bool is_signed; /* may be below 0 */
+	bool is_key;    /* the structs of a list ascend by it */
+	bool is_name;   /* chosen on the host, so it may hold the host's name */
+	int64_t most;   /* of a number, if not what its type allows */
+	const char *const *names;
+	int name_count;
+	const struct field *fields;
+};
+
+/* What every VEC() looks like. */
+typedef VEC(char) any_vec;
+
+extern const struct field snapshot_fields[], stack_fields[], frame_fields[];
+
+/* The place of a field's only value, or of all the items of its list. */
+any_vec field_values(const struct field *field, const void *owner);
+int64_t field_least(const struct field *field);
+int64_t field_most(const struct field *field);
