@@ -12,7 +12,7 @@ struct origin origin_read(void)
 
 	if (!*boot_id && sd_id128_get_boot(&boot) >= 0)
 		sd_id128_to_uuid_string(boot, boot_id);
-	if (!*host)
-		gethostname(host, sizeof(host) - 1);
+	/* The service can start before the host is given its name. */
+	gethostname(host, sizeof(host) - 1);
 	return (struct origin){host, boot_id, clock_now(), clock_wall_offset()};
 }

@@ -1,0 +1,57 @@
+# shellcheck shell=bash
+# bash completion for hangsnoop(8)
+
+_hangsnoop_options() {
+	local scope="--pid --unit --timeout" verdict="--accept --fail-on --metrics-file" probes="--libc --probes"
+
+	case $1 in
+	check) echo "$scope $verdict $probes --format --min-age --evidence --redact" ;;
+	watch)
+		echo "$scope $verdict $probes --min-age --events --duration --preserve-status --evidence-dir"
+		echo "--state-dir --journal --metrics-listen"
+		;;
+	audit) echo "$scope $verdict --format --root" ;;
+	report) echo "$verdict --format --min-age --evidence --redact" ;;
+	doctor) echo "$scope $probes" ;;
+	esac
+	echo "--json --help --usage --version"
+}
+
+_hangsnoop() {
+	local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]} verb="" source i
+
+	for ((i = 1; i < COMP_CWORD; i++)); do
+		case ${COMP_WORDS[i]} in
+		check | watch | audit | report | doctor) verb=${verb:-${COMP_WORDS[i]}} ;;
+		--) ((i + 1 == COMP_CWORD)) || before=ARGUMENT ;;
+		esac
+	done
+	# bash splits --format=json into three words.
+	[ "$word" = = ] && word=""
+	[ "$before" = = ] && before=${COMP_WORDS[COMP_CWORD - 2]}
+
+	case $before in
+	--) source=(-c) ;;
+	ARGUMENT | --accept | --evidence | --libc | --metrics-file) source=(-f) ;;
+	--root | --evidence-dir | --state-dir) source=(-d) ;;
+	--format) source=(-W "text json dot html") ;;
+	--fail-on) source=(-W "proven suspected risk") ;;
+	--probes) source=(-W "all auto off") ;;
+	--pid) source=(-W "$(cd /proc && echo [0-9]*)") ;;
+	--unit) source=(-W "$(systemctl list-units --all --full --plain --no-legend 2>/dev/null |
+		cut -d' ' -f1 | sed 's/\\/&&&&/g')") ;;
+	--min-age | --timeout | --duration | --metrics-listen) source=(-W "") ;;
+	*)
+		case $verb:$word in
+		*:-*) source=(-W "$(_hangsnoop_options "${verb:-check}")") ;;
+		:*) source=(-W "check watch audit report doctor") ;;
+		report:*) source=(-f) ;;
+		*) source=(-W "$(_hangsnoop_options "$verb")") ;;
+		esac
+		;;
+	esac
+	[ "${source[0]}" = -W ] || compopt -o filenames 2>/dev/null
+	mapfile -t COMPREPLY < <(compgen "${source[@]}" -- "$word")
+}
+
+complete -F _hangsnoop hangsnoop

@@ -1,0 +1,76 @@
+"""hangsnoop.service, from the tarball: its sandbox hides nothing, and nothing waits for it."""
+import re
+
+from support.hangs import AS_NOBODY
+from support.job_cycles import ORDERINGS, incident_b, socket_activation
+from support.service import Journal, built, show
+from support.stage import assert_explains, chain_nodes, python, stage, traced
+
+USER_CYCLE, = [scene for scene in ORDERINGS if scene.name == "user"]
+SOCKET_CYCLE = socket_activation("socket", "/run/~socket", python("""
+    import socket
+    client = socket.socket(socket.AF_UNIX)
+    client.connect("/run/~socket")
+    client.recv(1)
+"""))
+TEXTFILE = "/var/lib/prometheus/node-exporter/hangsnoop.prom"
+
+
+def install_tarball(guest, options=""):
+    guest.push(built("hangsnoop-*.tar.gz"), "/root/hangsnoop.tar.gz")
+    guest.run("tar -xzf hangsnoop.tar.gz && hangsnoop-*/install && rm -r hangsnoop-* /opt/hangsnoop")
+    # As an editor on Windows saves it.
+    settings = guest.read("/etc/default/hangsnoop").decode().replace('""', f'"{options}"')
+    guest.write("/etc/default/hangsnoop", "\ufeff" + settings.replace("\n", "\r\n"))
+
+
+def test_the_sandbox_hides_nothing(any_guest, libc):
+    guest, scenes = any_guest, [incident_b("sync"), SOCKET_CYCLE, USER_CYCLE]
+    install_tarball(guest, f"--min-age 1s --metrics-file {TEXTFILE}")
+    guest.run(f"mkdir -p $(dirname {TEXTFILE}); systemctl start hangsnoop")
+    journal = Journal(guest)
+
+    race = guest.push_program(libc("2.31").compile("force_init_race", jemalloc=True))
+    ring = guest.push_program(libc("2.36").compile("mutex_ring"))
+    leaker = guest.spawn(f"exec {' '.join(AS_NOBODY)} {race} victim")
+    guest.spawn("exec unshare --pid --fork --mount --net sh -c '"
+                f"mount -t tmpfs none /mnt; install -m 700 -o nobody {ring} /mnt/private; "
+                f"exec {' '.join(AS_NOBODY)} /mnt/private 2'")
+    stage(guest, *scenes)
+
+    leak = journal.wait_for("finding", kind="fork-lock-leak", certainty="proven", pids=[leaker.pid])
+    assert "malloc_trim(0)" in leak["fix"]
+    contained = journal.wait_for("finding", kind="lock-cycle", certainty="proven")
+    threads = [node for node in chain_nodes(contained) if node["type"] == "thread"]
+    assert {(node["exe"], node["ns_pid"], node["stack_complete"]) for node in threads} == {
+        ("/mnt/private", 1, True)}
+    cycles = [journal.wait_for("finding", scene.owns, kind="job-cycle") for scene in scenes]
+    for finding, scene in zip(cycles, scenes):
+        assert_explains(finding, scene)
+    expected_gaps = {"systemd-probes"} if guest.systemd_version < 251 else set()
+    assert expected_gaps or traced(cycles[0], program="systemctl", caller_unit="sync_a.service"), cycles[0]
+    assert {gap["reason"] for gap in journal.select("coverage")} == expected_gaps, journal
+
+    guest.wait_until(f"{' '.join(AS_NOBODY)} grep 'job-cycle.*proven' {TEXTFILE} && "
+                     f"test -s /var/lib/hangsnoop/evidence/hangsnoop-{leak['id']}.json")
+    assert show(guest, "NRestarts") == "0"
+    assert not guest.run("ss -Hlntup | grep hangsnoop", check=False).stdout
+    status = guest.read(f"/proc/{show(guest, 'MainPID')}/status").decode()
+    assert int(re.search(r"CapEff:\t(\w+)", status)[1], 16).bit_count() == 3 and "Seccomp:\t2" in status
+
+
+def test_boot_does_not_wait_for_it_nor_it_for_boot(guest):
+    install_tarball(guest)
+    guest.units({
+        "hangsnoop.service.d/stuck.conf": "[Service]\nExecStartPre=sh -c 'test -e /run/go || sleep 1d'\n",
+        "early.service": "[Unit]\nDefaultDependencies=no\nBefore=sysinit.target local-fs.target\n"
+                         "[Service]\nType=oneshot\nExecStart=sleep 1d\n"})
+    guest.run("systemctl enable hangsnoop; systemctl start multi-user.target")
+    assert show(guest, "SubState") == "start-pre"
+    assert show(guest, "Before") == "shutdown.target"
+
+    guest.run("systemctl stop hangsnoop; touch /run/go; systemctl start --no-block early sysinit.target")
+    guest.run("systemctl start hangsnoop")
+    assert re.search("sysinit.target +start +waiting", guest.run("systemctl list-jobs").stdout)
+    after = {name for name in show(guest, "After").split() if not name.endswith(".mount")}
+    assert after <= {"system.slice", "systemd-journald.socket", "systemd-remount-fs.service"}
