@@ -123,7 +123,7 @@ static void seed_process(struct analysis *analysis, const struct process *proces
 
 static void seed_ancestors(struct analysis *analysis, const struct process *process, struct table *seeded)
 {
-	while ((process = snapshot_find_process(analysis->snapshot, process->parent)) &&
+	while ((process = analysis_process(analysis, process->parent)) &&
 	       !table_get_number(seeded, process->pid)) {
 		table_set_number(analysis->arena, seeded, process->pid, analysis);
 		vec_foreach(thread, &process->threads)

@@ -18,19 +18,13 @@ static bool is_parked(const struct analysis *analysis, const struct process *pro
 	return true;
 }
 
-static bool is_searched(const struct process *process)
-{
-	return process->descriptors.fact == FACT_KNOWN || process->descriptors.fact == FACT_GONE ||
-	       !process_live_thread(process);
-}
-
 static struct holders *index_holders(struct analysis *analysis)
 {
 	struct holders *holders = arena_new(analysis->arena, struct holders);
 
-	holders->complete = true;
+	holders->complete = !analysis->snapshot->omits_unsearched;
 	vec_foreach(process, &analysis->snapshot->processes) {
-		holders->complete &= is_searched(process);
+		holders->complete &= process_is_searched(process);
 		if (!process->descriptors.fact && process_live_thread(process) &&
 		    (analysis->relatives[process - analysis->snapshot->processes.items].in_job ||
 		     is_parked(analysis, process)))
@@ -86,11 +80,11 @@ void holders_finish_search(struct analysis *analysis)
 	if (!inode || needs->count)
 		return;
 	vec_foreach(process, &analysis->snapshot->processes)
-		if (!is_searched(process) && table_get_number(&sought, process->shared_hint))
+		if (!process_is_searched(process) && table_get_number(&sought, process->shared_hint))
 			ask(analysis, process, process->shared_hint);
 	if (needs->count)
 		return;
 	vec_foreach(process, &analysis->snapshot->processes)
-		if (!is_searched(process))
+		if (!process_is_searched(process))
 			ask(analysis, process, inode);
 }

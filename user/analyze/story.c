@@ -24,9 +24,14 @@ void finding_conclude(struct analysis *analysis, struct finding *finding, const 
 	vec_sort_unique(&finding->pids, compare_ints);
 	vec_sort_unique(&finding->units, compare_strings);
 	finding->unblock = finding->unblock ?: "";
-	/* Evidence holds names in this form, and must replay to the same id. */
 	finding_identify(analysis->arena, finding, analysis->snapshot->origin.boot_id,
 	                 text_printable(analysis->arena, occurrence), text_printable(analysis->arena, cause));
+	vec_foreach(alias, &analysis->snapshot->aliases)
+		if (text_is(alias->derived_id, finding->id)) {
+			finding->id = alias->id;
+			finding->fingerprint = alias->fingerprint;
+			break;
+		}
 	vec_push(analysis->arena, &analysis->conclusion->verdict.findings, *finding);
 }
 

@@ -6,9 +6,13 @@
 static bool is_long_asleep(struct analysis *analysis, const struct unit *timer, const struct unit *target)
 {
 	const struct process *main = analysis_process(analysis, target->main_pid);
+	const process_vec *children;
 
-	if (!main || !timer->period || analysis->now - timer->state_changed < 2 * timer->period ||
-	    analysis_relatives(analysis, main)->children.count)
+	if (!main || !timer->period || analysis->now - timer->state_changed < 2 * timer->period)
+		return false;
+	/* Consulting a child puts it in the evidence, where it must still be seen to have one. */
+	children = &analysis_relatives(analysis, main)->children;
+	if (children->count && analysis_relatives(analysis, children->items[0]))
 		return false;
 	vec_foreach(thread, &main->threads)
 		if (thread->wait.kind == WAIT_TIMEOUT)

@@ -1,27 +1,69 @@
+#include <sys/resource.h>
+
 #include "analyze/analyze.h"
+#include "base/clock.h"
 #include "cli/options.h"
 #include "evidence/evidence.h"
+
+#define MOST_MEMORY ((rlim_t)2 << 30)
+
+/* A small file can name one long stack in many findings, so its limits do not bound what is made from it. */
+static void limit_memory(void)
+{
+#ifndef __SANITIZE_ADDRESS__ /* its shadow memory is larger */
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_DATA, &limit) == 0 && limit.rlim_cur > MOST_MEMORY)
+		setrlimit(RLIMIT_DATA, &(struct rlimit){MOST_MEMORY, limit.rlim_max});
+#endif
+}
+
+/* Facts were read only about what was old enough then, and nothing more can be read now. */
+static void note_unread_facts(struct snapshot *snapshot, nsec_t saved_min_age)
+{
+	struct conclusion conclusion = analyze(snapshot);
+	struct arena *arena = &conclusion.verdict.arena;
+
+	if (conclusion.needs.count)
+		gap_add(&snapshot->gaps_arena, &snapshot->gaps,
+		        (struct gap){GAP_NOT_EXAMINED, "younger waits",
+		                     arena_printf(arena,
+		                                  "the evidence was saved with --min-age %s, and lacks facts "
+		                                  "about them",
+		                                  duration_format(arena, saved_min_age)),
+		                     "run check again with this --min-age", .blind = true});
+	verdict_free(&conclusion.verdict);
+}
+
+static void adjust(struct snapshot *snapshot, const struct options *options)
+{
+	nsec_t saved_min_age = snapshot->min_age;
+
+	if (options->has_min_age)
+		snapshot->min_age = options->settings.min_age;
+	if (snapshot->min_age < saved_min_age)
+		note_unread_facts(snapshot, saved_min_age);
+	if (options->redact)
+		evidence_redact(snapshot);
+}
 
 int report_run(const struct options *options)
 {
 	cleanup(snapshot_free) struct snapshot snapshot = {};
-	struct conclusion conclusion;
+	cleanup(verdict_free) struct verdict verdict = {};
 	struct reporter *reporter;
-	int status, r = 0;
+	bool copy_failed;
+	int status;
 
+	limit_memory();
 	if (evidence_load(options->report_file, &snapshot) < 0 ||
 	    reporter_new(&options->report, &reporter) < 0)
 		return EXIT_UNKNOWN;
-	if (options->has_min_age)
-		snapshot.min_age = options->settings.min_age;
-	if (options->redact)
-		evidence_redact(&snapshot);
-	conclusion = analyze(&snapshot);
-	if (options->evidence_file)
-		r = evidence_save(options->evidence_file, &snapshot, &conclusion.consulted);
-	reporter_verdict(reporter, &conclusion.verdict, NULL);
+	adjust(&snapshot, options);
+	copy_failed = options->evidence_file && evidence_save(options->evidence_file, &snapshot, NULL) < 0;
+	verdict = analyze(&snapshot).verdict;
+	reporter_verdict(reporter, &verdict, NULL);
 	status = reporter_finish(reporter, &snapshot.origin, -1);
 	reporter_free(reporter);
-	verdict_free(&conclusion.verdict);
-	return r < 0 && status == EXIT_CLEAN ? EXIT_UNKNOWN : status;
+	return copy_failed && status == EXIT_CLEAN ? EXIT_UNKNOWN : status;
 }

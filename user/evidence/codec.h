@@ -9,3 +9,7 @@
 void snapshot_encode(const struct snapshot *snapshot, json_t *document);
 /* Returns NULL, or what is wrong and where. That text is in the snapshot's arena, like all that is read. */
 const char *snapshot_decode(const json_t *document, struct snapshot *ret);
+/* What analysis relies on and no single value shows. Returns NULL, or what is wrong. */
+const char *snapshot_check(const struct snapshot *snapshot, struct arena *arena);
+/* What is saved of a snapshot: a view of it, with its own parts in the arena. NULL keeps every process. */
+struct snapshot snapshot_excerpt(const struct snapshot *snapshot, const int_vec *pids, struct arena *arena);

@@ -203,10 +203,10 @@ const char *snapshot_decode(const json_t *document, struct snapshot *ret)
 		decode_pools(&decoder, document) ?: decode_struct(&decoder, snapshot_fields, document, ret);
 
 	if (problem)
-		return problem;
+		return problem + strlen(".");
 	vec_foreach(process, &ret->processes)
 		process_index_locks(process);
 	vec_foreach(manager, &ret->managers)
 		manager_index_units(manager);
-	return NULL;
+	return snapshot_check(ret, &ret->arena);
 }

@@ -27,11 +27,11 @@ struct field {
 	size_t size; /* of a list: of one item */
 	enum field_type type;
 	bool is_list;
-	bool required;  /* a text that is never NULL, or a number that is never 0 */
-	bool is_signed; /* may be below 0 */
-	bool is_key;    /* the structs of a list ascend by it */
-	bool is_name;   /* chosen on the host, so it may hold the host's name */
-	int64_t most;   /* of a number, if not what its type allows */
+	bool required;      /* a text that is never NULL, or a number that is never 0 */
+	bool is_signed;     /* may be below 0 */
+	bool is_key;        /* the structs of a list ascend by it */
+	bool may_name_host; /* a path or a name that somebody chose */
+	int64_t most;       /* of a number, if not what its type allows */
 	const char *const *names;
 	int name_count;
 	const struct field *fields;

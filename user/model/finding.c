@@ -37,6 +37,11 @@ void finding_identify(struct arena *arena, struct finding *finding, const char *
 	finding->fingerprint = digest(arena, arena_printf(arena, "%s %s", kind, cause));
 }
 
+bool finding_is_digest(const char *text)
+{
+	return strspn(text, "0123456789abcdef") == 16 && !text[16];
+}
+
 static struct party party_copy(struct arena *arena, const struct party *party)
 {
 	struct party copy = *party;

@@ -116,4 +116,6 @@ extern const char *const party_type_names[PARTY_TYPES];
  * on any host. The kind must be set. */
 void finding_identify(struct arena *arena, struct finding *finding, const char *boot_id,
                       const char *occurrence, const char *cause);
+/* Whether the text has the form of an id or a fingerprint. */
+bool finding_is_digest(const char *text);
 struct finding finding_copy(struct arena *arena, const struct finding *finding);

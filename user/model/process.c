@@ -69,6 +69,12 @@ size_t process_live_threads(const struct process *process)
 	return process->threads.count - (leader && leader->state == THREAD_DEAD);
 }
 
+bool process_is_searched(const struct process *process)
+{
+	return process->descriptors.fact == FACT_KNOWN || process->descriptors.fact == FACT_GONE ||
+	       !process_live_thread(process);
+}
+
 nsec_t process_last_ran(const struct process *process)
 {
 	nsec_t latest = 0;

@@ -161,6 +161,8 @@ void process_index_locks(struct process *process);
 /* NULL for a zombie. */
 const struct thread *process_live_thread(const struct process *process);
 size_t process_live_threads(const struct process *process);
+/* Whether all that it holds open is known. */
+bool process_is_searched(const struct process *process);
 /* When any of its threads last ran. */
 nsec_t process_last_ran(const struct process *process);
 /* The same in every run: its program's file name, or else its own name. */

@@ -5,6 +5,13 @@
 #include "model/process.h"
 #include "model/verdict.h"
 
+/* What a finding was called before redaction changed the names that its id and fingerprint come from. */
+struct alias {
+	const char *derived_id;
+	const char *id;
+	const char *fingerprint;
+};
+
 struct snapshot {
 	struct origin origin;
 	nsec_t suspended; /* a start time counts this much more than an instant does */
@@ -15,11 +22,13 @@ struct snapshot {
 	string_vec scope_units;
 	bool sees_timers;
 	bool sees_all_processes;
+	bool omits_unsearched; /* evidence has left out a process whose descriptors were not read */
 	int processes_in_scope;
 	int threads_in_scope;
 
 	struct arena arena;            /* until the next look */
 	VEC(struct process) processes; /* by pid */
+	VEC(struct alias) aliases;
 
 	struct arena managers_arena;
 	VEC(struct manager) managers; /* the system's first; none without systemd */

@@ -41,7 +41,7 @@ static const char *digest(struct decoder *decoder, const json_t *object, const c
 {
 	const char *value = required(decoder, text(decoder, object, key));
 
-	decoder->failed |= strspn(value, "0123456789abcdef") != 16 || value[16];
+	decoder->failed |= !finding_is_digest(value);
 	return value;
 }
 

@@ -1,0 +1,39 @@
+"""Evidence must hold all of the model: a member or an enumerator that its tables lack fails here."""
+import re
+
+from support import ROOT
+
+SCHEMA = "".join(path.read_text() for path in ROOT.glob("user/evidence/schema*.c"))
+TABLES = dict(re.findall(r"#define OWNER struct (\w+)\n(.*?)#undef OWNER", SCHEMA, re.S))
+SOURCES = "".join(path.read_text() for path in ROOT.glob("user/*/*.[ch]"))
+
+
+def body(keyword, name):
+    text = re.search(rf"^{keyword} {name} {{\n(.*?)^}};", SOURCES, re.S | re.M)[1]
+    return re.sub(r"/\*.*?\*/", "", re.sub(r".*never saved.*", "", text), flags=re.S)
+
+
+def members(struct):
+    """The type of each member that is to be saved."""
+    found = re.findall(r"\s*([^;]*?) ?(\w+)(?:\[\w+\])?;", body("struct", struct))
+    return {name: kind for kind, name in found
+            if kind not in ("struct arena", "struct table") and (struct, name) != ("stack", "frames")}
+
+
+def test_each_member_has_a_row():
+    assert {"snapshot", "process", "thread", "unit"} < TABLES.keys()
+    for struct, table in TABLES.items():
+        rows = re.findall(r"\b[A-Z]+\((\w+)", table)
+        assert sorted(rows) == sorted(members(struct)), (
+            f"give each member of struct {struct} a row in user/evidence, or comment it as 'never saved'")
+
+
+def test_each_enumerator_is_saved_by_name():
+    enums = [(struct, name, kind.split()[1]) for struct in TABLES
+             for name, kind in members(struct).items() if kind.startswith("enum ")]
+    assert ("wait", "kind", "wait_kind") in enums
+    for struct, name, enum in enums:
+        assert re.search(rf"(ENUM|FACT)\({name}\b", TABLES[struct]), f"{struct}.{name} is an enum"
+        # The last one counts the others unless the table of names is left to size itself.
+        count, names = re.search(rf"{enum}_names\[(\w*)\] = {{(.*?)}};", SOURCES, re.S).groups()
+        assert set(re.findall(r"\[(\w+)\] =", names)) == set(re.findall(r"\w+", body("enum", enum))) - {count}

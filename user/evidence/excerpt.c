@@ -1,0 +1,46 @@
+/* Chooses what is saved: the processes that the verdict rests on, less the words that may be their data. */
+#include "evidence/codec.h"
+
+#define vec_unshare(arena, vec)                                                                \
+	((vec)->items = arena_copy(arena, (vec)->items, (vec)->count * sizeof(*(vec)->items)), \
+	 (vec)->capacity = (vec)->count)
+
+/* A word that is not what its waiter expects may lie in memory that was freed and used again. Analysis needs
+ * only that it differs, and no waiter of a lock expects 0. The value of an idle wait can be anything, and is
+ * not needed at all. */
+static struct process without_data(struct arena *arena, const struct process *process)
+{
+	struct process copy = *process;
+
+	vec_unshare(arena, &copy.threads);
+	vec_unshare(arena, &copy.locks);
+	vec_foreach(lock, &copy.locks)
+		lock->word = 0;
+	vec_foreach(thread, &copy.threads) {
+		struct wait *wait = &thread->wait;
+		const struct lock_words *lock = process_find_lock(process, wait->address);
+
+		if (wait->kind == WAIT_IDLE)
+			wait->value = 0;
+		else if (lock && (wait->inherits || lock->word == (uint32_t)wait->value))
+			process_find_lock(&copy, wait->address)->word = lock->word;
+	}
+	return copy;
+}
+
+struct snapshot snapshot_excerpt(const struct snapshot *snapshot, const int_vec *pids, struct arena *arena)
+{
+	struct snapshot excerpt = *snapshot;
+	struct table wanted = {};
+
+	memset(&excerpt.processes, 0, sizeof(excerpt.processes));
+	for (size_t i = 0; pids && i < pids->count; i++)
+		table_set_number(arena, &wanted, pids->items[i], &wanted);
+	vec_foreach(process, &snapshot->processes) {
+		if (!pids || table_get_number(&wanted, process->pid))
+			vec_push(arena, &excerpt.processes, without_data(arena, process));
+		else
+			excerpt.omits_unsearched |= !process_is_searched(process);
+	}
+	return excerpt;
+}

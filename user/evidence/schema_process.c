@@ -1,0 +1,214 @@
+/* The tables of a process and of all that it holds. */
+#include "evidence/schema_rows.h"
+
+static const char *const thread_state_names[THREAD_STATES] = {
+	[THREAD_RUNNING] = "running",
+	[THREAD_ASLEEP] = "asleep",
+	[THREAD_STOPPED] = "stopped",
+	[THREAD_DEAD] = "dead",
+};
+static const char *const libc_family_names[] = {
+	[LIBC_OTHER] = "other", [LIBC_GLIBC] = "glibc", [LIBC_MUSL] = "musl"};
+static const char *const wait_kind_names[WAIT_KINDS] = {
+	[WAIT_NONE] = "none",     [WAIT_TIMEOUT] = "timeout", [WAIT_IDLE] = "idle",
+	[WAIT_LOCK] = "lock",     [WAIT_JOIN] = "join",       [WAIT_CHILD] = "child",
+	[WAIT_SIGNAL] = "signal", [WAIT_READ] = "read",       [WAIT_WRITE] = "write",
+	[WAIT_POLL] = "poll",     [WAIT_SELECT] = "select",   [WAIT_EPOLL] = "epoll",
+	[WAIT_EVENTS] = "events", [WAIT_FLOCK] = "flock",     [WAIT_RECORD_LOCK] = "record-lock",
+};
+static const char *const descriptor_kind_names[DESCRIPTOR_KINDS] = {
+	[DESCRIPTOR_OTHER] = "other",
+	[DESCRIPTOR_PIPE] = "pipe",
+	[DESCRIPTOR_FIFO] = "fifo",
+	[DESCRIPTOR_UNIX_SOCKET] = "unix-socket",
+	[DESCRIPTOR_TCP_SOCKET] = "tcp-socket",
+	[DESCRIPTOR_FILE] = "file",
+	[DESCRIPTOR_EVENT] = "event",
+};
+
+#define OWNER struct wait
+static const struct field wait_fields[] = {
+	ENUM(kind, wait_kind_names),
+	PLAIN(syscall, SIGNED),
+	PLAIN(address),
+	PLAIN(value, SIGNED),
+	PLAIN(shared),
+	PLAIN(inherits),
+	PLAIN(plain),
+	PLAIN(timeout),
+	{},
+};
+#undef OWNER
+
+#define OWNER struct file_lock
+static const struct field file_lock_fields[] = {
+	PLAIN(whole_file), PLAIN(per_process), PLAIN(exclusive), PLAIN(start), PLAIN(last), {},
+};
+#undef OWNER
+
+#define OWNER struct descriptor
+static const struct field descriptor_fields[] = {
+	ENUM(kind, descriptor_kind_names),
+	PLAIN(fd, SIGNED),
+	PLAIN(device),
+	PLAIN(inode),
+	PLAIN(path, OF_HOST),
+	PLAIN(reads),
+	PLAIN(writes),
+	STRUCT(lock, file_lock_fields),
+	{},
+};
+#undef OWNER
+
+#define OWNER struct peer
+static const struct field peer_fields[] = {
+	FACT(fact), PLAIN(path, OF_HOST), PLAIN(port), PLAIN(local_port), PLAIN(unaccepted), {},
+};
+#undef OWNER
+
+#define OWNER struct awaited
+static const struct field awaited_fields[] = {
+	STRUCT(descriptor, descriptor_fields),
+	PLAIN(for_writing),
+	STRUCT(peer, peer_fields),
+	{},
+};
+#undef OWNER
+
+#define OWNER struct thread
+static const struct field thread_fields[] = {
+	PLAIN(tid, REQUIRED, KEY),
+	PLAIN(ns_tid),
+	PLAIN(name, OF_HOST),
+	ENUM(state, thread_state_names),
+	PLAIN(start),
+	PLAIN(switches),
+	PLAIN(since),
+	PLAIN(since_is_lower_bound),
+	PLAIN(moved),
+	STRUCT(wait, wait_fields),
+	FACT(stack_fact),
+	FACT(sources_fact),
+	PLAIN(stack),
+	FACT(awaited_fact),
+	STRUCTS(awaited, awaited_fields),
+	{},
+};
+#undef OWNER
+
+#define OWNER struct identity
+static const struct field identity_fields[] = {
+	FACT(fact),
+	PLAIN(exe, OF_HOST),
+	PLAIN(command),
+	PLAIN(cgroup, OF_HOST),
+	PLAIN(unit, OF_HOST),
+	PLAIN(user_unit, OF_HOST),
+	PLAIN(container_id),
+	PLAIN(pod_uid),
+	{},
+};
+#undef OWNER
+
+#define OWNER struct process_libc
+static const struct field process_libc_fields[] = {
+	FACT(fact),
+	ENUM(family, libc_family_names),
+	PLAIN(path, OF_HOST),
+	PLAIN(version),
+	PLAIN(problem),
+	PLAIN(three_state),
+	PLAIN(atfork_handlers),
+	PLAIN(flag),
+	PLAIN(list_lock),
+	PLAIN(main_arena_lock),
+	PLAIN(stdio_list_lock),
+	PLAIN(init_start),
+	PLAIN(init_end),
+	{},
+};
+#undef OWNER
+
+#define OWNER struct lock_words
+static const struct field lock_words_fields[] = {
+	FACT(fact),
+	PLAIN(address),
+	FACT(variable_fact),
+	PLAIN(variable),
+	PLAIN(word),
+	PLAIN(mutex_owner),
+	PLAIN(mutex_kind),
+	PLAIN(is_stream_lock),
+	PLAIN(stream_owner),
+	PLAIN(rwlock_writer),
+	PLAIN(rwlock_address),
+	PLAIN(is_thread_id),
+	{},
+};
+#undef OWNER
+
+#define OWNER struct fork_locks
+static const struct field fork_locks_fields[] = {
+	FACT(fact), PLAIN(flag, SIGNED), PLAIN(held_reads), PLAIN(stdio_owner), {},
+};
+#undef OWNER
+
+#define OWNER struct signals
+static const struct field signals_fields[] = {
+	FACT(fact), PLAIN(caught), PLAIN(ignored), PLAIN(blocked), PLAIN(timer_signal), {},
+};
+#undef OWNER
+
+#define OWNER struct descriptors
+static const struct field descriptors_fields[] = {
+	FACT(fact),
+	STRUCTS(held, descriptor_fields),
+	PLAIN(hides_some),
+	{},
+};
+#undef OWNER
+
+#define OWNER struct bus_client
+static const struct field bus_client_fields[] = {
+	FACT(fact), PLAINS(jobs, SIGNED), PLAINS(mentioned_jobs, SIGNED), PLAINS(units, OF_HOST), {},
+};
+#undef OWNER
+
+#define OWNER struct deadline
+static const struct field deadline_fields[] = {
+	PLAIN(at),
+	PLAIN(repeats),
+	{},
+};
+#undef OWNER
+
+#define OWNER struct process
+const struct field process_fields[] = {
+	PLAIN(pid, REQUIRED, KEY),
+	PLAIN(ns_pid),
+	PLAIN(parent),
+	PLAIN(namespace_depth),
+	PLAIN(name, OF_HOST),
+	PLAIN(start),
+	PLAIN(execs),
+	PLAIN(forked),
+	PLAIN(is_32_bit),
+	PLAIN(in_scope),
+	PLAIN(traced),
+	PLAIN(trouble),
+	PLAIN(ran),
+	STRUCT(alarm, deadline_fields),
+	STRUCT(timer, deadline_fields),
+	PLAIN(timer_id, SIGNED),
+	STRUCTS(threads, thread_fields),
+	STRUCT(identity, identity_fields),
+	STRUCT(libc, process_libc_fields),
+	STRUCTS(locks, lock_words_fields),
+	STRUCT(fork_locks, fork_locks_fields),
+	STRUCT(signals, signals_fields),
+	STRUCT(descriptors, descriptors_fields),
+	STRUCT(client, bus_client_fields),
+	PLAIN(shared_hint),
+	{},
+};
+#undef OWNER

@@ -1,0 +1,35 @@
+/* The rows of the schema's tables. Each names a member of the struct that is defined as OWNER.
+ *
+ * A new member of the model takes one row; tests/unit/test_evidence_schema.py finds any that has none. Within
+ * a version of the format, members and enumerators may be added but not renamed. */
+#pragma once
+
+#include "evidence/schema.h"
+
+#define MEMBER(member) (((OWNER *)0)->member)
+#define TYPE_OF(value) \
+	_Generic(value, bool: FIELD_BOOL, int: FIELD_INT, uint32_t: FIELD_WORD, int64_t: FIELD_LONG, \
+	         uint64_t: FIELD_BITS, const char *: FIELD_TEXT, char *: FIELD_CHARS, struct stack: FIELD_STACK)
+#define AT(member, value) \
+	.name = #member, .offset = offsetof(OWNER, member), .size = sizeof(__typeof__(value))
+#define ENTRY(member, value, kind, ...)                        \
+	{                                                      \
+		AT(member, value), .type = (kind), __VA_ARGS__ \
+	}
+
+#define PLAIN(member, ...) ENTRY(member, MEMBER(member), TYPE_OF(MEMBER(member)), __VA_ARGS__)
+#define ENUM(member, list) \
+	ENTRY(member, MEMBER(member), FIELD_ENUM, .names = (list), .name_count = ARRAY_SIZE(list))
+#define STRUCT(member, table) ENTRY(member, MEMBER(member), FIELD_STRUCT, .fields = (table))
+#define PLAINS(member, ...) \
+	ENTRY(member, *MEMBER(member).items, TYPE_OF(*MEMBER(member).items), .is_list = true, __VA_ARGS__)
+#define STRUCTS(member, table) \
+	ENTRY(member, *MEMBER(member).items, FIELD_STRUCT, .is_list = true, .fields = (table))
+#define FACT(member) ENUM(member, fact_names)
+#define REQUIRED .required = true
+#define SIGNED .is_signed = true
+#define KEY .is_key = true
+#define OF_HOST .may_name_host = true
+
+extern const char *const fact_names[FACT_STATES];
+extern const struct field process_fields[];
