@@ -35,7 +35,7 @@ static int ask(const void *request, size_t size, bool all, reply_handler handle,
 	if (fd < 0 || send(fd, buffer, buffer->nlmsg_len, 0) < 0)
 		return -errno;
 	do {
-		int left = (int)recv(fd, buffer, REPLY_BUFFER, 0);
+		ssize_t left = recv(fd, buffer, REPLY_BUFFER, 0);
 
 		if (left < 0)
 			return -errno;

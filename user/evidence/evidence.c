@@ -82,8 +82,8 @@ static const char *syntax_problem(struct arena *arena, const char *text, size_t 
 		return "is not in UTF-8: convert it with iconv, or copy it again as it was";
 	if (!memmem(text, size, FORMAT_NAME, strlen(FORMAT_NAME)))
 		return "is not evidence; " HINT;
-	if (json_error_code(error) == json_error_premature_end_of_input ||
-	    ((size_t)error->position >= size && !memchr(text + size - 1, '}', 1)))
+	/* A cut within a character is reported where that begins. */
+	if ((size_t)error->position + (json_error_code(error) == json_error_invalid_utf8 ? 3 : 0) >= size)
 		return arena_printf(arena, "is cut off after %zu bytes", size);
 	return arena_printf(arena, "is corrupt at line %d, column %d: %s", error->line, error->column,
 	                    error->text);
