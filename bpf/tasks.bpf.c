@@ -4,6 +4,7 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#include "registers.h"
 #include "task_record.h"
 #include "task_timers.h"
 
@@ -119,17 +120,12 @@ static __always_inline bool has_receive_timeout(struct task_struct *task, __u32 
 
 static __always_inline void read_registers(struct task_struct *task, struct task_record *record)
 {
-	__u64 *to = record->registers;
 	struct pt_regs from;
 
 	if (!registers_offset ||
 	    bpf_probe_read_kernel(&from, sizeof(from), BPF_CORE_READ(task, stack) + registers_offset))
 		return;
-	to[0] = from.ax, to[1] = from.dx, to[2] = from.cx, to[3] = from.bx;
-	to[4] = from.si, to[5] = from.di, to[6] = from.bp, to[7] = from.sp;
-	to[8] = from.r8, to[9] = from.r9, to[10] = from.r10, to[11] = from.r11;
-	to[12] = from.r12, to[13] = from.r13, to[14] = from.r14, to[15] = from.r15;
-	to[16] = from.ip;
+	registers_in_dwarf_order(record->registers, &from);
 	record->registers_known = (1 << 17) - 1;
 	record->is_32_bit = (__u16)from.cs == USER_CODE_32;
 	if (record->state == TASK_IS_STOPPED || (int)from.orig_ax < 0)

@@ -170,9 +170,9 @@ nsec_t analysis_started(const struct analysis *analysis, const struct process *p
 
 bool analysis_is_ripe(struct analysis *analysis, nsec_t since)
 {
-	nsec_t at = since + analysis->snapshot->min_age, *earliest = &analysis->conclusion->ripens_at;
+	nsec_t at = since + analysis->snapshot->min_age;
 
-	if (at > analysis->now && (!*earliest || at < *earliest))
-		*earliest = at;
+	if (at > analysis->now)
+		analysis->conclusion->ripens_at = MAX(analysis->conclusion->ripens_at, at);
 	return at <= analysis->now;
 }

@@ -19,7 +19,7 @@ const char *malloc_race_fix(struct arena *arena, const char *program, const char
 	return arena_printf(
 		arena,
 		"call malloc_trim(0) at the top of main in %s, before any thread starts, so that ptmalloc is "
-	        "initialised "
+		"initialised "
 		"once; or move from glibc %s to 2.42 or later (from 2.34 the race cannot leak the locks)",
 		program, libc_version ?: "this old");
 }
@@ -34,7 +34,7 @@ static int compare_events(const void *left, const void *right)
 static bool is_of(const struct event *event, const struct process *process)
 {
 	return process && event_is_from_libc(event) && event->pid == process->pid &&
-	       event->process_start == process->start;
+	       event->process_start == process->start && event->execs == process->execs;
 }
 
 static bool is_initialising(const struct process *process, const struct thread *thread)
@@ -55,8 +55,8 @@ static void add_unfinished_init(struct analysis *analysis, const struct process 
 		    is_initialising(process, thread))
 			vec_push(analysis->arena, timeline,
 			         (struct event){EVENT_MALLOC_INIT, before - 1, process->pid, thread->tid,
-			                        process_program(process), process->start, .lock_word = 1,
-			                        .inferred = true, .stack = thread->stack});
+			                        process_program(process), process->start, process->execs,
+			                        .lock_word = 1, .inferred = true, .stack = thread->stack});
 }
 
 /* Of the forks, only the one that leaked: its lock is the last of its thread before the skipped unlock. */
@@ -170,7 +170,7 @@ void malloc_trace_find_risks(struct analysis *analysis)
 			if (finding->kind == KIND_FORK_LOCK_LEAK)
 				table_set_number(analysis->arena, &leaked, event->pid, finding);
 	vec_foreach(event, &analysis->snapshot->history) {
-		const int64_t key[] = {event->pid, event->process_start};
+		const int64_t key[] = {event->pid, event->process_start, (int64_t)event->execs};
 		struct trace *trace = table_get(&by_process, key, sizeof(key));
 
 		if (!event_is_from_libc(event))
@@ -189,7 +189,8 @@ void malloc_trace_find_risks(struct analysis *analysis)
 		vec_sort(&trace->events, compare_events);
 		if (trace->unpaired)
 			add_risk(analysis, trace, KIND_FORK_UNLOCK_UNPAIRED, trace->unpaired);
-		if (again && !trace->explained && !table_get_number(&leaked, again->pid) &&
+		if (again && again->time < analysis->now && !trace->explained &&
+		    !table_get_number(&leaked, again->pid) &&
 		    (!is_of(again, process) || !process_live_thread(process) ||
 		     again->time + RACE_GRACE <= analysis->now))
 			add_risk(analysis, trace, KIND_MALLOC_INIT_RACE, again);

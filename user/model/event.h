@@ -26,6 +26,7 @@ struct event {
 	const char *program;
 
 	nsec_t process_start;
+	uint64_t execs; /* tells one program of a process from the next */
 	int flag;       /* ptmalloc's initialisation flag */
 	int lock_word;  /* list_lock, before the function ran */
 	bool skipped;   /* the flag makes the function return early */
@@ -47,6 +48,13 @@ extern const char *const event_kind_names[EVENT_KINDS];
 static inline bool event_is_from_libc(const struct event *event)
 {
 	return event->kind <= EVENT_FORK_UNLOCK_CHILD;
+}
+
+/* An unlock that is skipped with the lock held, or that runs with it free. */
+static inline bool event_is_odd_unlock(const struct event *event)
+{
+	return (event->kind == EVENT_FORK_UNLOCK || event->kind == EVENT_FORK_UNLOCK_CHILD) &&
+	       event->skipped == (event->lock_word != 0);
 }
 
 struct event event_copy(struct arena *arena, const struct event *event);

@@ -30,3 +30,10 @@ struct registers {
 };
 
 #define ALL_REGISTERS ((1U << REGISTERS) - 1)
+
+/* The top of a thread's stack at a probe. It is unwound and then dropped. */
+struct stack_capture {
+	struct registers registers;
+	const void *bytes; /* from the stack pointer up */
+	size_t size;
+};

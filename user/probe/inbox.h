@@ -5,15 +5,6 @@
 #include "model/event.h"
 #include "model/registers.h"
 
-/* The top of a thread's stack at a probe. It is unwound and then dropped. */
-struct stack_capture {
-	struct registers registers;
-	uint64_t libc_bias;
-	int libc_index;
-	const void *bytes; /* from the stack pointer up */
-	size_t size;
-};
-
 struct letter {
 	struct event event;
 	struct stack_capture capture;

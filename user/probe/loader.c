@@ -1,13 +1,21 @@
 #include "probe/loader.h"
 
 #include <bpf/libbpf.h>
+#include <pthread.h>
 #include <sys/stat.h>
 
 #include "base/log.h"
 
 #define HOST_PID_NAMESPACE 0xeffffffcU /* PROC_PID_INIT_INO */
 
+enum {
+	REMOVER_STACK = 128 * 1024
+};
+
 static uint32_t own_level;
+static pthread_mutex_t removals_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t removal_ended = PTHREAD_COND_INITIALIZER;
+static int removals;
 
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
 {
@@ -35,6 +43,43 @@ void loader_set_pidns_level(uint32_t level)
 bool loader_in_host_pid_namespace(void)
 {
 	return own_inode() == HOST_PID_NAMESPACE;
+}
+
+static void count_removals(int change)
+{
+	pthread_mutex_lock(&removals_lock);
+	removals += change;
+	pthread_cond_broadcast(&removal_ended);
+	pthread_mutex_unlock(&removals_lock);
+}
+
+static void *remove_link(void *link)
+{
+	bpf_link__destroy(link);
+	count_removals(-1);
+	return NULL;
+}
+
+void loader_remove_link(struct bpf_link *link)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	count_removals(1);
+	pthread_attr_init(&attributes);
+	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	pthread_attr_setstacksize(&attributes, REMOVER_STACK);
+	if (pthread_create(&thread, &attributes, remove_link, link))
+		remove_link(link);
+	pthread_attr_destroy(&attributes);
+}
+
+void loader_await_removals(void)
+{
+	pthread_mutex_lock(&removals_lock);
+	while (removals)
+		pthread_cond_wait(&removal_ended, &removals_lock);
+	pthread_mutex_unlock(&removals_lock);
 }
 
 const char *loader_remedy(int error)

@@ -1,7 +1,9 @@
-/* What every BPF object needs before it loads. */
+/* What every BPF object needs before it loads, and after. */
 #pragma once
 
 #include "base/base.h"
+
+struct bpf_link;
 
 struct pid_namespace_id {
 	uint32_t level;
@@ -13,5 +15,8 @@ struct pid_namespace_id loader_prepare(void);
 /* For the task iterator, which alone can tell the depth when /proc belongs to our own namespace. */
 void loader_set_pidns_level(uint32_t level);
 bool loader_in_host_pid_namespace(void);
+/* Removing a uprobe waits for RCU grace periods. These run on threads, where removals can share them. */
+void loader_remove_link(struct bpf_link *link);
+void loader_await_removals(void);
 /* What to do about a BPF object that failed to load or attach with this errno. */
 const char *loader_remedy(int error);

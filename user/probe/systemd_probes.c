@@ -1,7 +1,6 @@
 #include "probe/systemd_probes.h"
 
 #include <bpf/libbpf.h>
-#include <pthread.h>
 
 #include "probe/loader.h"
 
@@ -87,25 +86,11 @@ int systemd_probes_attach(const struct systemd_library *library, struct systemd_
 	return 0;
 }
 
-static void *destroy_link(void *link)
-{
-	bpf_link__destroy(link);
-	return NULL;
-}
-
-/* Removing a uprobe waits for RCU grace periods, which removals at the same time can share. */
 void systemd_probes_detach(struct systemd_probes *probes)
 {
-	pthread_t threads[MOST_LINKS];
-	size_t started = 0;
-
 	for (size_t i = 0; i < probes->link_count; i++)
-		if (pthread_create(&threads[started], NULL, destroy_link, probes->links[i]) == 0)
-			started++;
-		else
-			destroy_link(probes->links[i]);
-	while (started)
-		pthread_join(threads[--started], NULL);
+		loader_remove_link(probes->links[i]);
+	loader_await_removals();
 	ring_buffer__free(probes->ring);
 	systemd_bpf__destroy(probes->object);
 	free(probes);

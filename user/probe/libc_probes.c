@@ -1,0 +1,184 @@
+#include "probe/libc_probes.h"
+
+#include <bpf/libbpf.h>
+#include <sys/queue.h>
+
+#include "libc_record.h"
+#include "probe/libc_ring.h"
+#include "probe/loader.h"
+
+#include "libc.skel.h"
+
+/* One for each build, however many files hold it. */
+struct build {
+	LIST_ENTRY(build) others;
+	struct libc_bpf *object;
+	int attachments;
+};
+
+struct libc_attachment {
+	struct build *build;
+	struct bpf_link *links[LIBC_SITES];
+	size_t count;
+};
+
+struct libc_probes {
+	struct inbox *inbox;
+	bool all_events;
+	bool only_followed;
+	LIST_HEAD(, build) builds;
+	struct libc_bpf *first; /* it owns the maps that all share, so it stays */
+	struct libc_ring *ring;
+};
+
+DEFINE_CLEANUP(struct libc_bpf *, libc_bpf__destroy)
+
+struct libc_probes *libc_probes_new(struct inbox *inbox, bool all_events, bool only_followed)
+{
+	struct libc_probes *probes = must(malloc(sizeof(*probes)));
+
+	*probes = (struct libc_probes){inbox, all_events, only_followed, .first = NULL};
+	return probes;
+}
+
+void libc_probes_free(struct libc_probes *probes)
+{
+	if (probes->ring)
+		libc_ring_close(probes->ring);
+	for (struct build *build = LIST_FIRST(&probes->builds), *next; build; build = next) {
+		next = LIST_NEXT(build, others);
+		libc_bpf__destroy(build->object);
+		free(build);
+	}
+	free(probes);
+}
+
+bool libc_can_be_probed(const struct libc_layout *layout)
+{
+	return layout->flag && layout->list_lock && layout->lock_parent.address &&
+	       layout->unlock_parent.address;
+}
+
+static int share_maps(struct libc_bpf *object, const struct libc_bpf *first)
+{
+	struct bpf_map *map;
+	int r = 0;
+
+	bpf_object__for_each_map(map, object->obj) if (r == 0 && !bpf_map__is_internal(map)) r =
+		bpf_map__reuse_fd(map, bpf_object__find_map_fd_by_name(first->obj, bpf_map__name(map)));
+	return r;
+}
+
+static int load(struct libc_probes *probes, const struct libc_addresses *addresses, struct libc_bpf **ret)
+{
+	struct pid_namespace_id pids = loader_prepare();
+	cleanup(libc_bpf__destroyp) struct libc_bpf *object = libc_bpf__open();
+	int r;
+
+	if (!object)
+		return -errno;
+	object->rodata->own_pidns_level = pids.level;
+	object->rodata->own_pidns_inode = pids.inode;
+	object->rodata->libc = *addresses;
+	object->rodata->tell_all = probes->all_events;
+	object->rodata->only_followed = probes->only_followed;
+	r = probes->first ? share_maps(object, probes->first) : 0;
+	r = r ?: libc_bpf__load(object);
+	if (r == 0 && !probes->first)
+		r = libc_ring_open(probes->inbox, bpf_map__fd(object->maps.records),
+		                   bpf_map__fd(object->maps.lost), &probes->ring);
+	if (r < 0)
+		return r;
+	probes->first = probes->first ?: object;
+	*ret = take(object);
+	return 0;
+}
+
+static int find_build(struct libc_probes *probes, const struct libc_addresses *addresses, struct build **ret)
+{
+	struct libc_bpf *object = NULL;
+	int r;
+
+	LIST_FOREACH(*ret, &probes->builds, others)
+	if (!memcmp(&(*ret)->object->rodata->libc, addresses, sizeof(*addresses)))
+		return 0;
+	r = load(probes, addresses, &object);
+	if (r < 0)
+		return r;
+	*ret = must(calloc(1, sizeof(**ret)));
+	(*ret)->object = object;
+	LIST_INSERT_HEAD(&probes->builds, *ret, others);
+	return 0;
+}
+
+int libc_probes_attach(struct libc_probes *probes, int fd, const struct libc_layout *layout, int pid,
+                       struct libc_attachment **ret)
+{
+	const struct code_site sites[LIBC_SITES] = {layout->init_done, layout->lock_parent,
+	                                            layout->unlock_parent, layout->unlock_child};
+	static const char *const names[LIBC_SITES] = {"init_done", "lock", "unlock", "unlock_child"};
+	struct libc_addresses addresses = {
+		.flag = layout->flag, .list_lock = layout->list_lock, .three_state = layout->three_state};
+	/* A filter does not follow the child, and only a three-state flag can make it keep the locks. */
+	bool with_child = pid == EVERY_PROCESS && layout->three_state;
+	struct libc_attachment *attachment;
+	struct build *build;
+	char path[32];
+	int r;
+
+	for (size_t site = 0; site < LIBC_SITES; site++)
+		addresses.sites[site] = sites[site].address;
+	r = find_build(probes, &addresses, &build);
+	if (r < 0)
+		return r;
+	attachment = must(calloc(1, sizeof(*attachment)));
+	attachment->build = build;
+	build->attachments++;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	for (size_t site = 0; site < LIBC_SITES; site++) {
+		struct bpf_link *link;
+
+		if (!sites[site].address || (site == SITE_UNLOCK_CHILD && !with_child))
+			continue;
+		link = bpf_program__attach_uprobe(
+			bpf_object__find_program_by_name(build->object->obj, names[site]), false, pid, path,
+			sites[site].file_offset);
+		if (!link) {
+			r = -errno;
+			libc_probes_detach(probes, attachment);
+			return r;
+		}
+		attachment->links[attachment->count++] = link;
+	}
+	*ret = attachment;
+	return 0;
+}
+
+void libc_probes_detach(struct libc_probes *probes, struct libc_attachment *attachment)
+{
+	struct build *build = attachment->build;
+
+	for (size_t i = 0; i < attachment->count; i++)
+		loader_remove_link(attachment->links[i]);
+	free(attachment);
+	if (--build->attachments || build->object == probes->first)
+		return;
+	LIST_REMOVE(build, others);
+	libc_bpf__destroy(build->object);
+	free(build);
+}
+
+void libc_probes_follow(struct libc_probes *probes, int pid, nsec_t start)
+{
+	struct process_key key = {pid, start / PROCESS_KEY_UNIT};
+
+	if (probes->first)
+		bpf_map__update_elem(probes->first->maps.followed, &key, sizeof(key), &pid, sizeof(pid),
+		                     BPF_ANY);
+}
+
+void libc_probes_flush(struct libc_probes *probes)
+{
+	if (probes->ring)
+		libc_ring_drain(probes->ring);
+}
