@@ -1,7 +1,7 @@
 /* Programs that run another: shells, and wrappers such as sudo and timeout. */
 #include "audit/shell.h"
-#include "audit/unit_time.h"
 #include "base/text.h"
+#include "collect/unit_time.h"
 #include "model/unit_name.h"
 
 static const struct wrapper {

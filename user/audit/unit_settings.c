@@ -3,9 +3,9 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "audit/unit_time.h"
 #include "base/text.h"
 #include "collect/unit_file.h"
+#include "collect/unit_time.h"
 #include "model/unit_name.h"
 
 static bool setting_is(const struct setting *setting, const char *section, const char *key)

@@ -18,6 +18,3 @@ int unit_resolve(sd_bus *bus, struct arena *arena, const char *name, const char 
 int survey_read(sd_bus *bus, struct manager *manager);
 /* Finds the line that orders two units, in the files of either. */
 void ordering_read(int manager_pid, struct unit *unit, const struct unit *other);
-
-/* How often a normalised OnCalendar= recurs, for the plain ones; else 0. */
-nsec_t calendar_period(const char *calendar);

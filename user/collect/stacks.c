@@ -1,4 +1,4 @@
-/* A thread's stack, read while it is parked. */
+/* A thread's stack, read while it is parked or copied by a probe. */
 #include "collect/proc_text.h"
 #include "collect/subject.h"
 #include "collect/tasks.h"
@@ -45,4 +45,18 @@ int stack_sources_read(struct subject *subject, struct thread *thread)
 	if (r == 0)
 		unwinder_add_sources(unwinder, &thread->stack, &thread->arena);
 	return r;
+}
+
+struct stack captured_stack_unwind(struct subject *subject, const struct stack_capture *capture,
+                                   struct arena *arena)
+{
+	struct unwinder *unwinder;
+	struct stack stack;
+
+	if (subject_unwinder(subject, &unwinder) < 0)
+		return (struct stack){};
+	subject->capture = capture;
+	stack = unwinder_unwind(unwinder, &capture->registers, arena);
+	subject->capture = NULL;
+	return stack;
 }

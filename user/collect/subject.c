@@ -31,7 +31,19 @@ int subject_read_maps(struct subject *subject)
 
 static int read_memory(void *context, uint64_t address, void *buffer, size_t size)
 {
-	return target_read_memory(((struct subject *)context)->target, address, buffer, size);
+	const struct subject *subject = context;
+	const struct stack_capture *capture = subject->capture;
+	uint64_t top = capture ? capture->registers.value[REGISTER_SP] : 0, first, end;
+
+	if (!capture || mapping_find(&subject->mappings, address) != mapping_find(&subject->mappings, top))
+		return target_read_memory(subject->target, address, buffer, size);
+	first = MAX(address, top);
+	end = MIN(address + size, top + capture->size);
+	if (first >= end)
+		return -EFAULT;
+	memset(buffer, 0, size);
+	memcpy((char *)buffer + (first - address), (const char *)capture->bytes + (first - top), end - first);
+	return 0;
 }
 
 static int open_mapping(void *context, const struct mapping *mapping)

@@ -14,6 +14,7 @@ struct subject {
 	mapping_vec mappings;
 	struct unwind_target unwind_target;
 	struct unwinder *unwinder;
+	const struct stack_capture *capture; /* stands in for the stack that it came from */
 };
 
 struct subject subject_of(struct process *process);
@@ -35,6 +36,9 @@ int peer_read(struct awaited *awaited, struct arena *arena);
 int descriptors_read(struct subject *subject);
 int bus_client_read(struct subject *subject);
 
+/* Empty if the process has gone, since its mappings have gone with it. */
+struct stack captured_stack_unwind(struct subject *subject, const struct stack_capture *capture,
+                                   struct arena *arena);
 /* Reads them side by side, since each takes some 50 ms if its locks are held. Marks the facts. */
 void fork_locks_read(struct process **processes, size_t count);
 /* The id in the thread control block at this address: 0 or less for a thread that has exited. */

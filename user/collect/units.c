@@ -1,6 +1,7 @@
 /* A unit's properties. */
 #include "base/text.h"
 #include "collect/manager_read.h"
+#include "collect/unit_time.h"
 
 struct property {
 	const char *name;
@@ -201,27 +202,4 @@ int unit_resolve(sd_bus *bus, struct arena *arena, const char *name, const char 
 		*ret = arena_strdup(arena, unit.names.items[0]);
 	unit_forget(&unit);
 	return r;
-}
-
-nsec_t calendar_period(const char *calendar)
-{
-	static const nsec_t sizes[] = {HOUR, MINUTE, SECOND};
-	const char *field = text_after(calendar, "*-*-* ");
-	nsec_t period = DAY;
-
-	for (size_t i = 0; field && i < ARRAY_SIZE(sizes); i++) {
-		size_t length = strcspn(field, ": ");
-		const char *step = memchr(field, '/', length);
-
-		if (strcspn(field, ",.") < length || !field[0])
-			return 0;
-		if (*field == '*' || step) {
-			/* Under a fixed hour or minute, it comes in bursts. */
-			if (period != (i ? sizes[i - 1] : DAY))
-				return 0;
-			period = sizes[i] * (step ? MIN(labs(strtol(step + 1, NULL, 10)), 60) : 1);
-		}
-		field += length + (field[length] == ':');
-	}
-	return field ? period : 0;
 }

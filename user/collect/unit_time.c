@@ -1,4 +1,4 @@
-#include "audit/unit_time.h"
+#include "collect/unit_time.h"
 
 #include <ctype.h>
 #include <strings.h>
