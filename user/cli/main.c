@@ -2,9 +2,6 @@
 
 #include "cli/options.h"
 
-#pragma weak check_run
-#pragma weak watch_run
-#pragma weak report_run
 #pragma weak doctor_run
 
 int main(int argc, char **argv)

@@ -36,8 +36,6 @@ struct reporter {
 	nsec_t lost_events_told_at;
 };
 
-DEFINE_CLEANUP(struct reporter *, reporter_free)
-
 static void printf_like(2) complain(struct reporter *reporter, const char *format, ...)
 {
 	cleanup(arena_free) struct arena arena = {};

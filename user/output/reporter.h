@@ -44,6 +44,7 @@ struct reporter;
 /* Says why on failure, as for a bad accept file or an address that is in use. */
 int reporter_new(const struct report_settings *settings, struct reporter **ret);
 void reporter_free(struct reporter *reporter);
+DEFINE_CLEANUP(struct reporter *, reporter_free)
 
 /* `probes` says what is attached, a phrase each. */
 void reporter_ready(struct reporter *reporter, const struct origin *origin, const string_vec *probes);

@@ -1,0 +1,79 @@
+#include "base/clock.h"
+#include "cli/options.h"
+#include "engine/scanner.h"
+#include "evidence/evidence.h"
+
+#define PAUSE (100 * MSEC)
+enum {
+	MOST_TRIES = 3
+};
+
+static struct conclusion scan_again(struct scanner *scanner, struct conclusion *old, nsec_t pause)
+{
+	verdict_free(&old->verdict);
+	clock_sleep(pause);
+	vec_foreach(manager, &scanner->snapshot.managers)
+		manager_forget(manager);
+	scanner->snapshot.managers.count = MIN(scanner->snapshot.managers.count, 1);
+	scanner_begin(scanner, scanner->deadline);
+	return scanner_conclude(scanner);
+}
+
+/* A signal's handler wakes a stuck thread for a moment, and a reload makes systemd hang up once. */
+static bool was_unlucky(const struct scanner *scanner)
+{
+	const struct manager *manager = snapshot_system_manager(&scanner->snapshot);
+
+	return scanner->lost_a_finding || (manager && manager->trouble && manager->jobs_fact != FACT_FAILED);
+}
+
+/* Without BPF a wait's age is known only by watching it. */
+static struct conclusion await_ripeness(struct scanner *scanner, struct conclusion conclusion, nsec_t began)
+{
+	struct gap gap = {
+		GAP_TIMEOUT, "a wait that looks stuck",
+		"without BPF its age is unknown, and --timeout leaves no time to watch it for --min-age",
+		"run again with --min-age 5s", .blind = true};
+
+	if (scanner->iterator || conclusion.ripens_at < began + scanner->settings->min_age)
+		return conclusion;
+	if (conclusion.ripens_at + SECOND < scanner->deadline)
+		return scan_again(scanner, &conclusion, MAX(conclusion.ripens_at - clock_now(), 0));
+	scanner_add_gap(scanner, gap);
+	return scanner_reconsider(scanner, &conclusion);
+}
+
+static struct conclusion examine(struct scanner *scanner)
+{
+	nsec_t began = scanner->snapshot.origin.now;
+	struct conclusion conclusion = scanner_conclude(scanner);
+
+	for (int tries = 1;
+	     tries < MOST_TRIES && was_unlucky(scanner) && clock_now() + SECOND < scanner->deadline; tries++)
+		conclusion = scan_again(scanner, &conclusion, PAUSE);
+	return await_ripeness(scanner, conclusion, began);
+}
+
+int check_run(const struct options *options)
+{
+	cleanup(scanner_close) struct scanner scanner = {};
+	cleanup(reporter_freep) struct reporter *reporter = NULL;
+	struct conclusion conclusion;
+	int status, saved = 0;
+
+	if (reporter_new(&options->report, &reporter) < 0 ||
+	    scanner_open(&scanner, &options->settings, 0) < 0)
+		return EXIT_UNKNOWN;
+	scanner.collector.may_linger = true;
+	conclusion = examine(&scanner);
+	if (options->redact) {
+		evidence_redact(&scanner.snapshot);
+		conclusion = scanner_reconsider(&scanner, &conclusion);
+	}
+	if (options->evidence_file)
+		saved = evidence_save(options->evidence_file, &scanner.snapshot, &conclusion.consulted);
+	reporter_verdict(reporter, &conclusion.verdict, NULL);
+	status = reporter_finish(reporter, &conclusion.verdict.origin, -1);
+	verdict_free(&conclusion.verdict);
+	return saved < 0 && status == EXIT_CLEAN ? EXIT_UNKNOWN : status;
+}

@@ -1,0 +1,173 @@
+#include <signal.h>
+#include <systemd/sd-daemon.h>
+#include <systemd/sd-event.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "cli/command.h"
+#include "cli/options.h"
+#include "engine/watcher.h"
+
+/* A storm of events is then read in batches. */
+#define BETWEEN_MAILS (50 * MSEC)
+
+enum ending {
+	ENDED_BY_SIGNAL,
+	ENDED_BY_DURATION,
+	ENDED_WITH_COMMAND
+};
+
+struct session {
+	struct watcher watcher;
+	struct child child;
+	sd_event *loop;
+	sd_event_source *scan_timer;
+	sd_event_source *mail_timer;
+	sd_event_source *mail_bell;
+	nsec_t last_scan;
+	nsec_t next_scan;
+};
+
+static const int heeded_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGCHLD};
+
+static void set_timer(sd_event_source *timer, nsec_t at)
+{
+	sd_event_source_set_time(timer, at / USEC);
+	sd_event_source_set_enabled(timer, SD_EVENT_ONESHOT);
+}
+
+static int on_scan_timer(unused sd_event_source *source, unused uint64_t time, void *context)
+{
+	struct session *session = context;
+	nsec_t pause = watcher_scan(&session->watcher, false);
+
+	sd_notify(false, "WATCHDOG=1");
+	session->last_scan = clock_now();
+	session->next_scan = session->last_scan + pause;
+	set_timer(session->scan_timer, session->next_scan);
+	return 0;
+}
+
+static int on_mail(unused sd_event_source *source, unused int fd, unused uint32_t events, void *context)
+{
+	struct session *session = context;
+	nsec_t soonest = session->last_scan + pace_shortest_interval(&session->watcher.pace);
+
+	if (watcher_read_mail(&session->watcher))
+		set_timer(session->scan_timer, MIN(soonest, session->next_scan));
+	set_timer(session->mail_timer, clock_now() + BETWEEN_MAILS);
+	return 0;
+}
+
+static int on_mail_timer(unused sd_event_source *source, unused uint64_t time, void *context)
+{
+	return sd_event_source_set_enabled(((struct session *)context)->mail_bell, SD_EVENT_ONESHOT);
+}
+
+static int on_signal(unused sd_event_source *source, const struct signalfd_siginfo *signal, void *context)
+{
+	struct session *session = context;
+	bool was_running = session->child.pid;
+
+	if (signal->ssi_signo == SIGCHLD) {
+		command_reap(&session->child);
+		return was_running && !session->child.pid ? sd_event_exit(session->loop, ENDED_WITH_COMMAND)
+		                                          : 0;
+	}
+	/* The kernel sends SIGHUP when the terminal has gone. */
+	if (signal->ssi_signo != SIGHUP || signal->ssi_code == SI_KERNEL)
+		return sd_event_exit(session->loop, ENDED_BY_SIGNAL);
+	reporter_reload(session->watcher.reporter);
+	return 0;
+}
+
+static int add_timer(struct session *session, sd_event_source **ret, nsec_t at,
+                     sd_event_time_handler_t handler, void *context)
+{
+	return sd_event_add_time(session->loop, ret, CLOCK_MONOTONIC, at / USEC, 5 * MSEC / USEC, handler,
+	                         context);
+}
+
+static int run_loop(struct session *session, nsec_t duration)
+{
+	int r = sd_event_new(&session->loop);
+
+	for (size_t i = 0; r >= 0 && i < ARRAY_SIZE(heeded_signals); i++)
+		r = sd_event_add_signal(session->loop, NULL, heeded_signals[i], on_signal, session);
+	if (r >= 0)
+		r = add_timer(session, &session->scan_timer, 0, on_scan_timer, session);
+	if (r >= 0)
+		r = add_timer(session, &session->mail_timer, 0, on_mail_timer, session);
+	if (r >= 0)
+		r = sd_event_add_io(session->loop, &session->mail_bell, inbox_fd(session->watcher.inbox),
+		                    EPOLLIN, on_mail, session);
+	if (r >= 0 && duration)
+		r = add_timer(session, NULL, clock_now() + duration, NULL, (void *)ENDED_BY_DURATION);
+	if (r >= 0)
+		r = sd_event_loop(session->loop);
+	return r < 0 ? log_errno(r, "the event loop failed") : r;
+}
+
+static void session_close(struct session *session)
+{
+	sd_event_source_unref(session->scan_timer);
+	sd_event_source_unref(session->mail_timer);
+	sd_event_source_unref(session->mail_bell);
+	sd_event_unref(session->loop);
+	watcher_close(&session->watcher);
+}
+
+/* Before any thread starts, so that all inherit the mask. An ignored SIGCHLD would lose the command's status.
+ */
+static void block_signals(void)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	for (size_t i = 0; i < ARRAY_SIZE(heeded_signals); i++)
+		sigaddset(&signals, heeded_signals[i]);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	signal(SIGCHLD, SIG_DFL);
+}
+
+static int finish(struct session *session, const struct options *options, int ending)
+{
+	struct watcher *watcher = &session->watcher;
+	struct origin origin;
+	int status;
+
+	sd_notify(false, "STOPPING=1");
+	if (ending != ENDED_BY_SIGNAL || !watcher->pace.scans)
+		watcher_scan(watcher, true);
+	if (session->child.pid)
+		command_end(&session->child, &watcher->scanner);
+	origin = watcher->scanner.snapshot.origin;
+	origin.now = clock_now();
+	status = reporter_finish(watcher->reporter, &origin, options->command ? session->child.status : -1);
+	if (ending == ENDED_BY_SIGNAL)
+		return EXIT_CLEAN;
+	if (status != EXIT_CLEAN)
+		return status;
+	return ending < 0 ? EXIT_UNKNOWN : options->preserve_status ? session->child.status : EXIT_CLEAN;
+}
+
+int watch_run(const struct options *options)
+{
+	cleanup(arena_free) struct arena arena = {};
+	cleanup(reporter_freep) struct reporter *reporter = NULL;
+	cleanup(session_close) struct session session = {.child.status = 128 + SIGKILL};
+	const char *command_libc = NULL;
+
+	block_signals();
+	if (reporter_new(&options->report, &reporter) < 0)
+		return EXIT_UNKNOWN;
+	if (options->command && options->settings.probes == PROBES_ALL)
+		command_libc = command_find_libc(&arena, options->command[0]);
+	if (watcher_open(&session.watcher, &options->settings, reporter, command_libc) < 0)
+		return EXIT_UNKNOWN;
+	sd_notify(false, "READY=1");
+	if (options->command &&
+	    command_start(&session.child, options->command, options->report.format == FORMAT_JSON) < 0)
+		return EXIT_UNKNOWN;
+	return finish(&session, options, run_loop(&session, options->duration));
+}

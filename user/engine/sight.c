@@ -1,0 +1,76 @@
+#include "engine/sight.h"
+
+#include <linux/capability.h>
+#include <sys/syscall.h>
+
+#include "base/log.h"
+#include "probe/loader.h"
+
+bool sight_is_privileged(void)
+{
+	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
+
+	return geteuid() == 0 ||
+	       (syscall(SYS_capget, &header, sets) == 0 && sets[0].effective & CAP_TO_MASK(CAP_SYS_PTRACE));
+}
+
+int sight_require_privileges(void)
+{
+	if (sight_is_privileged())
+		return 0;
+	return log_error(EPERM, "reading other processes takes root: run it with sudo. `report` and "
+	                        "`audit --root` need no privileges");
+}
+
+static void add_unreadable(struct scanner *scanner, struct arena *arena, const struct unreadable *unreadable)
+{
+	const struct process *process = snapshot_find_process(&scanner->snapshot, unreadable->pid);
+	bool blocks = unreadable->error == -ETIMEDOUT;
+
+	if (scanner->snapshot.scoped && process && !process->in_scope)
+		return;
+	scanner_add_gap(scanner,
+	                (struct gap){blocks ? GAP_PROCESS : GAP_PRIVILEGES,
+	                             arena_printf(arena, "pid %d", unreadable->pid),
+	                             arena_printf(arena, "its threads' waits cannot be read: %s",
+	                                          strerror(-unreadable->error)),
+	                             blocks ? NULL : "run as root on the host, or with CAP_SYS_PTRACE",
+	                             unreadable->pid, .blind = true});
+}
+
+void sight_assess(struct scanner *scanner, int look_result)
+{
+	cleanup(arena_free) struct arena arena = {};
+	struct snapshot *snapshot = &scanner->snapshot;
+	bool on_host = loader_in_host_pid_namespace();
+
+	snapshot->sees_timers = scanner->iterator;
+	snapshot->sees_all_processes = on_host && !look_result && !scanner->tasks.unreadable.count;
+	if (!scanner->iterator)
+		scanner_add_gap(
+			scanner,
+			(struct gap){GAP_BPF, "BPF",
+		                     arena_printf(&arena,
+		                                  "it cannot be loaded (%s), so waits are read from "
+		                                  "/proc: ages are lower bounds, timers and timelines "
+		                                  "are not seen, and stacks may be cut short",
+		                                  strerror(-scanner->bpf_error)),
+		                     .remedy = loader_remedy(scanner->bpf_error)});
+	if (!on_host && !snapshot->scoped)
+		scanner_add_gap(scanner,
+		                (struct gap){GAP_PID_NAMESPACE, "the host",
+		                             "this is a PID namespace, which hides the processes outside it",
+		                             "run it on the host, or with --pid=host or hostPID: true",
+		                             .blind = true});
+	if (look_result == -E2BIG)
+		scanner_add_gap(scanner, (struct gap){GAP_LIMIT, "threads",
+		                                      arena_printf(&arena, "only the first %d are examined",
+		                                                   MOST_THREADS),
+		                                      .blind = true});
+	else if (look_result < 0)
+		scanner_add_gap(scanner, (struct gap){GAP_PROCESS, "/proc", strerror(-look_result),
+		                                      "mount procfs there", .blind = true});
+	vec_foreach(unreadable, &scanner->tasks.unreadable)
+		add_unreadable(scanner, &arena, unreadable);
+}

@@ -1,0 +1,11 @@
+/* How much of the host we can see. */
+#pragma once
+
+#include "engine/scanner.h"
+
+bool sight_is_privileged(void);
+/* Says why not. */
+int sight_require_privileges(void);
+/* After a look that ended with this result: sets what the snapshot sees, and adds a gap for what it does not.
+ */
+void sight_assess(struct scanner *scanner, int look_result);
