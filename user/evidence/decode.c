@@ -97,7 +97,7 @@ static const char *decode_value(struct decoder *decoder, const struct field *fie
 	case FIELD_STRUCT:
 		return decode_struct(decoder, field->fields, json, value);
 	case FIELD_STACK:
-		if (!is_index(json, decoder->stacks.count))
+		if (!decoder->stacks.items || !is_index(json, decoder->stacks.count))
 			return " is not the index of a stack";
 		*(struct stack *)value = decoder->stacks.items[json_integer_value(json)];
 		return NULL;

@@ -23,7 +23,7 @@ static void key_add(struct encoder *encoder, const void *bytes, size_t size)
 {
 	any_vec *key = &encoder->key;
 
-	while (key->count + size > key->capacity)
+	while (!key->items || key->count + size > key->capacity)
 		key->items = vec_grow(&encoder->arena, key->items, key->capacity, &key->capacity, 1);
 	memcpy(key->items + key->count, bytes, size);
 	key->count += size;
