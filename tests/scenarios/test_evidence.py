@@ -4,12 +4,16 @@ import os
 import shutil
 import socket
 import stat
+import subprocess
 
 import pytest
 
-from support.hangs import only_finding
+from support import HANGSNOOP
+from support.hangs import assert_clean, only_finding, parties
 
 SECRET = "correct-horse-battery-staple"
+FORMATS = ("text", "json", "dot", "html")
+HOSTILE = os.fsdecode(b"\x1b[2J\xff\\x41\n'\"<img src=x>$(touch pwned)\xe2\x80\xae")
 
 
 def lasting(finding):
@@ -65,8 +69,8 @@ def test_report_repeats_watch_with_the_timeline(watch, program, incident_libc, r
 def test_a_secret_in_the_target_appears_nowhere(target, program, check, hangsnoop, saved):
     hung = target(program("relock"), "futex", env={"SECRET": SECRET})
     results = [check(hung, "--evidence", saved)]
-    results += [hangsnoop("report", saved, "--format", form) for form in ("text", "dot", "html")]
-    assert [result.status for result in results] == [2] * 4
+    results += [hangsnoop("report", saved, "--format", form) for form in FORMATS]
+    assert [result.status for result in results] == [2] * 5
     everything = saved.read_text() + "".join(result.stdout + result.stderr for result in results)
 
     # Any word of it, also as the number that a register or a lock word would hold.
@@ -89,6 +93,53 @@ def test_redact_leaves_out_arguments_and_the_host(target, program, check, hangsn
     assert stat.S_IMODE(copy.stat().st_mode) == 0o600
 
 
+def test_redact_finds_the_host_in_other_names(target, program, run, hangsnoop, saved, tmp_path):
+    named = tmp_path / "db-7.example.org" / "agent@db-7"
+    named.parent.mkdir()
+    hung = target([shutil.copy(program("relock")[0], named), "0", SECRET], "futex")
+    copy, direct, metrics = (tmp_path / name for name in ("copy.json", "direct.json", "metrics.prom"))
+    on_that_host = ["unshare", "--uts", "sh", "-c", 'hostname db-7.example.org && exec "$@"', "sh",
+                    HANGSNOOP, "check", "--json", "--pid", hung.pid]
+    plain = only_finding(run([*on_that_host, "--evidence", saved]), "self-deadlock")
+    assert "agent@db-7" in plain["summary"] + plain["fix"]
+
+    results = [run([*on_that_host, "--redact", "--evidence", direct])]
+    results += [hangsnoop("report", saved, "--redact", "--format", form, "--evidence", copy,
+                          "--metrics-file", metrics) for form in FORMATS]
+    results += [hangsnoop("report", "--json", *arguments) for arguments in ([copy], [direct, "--redact"])]
+    for text in [result.stdout for result in results] + [file.read_text() for file in (copy, direct, metrics)]:
+        assert not any(word in text for word in ("db-7", "example.org", SECRET))
+    for result in results[0], results[2], *results[-2:]:
+        finding = only_finding(result, "self-deadlock")
+        assert (finding["id"], finding["fingerprint"]) == (plain["id"], plain["fingerprint"])
+        assert parties(finding, exe=f"{tmp_path}/HOST/agent@HOST")
+
+
+def test_hostile_names_replay_to_the_same_text(target, program, check, hangsnoop, saved, tmp_path):
+    hung = target([shutil.copy(program("mutex_ring")[0], tmp_path / HOSTILE), "2", "0", "0", HOSTILE],
+                  "futex*3")
+    live = only_finding(check(hung, "--evidence", saved), "lock-cycle")
+    results = {form: hangsnoop("report", saved, "--format", form) for form in FORMATS}
+    assert lasting(only_finding(results["json"], "lock-cycle")) == lasting(live)
+    for text in [result.output.decode() for result in results.values()] + [saved.read_text()]:
+        assert "x1b[2J" in text and not {"\x1b", "\u202e"} & set(text) and "41\n" not in text
+    assert "<img" not in results["html"].stdout
+    graph = json.loads(subprocess.check_output(["dot", "-Tjson"], input=results["dot"].output))
+    assert len(graph["edges"]) == len(live["chain"])
+
+
+def test_a_thousand_threads_share_one_stack(target, program, check, hangsnoop, saved):
+    live = only_finding(check(target(program("mutex_ring 2 0 1000"), "futex*1003"), "--evidence", saved),
+                        "lock-cycle")
+    assert lasting(only_finding(hangsnoop("report", "--json", saved), "lock-cycle")) == lasting(live)
+    assert len(json.loads(saved.read_text())["stacks"]) < 10 and saved.stat().st_size < 400_000
+
+
+def test_a_healthy_process_replays_as_healthy(target, check, replay, saved):
+    assert_clean(check(target(["sleep", "1000"], "sleep"), "--evidence", saved))
+    assert_clean(replay(saved))
+
+
 def edited(**fields):
     return lambda path: path.write_text(json.dumps(json.loads(path.read_text()) | fields))
 
@@ -98,27 +149,42 @@ def with_wrong_types(path):
     edited(**{field: 7 for field, value in document.items() if isinstance(value, (list, dict))})(path)
 
 
+def as_fifo(path):
+    path.unlink()
+    os.mkfifo(path)
+
+
+def as_records(path):
+    path.write_bytes(subprocess.run([HANGSNOOP, "report", "--json", path], stdout=subprocess.PIPE).stdout)
+
+
 DAMAGE = {
-    "empty": lambda path: os.truncate(path, 0),
-    "cut off": lambda path: os.truncate(path, path.stat().st_size // 2),
-    "corrupt": lambda path: path.write_bytes(path.read_bytes().replace(b":", b"\0", 9)),
-    "oversized": lambda path: os.truncate(path, 64 << 30),
-    "nested": lambda path: path.write_text("[" * 1_000_000),
-    "foreign": edited(format="another-tool"),
-    "newer": edited(version=2),
-    "wrong types": with_wrong_types,
-    "missing": os.unlink,
+    "empty": (lambda path: os.truncate(path, 0), "is empty"),
+    "cut off": (lambda path: os.truncate(path, path.stat().st_size // 2), "is cut off"),
+    "corrupt": (lambda path: path.write_bytes(path.read_bytes().replace(b":", b"\0", 9)), "is corrupt"),
+    "oversized": (lambda path: os.truncate(path, 64 << 30), "is too large"),
+    "many values": (edited(history=[{}] * 1_000_001), "is too large"),
+    "nested": (lambda path: path.write_text("[" * 1_000_000), "is not evidence"),
+    "foreign": (edited(format="another-tool"), "is not evidence"),
+    "records": (as_records, "records that --json prints"),
+    "twice": (lambda path: path.write_text(path.read_text() * 2), "follows its end"),
+    "utf-16": (lambda path: path.write_text(path.read_text(), encoding="utf-16"), "is not in UTF-8"),
+    "newer": (edited(version=2), "has format version 2"),
+    "wrong types": (with_wrong_types, "is not a list"),
+    "missing": (os.unlink, "No such file"),
+    "fifo": (as_fifo, "not a regular file"),
 }
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_damaged_evidence_is_refused(ring, check, hangsnoop, saved, damage):
+    spoil, message = DAMAGE[damage]
     check(ring, "--evidence", saved)
-    DAMAGE[damage](saved)
+    spoil(saved)
     result = hangsnoop("report", "--json", saved, timeout=20)
     saved.unlink(missing_ok=True)
     assert (result.status, result.findings) == (3, []) and saved.name in result.stderr, result
-    assert damage != "newer" or "version" in result.stderr
+    assert message in result.stderr and result.stderr.count("\n") == 1
 
 
 def test_evidence_survives_an_editor(ring, check, hangsnoop, saved):

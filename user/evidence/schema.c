@@ -126,6 +126,7 @@ static const struct field event_fields[] = {
 	PLAIN(tid),
 	PLAIN(program, OF_HOST),
 	PLAIN(process_start),
+	PLAIN(execs),
 	PLAIN(flag, SIGNED),
 	PLAIN(lock_word, SIGNED),
 	PLAIN(skipped),
