@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from support import HANGSNOOP
-from support.hangs import assert_clean, only_finding, parties
+from support.hangs import assert_clean, functions, only_finding, parties
 
 SECRET = "correct-horse-battery-staple"
 FORMATS = ("text", "json", "dot", "html")
@@ -62,8 +62,17 @@ def test_report_repeats_watch_with_the_timeline(watch, program, incident_libc, r
     file, = wait_until(lambda: list(folder.glob(f"*{live['id']}.json")))
     watcher.stop()
     replayed, = replay(file).select("finding", id=live["id"])
-    assert replayed["timeline"] == watcher.select("finding", id=live["id"])[-1]["timeline"] != []
+    assert replayed["timeline"] and lasting(replayed) in map(lasting, watcher.select("finding", id=live["id"]))
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
+
+
+def test_watch_saves_again_when_victims_appear(watch, program, incident_libc, replay, tmp_path):
+    watcher = watch("--evidence-dir", tmp_path, "--libc", incident_libc.path, "--",
+                    *program("force_init_race victim", incident_libc))
+    live = watcher.wait_for("finding", kind="fork-lock-leak", chain=lambda chain: len(chain) > 2)
+    watcher.stop()
+    replayed = only_finding(replay(tmp_path / f"hangsnoop-{live['id']}.json"), "fork-lock-leak")
+    assert "malloc_trim" in functions(replayed) and replayed["since"] == live["since"]
 
 
 def test_a_secret_in_the_target_appears_nowhere(target, program, check, hangsnoop, saved):

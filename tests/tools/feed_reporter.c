@@ -55,7 +55,7 @@ static bool explain_absence(void *request, unused const struct finding *finding,
 	return text(request, "absence") != NULL;
 }
 
-static char *evidence(void *request, const struct finding *finding)
+static char *evidence(void *request, const struct finding *finding, unused const struct origin *origin)
 {
 	char *content;
 

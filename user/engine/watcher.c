@@ -124,11 +124,13 @@ static bool explain_absence(void *context, const struct finding *finding, enum r
 	                       snapshot->origin.now - since, ret);
 }
 
-static char *make_evidence(void *context, unused const struct finding *finding)
+static char *make_evidence(void *context, unused const struct finding *finding, const struct origin *origin)
 {
 	const struct telling *telling = context;
+	struct snapshot snapshot = telling->watcher->scanner.snapshot;
 
-	return evidence_encode(&telling->watcher->scanner.snapshot, &telling->conclusion->consulted);
+	snapshot.origin = *origin;
+	return evidence_encode(&snapshot, &telling->conclusion->consulted);
 }
 
 static void tell(struct watcher *watcher, const struct conclusion *conclusion)

@@ -120,7 +120,7 @@ static const struct field manager_fields[] = {
 
 #define OWNER struct event
 static const struct field event_fields[] = {
-	ENUM(kind, event_kind_names),
+	ENUM(kind, event_kind_names, REQUIRED),
 	PLAIN(time),
 	PLAIN(pid),
 	PLAIN(tid),
@@ -144,7 +144,7 @@ static const struct field event_fields[] = {
 
 #define OWNER struct gap
 static const struct field gap_fields[] = {
-	ENUM(reason, gap_reason_names),
+	ENUM(reason, gap_reason_names, REQUIRED),
 	PLAIN(subject, REQUIRED, OF_HOST),
 	PLAIN(detail, REQUIRED, OF_HOST),
 	PLAIN(remedy, OF_HOST),

@@ -27,7 +27,7 @@ struct field {
 	size_t size; /* of a list: of one item */
 	enum field_type type;
 	bool is_list;
-	bool required;      /* a text that is never NULL, or a number that is never 0 */
+	bool required;      /* a text that is never NULL, a number that is never 0, an enum with no default */
 	bool is_signed;     /* may be below 0 */
 	bool is_key;        /* the structs of a list ascend by it */
 	bool may_name_host; /* a path or a name that somebody chose */

@@ -18,8 +18,9 @@
 	}
 
 #define PLAIN(member, ...) ENTRY(member, MEMBER(member), TYPE_OF(MEMBER(member)), __VA_ARGS__)
-#define ENUM(member, list) \
-	ENTRY(member, MEMBER(member), FIELD_ENUM, .names = (list), .name_count = ARRAY_SIZE(list))
+#define ENUM(member, list, ...)                                                                    \
+	ENTRY(member, MEMBER(member), FIELD_ENUM, .names = (list), .name_count = ARRAY_SIZE(list), \
+	      __VA_ARGS__)
 #define STRUCT(member, table) ENTRY(member, MEMBER(member), FIELD_STRUCT, .fields = (table))
 #define PLAINS(member, ...) \
 	ENTRY(member, *MEMBER(member).items, TYPE_OF(*MEMBER(member).items), .is_list = true, __VA_ARGS__)

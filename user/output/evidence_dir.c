@@ -94,7 +94,7 @@ static int make_room(const char *directory, const struct table *open_names, cons
 }
 
 static int save(const char *directory, const struct table *open_names, const struct ledger_entry *entry,
-                const struct witness *witness)
+                const struct witness *witness, const struct origin *origin)
 {
 	cleanup(arena_free) struct arena arena = {};
 	const char *name = file_name(&arena, &entry->finding);
@@ -105,14 +105,15 @@ static int save(const char *directory, const struct table *open_names, const str
 	/* The earlier run saw the cause happen, so its file is the better one. */
 	if (entry->restored && access(path, F_OK) == 0)
 		return 0;
-	text = witness->evidence(witness->context, &entry->finding);
+	text = witness->evidence(witness->context, &entry->finding, origin);
 	if (!text)
-		return -ENODATA;
+		return -EFBIG;
 	r = make_room(directory, open_names, name, (int64_t)strlen(text));
 	return r < 0 ? r : file_replace(path, text, strlen(text), 0600, true);
 }
 
-int evidence_dir_update(const char *directory, struct ledger *ledger, const struct witness *witness)
+int evidence_dir_update(const char *directory, struct ledger *ledger, const struct witness *witness,
+                        const struct origin *origin)
 {
 	cleanup(arena_free) struct arena arena = {};
 	int attempts = 0, error = 0;
@@ -126,7 +127,7 @@ int evidence_dir_update(const char *directory, struct ledger *ledger, const stru
 
 		if (!entry->present || !entry->owed_to_evidence || ++attempts > MOST_FILES_OF_A_SCAN)
 			continue;
-		r = save(directory, &open_names, entry, witness);
+		r = save(directory, &open_names, entry, witness, origin);
 		entry->owed_to_evidence = r < 0;
 		error = r ?: error;
 	}

@@ -57,7 +57,7 @@ void files_save_state(struct files *files, struct ledger *ledger, const struct o
 }
 
 void files_save_evidence(struct files *files, struct ledger *ledger, const struct witness *witness,
-                         nsec_t now)
+                         const struct origin *origin)
 {
 	bool has_news = false;
 
@@ -65,11 +65,11 @@ void files_save_evidence(struct files *files, struct ledger *ledger, const struc
 		return;
 	vec_foreach(entry, &ledger->entries)
 		has_news |= entry->present && entry->owed_to_console && entry->owed_to_evidence;
-	if (files->evidence_error && now < files->evidence_retry && !has_news)
+	if (files->evidence_error && origin->now < files->evidence_retry && !has_news)
 		return;
 	mkdir(files->evidence_dir, 0700);
-	files->evidence_error = evidence_dir_update(files->evidence_dir, ledger, witness);
-	files->evidence_retry = now + EVIDENCE_RETRY_DELAY;
+	files->evidence_error = evidence_dir_update(files->evidence_dir, ledger, witness, origin);
+	files->evidence_retry = origin->now + EVIDENCE_RETRY_DELAY;
 }
 
 void files_save_metrics(struct files *files, const char *text)

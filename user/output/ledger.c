@@ -63,6 +63,7 @@ static struct ledger_entry enter(struct ledger *next, const struct ledger_entry 
 {
 	struct ledger_entry entry = known ? *known : (struct ledger_entry){};
 	bool surer = !known || seen.certainty > known->finding.certainty;
+	bool has_history = !known || seen.timeline.count >= known->finding.timeline.count;
 	struct reach reach;
 
 	/* A scan that saw less does not take a proof back: the alert would end, and then page again. */
@@ -77,7 +78,11 @@ static struct ledger_entry enter(struct ledger *next, const struct ledger_entry 
 	if (surer || reach_exceeds(&reach, &entry.told)) {
 		entry.told = reach;
 		entry.owed_to_console = entry.owed_to_journal = next->changed = true;
-		entry.owed_to_evidence |= surer;
+		/* A leak is found before its victims settle. Doubling bounds how often a file is written. */
+		if (surer || (has_history && reach.waiters >= 2 * entry.waiters_in_evidence)) {
+			entry.owed_to_evidence = true;
+			entry.waiters_in_evidence = reach.waiters;
+		}
 	} else {
 		entry.told = reach_copy(&next->arena, &entry.told);
 	}

@@ -22,6 +22,7 @@ struct ledger_entry {
 	bool owed_to_console;
 	bool owed_to_journal;
 	bool owed_to_evidence;
+	int64_t waiters_in_evidence;
 
 	/* What the outputs remember. */
 	int paged;   /* 1 + the highest certainty at which the journal was alerted, or 0 */

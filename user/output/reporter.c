@@ -289,7 +289,7 @@ void reporter_verdict(struct reporter *reporter, const struct verdict *verdict, 
 	apply_accept_list(reporter);
 	resolve_missing(reporter, &origin, witness);
 	/* First, so that whoever reads of a finding finds its file. */
-	files_save_evidence(&reporter->files, &reporter->ledger, witness, origin.now);
+	files_save_evidence(&reporter->files, &reporter->ledger, witness, &origin);
 	tell_findings(reporter, &origin);
 	files_save_state(&reporter->files, &reporter->ledger, &origin);
 	gaps = tell_gaps(reporter, &origin, &verdict->gaps, &arena);

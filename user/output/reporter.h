@@ -35,8 +35,9 @@ struct witness {
 	void *context;
 	/* An open finding is missing from this verdict. Returns false to keep it open for now. */
 	bool (*explain_absence)(void *context, const struct finding *finding, enum resolution *ret);
-	/* The evidence file's text, from malloc(); NULL if it cannot be made. */
-	char *(*evidence)(void *context, const struct finding *finding);
+	/* The evidence file's text, from malloc(); NULL if it would be too large. With the origin that
+	 * records use, it replays to the same times. */
+	char *(*evidence)(void *context, const struct finding *finding, const struct origin *origin);
 };
 
 struct reporter;
