@@ -2,8 +2,6 @@
 
 #include "cli/options.h"
 
-#pragma weak doctor_run
-
 int main(int argc, char **argv)
 {
 	static int (*const runners[COMMANDS])(const struct options *) = {

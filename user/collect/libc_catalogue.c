@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/log.h"
 #include "collect/guard.h"
 
 struct locating {
@@ -49,6 +50,18 @@ int libc_catalogue_add(struct libc_catalogue *catalogue, int pid, int fd, const 
 	catalogue->entries[catalogue->count] = entry;
 	*ret = &catalogue->entries[catalogue->count++];
 	return 0;
+}
+
+int libc_catalogue_open(struct libc_catalogue *catalogue, const char *path, const struct libc_entry **ret)
+{
+	int fd = guard_open(0, path, NULL), r = fd < 0 ? fd : libc_catalogue_add(catalogue, 0, fd, ret);
+
+	if (r == 0)
+		return fd;
+	closep(&fd);
+	if (r == -EBADFD)
+		return log_error(r, "--libc takes a file such as libc.so.6, which %s is not", path);
+	return log_errno(r, "cannot read the libc %s", path);
 }
 
 struct libc_entry *libc_catalogue_find(const struct libc_catalogue *catalogue, int serial)

@@ -22,6 +22,8 @@ struct libc_catalogue {
 
 /* The entries that these return move at the next call. */
 int libc_catalogue_add(struct libc_catalogue *catalogue, int pid, int fd, const struct libc_entry **ret);
+/* Returns a descriptor of a file that the user named, or says why not. */
+int libc_catalogue_open(struct libc_catalogue *catalogue, const char *path, const struct libc_entry **ret);
 struct libc_entry *libc_catalogue_find(const struct libc_catalogue *catalogue, int serial);
 /* Drops those not marked `in_use`, and clears the mark on the rest. */
 void libc_catalogue_sweep(struct libc_catalogue *catalogue);

@@ -1,8 +1,6 @@
 #include "engine/probing.h"
 
 #include "base/clock.h"
-#include "base/log.h"
-#include "collect/guard.h"
 #include "collect/subject.h"
 #include "probe/loader.h"
 
@@ -70,14 +68,11 @@ static void place(struct probing *probing, struct placement placement, int fd,
 
 int probing_add_file(struct probing *probing, struct scanner *scanner, const char *path)
 {
-	cleanup(closep) int fd = guard_open(0, path, NULL);
 	const struct libc_entry *entry;
-	int r = fd < 0 ? fd : libc_catalogue_add(&scanner->collector.libcs, 0, fd, &entry);
+	cleanup(closep) int fd = libc_catalogue_open(&scanner->collector.libcs, path, &entry);
 
-	if (r == -EBADFD)
-		return log_error(r, "--libc takes a file such as libc.so.6, which %s is not", path);
-	if (r < 0)
-		return log_errno(r, "cannot read the libc %s", path);
+	if (fd < 0)
+		return fd;
 	if (scanner->iterator && scanner->settings->probes != PROBES_OFF &&
 	    !find(probing, entry->serial, EVERY_PROCESS, 0))
 		place(probing,
