@@ -5,6 +5,7 @@ import shutil
 import socket
 import stat
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -62,7 +63,8 @@ def test_report_repeats_watch_with_the_timeline(watch, program, incident_libc, r
     file, = wait_until(lambda: list(folder.glob(f"*{live['id']}.json")))
     watcher.stop()
     replayed, = replay(file).select("finding", id=live["id"])
-    assert replayed["timeline"] and lasting(replayed) in map(lasting, watcher.select("finding", id=live["id"]))
+    assert replayed["timeline"]
+    assert lasting(replayed) in map(lasting, watcher.select("finding", id=live["id"]))
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
 
 
@@ -116,7 +118,7 @@ def test_redact_finds_the_host_in_other_names(target, program, run, hangsnoop, s
     results += [hangsnoop("report", saved, "--redact", "--format", form, "--evidence", copy,
                           "--metrics-file", metrics) for form in FORMATS]
     results += [hangsnoop("report", "--json", *arguments) for arguments in ([copy], [direct, "--redact"])]
-    for text in [result.stdout for result in results] + [file.read_text() for file in (copy, direct, metrics)]:
+    for text in [result.stdout for result in results] + [*map(Path.read_text, (copy, direct, metrics))]:
         assert not any(word in text for word in ("db-7", "example.org", SECRET))
     for result in results[0], results[2], *results[-2:]:
         finding = only_finding(result, "self-deadlock")

@@ -10,6 +10,7 @@ from .process import wait_until
 UNIT_FOLDER = "/etc/systemd/system"
 MIN_AGE = 1
 CHECK = ("check", "--min-age", f"{MIN_AGE}s", "--timeout", "100s")
+EVIDENCE = "/run/evidence.json"
 HOUR = 3600
 SHELL = """set -e
 eventually() { until "$@"; do sleep 0.2; done; }
@@ -181,6 +182,7 @@ class Performance:
     """Stages scenes together, runs one `check`, and follows each way out. Tests judge the record of it."""
 
     check: object = None
+    replay: object = None
     deadlines: dict = field(default_factory=dict)
     not_freed: dict = field(default_factory=dict)
 
@@ -188,7 +190,8 @@ class Performance:
     def of(cls, guest, scenes):
         try:
             stage(guest, *scenes)
-            performance = cls(guest.hangsnoop(*CHECK, "--json"))
+            performance = cls(guest.hangsnoop(*CHECK, "--json", "--evidence", EVIDENCE))
+            performance.replay = guest.hangsnoop("report", "--json", EVIDENCE)
             performance._follow_ways_out(guest, scenes)
         finally:
             guest.pause()
@@ -223,3 +226,4 @@ class Performance:
         for finding in self.check.findings:
             assert sum(scene.owns(finding) for scene in scenes) == 1, finding
         assert self.check.select("summary", complete=True), self.check.select("coverage")
+        assert self.replay.findings == self.check.findings, "its evidence replays to other findings"

@@ -130,9 +130,12 @@ static void route(const struct diagram *diagram, const struct layout *layout, co
 		curve[1] = (struct point){curve[0].x + outwards * 1.4 * BOW, from.y + dy / 2};
 		curve[2] = (struct point){curve[0].x + outwards * 2, to.y};
 	} else if (fabs(dx) > 1 && fabs(dy) > ROW_STEP / 2.0) {
-		curve[0] = (struct point){from.x + copysign(BOX_WIDTH / 2.0, dx), from.y};
+		/* Off the middle of a side, which is left to the level edges. */
+		double shift = copysign(BOX_HEIGHT / 3.0, dy);
+
+		curve[0] = (struct point){from.x + copysign(BOX_WIDTH / 2.0, dx), from.y + shift};
 		curve[1] = (struct point){from.x + dx / 2, from.y + dy / 2};
-		curve[2] = (struct point){to.x - copysign(BOX_WIDTH / 2.0 + 2, dx), to.y};
+		curve[2] = (struct point){to.x - copysign(BOX_WIDTH / 2.0 + 2, dx), to.y - shift};
 	} else {
 		curve[1] = (struct point){from.x + dx / 2 + bow * dy / hypot(dx, dy),
 		                          from.y + dy / 2 - bow * dx / hypot(dx, dy)};
@@ -163,10 +166,21 @@ static void draw_edge(struct markup *out, const struct diagram *diagram, const s
 	           middle.x, middle.y, middle.x, middle.y, edge - diagram->edges.items + 1);
 }
 
+/* "pid 185" is not to be split, so a number alone on the second line takes a word with it. */
+static string_vec name_lines(struct arena *arena, const char *name)
+{
+	string_vec lines = prose_wrap(arena, name, NAME_WIDTH);
+
+	if (lines.count == 2 && !lines.items[1][strspn(lines.items[1], "0123456789")] &&
+	    strchr(lines.items[0], ' '))
+		return prose_wrap(arena, name, MAX(strlen(lines.items[0]), NAME_WIDTH / 2) - 1);
+	return lines;
+}
+
 static void draw_node(struct markup *out, const struct diagram_node *node, struct point centre)
 {
 	const struct party *party = node->party;
-	string_vec lines = prose_wrap(out->arena, party->name, NAME_WIDTH);
+	string_vec lines = name_lines(out->arena, party->name);
 
 	markup_add(out, "<g class=\"node%s\" transform=\"translate(%.0f %.0f)\"><title>%s</title>",
 	           node->victim ? " victim" : "", centre.x, centre.y, markup_html(out, party->name));

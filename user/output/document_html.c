@@ -1,3 +1,5 @@
+#include <ctype.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "output/diagram_svg.h"
@@ -8,7 +10,7 @@
  * After a change to the sheet, tests/output/test_documents.py gives the new hash. */
 #define POLICY                                                                \
 	"default-src 'none'; base-uri 'none'; form-action 'none'; style-src " \
-	"'sha256-++0pXqtpga2hrL7E3xPLsX0Sf+tDxFPu/j0MF2S/raw='"
+	"'sha256-gcB4kUVtyNFi8zPjuJ3EZp8Vgs2Cx19+vcdSkB5kv30='"
 
 static const char style[] =
 	":root{color-scheme:light "
@@ -28,6 +30,7 @@ static const char style[] =
 	"pre{margin:.4rem 0;padding:.6rem "
 	".8rem;white-space:pre-wrap;background:var(--page);border-radius:6px}"
 	".command{user-select:all}ol,ul{margin:.3rem 0;padding-left:2rem}summary{cursor:pointer}"
+	"td summary{font:13px/1.5 ui-monospace,monospace;color:var(--soft)}"
 	"table{border-collapse:collapse;width:100%}"
 	"td{padding:.3rem .8rem .3rem 0;vertical-align:top;border-top:1px solid var(--rule)}"
 	"td:first-child{white-space:nowrap;width:1%}"
@@ -97,7 +100,7 @@ static void add_timeline(struct markup *out, const struct finding *finding, cons
 		markup_add(out, "<tr><td><code>%s</code></td><td>%s",
 		           prose_event_offset(out->arena, finding, event),
 		           markup_html(out, event_describe(out->arena, event)));
-		add_stack(out, &event->stack, "Stack", false);
+		add_stack(out, &event->stack, prose_stack(out->arena, &event->stack), false);
 		markup_add(out, "</td></tr>\n");
 	}
 	markup_add(out, "</table>\n");
@@ -117,11 +120,13 @@ static void add_stacks(struct markup *out, const struct diagram *diagram)
 static void add_finding(struct markup *out, const struct finding *finding, const struct origin *origin)
 {
 	struct diagram diagram = diagram_of(out->arena, finding);
+	const char *outlook = prose_outlook(out->arena, finding, origin);
 
 	markup_add(out, "<section class=\"%s\">\n<h2><span class=\"label\">%s</span> %s</h2>\n",
 	           finding->accepted ? "accepted" : certainty_names[finding->certainty],
-	           prose_label(out->arena, finding),
-	           markup_html(out, prose_verdict(out->arena, finding, origin)));
+	           prose_label(out->arena, finding), markup_html(out, finding->summary));
+	if (*outlook)
+		markup_add(out, "<p><b>%c%s.</b></p>\n", toupper(*outlook), outlook + 1);
 	markup_add(out,
 	           "<p class=\"soft\">%s, since %s, id <code>%s</code>, fingerprint <code>%s</code></p>\n",
 	           finding_kind_names[finding->kind],

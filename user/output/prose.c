@@ -3,6 +3,10 @@
 #include "base/clock.h"
 #include "base/text.h"
 
+enum {
+	MOST_FRAMES = 24
+};
+
 static const char *kind_label(const struct finding *finding)
 {
 	switch (finding->kind) {
@@ -54,17 +58,23 @@ static const char *ending(struct arena *arena, const struct finding *finding, co
 	                    duration_format(arena, finding->ends_at - origin->now));
 }
 
-const char *prose_verdict(struct arena *arena, const struct finding *finding, const struct origin *origin)
+const char *prose_outlook(struct arena *arena, const struct finding *finding, const struct origin *origin)
 {
-	const char *summary = without_full_stop(arena, finding->summary);
-
 	/* Nothing waits in these, so they have no age and no end. */
 	if (finding->certainty == CERTAINTY_RISK || finding->kind == KIND_FORK_UNLOCK_UNPAIRED)
-		return summary;
+		return "";
 	if (finding->since_is_lower_bound && origin->now - finding->since < 100 * MSEC)
-		return arena_printf(arena, "%s: %s", summary, ending(arena, finding, origin));
-	return arena_printf(arena, "%s: for %s, and %s", summary, age(arena, finding, origin),
+		return ending(arena, finding, origin);
+	return arena_printf(arena, "for %s, and %s", age(arena, finding, origin),
 	                    ending(arena, finding, origin));
+}
+
+const char *prose_verdict(struct arena *arena, const struct finding *finding, const struct origin *origin)
+{
+	const char *outlook = prose_outlook(arena, finding, origin);
+
+	return arena_printf(arena, "%s%s%s", without_full_stop(arena, finding->summary), *outlook ? ": " : "",
+	                    outlook);
 }
 
 const char *prose_resolution(struct arena *arena, const struct record *record)
@@ -178,6 +188,32 @@ const char *prose_tally(struct arena *arena, const struct tally *tally)
 	                                                    prose_number(arena, tally->scans))
 	                                     : "Examined",
 	                    examined.count ? text_join(arena, &examined, ", ") : "no process and no unit");
+}
+
+/* Innermost first, with a recursion folded into one entry. */
+const char *prose_stack(struct arena *arena, const struct stack *stack)
+{
+	const struct frame *frames = stack->frames.items;
+	string_vec parts = {};
+	size_t next = 0;
+
+	while (next < stack->frames.count && parts.count < MOST_FRAMES) {
+		const struct frame *frame = &frames[next++];
+		const char *name = frame_name(arena, frame);
+		int repeats = 1;
+
+		for (; next < stack->frames.count && text_is(name, frame_name(arena, &frames[next])); next++)
+			repeats++;
+		vec_push(arena, &parts,
+		         arena_printf(arena, "%s%s%s", name,
+		                      prose_place(arena, path_name(frame->file), frame->line),
+		                      repeats > 1 ? arena_printf(arena, " x%d", repeats) : ""));
+	}
+	if (next < stack->frames.count)
+		vec_push(arena, &parts, arena_printf(arena, "(%zu more)", stack->frames.count - next));
+	else if (!stack->complete)
+		vec_push(arena, &parts, "(cut short)");
+	return text_join(arena, &parts, " < ");
 }
 
 string_vec prose_wrap(struct arena *arena, const char *text, size_t width)

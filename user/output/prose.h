@@ -6,7 +6,9 @@
 
 /* "DEADLOCK (proven)" */
 const char *prose_label(struct arena *arena, const struct finding *finding);
-/* The summary, how long it has lasted and what will end it. */
+/* How long it has lasted and what will end it, or "". */
+const char *prose_outlook(struct arena *arena, const struct finding *finding, const struct origin *origin);
+/* The summary and the outlook. */
 const char *prose_verdict(struct arena *arena, const struct finding *finding, const struct origin *origin);
 const char *prose_resolution(struct arena *arena, const struct record *record);
 /* What follows the name of the link's `from`. */
@@ -15,6 +17,8 @@ const char *prose_wait(struct arena *arena, const struct link *link);
 const char *prose_unblock(struct arena *arena, const struct finding *finding);
 /* " (file.c:12)", or "". */
 const char *prose_place(struct arena *arena, const char *file, int line);
+/* "ptmalloc_init < malloc_trim < main", on one line. */
+const char *prose_stack(struct arena *arena, const struct stack *stack);
 /* "+0.000120s", counted from the first event of the timeline. */
 const char *prose_event_offset(struct arena *arena, const struct finding *finding, const struct event *event);
 const char *prose_probes(struct arena *arena, const string_vec *probes);

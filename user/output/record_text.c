@@ -9,7 +9,6 @@ enum {
 	HEADING_WIDTH = 11,
 	WIDEST_NAME = 32,
 	STACK_WIDTH = 96,
-	MOST_FRAMES = 24,
 	MOST_STACKS = 8,
 	MOST_VICTIMS = 20
 };
@@ -83,39 +82,13 @@ static void print_cause(struct printer *printer, const struct finding *finding)
 		end_line(printer);
 }
 
-/* Innermost first, with a recursion folded into one entry. */
-static const char *stack_summary(struct arena *arena, const struct stack *stack)
-{
-	const struct frame *frames = stack->frames.items;
-	string_vec parts = {};
-	size_t next = 0;
-
-	while (next < stack->frames.count && parts.count < MOST_FRAMES) {
-		const struct frame *frame = &frames[next++];
-		const char *name = frame_name(arena, frame);
-		int repeats = 1;
-
-		for (; next < stack->frames.count && text_is(name, frame_name(arena, &frames[next])); next++)
-			repeats++;
-		vec_push(arena, &parts,
-		         arena_printf(arena, "%s%s%s", name,
-		                      prose_place(arena, path_name(frame->file), frame->line),
-		                      repeats > 1 ? arena_printf(arena, " x%d", repeats) : ""));
-	}
-	if (next < stack->frames.count)
-		vec_push(arena, &parts, arena_printf(arena, "(%zu more)", stack->frames.count - next));
-	else if (!stack->complete)
-		vec_push(arena, &parts, "(cut short)");
-	return text_join(arena, &parts, " < ");
-}
-
 static void print_stack(struct printer *printer, const struct stack *stack)
 {
 	string_vec lines;
 
 	if (!stack->frames.count)
 		return;
-	lines = prose_wrap(printer->arena, stack_summary(printer->arena, stack), STACK_WIDTH);
+	lines = prose_wrap(printer->arena, prose_stack(printer->arena, stack), STACK_WIDTH);
 	vec_foreach(line, &lines)
 		print_row(printer, DIM, arena_printf(printer->arena, "  %s", *line));
 }

@@ -1,0 +1,80 @@
+"""Evidence that `watch` saved in a guest, in each version of the format, against what it printed then.
+
+A sample is never rewritten: a later hangsnoop must read it as it is."""
+import json
+
+import pytest
+
+from support import ROOT
+from support.browser import Browser
+from support.hangs import functions, only_finding
+
+LEAK, CYCLE = (ROOT / f"tests/evidence/v1-{kind}.json" for kind in ("fork-lock-leak", "job-cycle"))
+
+
+def identity(finding):
+    return finding["id"], finding["fingerprint"], finding["since"], finding["ends"]
+
+
+def test_version_1_of_a_leaked_fork_lock(hangsnoop):
+    finding = only_finding(hangsnoop("report", "--json", LEAK), "fork-lock-leak")
+    assert identity(finding) == (
+        "b3307d3572ca0d23", "eedd06b650e0eb5b", "2026-12-26T04:45:48.014602Z", "never")
+    assert [(event["event"], event["tid"], event["flag"]) for event in finding["timeline"]] == [
+        ("malloc-init", 182, 1), ("fork-lock", 182, 1), ("fork-unlock", 182, 0), ("malloc-init", 183, 1)]
+    assert "malloc_trim trim late_thread" in functions(finding)
+    assert "__malloc_fork_lock_parent fork" in functions(finding)
+
+
+def test_version_1_of_a_job_cycle(hangsnoop):
+    finding = only_finding(hangsnoop("report", "--json", CYCLE), "job-cycle")
+    assert identity(finding) == (
+        "50a768ad2ef3cde0", "ca8e0a5c7ef6c4fb", "2026-12-26T04:46:00.776045Z", "never")
+    assert [link["from"].get("exe") or link["from"]["unit"] for link in finding["chain"]] == [
+        "sync_a.service", "/usr/bin/dash", "/usr/bin/systemctl", "sync_b.service", "sync_a.timer"]
+    assert (finding["chain"][3]["file"], finding["chain"][3]["line"]) == (
+        "/etc/systemd/system/sync_b.service", 4)
+    assert [event["unit"] for event in finding["timeline"] if event.get("program") == "systemctl"] == [
+        "sync_b.service"]
+
+
+def test_a_unit_named_after_its_host_keeps_its_fingerprint(hangsnoop, tmp_path):
+    named, copy = tmp_path / "named.json", tmp_path / "copy.json"
+    named.write_text(CYCLE.read_text().replace("sync_b.", "mon@db7.").replace('"guest"', '"db7.example.org"'))
+    plain = only_finding(hangsnoop("report", "--json", named), "job-cycle")
+    for arguments in [named, "--redact", "--evidence", copy], [copy], [copy, "--redact"]:
+        result = hangsnoop("report", "--json", *arguments)
+        finding = only_finding(result, "job-cycle")
+        assert identity(finding) == identity(plain) and "mon@HOST.service" in finding["units"]
+        assert "db7" not in result.stdout + copy.read_text()
+
+
+def test_accept_and_metrics(hangsnoop, tmp_path):
+    (tmp_path / "accept").write_text("ca8e0a5c7ef6c4fb\n")
+    result = hangsnoop("report", "--json", CYCLE, "--accept", "accept", "--metrics-file", "out", cwd=tmp_path)
+    assert (result.status, [finding["accepted"] for finding in result.findings]) == (0, [True]), result
+    assert 'fingerprint="ca8e0a5c7ef6c4fb"' in (tmp_path / "out").read_text()
+
+
+def test_min_age_is_the_saved_one_unless_given(hangsnoop, tmp_path):
+    """Without its client's jobs, the cycle is only a job that has slept for a second."""
+    document, stalled = json.loads(CYCLE.read_text()), tmp_path / "stalled.json"
+    document["processes"][-1]["client"] = {"fact": "known"}
+    stalled.write_text(json.dumps(document))
+    assert hangsnoop("report", stalled).status == 0
+    result = hangsnoop("report", "--json", stalled, "--min-age", "0s")
+    only_finding(result, "job-stalled", "suspected")
+    assert result.select("coverage", reason="not-examined", blind=True)
+
+
+@pytest.mark.unsanitized
+def test_the_pages_show_the_cycle_the_timeline_and_the_stacks(hangsnoop, family, tmp_path):
+    browser, page = Browser(family, tmp_path / "profile"), tmp_path / "page.html"
+    for sample, boxes, texts in [(LEAK, 5, ["ptmalloc_init < malloc_trim < trim < main", "#2  malloc_trim"]),
+                                 (CYCLE, 5, ["After=sync_a.service", "sync_b.service became inactive"])]:
+        page.write_bytes(hangsnoop("report", sample, "--format", "html").output)
+        browser.open(page)
+        assert browser.evaluate("document.querySelectorAll('svg .node').length") == boxes
+        visible = browser.evaluate("document.body.innerText")
+        assert all(text in visible for text in texts) and "no timeout will end it" in visible
+        assert not browser.seen("Log.entryAdded")
