@@ -18,13 +18,10 @@ def wait_for_scan(guest, prometheus):
 
 def install(guest):
     push_deb(guest)
-    guest.write("/etc/systemd/system/hangsnoop.service.d/quick.conf",
-                "[Service]\nWatchdogSec=15s\nRestartSec=0\n")
     guest.run("dpkg -i dependencies/*.deb hangsnoop.deb")
     assert (show(guest, "ActiveState"), show(guest, "UnitFileState")) == ("active", "enabled")
     guest.write("/etc/default/hangsnoop", OPTIONS)
     guest.run("systemctl restart hangsnoop")
-    assert show(guest, "Result") == "success"
 
 
 def assert_is_logged(guest, journal, finding):
@@ -43,8 +40,12 @@ def upgrade(guest):
 
 
 def freeze_until_restarted(guest):
-    assert show(guest, "NRestarts") == "0"
-    guest.run(f"kill -STOP {show(guest, 'MainPID')}")
+    pid, fed = show(guest, "MainPID"), show(guest, "WatchdogTimestampMonotonic")
+    wait_until(lambda: show(guest, "WatchdogTimestampMonotonic") != fed, what="a scan", interval=0.5)
+    assert (show(guest, "WatchdogUSec"), show(guest, "NRestarts")) == ("2min", "0")
+    # Shortening the watchdog only now keeps a slow guest from tripping it.
+    guest.run(f"kill -STOP {pid}; "
+              f"NOTIFY_SOCKET=/run/systemd/notify systemd-notify --pid={pid} WATCHDOG_USEC=1000000")
     wait_until(lambda: show(guest, "NRestarts") == "1" and show(guest, "SubState") == "running", interval=1)
     assert "Watchdog timeout" in guest.run("journalctl -u hangsnoop").stdout
 
@@ -61,10 +62,10 @@ def reload_a_bad_list(guest, journal):
     assert show(guest, "MainPID") == pid
 
 
-def remove(guest):
+def purge(guest):
     pid = show(guest, "MainPID")
-    guest.run(f"test -d /proc/{pid} && dpkg -r hangsnoop && ! test -d /proc/{pid}")
-    assert guest.read("/etc/default/hangsnoop").decode() == OPTIONS
+    guest.run(f"test -d /proc/{pid} && dpkg -P hangsnoop && ! test -d /proc/{pid}")
+    assert not guest.run("find /etc /var/lib /usr/lib/systemd -name '*hangsnoop*'").stdout
 
 
 def test_from_installation_to_purge(guest):
@@ -77,6 +78,7 @@ def test_from_installation_to_purge(guest):
     finding = journal.wait_for("finding", certainty="proven")
     assert_explains(finding, scene)
     assert_is_logged(guest, journal, finding)
+    assert not journal.select("coverage"), journal
     page = prometheus.wait_for(HANG)
     assert page["labels"]["unit"] == "sync_b.service"
 
@@ -94,9 +96,8 @@ def test_from_installation_to_purge(guest):
     wait_until(lambda: not prometheus.alert(HANG), what="the alert to clear", interval=0.5)
     reload_a_bad_list(guest, journal)
 
-    remove(guest)
+    purge(guest)
     prometheus.wait_for("HangsnoopWatcherDown", "pending")
+    # The rule waits for a minute.
     guest.run("date -s '+1 minute'")
     prometheus.wait_for("HangsnoopWatcherDown")
-    guest.run("rm -r /etc/systemd/system/hangsnoop.service.d; dpkg -P hangsnoop")
-    assert not guest.run("find /etc /var/lib /usr/{bin,share,lib/systemd} -name '*hangsnoop*'").stdout

@@ -1,6 +1,8 @@
 """hangsnoop.service, from the tarball: its sandbox hides nothing, and nothing waits for it."""
 import re
 
+import pytest
+
 from support.hangs import AS_NOBODY
 from support.job_cycles import ORDERINGS, incident_b, socket_activation
 from support.service import Journal, built, show
@@ -16,7 +18,7 @@ SOCKET_CYCLE = socket_activation("socket", "/run/~socket", python("""
 TEXTFILE = "/var/lib/prometheus/node-exporter/hangsnoop.prom"
 
 
-def install_tarball(guest, options=""):
+def install_tarball(guest, options):
     guest.push(built("hangsnoop-*.tar.gz"), "/root/hangsnoop.tar.gz")
     guest.run("tar -xzf hangsnoop.tar.gz && hangsnoop-*/install && rm -r hangsnoop-* /opt/hangsnoop")
     # As an editor on Windows saves it.
@@ -24,6 +26,8 @@ def install_tarball(guest, options=""):
     guest.write("/etc/default/hangsnoop", "\ufeff" + settings.replace("\n", "\r\n"))
 
 
+# The package's test runs the same unit on bookworm.
+@pytest.mark.parametrize("any_guest", ["bullseye", "trixie"], indirect=True)
 def test_the_sandbox_hides_nothing(any_guest, libc):
     guest, scenes = any_guest, [incident_b("sync"), SOCKET_CYCLE, USER_CYCLE]
     install_tarball(guest, f"--min-age 1s --metrics-file {TEXTFILE}")
@@ -60,12 +64,12 @@ def test_the_sandbox_hides_nothing(any_guest, libc):
 
 
 def test_boot_does_not_wait_for_it_nor_it_for_boot(guest):
-    install_tarball(guest)
+    guest.run("/opt/hangsnoop/install && systemctl enable --no-reload hangsnoop")
     guest.units({
         "hangsnoop.service.d/stuck.conf": "[Service]\nExecStartPre=sh -c 'test -e /run/go || sleep 1d'\n",
         "early.service": "[Unit]\nDefaultDependencies=no\nBefore=sysinit.target local-fs.target\n"
                          "[Service]\nType=oneshot\nExecStart=sleep 1d\n"})
-    guest.run("systemctl enable hangsnoop; systemctl start multi-user.target")
+    guest.run("systemctl start multi-user.target")
     assert show(guest, "SubState") == "start-pre"
     assert show(guest, "Before") == "shutdown.target"
 

@@ -37,7 +37,9 @@ static bool search_unit(int manager_pid, const struct unit *unit, const struct u
 			cleanup(arena_free) struct arena scratch = {};
 			struct search search = {.key = key};
 
-			snprintf(search.path, sizeof(search.path), "%s", path ?: "");
+			/* In a container, our own root lacks the manager's files. */
+			snprintf(search.path, sizeof(search.path), "/proc/%d/root%s", manager_pid,
+			         path ?: "");
 			snprintf(search.unit, sizeof(search.unit), "%s", unit->name);
 			snprintf(search.other, sizeof(search.other), "%s", *name);
 			if (guard_run(manager_pid, search_file, &search, sizeof(search), &scratch) <= 0)
