@@ -125,6 +125,7 @@ static void word_stall(struct analysis *analysis, struct story *story)
 	struct finding *finding = &story->finding;
 	const struct node *job = story->lead;
 	const struct process *process = analysis_process(analysis, job->cause.items[0].to.pid);
+	const struct thread *thread = process ? process_live_thread(process) : NULL; /* a zombie has none */
 
 	finding->unit = job->unit;
 	finding->summary =
@@ -135,15 +136,14 @@ static void word_stall(struct analysis *analysis, struct story *story)
 		finding->fix = "attach the device, or mark its mount `nofail`";
 		return;
 	}
-	finding->unblock =
-		job->manager->is_user
-			? arena_printf(arena, "kill -KILL %d", process->pid)
-			: unit_command(arena,
-	                               shrugs_off_term(analysis, process) ||
-	                                               process_live_thread(process)->state == THREAD_STOPPED
-	                                       ? "kill --signal=KILL"
-	                                       : "kill",
-	                               job->unit);
+	finding->unblock = job->manager->is_user
+	                           ? arena_printf(arena, "kill -KILL %d", process->pid)
+	                           : unit_command(arena,
+	                                          shrugs_off_term(analysis, process) ||
+	                                                          (thread && thread->state == THREAD_STOPPED)
+	                                                  ? "kill --signal=KILL"
+	                                                  : "kill",
+	                                          job->unit);
 	finding->unblock_effect = "ends the unit's processes, so this run fails; the jobs behind it go on";
 	finding->fix = arena_printf(arena, "find out why what it sleeps on never comes%s",
 	                            timeout_advice(arena, story));
@@ -186,7 +186,7 @@ static void advise_on_cycle(struct analysis *analysis, struct story *story, cons
 		caller->is_client
 			? "in %s, do not wait for %s: call systemctl or systemd-run with --no-block%s"
 			: "in %s, do not wait for an answer from %s before that can start, or drop the order "
-	                  "between them%s",
+			  "between them%s",
 		place, wanted->unit, story->lead->job ? timeout_advice(arena, story) : "");
 }
 

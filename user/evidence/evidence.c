@@ -102,7 +102,7 @@ static const char *header_problem(struct arena *arena, const json_t *document)
 			arena,
 			"has format version %lld, and this hangsnoop reads up to version %d: use a newer one",
 			version, FORMAT_VERSION);
-	return version < 1 ? "is corrupt: it has no format version" : NULL;
+	return version < 1 ? "is corrupt: its version is missing, or not a whole number from 1" : NULL;
 }
 
 const char *evidence_parse(struct arena *arena, const char *text, size_t size, struct snapshot *ret)
