@@ -38,10 +38,16 @@ static void mark_in_job(struct analysis *analysis, const struct process *top)
 	}
 }
 
-static bool is_in_scope(const struct analysis *analysis, const struct manager *manager, const struct job *job)
+/* A timer or a socket in scope brings in the unit that it starts. */
+static bool is_in_scope(struct analysis *analysis, const struct manager *manager, const struct job *job)
 {
-	return !analysis->snapshot->scoped ||
-	       (!manager->is_user && strings_contain(&analysis->snapshot->scope_units, job->unit));
+	vec_foreach(name, &analysis->snapshot->scope_units) {
+		const struct unit *unit = manager->is_user ? NULL : analysis_unit(analysis, manager, *name);
+
+		if (unit && (text_is(*name, job->unit) || strings_contain(&unit->triggers, job->unit)))
+			return true;
+	}
+	return !analysis->snapshot->scoped;
 }
 
 /* A waiting job matters only behind a running one that is stuck, and each costs a call. */
@@ -180,7 +186,6 @@ struct conclusion analyze(const struct snapshot *snapshot)
 	                                            .threads = snapshot->threads_in_scope}};
 	struct analysis analysis = {snapshot, &conclusion, &conclusion.verdict.arena,
 	                            .now = snapshot->origin.now};
-	size_t solved;
 
 	vec_foreach(gap, &snapshot->gaps)
 		analysis_gap(&analysis, *gap);
@@ -192,9 +197,9 @@ struct conclusion analyze(const struct snapshot *snapshot)
 			seed_process(&analysis, process);
 	grow_and_solve(&analysis);
 	find_stalls(&analysis);
-	solved = analysis.nodes.count;
+	analysis.reached = analysis.nodes.count;
 	seed_victims(&analysis);
-	if (analysis.nodes.count > solved)
+	if (analysis.nodes.count > analysis.reached)
 		grow_and_solve(&analysis);
 	holders_finish_search(&analysis);
 	stories_tell(&analysis);

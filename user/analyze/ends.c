@@ -5,6 +5,10 @@
 #include "analyze/waits.h"
 #include "base/text.h"
 
+enum {
+	DEEPEST_FAMILY = 64
+};
+
 struct ending {
 	struct analysis *analysis;
 	struct story *story;
@@ -70,9 +74,11 @@ static void note_unit(struct ending *ending, const struct node *node, const stru
 		text_in(unit->sub_state, "running", "start-post") || text_is(unit->active_state, "reloading");
 
 	/* Each command has the whole timeout, though the unit's state stays the same. */
-	if (process)
-		note_deadline(ending, MAX(unit->state_changed, analysis_started(ending->analysis, process)),
-		              stopping ? unit->stop_timeout : unit->start_timeout);
+	if (process || stopping)
+		note_deadline(
+			ending,
+			MAX(unit->state_changed, process ? analysis_started(ending->analysis, process) : 0),
+			stopping ? unit->stop_timeout : unit->start_timeout);
 	if (started && involves(ending->story, unit->main_pid))
 		note_deadline(ending, unit->watchdog_fed, unit->watchdog);
 	if (text_is(unit->sub_state, "running"))
@@ -115,13 +121,25 @@ static void note_node(struct ending *ending, const struct node *node)
 		note_job(ending, node, unit);
 }
 
+static bool descends_from(struct analysis *analysis, const struct process *process,
+                          const struct process *ancestor)
+{
+	for (int depth = 0; process && depth < DEEPEST_FAMILY; depth++) {
+		if (process->parent == ancestor->pid)
+			return true;
+		process = analysis_process(analysis, process->parent);
+	}
+	return false;
+}
+
 /* A victim's deadline counts if it kills the cause: that of the cause's own unit, or of `timeout` above it.
  */
 static void note_victim(struct ending *ending, const struct node *victim, const struct process *culprit)
 {
 	const struct unit *unit;
 
-	if (victim->type == PARTY_THREAD && victim->by_signal && victim->process->pid == culprit->parent &&
+	if (victim->type == PARTY_THREAD && victim->by_signal &&
+	    descends_from(ending->analysis, culprit, victim->process) &&
 	    analysis_has_signals(ending->analysis, victim->process))
 		note_thread(ending, victim);
 	if (!victim->job || !victim->job->running ||
@@ -132,16 +150,37 @@ static void note_victim(struct ending *ending, const struct node *victim, const 
 		note_unit(ending, victim, unit);
 }
 
+/* A member of a cycle of jobs may run in a service that has no job. */
+static void note_own_service(struct ending *ending, const struct process *member)
+{
+	const struct manager *manager = ending->story->lead->manager;
+	const char *name = manager->is_user ? member->identity.user_unit : member->identity.unit;
+	const struct unit *unit = text_ends(name, ".service") && !manager_find_unit_job(manager, name)
+	                                  ? analysis_unit(ending->analysis, manager, name)
+	                                  : NULL;
+
+	if (unit)
+		note_unit(ending, &(struct node){.manager = manager}, unit);
+}
+
+static void note_culprit(struct ending *ending, const struct process *culprit)
+{
+	vec_foreach(victim, &ending->story->victims)
+		note_victim(ending, *victim, culprit);
+	if (ending->story->lead->job)
+		note_own_service(ending, culprit);
+}
+
 void ends_work_out(struct analysis *analysis, struct story *story)
 {
 	struct ending ending = {.analysis = analysis, .story = story};
-	const struct process *culprit = story->lead->process;
 
-	vec_foreach(node, &story->cause)
+	vec_foreach(node, &story->cause) {
 		note_node(&ending, *node);
-	vec_foreach(victim, &story->victims)
-		if (culprit)
-			note_victim(&ending, *victim, culprit);
+		if ((*node)->process &&
+		    (*node == story->lead || (story->lead->job && (*node)->type == PARTY_THREAD)))
+			note_culprit(&ending, (*node)->process);
+	}
 	story->finding.ends = ending.at ? ENDS_TIMEOUT : ending.unknown ? ENDS_UNKNOWN : ENDS_NEVER;
 	story->finding.ends_at = ending.at;
 	if (!ending.at && !analysis->snapshot->sees_timers && ending.unknown)

@@ -66,9 +66,20 @@ static void ask(struct analysis *analysis, const struct process *process, uint64
 	             (struct need){NEED_DESCRIPTORS, process->pid, .which = inode});
 }
 
+/* Newcomers do not wait for their turn: after the second look, some other needs stay unmet for good. */
+static bool is_mostly_searched(const struct snapshot *snapshot)
+{
+	size_t searched = 0;
+
+	vec_foreach(process, &snapshot->processes)
+		searched += process_is_searched(process);
+	return 2 * searched > snapshot->processes.count;
+}
+
 void holders_finish_search(struct analysis *analysis)
 {
 	const need_vec *needs = &analysis->conclusion->needs;
+	size_t other_needs = needs->count;
 	struct table sought = {};
 	uint64_t inode = 0;
 
@@ -77,12 +88,12 @@ void holders_finish_search(struct analysis *analysis)
 			inode = (*node)->awaited->descriptor.inode;
 			table_set_number(analysis->arena, &sought, inode, *node);
 		}
-	if (!inode || needs->count)
+	if (!inode || (other_needs && !is_mostly_searched(analysis->snapshot)))
 		return;
 	vec_foreach(process, &analysis->snapshot->processes)
 		if (!process_is_searched(process) && table_get_number(&sought, process->shared_hint))
 			ask(analysis, process, process->shared_hint);
-	if (needs->count)
+	if (needs->count > other_needs)
 		return;
 	vec_foreach(process, &analysis->snapshot->processes)
 		if (!process_is_searched(process))

@@ -1,4 +1,5 @@
 /* A running job whose processes have all slept for --min-age, with nothing due to wake them. */
+#include "analyze/dormancy.h"
 #include "analyze/party.h"
 #include "analyze/waits.h"
 #include "base/text.h"
@@ -7,7 +8,17 @@ enum {
 	MOST_SHOWN = 12
 };
 
-static bool leads_to_running_job(struct analysis *analysis, const struct node *job)
+/* Another running job is judged by itself. A lock's holder is searched for only among idle processes. */
+static bool may_be_at_work(struct analysis *analysis, const struct node *node, nsec_t *since)
+{
+	if (node->job)
+		return node->job->running;
+	if (node->type == PARTY_FILE_LOCK)
+		return node->unsearched && !node->edges.count;
+	return node->type == PARTY_PROCESS && !process_is_dormant(analysis, node->process, since);
+}
+
+static bool queues_behind_work(struct analysis *analysis, const struct node *job, nsec_t *since)
 {
 	VEC(const struct node *) queue = {};
 	struct table seen = {};
@@ -17,43 +28,12 @@ static bool leads_to_running_job(struct analysis *analysis, const struct node *j
 		vec_foreach(edge, &queue.items[i]->edges) {
 			if (edge->to == job || table_get_number(&seen, edge->to->index))
 				continue;
-			if (edge->to->job && edge->to->job->running)
+			if (may_be_at_work(analysis, edge->to, since))
 				return true;
 			table_set_number(analysis->arena, &seen, edge->to->index, edge->to);
 			vec_push(analysis->arena, &queue, edge->to);
 		}
 	return false;
-}
-
-static bool is_dormant(struct analysis *analysis, const struct process *process, const struct thread *thread)
-{
-	if (thread->state == THREAD_RUNNING || thread->moved)
-		return false;
-	if (thread->wait.kind != WAIT_TIMEOUT)
-		return true;
-	/* Units sleep for minutes on purpose, to spread load. `sleep infinity` is another matter. */
-	return thread->wait.address && analysis_has_awaited(analysis, process, thread) &&
-	       thread->wait.timeout > DAY;
-}
-
-/* Adds the descendants of each, and returns whether all of them are dormant. */
-static bool gather_dormant(struct analysis *analysis, process_vec *family, size_t from, nsec_t *since)
-{
-	for (size_t i = from; i < family->count; i++) {
-		const struct process *process = family->items[i];
-
-		vec_foreach(child, &analysis_relatives(analysis, process)->children)
-			if (*child != family->items[0])
-				vec_push(analysis->arena, family, *child);
-		vec_foreach(thread, &process->threads) {
-			if (thread->state == THREAD_DEAD)
-				continue;
-			if (!is_dormant(analysis, process, thread))
-				return false;
-			*since = MAX(*since, thread->since);
-		}
-	}
-	return true;
 }
 
 /* The main process while a command runs beside it, and whatever has left its parent behind. */
@@ -65,7 +45,7 @@ static void add_strays(struct analysis *analysis, const struct node *job, const 
 	if (!manager)
 		return;
 	vec_foreach(child, &analysis_relatives(analysis, manager)->children)
-		if (*child != family->items[0] &&
+		if ((!family->count || *child != family->items[0]) &&
 		    analysis_started(analysis, *child) + SECOND >= unit->inactive_exited &&
 		    analysis_has_identity(analysis, *child) &&
 		    text_is(job->manager->is_user ? (*child)->identity.user_unit : (*child)->identity.unit,
@@ -81,7 +61,8 @@ static void describe_sleeper(struct analysis *analysis, struct node *job, const 
 
 	if (!thread)
 		return;
-	if (thread->wait.kind >= WAIT_READ && thread->wait.kind != WAIT_EVENTS &&
+	if (((thread->wait.kind >= WAIT_READ && thread->wait.kind != WAIT_EVENTS) ||
+	     wait_is_opening(&thread->wait)) &&
 	    analysis_has_awaited(analysis, process, thread) && thread->awaited.count == 1)
 		awaited = thread->awaited.items;
 	why = thread->state == THREAD_STOPPED
@@ -92,30 +73,39 @@ static void describe_sleeper(struct analysis *analysis, struct node *job, const 
 	                             awaited ? awaited_name(analysis->arena, awaited) : "");
 	vec_push(analysis->arena, &job->cause,
 	         (struct link){party_of_process(analysis, process),
-	                       party_of_thread(analysis, process, thread), why, .guessed = true});
+	                       party_of_thread(analysis, process, thread), .why = why});
+}
+
+/* A stop also waits for what the unit's commands have left behind. */
+static bool unit_is_dormant(struct analysis *analysis, const struct node *job, const struct unit *unit,
+                            process_vec *family, nsec_t *since)
+{
+	const struct process *process = unit_awaited_process(analysis, job->manager, unit);
+	size_t descendants;
+
+	if (process)
+		vec_push(analysis->arena, family, process);
+	else if (!text_is(unit->active_state, "deactivating"))
+		return text_ends(job->unit, ".device") && job->job->installed;
+	if (!family_is_dormant(analysis, family, 0, since) || !analysis_is_ripe(analysis, *since))
+		return false;
+	descendants = family->count;
+	add_strays(analysis, job, unit, family);
+	return family->count && family_is_dormant(analysis, family, descendants, since);
 }
 
 void job_stall(struct analysis *analysis, struct node *node)
 {
 	const struct unit *unit =
 		node->job->moved ? NULL : analysis_unit(analysis, node->manager, node->unit);
-	const struct process *process = unit ? unit_awaited_process(analysis, node->manager, unit) : NULL;
 	nsec_t since = unit ? MAX(unit->state_changed, node->job->installed) : 0;
+	const struct process *process;
 	process_vec family = {};
-	size_t descendants;
 
-	if (!since || (!process && !text_ends(node->unit, ".device")) || (!process && !node->job->installed))
+	if (!since || !unit_is_dormant(analysis, node, unit, &family, &since) ||
+	    queues_behind_work(analysis, node, &since) || !analysis_is_ripe(analysis, since))
 		return;
-	if (process)
-		vec_push(analysis->arena, &family, process);
-	if (!gather_dormant(analysis, &family, 0, &since) || leads_to_running_job(analysis, node) ||
-	    !analysis_is_ripe(analysis, since))
-		return;
-	descendants = family.count;
-	if (process)
-		add_strays(analysis, node, unit, &family);
-	if (!gather_dormant(analysis, &family, descendants, &since) || !analysis_is_ripe(analysis, since))
-		return;
+	process = family.count ? family.items[0] : NULL;
 	node->dead_end = node->guessed = node->has_kind = true;
 	node->kind = KIND_JOB_STALLED;
 	node->since = since;

@@ -19,17 +19,27 @@ const struct process *unit_awaited_process(struct analysis *analysis, const stru
 	return unit_process(analysis, manager, unit->control_pid ?: unit->main_pid);
 }
 
+/* Any other job that has no blockers is about to be run, whatever its unit is doing. */
+static bool is_put_off(const struct job *job, const struct unit *unit)
+{
+	if (text_is(job->type, "start"))
+		return text_in(unit->active_state, "deactivating", "maintenance");
+	if (text_is(job->type, "reload"))
+		return text_is(unit->active_state, "reloading");
+	return text_is(job->type, "verify-active") && text_is(unit->active_state, "activating");
+}
+
 static void wait_for_own_unit(struct analysis *analysis, struct node *node)
 {
 	const struct unit *unit = analysis_unit(analysis, node->manager, node->unit);
 	const struct process *process = unit ? unit_awaited_process(analysis, node->manager, unit) : NULL;
 
-	if (!process)
+	if (!process || (!node->job->running && !is_put_off(node->job, unit)))
 		return;
 	/* Any process of such a service can declare it ready. */
-	node->guessed = !unit->control_pid && text_is(unit->sub_state, "start") &&
+	node->guessed = !unit->control_pid && !text_is(unit->active_state, "deactivating") &&
 	                (text_is(unit->type, "dbus") ||
-	                 (text_after(unit->type, "notify") && text_is(unit->notify_access, "all")));
+	                 (!text_is(unit->type, "oneshot") && text_is(unit->notify_access, "all")));
 	analysis_edge(analysis, node, process_node(analysis, process),
 	              node->job->running ? "is running, and waits for %s"
 	                                 : "cannot run while its unit waits for %s");

@@ -156,7 +156,8 @@ static bool begin(struct analysis *analysis, struct root *root, struct story *st
 	struct census census = count_nodes(root);
 	struct finding *finding = &story->finding;
 
-	if (is_mere_idleness(root, &census))
+	if (is_mere_idleness(root, &census) ||
+	    (analysis->snapshot->scoped && root->nodes.items[0]->index >= analysis->reached))
 		return false;
 	vec_push(analysis->arena, &story->roots, root);
 	story->lead = lead_of(root);

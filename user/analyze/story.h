@@ -28,6 +28,7 @@ void job_link_explain(struct analysis *analysis, const struct node *from, const 
                       struct link *link);
 /* Adds the timer that would start this job's unit, as a victim. */
 void job_add_timers(struct analysis *analysis, const struct node *job, struct finding *finding);
+const char *timer_describe_wait(struct analysis *analysis, const struct unit *timer, const char *service);
 
 /* Adds the link, and the processes and units of both its ends. */
 void finding_add_link(struct arena *arena, struct finding *finding, struct link link);

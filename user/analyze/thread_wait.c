@@ -1,5 +1,6 @@
 /* A process can move if any of its threads can, and a thread according to its wait. */
 #include <signal.h>
+#include <sys/syscall.h>
 
 #include "analyze/waits.h"
 
@@ -74,6 +75,19 @@ struct node *thread_node(struct analysis *analysis, const struct process *proces
 	                     expand_thread);
 }
 
+/* A runtime's housekeeping threads wake from timed futex waits all the time, and that is no work. */
+static bool is_at_work(const struct analysis *analysis, const struct process *process)
+{
+	vec_foreach(thread, &process->threads)
+		if (thread->state != THREAD_DEAD && !thread_is_followed(process, thread) &&
+		    thread->wait.kind != WAIT_IDLE &&
+		    (thread->tid == process->pid || thread->wait.syscall != SYS_futex) &&
+		    (thread->state == THREAD_RUNNING ||
+		     thread->since > analysis->now - analysis->snapshot->min_age))
+			return true;
+	return false;
+}
+
 static void expand_process(struct analysis *analysis, struct node *node)
 {
 	const struct process *process = node->process;
@@ -81,7 +95,8 @@ static void expand_process(struct analysis *analysis, struct node *node)
 
 	vec_foreach(thread, &process->threads)
 		node->can_move |= thread->state != THREAD_DEAD && !thread_is_followed(process, thread);
-	node->loosely = !alone && analysis_relatives(analysis, process)->in_job;
+	node->loosely =
+		!alone && analysis_relatives(analysis, process)->in_job && !is_at_work(analysis, process);
 	if (node->can_move && !node->loosely)
 		return;
 	vec_foreach(thread, &process->threads)

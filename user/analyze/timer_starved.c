@@ -1,23 +1,48 @@
 /* A recurring timer that cannot fire again. One whose unit has a job is that job's victim instead. */
+#include <sys/syscall.h>
+
+#include "analyze/dormancy.h"
 #include "analyze/party.h"
 #include "analyze/unit_health.h"
 #include "base/text.h"
 
+/* A recurring timer can also be a way to keep a server up. */
+static bool is_server(const struct unit *unit, const struct process *main)
+{
+	vec_foreach(thread, &main->threads)
+		if (thread->wait.kind == WAIT_EPOLL || thread->wait.kind == WAIT_EVENTS ||
+		    thread->wait.syscall == SYS_accept || thread->wait.syscall == SYS_accept4)
+			return true;
+	return text_is(unit->restart, "always") || !text_in(unit->type, "simple", "exec", "idle");
+}
+
 static bool is_long_asleep(struct analysis *analysis, const struct unit *timer, const struct unit *target)
 {
 	const struct process *main = analysis_process(analysis, target->main_pid);
-	const process_vec *children;
+	process_vec family = {};
+	nsec_t since = 0;
 
-	if (!main || !timer->period || analysis->now - timer->state_changed < 2 * timer->period)
+	if (!main || !timer->period || analysis->now - timer->state_changed < 2 * timer->period ||
+	    is_server(target, main))
 		return false;
-	/* Consulting a child puts it in the evidence, where it must still be seen to have one. */
-	children = &analysis_relatives(analysis, main)->children;
-	if (children->count && analysis_relatives(analysis, children->items[0]))
-		return false;
-	vec_foreach(thread, &main->threads)
-		if (thread->wait.kind == WAIT_TIMEOUT)
-			return false;
-	return analysis_is_ripe(analysis, process_last_ran(main));
+	vec_push(analysis->arena, &family, main);
+	return family_is_dormant(analysis, &family, 0, &since) && analysis_is_ripe(analysis, since);
+}
+
+/* A hang that holds up the timer's service is the cause, and the timer its victim. */
+static bool joins_a_finding(struct analysis *analysis, const struct unit *timer, const struct unit *target)
+{
+	vec_foreach(finding, &analysis->conclusion->verdict.findings) {
+		if (finding->certainty == CERTAINTY_RISK || !ints_contain(&finding->pids, target->main_pid))
+			continue;
+		finding_add_link(analysis->arena, finding,
+		                 (struct link){party_of_unit(timer->name), party_of_unit(target->name),
+		                               timer_describe_wait(analysis, timer, target->name),
+		                               .victim = true});
+		vec_sort_unique(&finding->units, compare_strings);
+		return true;
+	}
+	return false;
 }
 
 /* Returns why, having set the advice; or NULL if the timer is as it should be. */
@@ -75,7 +100,9 @@ void unit_find_starved_timer(struct analysis *analysis, const struct manager *ma
 	    manager_find_unit_job(manager, unit->triggers.items[0]))
 		return;
 	target = analysis_unit(analysis, manager, unit->triggers.items[0]);
-	why = target ? diagnose(analysis, unit, target, &finding) : NULL;
+	if (!target || joins_a_finding(analysis, unit, target))
+		return;
+	why = diagnose(analysis, unit, target, &finding);
 	if (!why || !analysis_is_ripe(analysis, finding.since))
 		return;
 	finding.summary = arena_printf(analysis->arena, "%s cannot fire again, so %s no longer runs",

@@ -4,12 +4,13 @@
 #include "analyze/unit_health.h"
 #include "base/text.h"
 
-/* Result= keeps the first failure, so it seldom names the limit. */
+/* Result= keeps the first failure, so it seldom names the limit. NRestarts never decays, so a restart must
+ * also have begun since the last exit. */
 static bool hit_start_limit(const struct unit *unit)
 {
 	return text_is(unit->result, "start-limit-hit") ||
 	       (!text_is(unit->restart, "no") && unit->start_limit_burst && unit->start_limit_interval &&
-	        unit->restarts >= unit->start_limit_burst);
+	        unit->restarts >= unit->start_limit_burst && unit->inactive_exited >= unit->main_exited);
 }
 
 /* No property records a stop. But then a service leaves the active state first and dies after. */
@@ -20,6 +21,16 @@ static bool was_stopped(const struct unit *unit)
 		return false;
 	return unit->active_entered >= unit->inactive_exited && unit->active_exited >= unit->main_started &&
 	       unit->active_exited < unit->main_exited;
+}
+
+/* Others run on demand, or the bus starts them. */
+static bool is_meant_to_stay_up(const struct unit *unit, bool limited)
+{
+	bool restarts_itself = !text_is(unit->restart, "no");
+
+	if (text_is(unit->type, "oneshot"))
+		return limited && (restarts_itself || unit->remain_after_exit);
+	return limited || (!text_is(unit->type, "dbus") && (!unit->transient || restarts_itself));
 }
 
 /* One that we cannot read may be. */
@@ -88,9 +99,7 @@ void unit_find_abandoned(struct analysis *analysis, const struct manager *manage
 			noop_before = noop;
 			noop = event;
 		}
-	/* These are not meant to keep running, or the bus starts them. */
-	if (!limited && (was_stopped(unit) || (!noop && (text_in(unit->type, "oneshot", "dbus") ||
-	                                                 (unit->transient && !advice.restarts_itself)))))
+	if ((!limited && was_stopped(unit)) || (!noop && !is_meant_to_stay_up(unit, limited)))
 		return;
 	if (any_is_active(analysis, manager, &unit->triggered_by) ||
 	    any_is_active(analysis, manager, &unit->upheld_by) ||

@@ -122,6 +122,20 @@ static int read_sleep(struct subject *subject, struct wait *wait)
 	return r == -EFAULT ? -ESRCH : r;
 }
 
+static int read_opened_path(struct subject *subject, struct thread *thread)
+{
+	uint64_t address = thread->wait.address;
+	char path[256] = "";
+	/* The next page may not be mapped. */
+	size_t size = MIN(sizeof(path), getpagesize() - address % getpagesize());
+	int r = target_read_memory(subject->target, address, path, size);
+
+	if (r == 0 && *path && memchr(path, 0, size))
+		vec_push(&thread->arena, &thread->awaited,
+		         (struct awaited){.descriptor.path = arena_strdup(&thread->arena, path)});
+	return r == -EFAULT ? -ESRCH : r;
+}
+
 int awaited_read(struct subject *subject, struct thread *thread)
 {
 	struct reading reading = {thread->tid, thread->wait, thread->record->registers[REGISTER_SI],
@@ -130,6 +144,8 @@ int awaited_read(struct subject *subject, struct thread *thread)
 
 	if (thread->wait.kind == WAIT_TIMEOUT)
 		return read_sleep(subject, &thread->wait);
+	if (wait_is_opening(&thread->wait))
+		return read_opened_path(subject, thread);
 	r = guard_run(subject->target.pid, read_awaited, &reading, sizeof(reading), &thread->arena);
 	thread->awaited.items = reading.awaited.items;
 	thread->awaited.count = r == 0 ? reading.awaited.count : 0;

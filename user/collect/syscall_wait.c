@@ -112,6 +112,10 @@ static struct wait decode_call(int call, const uint64_t *arguments)
 		                              : (struct wait){WAIT_EPOLL, .value = first};
 	case SYS_epoll_pwait2:
 		return arguments[3] ? timed(0) : (struct wait){WAIT_EPOLL, .value = first};
+	case SYS_open:
+		return (struct wait){.address = arguments[0]};
+	case SYS_openat:
+		return (struct wait){.address = arguments[1]};
 	case SYS_flock:
 		return (struct wait){WAIT_FLOCK, .value = first};
 	case SYS_fcntl:

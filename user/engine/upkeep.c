@@ -60,15 +60,23 @@ void upkeep_forget_jobs(struct upkeep *upkeep, struct snapshot *snapshot)
 	upkeep->jobs_are_cached = false;
 }
 
-static bool jobs_match(const struct manager *manager, const traced_job_vec *traced)
+/* The trace and ListJobs can disagree for good on whether a job runs, so each is compared with itself. */
+static uint64_t digest(const traced_job_vec *traced)
 {
-	vec_foreach(seen, traced) {
-		const struct job *job = manager_find_job(manager, seen->id);
+	uint64_t sum = 0;
 
-		if (!job || job->moved || job->running != seen->running)
+	vec_foreach(job, traced)
+		sum += hash_bytes((int[]){job->id, job->running}, sizeof(int[2]));
+	return sum;
+}
+
+static bool jobs_are_current(const struct upkeep *upkeep, const struct manager *manager,
+                             const traced_job_vec *traced)
+{
+	vec_foreach(job, &manager->jobs)
+		if (job->moved || table_get_string(&upkeep->changed, job->unit))
 			return false;
-	}
-	return manager->jobs.count == traced->count;
+	return manager->jobs.count == traced->count && upkeep->traced_digest == digest(traced);
 }
 
 static bool has_old_job(const traced_job_vec *traced, nsec_t now)
@@ -91,7 +99,8 @@ static void refresh_jobs(struct upkeep *upkeep, struct snapshot *snapshot, struc
 	if (trace && !has_old_job(&traced, now)) {
 		upkeep_forget_jobs(upkeep, snapshot);
 		manager->jobs_fact = FACT_KNOWN;
-	} else if (trace && !jobs_match(manager, &traced) && manager->jobs_fact != FACT_FAILED) {
+	} else if (trace && !jobs_are_current(upkeep, manager, &traced) &&
+	           manager->jobs_fact != FACT_FAILED) {
 		upkeep_forget_jobs(upkeep, snapshot);
 		upkeep->jobs_changed = now;
 	} else if (manager->jobs_fact == FACT_UNASKED ||
@@ -100,6 +109,7 @@ static void refresh_jobs(struct upkeep *upkeep, struct snapshot *snapshot, struc
 	} else {
 		upkeep->jobs_are_cached = manager->jobs.count;
 	}
+	upkeep->traced_digest = digest(&traced);
 }
 
 static bool has_lost_a_process(const struct snapshot *snapshot, const struct unit *unit)

@@ -8,7 +8,8 @@ struct upkeep {
 	nsec_t all_read; /* 0 has all of it read anew */
 	nsec_t jobs_read;
 	nsec_t jobs_changed;
-	bool jobs_are_cached; /* in this scan */
+	uint64_t traced_digest; /* of the traced jobs at the last scan */
+	bool jobs_are_cached;   /* in this scan */
 
 	/* The units that were traced since the last scan. */
 	struct arena arena;

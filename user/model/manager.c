@@ -17,6 +17,11 @@ struct job *manager_find_unit_job(const struct manager *manager, const char *uni
 	return NULL;
 }
 
+bool job_goes_down(const struct job *job)
+{
+	return text_in(job->type, "stop", "restart");
+}
+
 struct unit *manager_find_unit(const struct manager *manager, const char *name)
 {
 	size_t number = (size_t)table_get_string(&manager->unit_numbers, name);

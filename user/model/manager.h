@@ -98,6 +98,7 @@ struct manager {
 
 struct job *manager_find_job(const struct manager *manager, int id);
 struct job *manager_find_unit_job(const struct manager *manager, const char *unit);
+bool job_goes_down(const struct job *job);
 struct unit *manager_find_unit(const struct manager *manager, const char *name);
 /* Moves the other units. */
 struct unit *manager_add_unit(struct manager *manager, const char *name);

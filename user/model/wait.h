@@ -81,4 +81,10 @@ struct awaited {
 	struct peer peer;
 };
 
+/* As for a FIFO that has no other end yet. Its address is the path's. */
+static inline bool wait_is_opening(const struct wait *wait)
+{
+	return wait->kind == WAIT_NONE && wait->address;
+}
+
 const char *wait_syscall_name(struct arena *arena, const struct wait *wait);

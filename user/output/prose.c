@@ -63,6 +63,9 @@ const char *prose_outlook(struct arena *arena, const struct finding *finding, co
 	/* Nothing waits in these, so they have no age and no end. */
 	if (finding->certainty == CERTAINTY_RISK || finding->kind == KIND_FORK_UNLOCK_UNPAIRED)
 		return "";
+	/* Nor does a timeout bear on the state of a unit. */
+	if (finding->kind >= KIND_UNIT_ABANDONED)
+		return arena_printf(arena, "for %s", age(arena, finding, origin));
 	if (finding->since_is_lower_bound && origin->now - finding->since < 100 * MSEC)
 		return ending(arena, finding, origin);
 	return arena_printf(arena, "for %s, and %s", age(arena, finding, origin),
