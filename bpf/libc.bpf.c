@@ -57,17 +57,21 @@ static __always_inline struct task_struct *current_task(void)
 	return (struct task_struct *)bpf_get_current_task();
 }
 
-/* A page that cannot be read has never been written, so it holds what the file does. */
+/* A probe cannot fault a page in, and after each fork the pages are being copied. What cannot be read is
+ * taken to be as in a healthy fork. */
 static __always_inline struct libc_reading read_state(const struct pt_regs *registers, enum libc_site site)
 {
 	struct libc_reading reading = {.time = bpf_ktime_get_ns()};
 	const char *bias = (const char *)(registers->ip - libc.sites[site]);
+	bool unlocks = site >= SITE_UNLOCK;
+	bool has_flag =
+		!bpf_probe_read_user(&reading.flag, libc.three_state ? sizeof(int) : 1, bias + libc.flag);
+	bool has_word = !bpf_probe_read_user(&reading.lock_word, sizeof(int), bias + libc.list_lock);
 
-	if (!libc.three_state)
-		bpf_probe_read_user(&reading.flag, 1, bias + libc.flag);
-	else if (bpf_probe_read_user(&reading.flag, sizeof(reading.flag), bias + libc.flag))
-		reading.flag = -1;
-	bpf_probe_read_user(&reading.lock_word, sizeof(reading.lock_word), bias + libc.list_lock);
+	if (!has_flag)
+		reading.flag = !unlocks || !has_word || reading.lock_word;
+	if (!has_word)
+		reading.lock_word = unlocks && reading.flag >= 1;
 	return reading;
 }
 
@@ -123,6 +127,7 @@ static __always_inline void tell(const struct pt_regs *registers, enum libc_site
 	bpf_core_read(record->program, sizeof(record->program), &leader->comm);
 	bpf_probe_read_kernel(&copy, sizeof(copy), registers);
 	registers_in_dwarf_order(record->registers, &copy);
+	record->lock_site = copy.ip - libc.sites[site] + libc.sites[SITE_LOCK];
 	record->stack_size = 0;
 	for (__u64 at = 0; at < sizeof(record->stack); at += STACK_PIECE) {
 		if (bpf_probe_read_user(record->stack + at, STACK_PIECE, (const void *)(copy.sp + at)))

@@ -48,6 +48,7 @@ struct libc_record {
 	__u64 execs;
 	struct libc_reading reading;
 	struct libc_reading lock; /* of the same fork, unless that was told already */
+	__u64 lock_site;          /* with it as ip, the stack is the one that took the lock */
 	__u64 registers[17];      /* in DWARF's order */
 	char stack[STACK_PIECES * STACK_PIECE];
 };

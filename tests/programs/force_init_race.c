@@ -1,7 +1,7 @@
 /* Forces the race between ptmalloc's initialisation and fork, on an unmodified glibc. Link with jemalloc.
  *
  *   victim [N]  the parent keeps the malloc locks; the late thread blocks in malloc_trim, and N in fork
- *   no-victim   the same, but the late thread leaves malloc_trim after the initialiser, and nobody blocks
+ *   no-victim   the same, but the late thread is called back out of malloc_trim, and nobody blocks
  *   unfinished  the late thread stays inside the initialiser, and another blocks; the mode for glibc 2.12
  *   child       only the child keeps the locks, and blocks in malloc_trim
  *   both        parent and child keep them, and both block
@@ -12,6 +12,7 @@
  * The forking thread steps itself up to the system call, where it has been through the lock function. */
 #include "program.h"
 
+#include <fcntl.h>
 #include <malloc.h>
 #include <setjmp.h>
 #include <sys/mman.h>
@@ -28,7 +29,8 @@ static volatile int *flag;
 static sem_t may_start, about_to_store, may_store, has_stored, may_finish, has_finished;
 static void (*before_clone)(void), (*after_clone)(void);
 static __thread bool is_late_thread;
-static bool spare_late_thread;
+static int late_tid;
+static pthread_barrier_t may_fork;
 static sigjmp_buf out_of_malloc_trim;
 static pid_t parent;
 
@@ -78,26 +80,26 @@ static bool is_about_to_clone(const greg_t *registers)
 	       (registers[REG_RAX] == SYS_clone || registers[REG_RAX] == SYS_rt_sigprocmask);
 }
 
-static bool is_about_to_lock(const greg_t *registers)
+/* The late thread's next sleep after the initialiser is on an arena's lock. */
+static void call_back_late_thread(pthread_t thread)
 {
-	const char *code = (const char *)registers[REG_RIP];
+	char path[64], call[8] = "";
 
-	return !memcmp(code + (*code == '\xf0'), "\x0f\xb1", 2); /* [lock] cmpxchg */
+	snprintf(path, sizeof(path), "/proc/self/task/%d/syscall", late_tid);
+	while (strncmp(call, "202 ", 4) != 0) {
+		int fd = open(path, O_RDONLY);
+
+		must(read(fd, call, sizeof(call)) > 0);
+		close(fd);
+		usleep(200);
+	}
+	pthread_kill(thread, SIGUSR1);
+	await(&has_finished);
 }
 
-/* Returns true to take another step. */
-static bool step_late_thread(const greg_t *registers)
+static void on_call_back(int signal)
 {
-	static bool was_held;
-
-	if (!was_held) {
-		was_held = true;
-		sem_post(&has_stored);
-		await(&may_finish);
-	}
-	if (*flag == 1 && is_about_to_lock(registers))
-		siglongjmp(out_of_malloc_trim, 1);
-	return spare_late_thread;
+	siglongjmp(out_of_malloc_trim, signal);
 }
 
 static void on_step(int signal, siginfo_t *info, void *context)
@@ -106,8 +108,8 @@ static void on_step(int signal, siginfo_t *info, void *context)
 
 	must(signal == info->si_signo);
 	if (is_late_thread) {
-		if (step_late_thread(registers))
-			return;
+		sem_post(&has_stored);
+		await(&may_finish);
 	} else if (before_clone) {
 		if (!is_about_to_clone(registers))
 			return;
@@ -140,11 +142,18 @@ static NAMED void *trim(void *unused)
 static void *late_thread(void *unused)
 {
 	is_late_thread = true;
+	late_tid = (int)syscall(SYS_gettid);
 	await(&may_start);
 	if (!sigsetjmp(out_of_malloc_trim, 1))
 		trim(NULL);
 	sem_post(&has_finished);
 	return unused;
+}
+
+static void *fork_when_told(void *unused)
+{
+	pthread_barrier_wait(&may_fork);
+	return fork_and_reap(unused);
 }
 
 static void let_late_thread_store(void)
@@ -184,14 +193,20 @@ int main(int argc, char **argv)
 {
 	struct sigaction action = {.sa_sigaction = on_step, .sa_flags = SA_SIGINFO};
 	bool child_blocks = mode_is(argv, "child") || mode_is(argv, "both");
+	int victims = number_argument(argc, argv, 2, 1);
+	pthread_t late, last;
 
 	must(argc > 1);
 	if (mode_is(argv, "fixed"))
 		malloc_trim(0);
 	parent = getpid();
-	spare_late_thread = mode_is(argv, "no-victim");
 	sigaction(SIGTRAP, &action, NULL);
-	start_thread(late_thread, NULL);
+	signal(SIGUSR1, on_call_back);
+	late = start_thread(late_thread, NULL);
+	/* Once a fork is stuck, jemalloc's handlers keep any more threads from starting. */
+	must(!pthread_barrier_init(&may_fork, NULL, victims + 1));
+	while (--victims)
+		start_thread(fork_when_told, NULL);
 	wait_for_gate();
 	clearenv(); /* the initialiser reads it all, a step at a time */
 
@@ -214,13 +229,15 @@ int main(int argc, char **argv)
 		return pthread_join(start_thread(trim, NULL), NULL);
 	if (flag && !after_clone)
 		let_late_thread_finish();
+	if (mode_is(argv, "no-victim"))
+		call_back_late_thread(late);
 
 	say("raced\n");
 	if (mode_is(argv, "child"))
 		return reap();
 	if (mode_is(argv, "no-victim") || mode_is(argv, "unpaired"))
 		idle(NULL);
-	for (int victims = number_argument(argc, argv, 2, 1); victims > 1; victims--)
-		start_thread(fork_and_reap, NULL);
-	return pthread_join(start_thread(fork_and_reap, NULL), NULL);
+	last = start_thread(fork_when_told, NULL);
+	pthread_barrier_wait(&may_fork);
+	return pthread_join(last, NULL);
 }

@@ -19,7 +19,7 @@ HANGS = {
     "mutex_ring 5 20": Hang("futex*26", "lock-cycle", "take_two", through="lock"),
     "join_cycle": Hang("futex*2", "lock-cycle", "want_mutex"),
     "join_cycle bystander": Hang("futex*2 pause", "lock-cycle", "want_mutex", "suspected"),
-    "atfork_order": Hang("futex*2", "lock-cycle", "prepare_a fork_and_reap"),
+    "atfork_order": Hang("futex*2", "lock-cycle", "prepare_a fork take_a_then_b"),
     "rwlock_cycle": Hang("futex*2", "lock-cycle", "write_b_read_a"),
     "stdio_cycle": Hang("futex*2", "lock-cycle", "lock_and_print"),
     "loader_cycle": Hang("futex*2", "lock-cycle", "visit_library dl_iterate_phdr"),
@@ -73,11 +73,16 @@ def test_hangs_are_proven_on_a_stripped_libc(hang, check, libc, version):
         hung.command.stop()
 
 
-@pytest.mark.parametrize("line", ["mutex_ring 2", "fork_with_mutex_held", "pipe_cycle unread"])
+@pytest.mark.parametrize("line", ["mutex_ring 2", "fork_with_mutex_held"])
 def test_hangs_are_proven_without_bpf(hang, run, without_bpf, line):
     result = run([*without_bpf, "check", "--json", "--pid", hang(line).pid])
     only_finding(result, HANGS[line].kind)
     assert result.select("coverage", reason="bpf"), result
+
+
+def test_a_pipe_cycle_is_proven_only_if_every_process_could_be_searched(hang, run, without_bpf):
+    result = run([*without_bpf, "check", "--json", "--min-age", "0s", "--pid", hang("pipe_cycle unread").pid])
+    only_finding(result, "lock-cycle", "suspected" if result.select("coverage", blind=True) else "proven")
 
 
 def test_an_inherited_libc_lock_names_the_function_and_the_parent_is_a_victim(hang, check):

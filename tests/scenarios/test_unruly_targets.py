@@ -75,6 +75,16 @@ def test_a_tar_pit_holds_up_neither_check_nor_watch(tar_pit, ring, hangsnoop, wa
     assert watcher.wait(30).status == 0
 
 
+@pytest.mark.parametrize("tar_pit", ["map_lock_holder"], indirect=True)
+def test_no_probe_is_attached_while_that_would_stall_every_fork(tar_pit, ring, watch, libc, wait_until):
+    """The stuck process is outside the scope, and maps the same libc."""
+    watcher = watch("--pid", ring.pid)
+    assert f"pid {tar_pit.pid} " in watcher.wait_for("coverage", reason="libc", blind=False)["detail"]
+    assert patched_bytes(ring.pid, libc("2.36").path) == 0
+    tar_pit.command.stop(signal.SIGKILL)
+    wait_until(lambda: patched_bytes(ring.pid, libc("2.36").path))
+
+
 def test_hostile_names_stay_text(target, program, check, hangsnoop, tmp_path):
     disguised = tmp_path / HOSTILE / HOSTILE
     disguised.parent.mkdir()

@@ -10,6 +10,7 @@ struct relatives {
 	process_vec children;
 	bool in_job; /* a job waits for it, or for an ancestor */
 	bool consulted;
+	bool has_stuck_child;
 };
 
 struct analysis {

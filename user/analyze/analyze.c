@@ -6,6 +6,11 @@
 #include "analyze/waits.h"
 #include "base/text.h"
 
+/* Of victims outside the scope. Each costs a pass over the graph. */
+enum {
+	MOST_GENERATIONS = 16
+};
+
 static struct relatives *relatives_of(struct analysis *analysis, const struct process *process)
 {
 	return &analysis->relatives[process - analysis->snapshot->processes.items];
@@ -127,23 +132,31 @@ static void seed_process(struct analysis *analysis, const struct process *proces
 			thread_node(analysis, process, thread);
 }
 
-static void seed_ancestors(struct analysis *analysis, const struct process *process, struct table *seeded)
+static void grow_and_solve(struct analysis *analysis)
 {
-	while ((process = analysis_process(analysis, process->parent)) &&
-	       !table_get_number(seeded, process->pid)) {
-		table_set_number(analysis->arena, seeded, process->pid, analysis);
-		vec_foreach(thread, &process->threads)
-			if (thread_is_followed(process, thread))
-				thread_node(analysis, process, thread);
-	}
+	analysis_expand(analysis);
+	solve(analysis->arena, &analysis->nodes);
 }
 
-/* Nothing leads from a cause to its victims, so the likely ones are added once something is stuck. */
-static void seed_victims(struct analysis *analysis)
+static void seed_parent(struct analysis *analysis, const struct process *process)
 {
-	struct table seeded = {};
-	bool job_is_stuck = false;
+	const struct process *parent = analysis_process(analysis, process->parent);
+
+	if (!parent || relatives_of(analysis, parent)->has_stuck_child)
+		return;
+	relatives_of(analysis, parent)->has_stuck_child = true;
+	vec_foreach(thread, &parent->threads)
+		if (thread->wait.kind == WAIT_CHILD || thread->wait.kind == WAIT_SIGNAL ||
+		    thread->wait.kind == WAIT_READ || thread->wait.kind == WAIT_POLL)
+			thread_node(analysis, parent, thread);
+}
+
+/* Nothing leads from a cause to its victims, so the likely ones are added once something is stuck: all jobs,
+ * and parents for as long as they turn out to be stuck too. Returns whether any was. */
+static bool seed_victims(struct analysis *analysis)
+{
 	size_t known = analysis->nodes.count;
+	bool job_is_stuck = false;
 
 	for (size_t i = 0; i < known; i++) {
 		const struct node *node = analysis->nodes.items[i];
@@ -152,18 +165,13 @@ static void seed_victims(struct analysis *analysis)
 			continue;
 		job_is_stuck |= node->job != NULL;
 		if (node->process)
-			seed_ancestors(analysis, node->process, &seeded);
+			seed_parent(analysis, node->process);
 	}
 	vec_foreach(manager, &analysis->snapshot->managers)
 		vec_foreach(job, &manager->jobs)
 			if (job_is_stuck)
 				job_node(analysis, manager, job);
-}
-
-static void grow_and_solve(struct analysis *analysis)
-{
-	analysis_expand(analysis);
-	solve(analysis->arena, &analysis->nodes);
+	return analysis->nodes.count > known;
 }
 
 static void find_stalls(struct analysis *analysis)
@@ -198,8 +206,7 @@ struct conclusion analyze(const struct snapshot *snapshot)
 	grow_and_solve(&analysis);
 	find_stalls(&analysis);
 	analysis.reached = analysis.nodes.count;
-	seed_victims(&analysis);
-	if (analysis.nodes.count > analysis.reached)
+	for (int i = 0; i < MOST_GENERATIONS && seed_victims(&analysis); i++)
 		grow_and_solve(&analysis);
 	holders_finish_search(&analysis);
 	stories_tell(&analysis);

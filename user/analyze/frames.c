@@ -100,9 +100,9 @@ enum libc_use frames_libc_use(const struct thread *thread, bool waits_for_it)
 			continue;
 		if (!first && (waits_for_it || is_plain_sleep(&thread->wait)))
 			continue;
-		/* What started the thread: nothing lies beneath it, or only the program's _start. */
-		if (first && !interrupted && end + 1 >= stack->frames.count &&
-		    (stack->complete || !entry_of(stack, first, end)))
+		/* What started the thread: nothing lies beneath it, or only the program's _start. And a stack
+		 * that is cut short may end in noise. */
+		if (first && !interrupted && (!stack->complete || end + 1 >= stack->frames.count))
 			continue;
 		use = MAX(use, interrupted ? LIBC_USE_INTERRUPTED : LIBC_USE_INSIDE);
 	}

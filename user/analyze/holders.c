@@ -5,6 +5,7 @@
 struct holders {
 	struct table by_file;
 	bool complete;
+	bool has_unreadable;
 };
 
 static bool is_parked(const struct analysis *analysis, const struct process *process)
@@ -25,6 +26,7 @@ static struct holders *index_holders(struct analysis *analysis)
 	holders->complete = !analysis->snapshot->omits_unsearched;
 	vec_foreach(process, &analysis->snapshot->processes) {
 		holders->complete &= process_is_searched(process);
+		holders->has_unreadable |= process->descriptors.fact == FACT_FAILED;
 		if (!process->descriptors.fact && process_live_thread(process) &&
 		    (analysis->relatives[process - analysis->snapshot->processes.items].in_job ||
 		     is_parked(analysis, process)))
@@ -52,7 +54,7 @@ holding_vec holders_find(struct analysis *analysis, struct node *node)
 	analysis->holders = analysis->holders ?: index_holders(analysis);
 	list = table_get(&analysis->holders->by_file, key, sizeof(key));
 	node->unsearched = !analysis->holders->complete;
-	node->guessed |= !analysis->snapshot->sees_all_processes;
+	node->guessed |= !analysis->snapshot->sees_all_processes || analysis->holders->has_unreadable;
 	if (!list)
 		return (holding_vec){};
 	vec_foreach(holding, list)
@@ -76,6 +78,19 @@ static bool is_mostly_searched(const struct snapshot *snapshot)
 	return 2 * searched > snapshot->processes.count;
 }
 
+/* One that cannot be read matters only where it stands in the way of a proof. */
+static void note_unreadable(struct analysis *analysis)
+{
+	bool matters = false;
+
+	vec_foreach(node, &analysis->nodes)
+		matters |= ((*node)->type == PARTY_PIPE || (*node)->type == PARTY_FILE_LOCK) &&
+		           (*node)->stuck[LEVEL_LOOSE];
+	vec_foreach(process, &analysis->snapshot->processes)
+		if (matters && process->descriptors.fact == FACT_FAILED)
+			ask(analysis, process, 0);
+}
+
 void holders_finish_search(struct analysis *analysis)
 {
 	const need_vec *needs = &analysis->conclusion->needs;
@@ -88,6 +103,7 @@ void holders_finish_search(struct analysis *analysis)
 			inode = (*node)->awaited->descriptor.inode;
 			table_set_number(analysis->arena, &sought, inode, *node);
 		}
+	note_unreadable(analysis);
 	if (!inode || (other_needs && !is_mostly_searched(analysis->snapshot)))
 		return;
 	vec_foreach(process, &analysis->snapshot->processes)

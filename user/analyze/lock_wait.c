@@ -94,6 +94,15 @@ static bool is_idle_call(const struct stack *stack)
 	       frames_pass_through(stack, "pthread_barrier_") || frames_pass_through(stack, "sem_");
 }
 
+/* A stack that is cut short inside libc may be a damaged one, of any lock. */
+static bool is_libc_at_work(const struct stack *stack)
+{
+	return module_is_c_runtime(stack->frames.items[0].module) &&
+	       !text_is(stack->frames.items[0].function, "__lll_lock_wait") &&
+	       (stack->complete || frames_caller(stack)) && !frames_pass_through(stack, "syscall") &&
+	       !frames_pass_through(stack, "pthread_rwlock_");
+}
+
 /* Sets `expand` to NULL if this is no wait for a lock. */
 static struct node glibc_lock(const struct node *waiter, const struct lock_words *words, expander *expand)
 {
@@ -115,8 +124,7 @@ static struct node glibc_lock(const struct node *waiter, const struct lock_words
 		*expand = expand_mutex;
 		return (struct node){.name = "mutex"};
 	}
-	if (usual && !wait->shared && module_is_c_runtime(stack->frames.items[0].module) &&
-	    !frames_pass_through(stack, "syscall") && !frames_pass_through(stack, "pthread_rwlock_")) {
+	if (usual && !wait->shared && is_libc_at_work(stack)) {
 		*expand = words->is_stream_lock && !frames_in_allocator(stack) ? expand_stream_lock
 		                                                               : libc_lock_expand;
 		return (struct node){.name = *expand == expand_stream_lock ? "stream lock" : "libc lock"};
@@ -169,6 +177,16 @@ void lock_wait(struct analysis *analysis, struct node *node)
 	               ?: analysis_node(analysis, (uint64_t[3]){process->pid, template.address}, &template,
 	                                expand);
 	analysis_edge(analysis, node, lock, "waits for %s");
+}
+
+/* The words come first, which spares every idle thread an unwind. */
+void old_rwlock_wait(struct analysis *analysis, struct node *node)
+{
+	const struct lock_words *words = words_at(analysis, node->process, node->thread->wait.address);
+
+	if (words && words->rwlock_writer && analysis_has_stack(analysis, node->process, node->thread) &&
+	    frames_pass_through(&node->thread->stack, "pthread_rwlock_"))
+		lock_wait(analysis, node);
 }
 
 void join_wait(struct analysis *analysis, struct node *node)

@@ -4,7 +4,7 @@
 #include "base/text.h"
 
 /* A race that leaks does so within this time, and is then told as the leak. */
-#define RACE_GRACE SECOND
+#define RACE_GRACE (2 * SECOND)
 
 struct trace {
 	event_vec events;

@@ -4,10 +4,28 @@
 
 #include "analyze/waits.h"
 
+static bool may_be_orphaned(const struct process *process, const struct thread *thread)
+{
+	return process->forked && !thread->wait.shared && process_live_threads(process) == 1;
+}
+
+static bool may_be_in_rwlock(const struct process *process, const struct thread *thread)
+{
+	return thread->wait.plain && !thread->wait.shared && process_has_old_rwlocks(process);
+}
+
+static void idle_wait(struct analysis *analysis, struct node *node)
+{
+	if (may_be_in_rwlock(node->process, node->thread))
+		old_rwlock_wait(analysis, node);
+	if (!node->edges.count && may_be_orphaned(node->process, node->thread))
+		orphaned_wait(analysis, node);
+}
+
 bool thread_is_followed(const struct process *process, const struct thread *thread)
 {
 	if (thread->wait.kind == WAIT_IDLE)
-		return process->forked && !thread->wait.shared && process_live_threads(process) == 1;
+		return may_be_orphaned(process, thread) || may_be_in_rwlock(process, thread);
 	return thread->wait.kind != WAIT_NONE && thread->wait.kind != WAIT_TIMEOUT;
 }
 
@@ -42,7 +60,7 @@ static bool is_settled(struct analysis *analysis, const struct node *node)
 static void expand_thread(struct analysis *analysis, struct node *node)
 {
 	static const expander expanders[WAIT_KINDS] = {
-		[WAIT_IDLE] = orphaned_wait,
+		[WAIT_IDLE] = idle_wait,
 		[WAIT_LOCK] = lock_wait,
 		[WAIT_JOIN] = join_wait,
 		[WAIT_CHILD] = child_wait,
@@ -63,7 +81,8 @@ static void expand_thread(struct analysis *analysis, struct node *node)
 		return;
 	expanders[kind](analysis, node);
 	/* Every wait but a lock's is a cancellation point. */
-	if (kind != WAIT_LOCK && node->edges.count && !node->needs_all && !node->can_move)
+	if (kind != WAIT_LOCK && kind != WAIT_IDLE && node->edges.count && !node->needs_all &&
+	    !node->can_move)
 		analysis_proviso(analysis, node, node->process);
 }
 

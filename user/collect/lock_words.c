@@ -36,8 +36,20 @@ struct rwlock_memory {
 	int writer;
 };
 
+/* Up to 2.24. Waiters sleep on a counter, as they do on a condition variable. */
+struct old_rwlock_memory {
+	uint32_t guard;
+	uint32_t readers;
+	uint32_t reader_wakeups;
+	uint32_t writer_wakeups;
+	uint32_t queued_readers;
+	uint32_t queued_writers;
+	int writer;
+};
+
 struct reading {
 	int tid;
+	bool has_old_rwlocks;
 	struct lock_words lock;
 };
 
@@ -71,6 +83,17 @@ static void read_rwlock(int tid, struct lock_words *lock, size_t futex_offset)
 	lock->rwlock_address = lock->address - futex_offset;
 }
 
+static void read_old_rwlock(int tid, struct lock_words *lock, size_t futex_offset)
+{
+	struct old_rwlock_memory rwlock;
+
+	if (target_peek(tid, lock->address - futex_offset, &rwlock, sizeof(rwlock)) < 0 || rwlock.guard ||
+	    rwlock.readers || !as_tid((int)(rwlock.queued_readers + rwlock.queued_writers)))
+		return;
+	lock->rwlock_writer = as_tid(rwlock.writer);
+	lock->rwlock_address = lock->address - futex_offset;
+}
+
 static int read_words(unused struct arena *arena, void *arguments)
 {
 	struct reading *reading = arguments;
@@ -92,15 +115,14 @@ static int read_words(unused struct arena *arena, void *arguments)
 		lock->is_stream_lock = true;
 		lock->stream_owner = as_tid(owner);
 	}
-	read_rwlock(reading->tid, lock,
-	            lock->address % 8 ? offsetof(struct rwlock_memory, writers)
-	                              : offsetof(struct rwlock_memory, phase));
+	/* Both layouts have the readers' futex at 8, and the writers' at 12. */
+	(reading->has_old_rwlocks ? read_old_rwlock : read_rwlock)(reading->tid, lock, 8 + lock->address % 8);
 	return 0;
 }
 
 int lock_words_read(struct subject *subject, struct lock_words *lock)
 {
-	struct reading reading = {subject->target.tid, *lock};
+	struct reading reading = {subject->target.tid, process_has_old_rwlocks(subject->process), *lock};
 	int r = guard_run(subject->target.pid, read_words, &reading, sizeof(reading), &subject->arena);
 
 	*lock = reading.lock;

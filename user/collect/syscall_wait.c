@@ -9,6 +9,8 @@
 #include "model/registers.h"
 
 enum {
+	CALL_32_READ = 3,
+	CALL_32_WRITE = 4,
 	CALL_32_WAITPID = 7,
 	CALL_32_WAIT4 = 114,
 	CALL_32_FUTEX = 240,
@@ -146,6 +148,9 @@ static struct wait decode_32_bit_call(const struct task_record *record)
 
 	if (record->syscall == CALL_32_FUTEX || record->syscall == CALL_32_FUTEX_TIME64)
 		return decode_futex(arguments);
+	if (record->syscall == CALL_32_READ || record->syscall == CALL_32_WRITE)
+		return decode_call(record->syscall == CALL_32_READ ? SYS_read : SYS_write,
+		                   (const uint64_t[5]){arguments[0]});
 	if (record->syscall == CALL_32_WAITPID || record->syscall == CALL_32_WAIT4)
 		return decode_child((int)arguments[0], arguments[2]);
 	return (struct wait){};

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "collect/subject.h"
+#include "engine/probe_hazard.h"
 #include "probe/loader.h"
 
 /* A probe keeps its file's mount busy, but a libc that was just in use is likely to be so again. */
@@ -18,6 +19,7 @@ struct placement {
 	const char *path;
 	struct libc_attachment *attachment; /* NULL if that failed */
 	int error;
+	int blocker;         /* the pid that makes attaching unsafe */
 	const char *problem; /* with the file itself */
 	nsec_t tried;
 	nsec_t wanted;
@@ -49,21 +51,39 @@ static struct placement *find(const struct probing *probing, int serial, int pid
 	return NULL;
 }
 
-static void place(struct probing *probing, struct placement placement, int fd,
-                  const struct libc_layout *layout)
+static void attach(struct probing *probing, struct scanner *scanner, struct placement *placement, int fd,
+                   const struct libc_layout *layout)
+{
+	placement->tried = clock_now();
+	placement->blocker = probe_hazard_find(scanner, placement->serial);
+	placement->error = placement->blocker ? -EBUSY
+	                   : fd < 0           ? fd
+	                            : libc_probes_attach(probing->probes, fd, layout, placement->pid,
+	                                                 &placement->attachment);
+}
+
+static void place(struct probing *probing, struct scanner *scanner, struct placement placement, int fd,
+                  struct libc_layout layout)
 {
 	placement.path = arena_strdup(&probing->arena, placement.path);
-	placement.tried = placement.wanted = clock_now();
-	if (!libc_can_be_probed(layout))
-		placement.problem = arena_strdup(
-			&probing->arena, *layout->problem ? layout->problem : "it has no race to show");
-	else if (fd < 0)
-		placement.error = fd;
+	placement.wanted = clock_now();
+	if (libc_can_be_probed(&layout))
+		attach(probing, scanner, &placement, fd, &layout);
 	else
-		placement.error =
-			libc_probes_attach(probing->probes, fd, layout, placement.pid, &placement.attachment);
+		placement.problem = arena_strdup(&probing->arena,
+		                                 *layout.problem ? layout.problem : "it has no race to show");
 	if (!target_is_gone(placement.error))
 		vec_push(&probing->arena, &probing->placements, placement);
+}
+
+static void retry_file(struct probing *probing, struct scanner *scanner, struct placement *placement)
+{
+	const struct libc_entry *entry;
+	cleanup(closep) int fd = libc_catalogue_open(&scanner->collector.libcs, placement->path, &entry);
+	struct libc_layout layout = fd < 0 ? (struct libc_layout){} : entry->layout;
+
+	placement->serial = fd < 0 ? 0 : entry->serial;
+	attach(probing, scanner, placement, libc_can_be_probed(&layout) ? fd : -ESTALE, &layout);
 }
 
 int probing_add_file(struct probing *probing, struct scanner *scanner, const char *path)
@@ -75,9 +95,9 @@ int probing_add_file(struct probing *probing, struct scanner *scanner, const cha
 		return fd;
 	if (scanner->iterator && scanner->settings->probes != PROBES_OFF &&
 	    !find(probing, entry->serial, EVERY_PROCESS, 0))
-		place(probing,
+		place(probing, scanner,
 		      (struct placement){entry->serial, EVERY_PROCESS, .path = path, .permanent = true}, fd,
-		      &entry->layout);
+		      entry->layout);
 	return 0;
 }
 
@@ -140,22 +160,24 @@ static void probe_process(struct probing *probing, struct scanner *scanner, stru
 	if (fd >= 0 && (libc_catalogue_add(&scanner->collector.libcs, process->pid, fd, &entry) < 0 ||
 	                entry->serial != process->libc.serial))
 		return;
-	place(probing, (struct placement){entry->serial, pid, process->start, .path = process->libc.path}, fd,
-	      &entry->layout);
+	place(probing, scanner,
+	      (struct placement){entry->serial, pid, process->start, .path = process->libc.path}, fd,
+	      entry->layout);
 }
 
 static bool is_stale(const struct placement *placement, nsec_t now)
 {
-	return !placement->permanent && (placement->wanted + KEPT_UNUSED < now ||
+	return !placement->permanent && (placement->blocker || placement->wanted + KEPT_UNUSED < now ||
 	                                 (placement->error && placement->tried + RETRY_AFTER < now));
 }
 
-static void drop_stale(struct probing *probing, nsec_t now)
+static void drop_stale(struct probing *probing, struct scanner *scanner)
 {
 	struct probing kept = {probing->probes, .has_swept = true};
 
 	vec_foreach(placement, &probing->placements) {
-		if (!is_stale(placement, now)) {
+		if (!is_stale(placement, scanner->snapshot.origin.now) ||
+		    (placement->attachment && probe_hazard_find(scanner, placement->serial))) {
 			placement->path = arena_strdup(&kept.arena, placement->path);
 			placement->problem = arena_strdup(&kept.arena, placement->problem);
 			vec_push(&kept.arena, &kept.placements, *placement);
@@ -170,13 +192,16 @@ static void drop_stale(struct probing *probing, nsec_t now)
 static void add_gap(struct scanner *scanner, const struct placement *placement)
 {
 	cleanup(arena_free) struct arena arena = {};
+	bool of_bpf = !placement->problem && !placement->blocker;
+	const char *cause = placement->blocker ? arena_printf(&arena, "that could stall every fork on the host while pid %d is in D state", placement->blocker)
+	                                       : placement->problem ?: strerror(-placement->error);
 
 	scanner_add_gap(
 		scanner,
-		(struct gap){placement->problem ? GAP_LIBC : GAP_BPF, placement->path,
-	                     arena_printf(&arena, "it cannot be probed (%s), so its forks give no timeline",
-	                                  placement->problem ?: strerror(-placement->error)),
-	                     .remedy = placement->problem ? NULL : loader_remedy(placement->error)});
+		(struct gap){
+			of_bpf ? GAP_BPF : GAP_LIBC, placement->path,
+			arena_printf(&arena, "it is not probed (%s), so its forks give no timeline", cause),
+			.remedy = of_bpf ? loader_remedy(placement->error) : NULL});
 }
 
 static void follow_scope(struct probing *probing, const struct scanner *scanner)
@@ -220,10 +245,13 @@ void probing_update(struct probing *probing, struct scanner *scanner)
 		     (mode == PROBES_AUTO && can_still_race(process) &&
 		      process->fork_locks.fact == FACT_KNOWN && process->fork_locks.flag < 1)))
 			probe_process(probing, scanner, process);
-	drop_stale(probing, scanner->snapshot.origin.now);
-	vec_foreach(placement, &probing->placements)
+	vec_foreach(placement, &probing->placements) {
+		if (placement->permanent && placement->blocker)
+			retry_file(probing, scanner, placement);
 		if (!placement->attachment)
 			add_gap(scanner, placement);
+	}
+	drop_stale(probing, scanner);
 	if (scanner->snapshot.scoped)
 		follow_scope(probing, scanner);
 	forget_unused_libcs(probing, scanner);

@@ -71,8 +71,7 @@ size_t process_live_threads(const struct process *process)
 
 bool process_is_searched(const struct process *process)
 {
-	return process->descriptors.fact == FACT_KNOWN || process->descriptors.fact == FACT_GONE ||
-	       !process_live_thread(process);
+	return process->descriptors.fact || !process_live_thread(process);
 }
 
 nsec_t process_last_ran(const struct process *process)
@@ -92,6 +91,12 @@ const char *process_program(const struct process *process)
 bool process_same_program(const struct process *a, const struct process *b)
 {
 	return text_is(a->identity.exe, b->identity.exe ?: "");
+}
+
+bool process_has_old_rwlocks(const struct process *process)
+{
+	return process->libc.three_state && process->libc.version &&
+	       strverscmp(process->libc.version, "2.25") < 0;
 }
 
 bool signals_catch(const struct signals *signals, int signal)

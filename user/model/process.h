@@ -168,6 +168,8 @@ nsec_t process_last_ran(const struct process *process);
 /* The same in every run: its program's file name, or else its own name. */
 const char *process_program(const struct process *process);
 bool process_same_program(const struct process *a, const struct process *b);
+/* Up to glibc 2.24, a wait for one looks like a wait for a condition variable. */
+bool process_has_old_rwlocks(const struct process *process);
 
 bool signals_catch(const struct signals *signals, int signal);
 /* Leaves out glibc's own signals and the faults. */

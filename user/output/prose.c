@@ -206,7 +206,7 @@ const char *prose_stack(struct arena *arena, const struct stack *stack)
 		int repeats = 1;
 
 		for (; next < stack->frames.count && text_is(name, frame_name(arena, &frames[next])); next++)
-			repeats++;
+			repeats += !frames[next].tail_call;
 		vec_push(arena, &parts,
 		         arena_printf(arena, "%s%s%s", name,
 		                      prose_place(arena, path_name(frame->file), frame->line),

@@ -129,13 +129,20 @@ static void print_timeline(struct printer *printer, const struct finding *findin
 	}
 }
 
+/* A reader knows that a process suffers from its thread. */
+static bool is_about_own_thread(const struct link *link)
+{
+	return link->from.type == PARTY_PROCESS && link->to.type == PARTY_THREAD &&
+	       link->from.pid == link->to.pid && link->from.count <= 1;
+}
+
 static void print_victims(struct printer *printer, const struct finding *finding)
 {
 	int64_t all = 0, shown = 0, rows = 0;
 
 	printer->heading = "Also stuck";
 	vec_foreach(link, &finding->chain) {
-		if (!link->victim)
+		if (!link->victim || is_about_own_thread(link))
 			continue;
 		all += MAX(link->from.count, 1);
 		if (++rows > MOST_VICTIMS)

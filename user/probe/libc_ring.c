@@ -36,6 +36,8 @@ static void post(struct libc_ring *ring, const struct libc_record *record, enum 
 
 	memcpy(program, record->program, sizeof(record->program));
 	memcpy(capture.registers.value, record->registers, sizeof(capture.registers.value));
+	if (kind == EVENT_FORK_LOCK)
+		capture.registers.value[REGISTER_IP] = record->lock_site;
 	inbox_post(ring->inbox,
 	           &(struct event){kind, (nsec_t)reading.time, record->pid, record->tid, program,
 	                           look_round_start(record->start), .execs = record->execs,
