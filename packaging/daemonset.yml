@@ -57,11 +57,9 @@ spec:
           volumeMounts:
             - {name: systemd, mountPath: /run/systemd, readOnly: true}
             - {name: dbus, mountPath: /run/dbus, readOnly: true}
-            - {name: users, mountPath: /run/user, readOnly: true, mountPropagation: HostToContainer}
             - {name: state, mountPath: /var/lib/hangsnoop}
       # Folders, since a socket is replaced when its server restarts.
       volumes:
         - {name: systemd, hostPath: {path: /run/systemd, type: DirectoryOrCreate}}
         - {name: dbus, hostPath: {path: /run/dbus, type: DirectoryOrCreate}}
-        - {name: users, hostPath: {path: /run/user, type: DirectoryOrCreate}}
         - {name: state, hostPath: {path: /var/lib/hangsnoop, type: DirectoryOrCreate}}

@@ -27,11 +27,10 @@ def start_pod(guest):
         source, place = sources[mount["name"]], IMAGE + mount["mountPath"]
         steps += [f"mkdir -p {source} {place}", f"mount --rbind {source} {place}"]
         steps += [f"mount -o remount,bind,ro {place}"] * mount.get("readOnly", False)
-        steps += [f"mount --make-rprivate {place}"] * ("mountPropagation" not in mount)
     command = shlex.join(json.loads(dockerfile["ENTRYPOINT"]) + container["args"])
     steps += [f"mount -o remount,ro {IMAGE}",
               f"exec env -i /usr/sbin/chroot {IMAGE} {command.replace('$(NODE_IP)', '127.0.0.1')}"]
-    own = ["--mount", "--propagation=slave", "--ipc"] + ["--pid", "--fork"] * (not pod.get("hostPID"))
+    own = ["--mount", "--ipc"] + ["--pid", "--fork"] * (not pod.get("hostPID"))
     own += ["--net", "--uts"] * (not pod.get("hostNetwork"))
     own += ["--cgroup"] * (not container["securityContext"].get("privileged"))
     return guest.spawn(shlex.join(["exec", "unshare", *own, "bash", "-ec", "\n".join(steps)]))

@@ -20,14 +20,15 @@ static struct connection *connect_to(struct collector *collector, const struct m
 	return vec_push(&collector->arena, &collector->connections, connection);
 }
 
-/* The socket is the user's to replace, so whoever answers must be that user. */
+/* The socket is the user's to replace, so whoever answers must be that user. Our own /run/user may be
+ * hidden, by a sandbox or a container. */
 static void add_user_manager(struct collector *collector, struct snapshot *snapshot, int uid)
 {
 	struct manager manager = {.uid = uid, .is_user = true};
 	struct connection connection = {};
 	struct ucred peer = {};
 	socklen_t size = sizeof(peer);
-	int r = bus_connect(arena_printf(&collector->arena, "/run/user/%d/systemd/private", uid),
+	int r = bus_connect(arena_printf(&collector->arena, "/proc/1/root/run/user/%d/systemd/private", uid),
 	                    &connection.bus);
 
 	if (r == 0 && getsockopt(sd_bus_get_fd(connection.bus), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
