@@ -3,8 +3,8 @@ import pytest
 
 from support import SUITES
 from support.job_cycles import (B_WAITS, ON_EVERY_VERSION, ORDERINGS, PHASES, ROUTES, START_B, STARTING,
-                                bus_client, cycle, incident_b, scripted)
-from support.stage import CHECK, WRITER, Performance, daemon, oneshot, script, stage
+                                bus_client, cycle, in_thread, incident_b, scripted)
+from support.stage import CHECK, WRITER, Performance, daemon, oneshot, script, service, stage
 
 ON_BOOKWORM = ROUTES + PHASES + ORDERINGS
 WORK = {"/opt/~writer": WRITER}
@@ -21,6 +21,7 @@ HEALTHY = [
     scripted("call-aside", f"{START_B} &\n/opt/~writer", WORK, kind=None),
     cycle("bus-client-works", files={"/opt/~a": bus_client('os.execl("/opt/~writer", "writer")'), **WORK},
           kind=None),
+    cycle("thread-aside", files={"/opt/~a": in_thread("while True: time.sleep(0.2)")}, kind=None),
     # Its name and its arguments are a waiting client's.
     cycle("impostor", oneshot("ExecStart=/opt/~bin/systemctl start ~b"), {"/opt/~bin/systemctl": WRITER},
           start="systemctl start --no-block ~a ~b", kind=None),
@@ -29,6 +30,11 @@ HEALTHY = [
     cycle("outside-caller", oneshot("ExecStart=/opt/~writer"),
           {"~c.service": oneshot(f"ExecStart={START_B}"), **WORK},
           start="systemctl start --no-block ~a ~c", jobs=[*STARTING, "~c.service start running"], kind=None),
+    cycle("queued-for-lock", oneshot("ExecStart=flock /run/~lock true"),
+          {"~c.service": service("ExecStart=flock -F /run/~lock /opt/~writer"), **WORK},
+          start="systemctl start ~c; eventually test -e /opt/~writer.out; systemctl start --no-block ~a ~b",
+          kind=None),
+    scripted("awaits-worker", "systemd-run --wait --unit=~c /opt/~writer", WORK, kind=None, jobs=[A_RUNS]),
 ]
 # These make no progress, so they may be called stalled. But each ends by itself.
 NO_DEADLOCK = [
@@ -100,6 +106,9 @@ def test_a_scope_follows_waits_out_and_leaves_other_hangs_alone(guest):
     by_unit, = guest.hangsnoop(*CHECK, "--json", "--unit", "ours_b.service").findings
     assert {"ours_a.service", "ours_b.service"} <= set(by_unit["units"])
     assert int(shell) in by_unit["pids"]
+
+    by_timer, = guest.hangsnoop(*CHECK, "--json", "--unit", "ours_a.timer").findings
+    assert by_timer["id"] == by_unit["id"]
 
     # With the default --min-age: a proof needs no age.
     text = guest.hangsnoop("check", "--pid", shell)

@@ -5,6 +5,7 @@ B_WAITS = "~b.service start waiting"
 STARTING = ("~a.service start running", B_WAITS)
 STOPPING = ("~a.service stop running", B_WAITS)
 START_B = "systemctl start ~b"
+LOCK_AND_CALL = f"ExecStart=flock /run/~lock {START_B}"
 A_STARTED = ("~a.service", "ExecMainStartTimestamp")
 A_CHANGED = ("~a.service", "StateChangeTimestamp")
 
@@ -32,7 +33,7 @@ def incident_b(name, verb="try-restart"):
          "~b.service": daemon("Description=An exporter", "After=network.target", "After=~a.service")},
         start=("" if verb == "start" else "systemctl start ~b; ") + "systemctl start ~a.timer",
         certainty="proven", units=["~a.timer"], programs=["dash", "systemctl"], ordered_at="~b.service:4",
-        advice=["--no-block", "TimeoutStartSec="])
+        advice=["--no-block in /opt/~a", "TimeoutStartSec="])
 
 
 def socket_activation(name, address, client, **answer):
@@ -53,6 +54,21 @@ def bus_client(afterwards):
         job = manager.StartUnit("~b.service", "replace")
         {afterwards}
     """)
+
+
+def in_thread(meanwhile):
+    return python(f"""
+        import os, subprocess, threading, time
+        caller = threading.Thread(target=subprocess.run, args=[["systemctl", "start", "~b"]], daemon=True)
+        caller.start()
+        {meanwhile}
+    """)
+
+
+def behind_lock(name, a, ends):
+    return cycle(name, a, {"~b.service": oneshot("ExecStart=flock /run/~lock true")},
+                 jobs=["~b.service start running"], programs=["flock", "systemctl"], nodes=["file-lock"],
+                 ends=ends, advice=["--no-block in ~a.service"], freed="has ~b Result success")
 
 
 def transient(name, options, **answer):
@@ -80,10 +96,7 @@ ON_EVERY_VERSION = [
           ["~app.service stop running", "~base.service reload waiting"], kind="job-cycle", certainty="proven",
           ends=("~app.service", "StateChangeTimestamp"), ordered_at="~app.service:2",
           freed="has ~base ActiveState active"),
-    cycle("flock", service(f"ExecStart=flock /run/~lock {START_B}"),
-          {"~b.service": oneshot("ExecStart=flock /run/~lock true")},
-          jobs=["~b.service start running"], programs=["flock", "systemctl"], nodes=["file-lock"],
-          freed="has ~b Result success"),
+    behind_lock("flock", service(LOCK_AND_CALL), "never"),
     transient("run-wait", "--wait", certainty="proven"),
 ]
 
@@ -125,6 +138,21 @@ ROUTES = [
     socket_activation("tcp-socket", "127.0.0.1:7001",
                       script("exec 3<>/dev/tcp/127.0.0.1/7001\nread -r -u 3", "/bin/bash")),
     cycle("bus-client", files={"/opt/~a": bus_client("loop.run()")}, ends=None),
+    scripted("wrappers", "echo ~b | xargs runuser -u root -- flock /run/~lock setsid -w systemctl start",
+             certainty="proven", programs=["xargs", "runuser", "flock", "systemctl"], advice=["in /opt/~a"]),
+    cycle("logged", files={"/opt/~a": script(f"exec > >(tee /run/~log) 2>&1\n{START_B}\necho", "/bin/bash")},
+          certainty="proven"),
+    scripted("side-by-side", f"{START_B} &\n{START_B} &\nwait", certainty="proven"),
+    cycle("thread", files={"/opt/~a": in_thread("caller.join()")}, certainty="suspected"),
+    Scene("three-units",
+          {"~a.service": oneshot("ExecStart=systemctl start ~c"),
+           "~c.service": oneshot(f"ExecStart={START_B}"), "~b.service": daemon("After=~a.service")},
+          jobs=[*STARTING, "~c.service start running"], kind="job-cycle", certainty="proven", ends="never",
+          advice=["--no-block in ~c.service"], freed="has ~b ActiveState active"),
+    # What ends these is the timeout of a unit that only holds the lock.
+    behind_lock("lock-timeout", oneshot(LOCK_AND_CALL, "TimeoutStartSec=1h"), A_STARTED),
+    behind_lock("lock-runtime", service(LOCK_AND_CALL, "RuntimeMaxSec=1h"),
+                ("~a.service", "ActiveEnterTimestamp")),
 ]
 
 PHASES = [
@@ -165,6 +193,21 @@ ORDERINGS = [
              {"~b.service": daemon("Wants=~c.service", "After=~c.service"),
               "~c.service": daemon("After=~a.service")},
              jobs=[*STARTING, "~c.service start waiting"], certainty="proven", ordered_at="~c.service:2"),
+    # Killing the caller would fail a, and b with it.
+    cycle("requires", oneshot(f"ExecStart={START_B}"),
+          {"~b.service": daemon("Requires=~a.service", "After=~a.service")}, certainty="proven"),
+    scripted("part-of", "systemctl restart ~c",
+             {"~b.service": daemon("PartOf=~c.service", "After=~a.service", "Before=~c.service"),
+              "~c.service": daemon()},
+             start="systemctl start ~b ~c; systemctl start --no-block ~a",
+             jobs=[*STARTING, "~c.service start waiting"], certainty="proven", ordered_at="~b.service:4",
+             freed="has ~c ActiveState active"),
+    Scene("stop-stop",
+          {"~b.service": daemon(),
+           "~a.service": daemon("After=~b.service", "ExecStop=systemctl stop ~b", "TimeoutStopSec=infinity")},
+          "systemctl start ~a ~b; systemctl stop --no-block ~a",
+          ["~a.service stop running", "~b.service stop waiting"], kind="job-cycle", certainty="proven",
+          ends="never", advice=["TimeoutStopSec="], freed="has ~b ActiveState inactive"),
     Scene("template",
           {"~a@.service": oneshot("ExecStart=systemctl start ~b@%i"),
            "~b@.service": daemon("After=~a@%i.service")},

@@ -24,7 +24,7 @@ ps -ww -eo pid=,state=,cgroup:400=,comm="""
 def unit(kind, own, *lines):
     """The text of a unit, with each line in the section where it belongs."""
     general = [line for line in lines if re.match(
-        "After|Before|Wants|Requires|Description|StartLimit|Job|DefaultDependencies", line)]
+        "After|Before|Wants|Requires|PartOf|Description|StartLimit|Job|DefaultDependencies", line)]
     specific = [line for line in lines if line not in general]
     return "\n".join(["[Unit]", *general, *([f"[{kind}]", *own, *specific] if kind else []), ""])
 

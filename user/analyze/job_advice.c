@@ -77,23 +77,31 @@ static bool asks_systemd(const struct node *node)
 	                           node->edges.items[0].to->type == PARTY_SOCKET);
 }
 
+static struct cast cast_from(const node_vec *cycle, size_t caller)
+{
+	struct cast cast = {.caller = cycle->items[caller]};
+
+	for (size_t i = 1; i < cycle->count; i++) {
+		const struct node *node = cycle->items[(caller + i) % cycle->count];
+
+		cast.has_file_lock |= node->type == PARTY_FILE_LOCK;
+		if (node->unit && !cast.wanted)
+			cast.wanted = node;
+		else if (node->unit && !text_is(node->unit, cast.wanted->unit))
+			cast.holder = node;
+	}
+	return cast;
+}
+
+/* Of several calls, the mistake is the one for a job that cannot even begin. */
 static struct cast cast_of(const struct story *story)
 {
-	const node_vec *cycle = &story->cause;
 	struct cast cast = {};
 
-	for (size_t i = 0; i < 2 * cycle->count; i++) {
-		const struct node *node = cycle->items[i % cycle->count];
-
-		if (node == cast.caller)
-			break;
-		cast.has_file_lock |= node->type == PARTY_FILE_LOCK;
-		if (cast.wanted && node->unit && !text_is(node->unit, cast.wanted->unit))
-			cast.holder = node;
-		if (cast.caller && node->unit)
-			cast.wanted = cast.wanted ?: node;
-		cast.caller = cast.caller ?: asks_systemd(node) ? node : NULL;
-	}
+	for (size_t i = 0; i < story->cause.count; i++)
+		if (asks_systemd(story->cause.items[i]) &&
+		    (!cast.wanted || !cast.wanted->job || cast.wanted->job->running))
+			cast = cast_from(&story->cause, i);
 	return cast;
 }
 
