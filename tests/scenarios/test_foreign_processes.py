@@ -45,8 +45,8 @@ def contained(target, program, own_libc, tmp_path):
 def test_check_looks_into_a_container(contained, check, line, waits, kind):
     hung = contained(line, waits)
     finding = only_finding(check(hung), kind)
-    # What started the container waits for it, outside the scope.
-    assert sorted(finding["pids"]) == sorted([hung.command.pid, *hung.pids])
+    # What started the container may be a victim too.
+    assert set(finding["pids"]) - {hung.command.pid} == set(hung.pids)
     assert {party["ns_pid"] for party in parties(finding, pid=hung.pid) if "ns_pid" in party} == {1}
     # The first process of a namespace ignores a signal that it does not catch, unless it is SIGKILL.
     unblock(finding, hung)

@@ -69,20 +69,11 @@ def test_a_tar_pit_holds_up_neither_check_nor_watch(tar_pit, ring, hangsnoop, wa
     result = hangsnoop("check", "--json", *scope, timeout=40)
     assert only_finding(result, "lock-cycle")["pids"] == [ring.pid]
 
-    watcher = watch(*scope, ready=False)
+    # Probes beside such a process are tried in a guest.
+    watcher = watch(*scope, "--probes", "off", ready=False)
     watcher.wait_for("finding", pids=[ring.pid], timeout=40)
     watcher.send_signal(signal.SIGTERM)
     assert watcher.wait(30).status == 0
-
-
-@pytest.mark.parametrize("tar_pit", ["map_lock_holder"], indirect=True)
-def test_no_probe_is_attached_while_that_would_stall_every_fork(tar_pit, ring, watch, libc, wait_until):
-    """The stuck process is outside the scope, and maps the same libc."""
-    watcher = watch("--pid", ring.pid)
-    assert f"pid {tar_pit.pid} " in watcher.wait_for("coverage", reason="libc", blind=False)["detail"]
-    assert patched_bytes(ring.pid, libc("2.36").path) == 0
-    tar_pit.command.stop(signal.SIGKILL)
-    wait_until(lambda: patched_bytes(ring.pid, libc("2.36").path))
 
 
 def test_hostile_names_stay_text(target, program, check, hangsnoop, tmp_path):

@@ -81,7 +81,7 @@ void lock_owned_by(struct analysis *analysis, struct node *lock, int owner)
 	const struct process *process = lock->process;
 	const struct thread *thread = process_find_ns_thread(process, owner);
 	bool shared = lock->thread->wait.shared && lock->thread->wait.value >= 0;
-	struct party gone = {PARTY_THREAD, "a thread that has exited", .pid = process->pid};
+	struct party gone;
 
 	if (!owner)
 		return;
@@ -105,8 +105,10 @@ void lock_owned_by(struct analysis *analysis, struct node *lock, int owner)
 		lock_was_inherited(analysis, lock, NULL, NULL);
 		return;
 	}
-	if (owner > 0)
-		gone.name = arena_printf(analysis->arena, "thread %d (exited)", owner);
+	gone = party_of_process(analysis, process);
+	gone.type = PARTY_THREAD;
+	gone.name = owner > 0 ? arena_printf(analysis->arena, "thread %d (exited)", owner)
+	                      : "a thread that has exited";
 	gone.tid = process->namespace_depth ? 0 : MAX(owner, 0);
 	make_cause(analysis, lock, KIND_DEAD_OWNER);
 	vec_push(analysis->arena, &lock->cause,
