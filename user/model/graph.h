@@ -17,7 +17,7 @@ struct edge {
 	struct node *to;
 	const char *why; /* a literal, in which %s stands for the other end */
 	/* A far-fetched way to be woken, such as another thread unlocking a mutex that is not its own. It
-	 * stands in the way of a proof, but is no part of a cause. */
+	 * stands in the way of a proof, but is no part of a cause. Never on a node that needs all. */
 	bool proviso;
 };
 
