@@ -14,7 +14,7 @@ INCLUDES := -D_GNU_SOURCE -DHANGSNOOP_VERSION='"$(VERSION)"' -Iuser -Iinclude -i
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 ALL_CFLAGS = -std=gnu11 -pthread -fstack-protector-strong $(WARNINGS) $(INCLUDES) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS)
 ALL_LDFLAGS = -pthread -Wl,-z,relro,-z,now,--as-needed $(SANITIZERS) $(LDFLAGS)
-LDLIBS := $(shell pkg-config --libs $(LIBRARIES)) -lm
+LDLIBS := $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm
 BPF_CFLAGS := -target bpf -D__TARGET_ARCH_x86 -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter \
 	-Iinclude -Ivmlinux/x86_64 -ffile-prefix-map=$(CURDIR)=.
 

@@ -3,6 +3,7 @@
 #include <sys/user.h>
 
 #include "base/text.h"
+#include "binary/demangle.h"
 #include "binary/unwind_site.h"
 
 enum {
@@ -296,6 +297,7 @@ const char *unwinder_name_variable(struct unwinder *unwinder, uint64_t address, 
 		return NULL;
 	address -= image.bias;
 	variable = symbols_find(&image.module->symbols, address, STT_OBJECT, arena);
+	variable.name = demangle(arena, variable.name);
 	if (!variable.name || address == variable.start)
 		return variable.name;
 	return arena_printf(arena, "%s+%#" PRIx64, variable.name, address - variable.start);

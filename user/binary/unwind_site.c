@@ -1,5 +1,7 @@
 #include "binary/unwind_site.h"
 
+#include "binary/demangle.h"
+
 struct site *site_get(struct module *module, uint64_t address, bool returns_here)
 {
 	const uint64_t key[] = {address, returns_here};
@@ -9,6 +11,7 @@ struct site *site_get(struct module *module, uint64_t address, bool returns_here
 		return site;
 	site = arena_new(&module->arena, struct site);
 	site->function = symbols_find(&module->symbols, address - returns_here, STT_FUNC, &module->arena);
+	site->function.name = demangle(&module->arena, site->function.name);
 	site->rule = cfi_rule_at(module->cfi, address - returns_here);
 	if (returns_here) {
 		site->call = code_call_before(module, address);
