@@ -6,9 +6,11 @@
  *   semaphore     it waits on a semaphore that its signal handler posts
  *   shared        a forked child waits on a semaphore that it shares with its idle parent
  *   timed-lock    it locks its own mutex again, with a timeout
- *   slow-holder   it wants a mutex whose holder sleeps */
+ *   slow-holder   it wants a mutex whose holder sleeps
+ *   vfork         the same, but a vforked child wants it, which shares the holder's memory */
 #include "program.h"
 
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -45,6 +47,11 @@ static void *hold_for_an_hour(void *unused)
 	return unused;
 }
 
+static int take_mutex(void *unused)
+{
+	return pthread_mutex_lock(&mutex) || unused;
+}
+
 static int read_byte(int fd)
 {
 	char byte;
@@ -54,6 +61,7 @@ static int read_byte(int fd)
 
 int main(int argc, char **argv)
 {
+	static char stack[SMALL_STACK] __attribute__((aligned(16)));
 	struct timespec in_an_hour = {time(NULL) + HOUR, 0};
 
 	must(argc == 2 && !pipe(wake_up));
@@ -61,10 +69,13 @@ int main(int argc, char **argv)
 		return mkfifo("fifo", 0600) || read_byte(open("fifo", O_RDWR));
 	if (mode_is(argv, "timed-lock"))
 		return pthread_mutex_lock(&mutex) || pthread_mutex_timedlock(&mutex, &in_an_hour);
-	if (mode_is(argv, "slow-holder")) {
+	if (mode_is(argv, "slow-holder") || mode_is(argv, "vfork")) {
 		start_thread(hold_for_an_hour, NULL);
 		meet();
-		return pthread_mutex_lock(&mutex);
+		if (mode_is(argv, "vfork") &&
+		    clone(take_mutex, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, NULL))
+			return 0;
+		return take_mutex(NULL);
 	}
 	if (mode_is(argv, "pool")) {
 		for (int i = 0; i < 8; i++)

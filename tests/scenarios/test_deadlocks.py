@@ -32,6 +32,7 @@ HANGS = {
     "file_lock_cycle ofd": Hang("wait fcntl", "lock-cycle", through="file-lock"),
     "file_lock_cycle crossed": Hang("flock*2", "lock-cycle", through="file-lock"),
     "relock": Hang("futex", "self-deadlock", "lock_again"),
+    "once_cycle": Hang("futex", "self-deadlock", "initialise pthread_once", "suspected"),
     "malloc_in_handler": Hang("futex pause", "self-deadlock", "on_timer allocate main"),
     "dead_owner cancelled": Hang("futex", "dead-owner", "take_mutex"),
     "dead_owner returned": Hang("futex", "dead-owner", "take_mutex"),

@@ -13,6 +13,7 @@ WAITS = {
     "healthy_wait shared": "pause futex",
     "healthy_wait timed-lock": "futex",
     "healthy_wait slow-holder": "sleep futex",
+    "healthy_wait vfork": "sleep futex 56",
     "healthy_wait.py event": "futex",
     "healthy_wait.py forked-event": "wait futex*2",
     "healthy_wait.py pool": "futex*4 poll read*2",

@@ -48,6 +48,22 @@ const struct frame *frames_caller(const struct stack *stack)
 	return end < stack->frames.count ? &stack->frames.items[end] : NULL;
 }
 
+static bool is_standard_library(const char *function)
+{
+	const char *name = text_after(function, "<") ?: function;
+
+	return text_after(name, "std::") || text_after(name, "core::") || text_after(name, "__gthread_") ||
+	       text_after(name, "__cxa_") || text_after(name, "boost::");
+}
+
+const struct frame *frames_own_caller(const struct stack *stack)
+{
+	for (size_t i = end_of_call(stack, 0); i < stack->frames.count; i++)
+		if (!is_standard_library(stack->frames.items[i].function))
+			return &stack->frames.items[i];
+	return NULL;
+}
+
 bool frames_pass_through(const struct stack *stack, const char *prefix)
 {
 	for (size_t i = end_of_call(stack, 0); i-- > 0;)

@@ -21,3 +21,5 @@ enum libc_use {
 
 /* With `waits_for_it`, the innermost call is the one that wants the lock, and so does not hold it. */
 enum libc_use frames_libc_use(const struct thread *thread, bool waits_for_it);
+/* The caller beyond a language's own library, which is the same for every lock. */
+const struct frame *frames_own_caller(const struct stack *stack);

@@ -16,13 +16,13 @@ static const struct node *first_of(const struct story *story, enum party_type ty
 /* "localtime_r, called from log_line" */
 static const char *call_of(struct arena *arena, const struct thread *thread)
 {
-	const struct frame *caller = frames_caller(&thread->stack);
+	const struct frame *caller = frames_own_caller(&thread->stack);
 	const char *entry = frames_entry(&thread->stack),
 		   *from = caller && !caller->signal ? caller->function : NULL;
 
 	if (!entry)
 		return from ?: wait_syscall_name(arena, &thread->wait);
-	return from ? arena_printf(arena, "%s, called from %s", entry, from) : entry;
+	return from ? arena_printf(arena, "%s (called from %s)", entry, from) : entry;
 }
 
 static const char *name_cause(struct arena *arena, const struct story *story)
@@ -72,34 +72,41 @@ static void word_cycle(struct arena *arena, struct story *story, const char *who
 {
 	struct finding *finding = &story->finding;
 	const struct node *pipe = first_of(story, PARTY_PIPE), *lock = first_of(story, PARTY_LOCK);
-	bool through_fork = false, one_process = true;
+	const struct process *other = NULL;
+	bool through_fork = false;
 	int threads = 0;
 
-	vec_foreach(node, &story->cause) {
+	vec_foreach(node, &story->lead->root->nodes) {
 		if ((*node)->type != PARTY_THREAD)
 			continue;
 		threads++;
-		one_process &= (*node)->process == story->lead->process;
+		other = (*node)->process != story->lead->process ? (*node)->process : other;
 		vec_foreach(frame, &(*node)->thread->stack.frames)
 			through_fork |= text_is(frame->function, "fork");
 	}
-	finding->summary =
-		threads == 1  ? arena_printf(arena, "%s waits for something that only it could provide", who)
-		: one_process ? arena_printf(arena, "%d threads of %s wait for each other%s", threads, who,
-	                                     through_fork ? ", through fork's handlers" : "")
-			      : arena_printf(arena, "%s and %d more wait for each other", who, threads - 1);
+	if (threads == 1)
+		finding->summary =
+			arena_printf(arena, "%s waits for something that only it could provide", who);
+	else if (!other)
+		finding->summary = arena_printf(arena, "%d threads of %s wait for each other%s", threads, who,
+		                                through_fork ? ", through fork's handlers" : "");
+	else
+		finding->summary =
+			arena_printf(arena, "%s%s pid %d (%s)%s wait for each other", who,
+		                     threads > 2 ? "," : " and", other->pid, other->name,
+		                     threads > 2 ? arena_printf(arena, " and %d more", threads - 2) : "");
 	if (pipe && pipe->awaited->for_writing)
 		finding->fix = "drain the pipe while waiting: read a child's output before, or along with, "
-		               "the wait for its exit";
+			       "the wait for its exit";
 	else if (pipe)
 		finding->fix = "close each pipe's unused write end, in the parent and in every child "
-		               "(O_CLOEXEC), before reading to its end or waiting";
+			       "(O_CLOEXEC), before reading to its end or waiting";
 	else if (through_fork)
 		finding->fix = "make the pthread_atfork handlers take their locks in the order that the rest "
-		               "of the program uses";
+			       "of the program uses";
 	else
 		finding->fix = "take these locks in one order everywhere, and hold none of them while "
-		               "waiting for a thread or a child";
+			       "waiting for a thread or a child";
 	if (lock && !lock->guessed && threads > 1)
 		vec_push(arena, &finding->notes, "This assumes that only its owner unlocks a mutex.");
 }
@@ -121,9 +128,9 @@ static void word_by_kind(struct analysis *analysis, struct story *story, const c
 			"%s, a forked child, waits in %s for what only a thread of its parent could release",
 			who, call);
 		finding->fix = "between fork and exec call only async-signal-safe functions: start children "
-		               "with posix_spawn (in Python, the "
+			       "with posix_spawn (in Python, the "
 			       "\"spawn\" start method), fork before any thread starts, or guard the lock "
-		               "with pthread_atfork";
+			       "with pthread_atfork";
 		break;
 	case KIND_SELF_DEADLOCK:
 		finding->summary =
@@ -138,7 +145,7 @@ static void word_by_kind(struct analysis *analysis, struct story *story, const c
 		finding->summary =
 			arena_printf(arena, "%s waits in %s for a lock whose owner has exited", who, call);
 		finding->fix = "unlock on every way out of the thread, with pthread_cleanup_push if it can "
-		               "be cancelled, or make the mutex robust";
+			       "be cancelled, or make the mutex robust";
 		break;
 	default:
 		word_cycle(arena, story, who);

@@ -1,6 +1,7 @@
 /* Which lock a futex wait is for. Its words alone mislead, so the operation, the value and the caller must
  * agree. */
 #include <linux/futex.h>
+#include <sys/syscall.h>
 
 #include "analyze/frames.h"
 #include "analyze/waits.h"
@@ -132,7 +133,9 @@ static struct node glibc_lock(const struct node *waiter, const struct lock_words
 	/* Others can wake a shared futex. A C++ static's guard only looks like one. */
 	if (!wait->shared || frames_pass_through(stack, "syscall"))
 		*expand = wait->shared && wait->value <= 3 ? NULL : expand_opaque_lock;
-	return (struct node){.name = frames_pass_through(stack, "pthread_rwlock_") ? "rwlock" : "lock",
+	return (struct node){.name = frames_pass_through(stack, "pthread_rwlock_") ? "rwlock"
+	                             : frames_pass_through(stack, "pthread_once")  ? "one-time initialiser"
+	                                                                           : "lock",
 	                     .guessed = true};
 }
 
@@ -147,6 +150,22 @@ static struct node *leaked_lock(struct analysis *analysis, const struct node *wa
 	return fork_leak_node(analysis, waiter->process);
 }
 
+/* Until it calls exec, the child of a vfork shares its parent's memory, and so the threads that hold its
+ * locks. */
+static bool borrows_memory(struct analysis *analysis, const struct process *process)
+{
+	const struct process *parent = process->forked ? analysis_process(analysis, process->parent) : NULL;
+
+	for (size_t i = 0; parent && i < parent->threads.count; i++) {
+		const struct thread *thread = &parent->threads.items[i];
+		int call = thread->wait.syscall;
+
+		if (call == SYS_vfork || call == SYS_clone || call == SYS_clone3)
+			return true;
+	}
+	return false;
+}
+
 void lock_wait(struct analysis *analysis, struct node *node)
 {
 	const struct process *process = node->process;
@@ -159,6 +178,8 @@ void lock_wait(struct analysis *analysis, struct node *node)
 
 	/* A changed word means that a wake-up is on its way. */
 	if (!words || !has_libc || !has_stack || (!wait->inherits && words->word != (uint32_t)wait->value))
+		return;
+	if (borrows_memory(analysis, process))
 		return;
 	if (words->is_thread_id) {
 		join_wait(analysis, node);
@@ -179,13 +200,15 @@ void lock_wait(struct analysis *analysis, struct node *node)
 	analysis_edge(analysis, node, lock, "waits for %s");
 }
 
-/* The words come first, which spares every idle thread an unwind. */
-void old_rwlock_wait(struct analysis *analysis, struct node *node)
+/* The words come first, which spares idle threads an unwind. */
+void disguised_lock_wait(struct analysis *analysis, struct node *node)
 {
 	const struct lock_words *words = words_at(analysis, node->process, node->thread->wait.address);
+	const char *call = words && words->rwlock_writer ? "pthread_rwlock_" : "pthread_once";
 
-	if (words && words->rwlock_writer && analysis_has_stack(analysis, node->process, node->thread) &&
-	    frames_pass_through(&node->thread->stack, "pthread_rwlock_"))
+	if (words && (words->rwlock_writer || words->word == 1) &&
+	    analysis_has_stack(analysis, node->process, node->thread) &&
+	    frames_pass_through(&node->thread->stack, call))
 		lock_wait(analysis, node);
 }
 

@@ -9,15 +9,17 @@ static bool may_be_orphaned(const struct process *process, const struct thread *
 	return process->forked && !thread->wait.shared && process_live_threads(process) == 1;
 }
 
-static bool may_be_in_rwlock(const struct process *process, const struct thread *thread)
+/* pthread_once() waits for a 1, and an old rwlock for anything. */
+static bool may_be_disguised(const struct process *process, const struct thread *thread)
 {
-	return thread->wait.plain && !thread->wait.shared && process_has_old_rwlocks(process);
+	return thread->wait.plain && !thread->wait.shared &&
+	       (thread->wait.value == 1 || process_has_old_rwlocks(process));
 }
 
 static void idle_wait(struct analysis *analysis, struct node *node)
 {
-	if (may_be_in_rwlock(node->process, node->thread))
-		old_rwlock_wait(analysis, node);
+	if (may_be_disguised(node->process, node->thread))
+		disguised_lock_wait(analysis, node);
 	if (!node->edges.count && may_be_orphaned(node->process, node->thread))
 		orphaned_wait(analysis, node);
 }
@@ -25,7 +27,7 @@ static void idle_wait(struct analysis *analysis, struct node *node)
 bool thread_is_followed(const struct process *process, const struct thread *thread)
 {
 	if (thread->wait.kind == WAIT_IDLE)
-		return may_be_orphaned(process, thread) || may_be_in_rwlock(process, thread);
+		return may_be_orphaned(process, thread) || may_be_disguised(process, thread);
 	return thread->wait.kind != WAIT_NONE && thread->wait.kind != WAIT_TIMEOUT;
 }
 

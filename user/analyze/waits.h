@@ -16,7 +16,7 @@ void signal_wait(struct analysis *analysis, struct node *node);
 bool child_wait_by_signal(struct analysis *analysis, struct node *node);
 
 void lock_wait(struct analysis *analysis, struct node *node);
-void old_rwlock_wait(struct analysis *analysis, struct node *node);
+void disguised_lock_wait(struct analysis *analysis, struct node *node);
 void join_wait(struct analysis *analysis, struct node *node);
 /* An idle-looking wait of a forked child, which only a thread of its parent could end. */
 void orphaned_wait(struct analysis *analysis, struct node *node);
