@@ -59,7 +59,8 @@ static bool is_standard_library(const char *function)
 const struct frame *frames_own_caller(const struct stack *stack)
 {
 	for (size_t i = end_of_call(stack, 0); i < stack->frames.count; i++)
-		if (!is_standard_library(stack->frames.items[i].function))
+		if (!is_in_libc(&stack->frames.items[i]) &&
+		    !is_standard_library(stack->frames.items[i].function))
 			return &stack->frames.items[i];
 	return NULL;
 }
