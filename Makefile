@@ -22,7 +22,7 @@ SOURCES := $(wildcard user/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MAIN := $(BUILD)/user/cli/main.o
 ARCHIVE := $(BUILD)/libhangsnoop.a
-SKELETONS := $(patsubst %.bpf.c,$(BUILD)/%.skel.h,$(wildcard bpf/*.bpf.c))
+SKELETONS := $(patsubst %.bpf.c,$(BUILD)/%.skel.h,$(wildcard bpf/*.bpf.c)) $(BUILD)/bpf/kernel_structs.h
 
 .PHONY: all clean
 .DELETE_ON_ERROR:
@@ -52,6 +52,10 @@ $(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	$(call say,SKEL)
 	$(Q)$(BPFTOOL) gen skeleton $< name $*_bpf >$@
 	$(Q)sed -i "s/((unused))/((__unused__))/" $@ # our own `unused` is a macro
+
+$(BUILD)/bpf/kernel_structs.h: vmlinux/x86_64/vmlinux.h
+	$(call say,LIST)
+	$(Q)mkdir -p $(@D) && sed -n '/___/d; s/^struct \([a-z0-9_]*\) {.*/"\1",/p' $< | LC_ALL=C sort >$@
 
 clean:
 	rm -rf build

@@ -71,10 +71,14 @@ static int share_maps(struct libc_bpf *object, const struct libc_bpf *first)
 
 static int load(struct libc_probes *probes, const struct libc_addresses *addresses, struct libc_bpf **ret)
 {
-	struct pid_namespace_id pids = loader_prepare();
-	cleanup(libc_bpf__destroyp) struct libc_bpf *object = libc_bpf__open();
-	int r;
+	struct pid_namespace_id pids = loader_pid_namespace();
+	cleanup(libc_bpf__destroyp) struct libc_bpf *object = NULL;
+	struct bpf_object_open_opts options;
+	int r = loader_prepare(&options);
 
+	if (r < 0)
+		return r;
+	object = libc_bpf__open_opts(&options);
 	if (!object)
 		return -errno;
 	object->rodata->own_pidns_level = pids.level;

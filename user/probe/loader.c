@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/log.h"
+#include "probe/kernel_types.h"
 
 #define HOST_PID_NAMESPACE 0xeffffffcU /* PROC_PID_INIT_INO */
 
@@ -29,9 +30,22 @@ static uint32_t own_inode(void)
 	return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : HOST_PID_NAMESPACE;
 }
 
-struct pid_namespace_id loader_prepare(void)
+int loader_prepare(struct bpf_object_open_opts *ret)
 {
+	const struct kernel_types *types;
+	int r;
+
 	libbpf_set_print(print_libbpf);
+	r = kernel_types_get(&types);
+	/* libbpf refuses options whose padding is not zero. */
+	memset(ret, 0, sizeof(*ret));
+	ret->sz = sizeof(*ret);
+	ret->btf_custom_path = types->path;
+	return r;
+}
+
+struct pid_namespace_id loader_pid_namespace(void)
+{
 	return (struct pid_namespace_id){own_level, own_inode()};
 }
 

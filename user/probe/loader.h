@@ -4,14 +4,17 @@
 #include "base/base.h"
 
 struct bpf_link;
+struct bpf_object_open_opts;
 
 struct pid_namespace_id {
 	uint32_t level;
 	uint32_t inode;
 };
 
-/* Quietens libbpf. Returns the values for own_pidns_level and own_pidns_inode in bpf/pids.h. */
-struct pid_namespace_id loader_prepare(void);
+/* Quietens libbpf, and gives the options to open an object with. */
+int loader_prepare(struct bpf_object_open_opts *ret);
+/* The values for own_pidns_level and own_pidns_inode in bpf/pids.h. */
+struct pid_namespace_id loader_pid_namespace(void);
 /* For the task iterator, which alone can tell the depth when /proc belongs to our own namespace. */
 void loader_set_pidns_level(uint32_t level);
 bool loader_in_host_pid_namespace(void);

@@ -47,11 +47,14 @@ static struct bpf_program *program_for(const struct systemd_probes *probes, cons
 
 static int load(struct systemd_probes *probes, const struct systemd_library *library)
 {
-	struct pid_namespace_id pids = loader_prepare();
+	struct pid_namespace_id pids = loader_pid_namespace();
+	struct bpf_object_open_opts options;
 	struct bpf_program *program;
-	int r;
+	int r = loader_prepare(&options);
 
-	probes->object = systemd_bpf__open();
+	if (r < 0)
+		return r;
+	probes->object = systemd_bpf__open_opts(&options);
 	if (!probes->object)
 		return -errno;
 	probes->object->rodata->own_pidns_level = pids.level;

@@ -1,0 +1,13 @@
+/* The few kernel types that our BPF objects read, cut out of the running kernel's BTF. Given the whole of it,
+ * libbpf reads its 6 MB anew for each object, and goes through all its types once for each of ours. */
+#pragma once
+
+#include "base/base.h"
+
+struct kernel_types {
+	const char *path;     /* for btf_custom_path; NULL leaves libbpf to read them all */
+	int task_iterator_id; /* of bpf_iter_task in the kernel's own BTF, or 0 */
+};
+
+/* Reads them at the first call. Any thread may call it. */
+int kernel_types_get(const struct kernel_types **ret);
