@@ -77,6 +77,11 @@ def test_watch_finds_the_leak_with_cheaper_probes(race, watch, probes, mode):
     assert_one_leak(watcher)
 
 
+def test_an_alarm_ends_a_leak_that_has_no_victim(target, program, check, incident_libc):
+    with_alarm = ["perl", "-e", "alarm 600; exec @ARGV", *program("force_init_race no-victim", incident_libc)]
+    assert only_finding(check(target(with_alarm, "pause")), LEAK)["ends"] not in ("never", "unknown")
+
+
 def test_watch_and_check_agree_on_a_leak(race, watch, check):
     racer = race("victim", gated=True)
     watcher = watch("--pid", racer.pid)

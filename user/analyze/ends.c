@@ -30,7 +30,7 @@ static void note_deadline(struct ending *ending, nsec_t start, nsec_t length)
 static void note_timer(struct ending *ending, const struct node *node, nsec_t at, int signal)
 {
 	const struct signals *signals = &node->process->signals;
-	enum wait_kind kind = node->thread->wait.kind;
+	enum wait_kind kind = node->thread ? node->thread->wait.kind : WAIT_NONE;
 
 	if (!at || signal < 1 || signal > 64 || signals->ignored & SIGNAL_BIT(signal))
 		return;
@@ -112,7 +112,8 @@ static void note_node(struct ending *ending, const struct node *node)
 	const struct unit *unit =
 		node->unit ? analysis_unit(ending->analysis, node->manager, node->unit) : NULL;
 
-	if (node->type == PARTY_THREAD)
+	/* A leak may have no waiter yet, and still ends with its process. */
+	if (node->type == PARTY_THREAD || (node->dead_end && node->kind == KIND_FORK_LOCK_LEAK))
 		note_thread(ending, node);
 	ending->unknown |= node->unit && !unit;
 	if (unit && (!node->job || !node->job->blockers.count))
