@@ -68,7 +68,7 @@ static void pick_types(struct excerpt *excerpt)
 		const struct btf_type *type = btf__type_by_id(excerpt->kernel, id);
 		const char *name;
 
-		if (!btf_is_struct(type) && !btf_is_func(type))
+		if (!btf_is_struct(type) && (!btf_is_func(type) || types.task_iterator_id))
 			continue;
 		name = btf__name_by_offset(excerpt->kernel, type->name_off) ?: "";
 		if (btf_is_func(type) && strcmp(name, "bpf_iter_task") == 0)

@@ -35,11 +35,12 @@ static int load(struct task_iterator *iterator)
 	LIBBPF_OPTS(libbpf_prog_handler_opts, handler, .prog_setup_fn = defer_target,
 	            .prog_prepare_load_fn = name_target);
 	struct bpf_object_open_opts options;
-	const struct kernel_types *types;
-	int r = loader_prepare(&options) ?: kernel_types_get(&types), registered;
+	const struct kernel_types *types = NULL;
+	int r = loader_prepare(&options), registered;
 
 	if (r < 0)
 		return r;
+	kernel_types_get(&types);
 	handler.cookie = types->task_iterator_id;
 	registered =
 		libbpf_register_prog_handler("iter/task", BPF_PROG_TYPE_TRACING, BPF_TRACE_ITER, &handler);
