@@ -21,6 +21,9 @@ HEALTHY = [
     scripted("call-aside", f"{START_B} &\n/opt/~writer", WORK, kind=None),
     cycle("bus-client-works", files={"/opt/~a": bus_client('os.execl("/opt/~writer", "writer")'), **WORK},
           kind=None),
+    cycle("logged-worker",
+          files={"/opt/~a": script("exec > >(cat)\n/opt/~writer >/dev/null &\nwait $!", "/bin/bash"), **WORK},
+          start="systemctl start --no-block ~a ~b", kind=None),
     cycle("thread-aside", files={"/opt/~a": in_thread("while True: time.sleep(0.2)")}, kind=None),
     # Its name and its arguments are a waiting client's.
     cycle("impostor", oneshot("ExecStart=/opt/~bin/systemctl start ~b"), {"/opt/~bin/systemctl": WRITER},

@@ -1,8 +1,9 @@
 """`watch` on a real manager: incident B as it happens, and whatever is done to systemd meanwhile."""
 import pytest
 
-from support.job_cycles import incident_b
-from support.stage import CHECK, assert_explains, script, seconds, stage, timestamp, traced, wait_until_freed
+from support.job_cycles import CONTROL, incident_b
+from support.stage import (CHECK, Scene, assert_explains, daemon, install, oneshot, script, seconds, stage,
+                           timestamp, traced, wait_until_freed)
 
 DISTURBANCES = {
     "reload": "systemctl daemon-reload",
@@ -98,3 +99,27 @@ def test_a_manager_that_does_not_answer_blocks_nothing(guest, libc):
     new = incident_b("new", "start")
     stage(guest, new)
     assert reported(watch, new)["id"] != cycle["id"]
+
+
+def test_a_busy_manager_is_no_finding(guest):
+    """Units that call systemctl and wait, for long enough to be examined, but never in a cycle."""
+    busy = Scene("busy", {
+        "~slow@.service": oneshot("ExecStart=sleep 2"),
+        "~caller@.service": oneshot('ExecStart=sh -c "systemctl start ~slow@%i | cat"'),
+        "~behind@.service": oneshot("After=~caller@%i.service", "ExecStart=true"),
+        "~quitter.service": oneshot("ExecStart=systemctl stop ~quitter", "SuccessExitStatus=TERM"),
+        "~server.service": daemon("ExecReload=sleep 1", "ExecStop=systemctl start ~slow@stop"),
+        "/opt/~tree/DEBIAN/postinst": script("systemctl daemon-reload\nsystemctl try-restart ~server"),
+        "/opt/~tree/DEBIAN/control": CONTROL,
+        "~upgrade.service": oneshot("ExecStart=dpkg-deb -Znone -b /opt/~tree /opt/~tree.deb",
+                                    "ExecStart=dpkg -i /opt/~tree.deb")})
+    install(guest, [busy])
+    watch = guest.watch("--events")
+    guest.run(busy("""
+        systemctl start ~server
+        systemctl start ~quitter & systemctl reload ~server & systemctl start ~upgrade &
+        for round in 1 2; do systemctl start ~{caller,behind}@{1..4}; done
+        wait
+    """))
+    watch.wait_for("event", event="job-finished", unit="busy_upgrade.service")
+    assert (watch.stop().findings, watch.select("coverage", blind=True)) == ([], [])

@@ -6,6 +6,7 @@ STARTING = ("~a.service start running", B_WAITS)
 STOPPING = ("~a.service stop running", B_WAITS)
 START_B = "systemctl start ~b"
 LOCK_AND_CALL = f"ExecStart=flock /run/~lock {START_B}"
+CONTROL = "Package: caller\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: calls systemctl\n"
 A_STARTED = ("~a.service", "ExecMainStartTimestamp")
 A_CHANGED = ("~a.service", "StateChangeTimestamp")
 
@@ -113,8 +114,7 @@ ROUTES = [
           programs=["sudo", "systemctl"]),
     scripted("postinst", "dpkg-deb -Znone -b /opt/~tree /opt/~tree.deb\ndpkg -i /opt/~tree.deb",
              {"/opt/~tree/DEBIAN/postinst": script(f"{START_B}\necho done"),
-              "/opt/~tree/DEBIAN/control": "Package: caller\nVersion: 1\nArchitecture: all\n"
-                                           "Maintainer: none\nDescription: starts a service\n"},
+              "/opt/~tree/DEBIAN/control": CONTROL},
              certainty="proven", programs=["dpkg", "dash", "systemctl"]),
     cycle("subprocess", files={"/opt/~a": python("""
         import subprocess
@@ -143,6 +143,9 @@ ROUTES = [
     cycle("logged", files={"/opt/~a": script(f"exec > >(tee /run/~log) 2>&1\n{START_B}\necho", "/bin/bash")},
           certainty="proven"),
     scripted("side-by-side", f"{START_B} &\n{START_B} &\nwait", certainty="proven"),
+    scripted("heartbeat", f"while sleep 3600; do :; done &\n{START_B}\necho", certainty="suspected",
+             ends="unknown"),
+    cycle("private-network", oneshot("PrivateNetwork=yes", f"ExecStart={START_B}"), certainty="proven"),
     cycle("thread", files={"/opt/~a": in_thread("caller.join()")}, certainty="suspected"),
     Scene("three-units",
           {"~a.service": oneshot("ExecStart=systemctl start ~c"),

@@ -12,17 +12,43 @@ static int number_for_parent(const struct process *parent, const struct process 
 	                                                           : 0;
 }
 
+/* A script's shell makes what it starts with & ignore these two. */
+static bool is_in_background(struct analysis *analysis, const struct process *child)
+{
+	const uint64_t marks = SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGQUIT);
+
+	return process_live_thread(child) && analysis_has_signals(analysis, child) &&
+	       (child->signals.ignored & marks) == marks;
+}
+
+/* A shell waits for any child, but goes on only when its foreground command, the youngest, has ended. */
+static void set_background_aside(struct analysis *analysis, struct node *node)
+{
+	const struct process *youngest = node->edges.items[0].to->process;
+
+	vec_foreach(edge, &node->edges)
+		if (edge->to->process->start >= youngest->start)
+			youngest = edge->to->process;
+	if (is_in_background(analysis, youngest))
+		return;
+	vec_foreach(edge, &node->edges)
+		edge->proviso = is_in_background(analysis, edge->to->process);
+}
+
 void child_wait(struct analysis *analysis, struct node *node)
 {
+	const struct relatives *relatives = analysis_relatives(analysis, node->process);
 	int wanted = node->thread->wait.value;
 
-	vec_foreach(child, &analysis_relatives(analysis, node->process)->children) {
+	vec_foreach(child, &relatives->children) {
 		int number = number_for_parent(node->process, *child);
 
 		if (!wanted || !number || number == wanted)
 			analysis_edge(analysis, node, process_node(analysis, *child),
 			              "waits for its child, %s");
 	}
+	if (relatives->in_job && node->edges.count > 1)
+		set_background_aside(analysis, node);
 }
 
 bool child_wait_by_signal(struct analysis *analysis, struct node *node)

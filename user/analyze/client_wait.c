@@ -60,6 +60,8 @@ static bool wait_on_manager(struct analysis *analysis, struct node *node, const 
 	if (!node->edges.count && in_job)
 		add_jobs(analysis, node, manager, &client->mentioned_jobs,
 		         "polls the bus, and seems to wait for %s");
+	/* In a container, the socket and the job's number may be another systemd's. */
+	node->guessed |= process->namespace_depth > 0;
 	node->is_client = node->needs_all = node->edges.count;
 	node->guessed &= node->is_client;
 	return node->is_client;

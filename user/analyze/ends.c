@@ -52,6 +52,10 @@ static void note_thread(struct ending *ending, const struct node *node)
 		!ending->analysis->snapshot->sees_timers || !analysis_has_signals(ending->analysis, process);
 	note_timer(ending, node, process->alarm.at, SIGALRM);
 	note_timer(ending, node, process->timer.at, process->signals.timer_signal);
+	/* A command in the background may be a watchdog. */
+	vec_foreach(edge, &node->edges)
+		ending->unknown |=
+			edge->proviso && edge->to->process != process && !edge->to->stuck[LEVEL_SUSPECTED];
 	/* A handler may jump out of the wait, or release the lock. */
 	if (ending->story->finding.kind == KIND_SELF_DEADLOCK &&
 	    signals_caught_asynchronously(&process->signals))

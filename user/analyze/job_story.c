@@ -103,6 +103,21 @@ static const char *name_cause(struct arena *arena, const struct story *story)
 	return text_join(arena, &parts, ";");
 }
 
+/* No event marks the moment at which the job changes its type. */
+static void note_restart(struct analysis *analysis, struct story *story)
+{
+	vec_foreach(node, &story->cause)
+		vec_foreach(event, &story->finding.timeline)
+			if ((*node)->job && event->job == (*node)->job->id &&
+			    event->kind == EVENT_JOB_RUNNING && text_is(event->job_type, "restart") &&
+			    text_is((*node)->job->type, "start"))
+				vec_push(analysis->arena, &story->finding.notes,
+				         arena_printf(analysis->arena,
+				                      "Job %d was a restart: it stopped %s, and goes on as a "
+				                      "start job.",
+				                      event->job, event->unit));
+}
+
 const char *job_story_word(struct analysis *analysis, struct story *story)
 {
 	if (story->finding.kind == KIND_JOB_STALLED)
@@ -110,5 +125,6 @@ const char *job_story_word(struct analysis *analysis, struct story *story)
 	else
 		job_cycle_advise(analysis, story);
 	add_timeline(analysis, story);
+	note_restart(analysis, story);
 	return name_cause(analysis->arena, story);
 }

@@ -18,6 +18,9 @@ static nsec_t turn_length(const struct unit *unit, const event_vec *timeline)
 
 	if (unit->last_run)
 		return unit->last_run + unit->restart_delay;
+	/* It fails before it gets as far as its main process. */
+	if (!unit->main_started && text_after(unit->sub_state, "auto-restart"))
+		return unit->restart_delay + 1;
 	vec_foreach(event, timeline)
 		if (event->kind == EVENT_JOB_INSTALLED) {
 			before = last;

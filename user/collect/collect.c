@@ -38,7 +38,7 @@ static void collect_from_thread(struct subject *subject, struct thread *thread, 
 	else if (need->kind == NEED_AWAITED)
 		READ_ONCE(thread->awaited_fact, awaited_read(subject, thread));
 	else if (need->kind == NEED_PEER && awaited)
-		READ_ONCE(awaited->peer.fact, peer_read(awaited, &thread->arena));
+		READ_ONCE(awaited->peer.fact, peer_read(subject, awaited, &thread->arena));
 }
 
 static void collect_from_process(struct collector *collector, struct subject *subject,

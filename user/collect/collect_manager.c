@@ -56,6 +56,16 @@ static enum fact settle(const struct collector *collector, struct connection *co
 	return manager->is_user || collector->system_manager_failures ? FACT_FAILED : FACT_GONE;
 }
 
+/* An old systemd lacks some of the manager's methods, and that must not pass for an empty answer. */
+static enum fact settle_method(const struct collector *collector, struct connection *connection,
+                               struct manager *manager, int result)
+{
+	if (result != -EBADR)
+		return settle(collector, connection, manager, result);
+	manager->trouble = EOPNOTSUPP;
+	return FACT_FAILED;
+}
+
 /* While a service runs, nothing says how long it lasted the last time. */
 static int watch_it_die(sd_bus *bus, struct unit *unit, nsec_t deadline)
 {
@@ -101,12 +111,12 @@ void collect_from_manager(struct collector *collector, struct snapshot *snapshot
 		manager->jobs_fact =
 			settle(collector, connection, manager, r ?: jobs_read(connection->bus, manager));
 	} else if (need->kind == NEED_SURVEY && !manager->survey_fact) {
-		manager->survey_fact =
-			settle(collector, connection, manager, r ?: survey_read(connection->bus, manager));
+		manager->survey_fact = settle_method(collector, connection, manager,
+		                                     r ?: survey_read(connection->bus, manager));
 	} else if (need->kind == NEED_BLOCKERS && (job = manager_find_job(manager, (int)need->which)) &&
 	           !job->blockers_fact) {
-		job->blockers_fact = settle(collector, connection, manager,
-		                            r ?: job_blockers_read(connection->bus, manager, job));
+		job->blockers_fact = settle_method(collector, connection, manager,
+		                                   r ?: job_blockers_read(connection->bus, manager, job));
 	} else if (need->kind == NEED_UNIT && !(unit = manager_add_unit(manager, need->unit))->fact) {
 		r = r ?: unit_read(connection->bus, unit);
 		if (r >= 0 && collector->may_linger)

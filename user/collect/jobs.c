@@ -74,15 +74,18 @@ int survey_read(sd_bus *bus, struct manager *manager)
 {
 	cleanup(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
 	const char *name, *sub_state;
-	int r = bus_call_manager(bus, "ListUnitsByPatterns", &reply, "asas", 5, "failed", "auto-restart",
-	                         "auto-restart-queued", "elapsed", "running", 2, "*.service", "*.timer");
+	int r = bus_call_manager(bus, "ListUnitsByPatterns", &reply, "asas", 6, "failed", "auto-restart",
+	                         "auto-restart-queued", "elapsed", "running", "waiting", 2, "*.service",
+	                         "*.timer");
 
 	if (r >= 0)
 		r = sd_bus_message_enter_container(reply, 'a', "(ssssssouso)");
 	while (r >= 0 && (r = sd_bus_message_read(reply, "(ssssssouso)", &name, NULL, NULL, NULL, &sub_state,
 	                                          NULL, NULL, NULL, NULL, NULL)) > 0)
 		if (text_ends(name, ".timer") || !text_is(sub_state, "running"))
-			vec_push(&manager->survey_arena, &manager->suspects,
+			vec_push(&manager->survey_arena,
+			         text_is(sub_state, "waiting") ? &manager->waiting_timers
+			                                       : &manager->suspects,
 			         arena_strdup(&manager->survey_arena, name));
 	return r;
 }

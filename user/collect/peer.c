@@ -1,12 +1,15 @@
 /* Where a socket is connected to, and whether anybody has accepted the connection, from the kernel's socket
- * diagnostics. Sockets of other network namespaces are not found, and so count as able to move. */
+ * diagnostics. A socket that is not found counts as able to move. */
+#include <fcntl.h>
 #include <linux/inet_diag.h>
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
 #include <linux/unix_diag.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sched.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "collect/subject.h"
 
@@ -19,20 +22,51 @@ struct query {
 	struct peer *peer;
 	uint32_t inode;
 	uint32_t peer_inode;
+	int foreign_tid; /* while not 0, the question goes to this thread's network namespace */
 	struct inet_diag_sockid ends;
 };
 
 typedef void (*reply_handler)(struct query *query, const struct nlmsghdr *reply);
 
+static int open_here(void)
+{
+	int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+
+	return fd < 0 ? -errno : fd;
+}
+
+/* A netlink socket stays in the namespace where it was made. */
+static int open_beside(struct arena *arena, int tid)
+{
+	cleanup(closep) int ours = open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC);
+	cleanup(closep) int theirs = open(arena_printf(arena, "/proc/%d/ns/net", tid), O_RDONLY | O_CLOEXEC);
+	struct stat here, there;
+	int fd;
+
+	if (ours < 0 || theirs < 0 || fstat(ours, &here) < 0 || fstat(theirs, &there) < 0)
+		return -errno;
+	if (here.st_ino == there.st_ino)
+		return open_here();
+	/* The first call shows that there is a way back. */
+	if (setns(ours, CLONE_NEWNET) < 0 || setns(theirs, CLONE_NEWNET) < 0)
+		return -errno;
+	fd = open_here();
+	setns(ours, CLONE_NEWNET);
+	return fd;
+}
+
 static int ask(const void *request, size_t size, bool all, reply_handler handle, struct query *query)
 {
-	cleanup(closep) int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+	cleanup(closep) int fd =
+		query->foreign_tid ? open_beside(query->arena, query->foreign_tid) : open_here();
 	cleanup(freep) struct nlmsghdr *buffer = must(malloc(REPLY_BUFFER));
 
 	*buffer = (struct nlmsghdr){NLMSG_LENGTH(size), SOCK_DIAG_BY_FAMILY,
 	                            NLM_F_REQUEST | (all ? NLM_F_DUMP : 0), 0, 0};
 	memcpy(NLMSG_DATA(buffer), request, size);
-	if (fd < 0 || send(fd, buffer, buffer->nlmsg_len, 0) < 0)
+	if (fd < 0)
+		return fd;
+	if (send(fd, buffer, buffer->nlmsg_len, 0) < 0)
 		return -errno;
 	do {
 		ssize_t left = recv(fd, buffer, REPLY_BUFFER, 0);
@@ -100,6 +134,9 @@ static int read_unix_peer(struct query *query)
 
 	if (r < 0 || (!query->peer_inode && !query->peer->unaccepted))
 		return r;
+	/* Both ends of a connection are in the client's namespace, and systemd's listeners in ours. */
+	if (query->peer->unaccepted)
+		query->foreign_tid = 0;
 	request.udiag_ino = query->peer_inode;
 	request.udiag_states = 1 << TCP_LISTEN;
 	request.udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_ICONS;
@@ -139,13 +176,16 @@ static int list_tcp(struct query *query, reply_handler handle)
 	return r ?: ask(&request, sizeof(request), true, handle, query);
 }
 
-int peer_read(struct awaited *awaited, struct arena *arena)
+int peer_read(const struct subject *subject, struct awaited *awaited, struct arena *arena)
 {
 	struct query query = {arena, &awaited->peer, .inode = awaited->descriptor.inode};
 	int r;
 
-	if (awaited->descriptor.kind == DESCRIPTOR_UNIX_SOCKET)
+	if (awaited->descriptor.kind == DESCRIPTOR_UNIX_SOCKET) {
+		/* For PrivateNetwork=. In a container, the same paths lead to another systemd. */
+		query.foreign_tid = subject->process->namespace_depth ? 0 : subject->target.tid;
 		return read_unix_peer(&query);
+	}
 	r = list_tcp(&query, note_ends);
 	return r < 0 || !query.ends.idiag_dport ? r : list_tcp(&query, note_far_end);
 }

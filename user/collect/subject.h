@@ -32,7 +32,7 @@ int stack_sources_read(struct subject *subject, struct thread *thread);
 int lock_words_read(struct subject *subject, struct lock_words *lock);
 int lock_name_read(struct subject *subject, struct lock_words *lock);
 int awaited_read(struct subject *subject, struct thread *thread);
-int peer_read(struct awaited *awaited, struct arena *arena);
+int peer_read(const struct subject *subject, struct awaited *awaited, struct arena *arena);
 int descriptors_read(struct subject *subject);
 int bus_client_read(struct subject *subject);
 

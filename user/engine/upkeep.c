@@ -1,6 +1,7 @@
 #include "engine/upkeep.h"
 
 #include "base/text.h"
+#include "model/unit_name.h"
 
 /* Younger jobs are not worth a call. With the tick, this still tells of a hang within 2 s. */
 #define OLD_JOB (500 * MSEC)
@@ -42,6 +43,11 @@ static bool has_changed(const struct upkeep *upkeep, const struct unit *unit)
 /* Adding to the survey spares PID 1 a listing of all its units. */
 static void add_suspects(struct upkeep *upkeep, struct manager *manager)
 {
+	/* A timer's firing is no event, but the job of the service that bears its name is. */
+	vec_foreach(timer, &manager->waiting_timers)
+		if (table_get_string(&upkeep->changed,
+		                     unit_name_with_type(&upkeep->arena, *timer, "service")))
+			vec_push(&upkeep->arena, &upkeep->suspects, *timer);
 	vec_sort_unique(&upkeep->suspects, compare_strings);
 	vec_foreach(name, &upkeep->suspects)
 		if (manager->survey_fact == FACT_KNOWN && !strings_contain(&manager->suspects, *name))

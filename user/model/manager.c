@@ -73,7 +73,7 @@ void manager_forget_survey(struct manager *manager)
 {
 	arena_free(&manager->survey_arena);
 	manager->survey_fact = FACT_UNASKED;
-	manager->suspects = (string_vec){};
+	manager->suspects = manager->waiting_timers = (string_vec){};
 }
 
 void manager_forget(struct manager *manager)

@@ -91,6 +91,7 @@ struct manager {
 	struct arena survey_arena;
 	enum fact survey_fact;
 	string_vec suspects;
+	string_vec waiting_timers; /* suspects once they fire; never saved */
 
 	VEC(struct unit) units;
 	struct table unit_numbers; /* from a name to its index in `units`, plus 1 */
