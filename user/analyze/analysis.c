@@ -2,6 +2,10 @@
 
 #include "analyze/waits.h"
 
+enum {
+	MOST_EDGES = 1000000
+};
+
 struct expansion {
 	struct node *node;
 	expander expand;
@@ -24,13 +28,29 @@ struct node *analysis_node(struct analysis *analysis, const uint64_t key[3], con
 	return node;
 }
 
+bool analysis_is_cut_short(const struct analysis *analysis)
+{
+	return analysis->edges > MOST_EDGES;
+}
+
 void analysis_expand(struct analysis *analysis)
 {
 	while (analysis->expansions.count) {
 		struct expansion next = analysis->expansions.items[--analysis->expansions.count];
 
+		if (analysis_is_cut_short(analysis)) {
+			next.node->can_move = true;
+			continue;
+		}
 		next.expand(analysis, next.node);
+		analysis->edges += next.node->edges.count;
 	}
+	if (analysis_is_cut_short(analysis))
+		analysis_gap(analysis,
+		             (struct gap){GAP_LIMIT, "the wait graph",
+		                          arena_printf(analysis->arena,
+		                                       "only its first %d waits are followed", MOST_EDGES),
+		                          "narrow the scope with --pid or --unit", .blind = true});
 }
 
 void analysis_edge(struct analysis *analysis, struct node *from, struct node *to, const char *why)

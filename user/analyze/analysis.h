@@ -11,6 +11,14 @@ struct relatives {
 	bool in_job; /* a job waits for it, or for an ancestor */
 	bool consulted;
 	bool has_stuck_child;
+
+	/* Worked out on first use, since each of its threads may ask. */
+	struct table threads_by_ns_tid;
+	struct table children_by_number;
+	struct table descriptors_by_inode; /* and by whether it is a pipe's write end */
+	struct libc_users *libc_users;
+	bool leak_is_judged;
+	bool has_leaked;
 };
 
 struct analysis {
@@ -25,6 +33,9 @@ struct analysis {
 	VEC(struct expansion) expansions; /* of the nodes whose edges are yet to be added */
 	struct table nodes_by_key;
 	struct holders *holders;
+	struct table namesakes;
+	size_t edges;
+	size_t victims_retold; /* under a second cause, or a third */
 };
 
 typedef void (*expander)(struct analysis *analysis, struct node *node);
@@ -32,7 +43,9 @@ typedef void (*expander)(struct analysis *analysis, struct node *node);
 /* Finds the node with this key, or adds a copy of the template, to be expanded later. */
 struct node *analysis_node(struct analysis *analysis, const uint64_t key[3], const struct node *template,
                            expander expand);
+/* Past a limit on edges, the nodes that are left count as able to move, and that is a gap. */
 void analysis_expand(struct analysis *analysis);
+bool analysis_is_cut_short(const struct analysis *analysis);
 void analysis_edge(struct analysis *analysis, struct node *from, struct node *to, const char *why);
 /* While any other thread of the process can move, there is no proof. */
 void analysis_proviso(struct analysis *analysis, struct node *from, const struct process *process);

@@ -204,7 +204,8 @@ struct conclusion analyze(const struct snapshot *snapshot)
 		if (process->in_scope)
 			seed_process(&analysis, process);
 	grow_and_solve(&analysis);
-	find_stalls(&analysis);
+	if (!analysis_is_cut_short(&analysis))
+		find_stalls(&analysis);
 	analysis.reached = analysis.nodes.count;
 	for (int i = 0; i < MOST_GENERATIONS && seed_victims(&analysis); i++)
 		grow_and_solve(&analysis);

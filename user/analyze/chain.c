@@ -5,7 +5,11 @@
 #include "base/text.h"
 
 enum {
-	MOST_LINKS = 300
+	MOST_LINKS = 300,
+	/* Where all wait for all, or many wait for many causes, the whole telling would be quadratic. */
+	MOST_SIDE_EDGES = 3000,
+	MOST_RETOLD_VICTIMS = 10000,
+	NEAREST_VICTIMS = 16
 };
 
 struct builder {
@@ -136,14 +140,23 @@ static const struct edge *edge_between(const struct node *from, const struct nod
 static void add_cycle(struct builder *builder, const struct root *root)
 {
 	const node_vec *cycle = &builder->story->cause;
+	size_t side_edges = 0;
 
 	for (size_t i = 0; i < cycle->count; i++)
 		add_edge(builder, cycle->items[i],
 		         edge_between(cycle->items[i], cycle->items[(i + 1) % cycle->count]), false, false);
-	vec_foreach(node, &root->nodes)
-		vec_foreach(edge, &(*node)->edges)
-			if (!edge->proviso && edge->to->root == root)
+	vec_foreach(node, &root->nodes) {
+		size_t edges = 0;
+
+		vec_foreach(edge, &(*node)->edges) {
+			if (edge->proviso || edge->to->root != root)
+				continue;
+			if (!edges++ || side_edges++ < MOST_SIDE_EDGES)
 				add_edge(builder, *node, edge, false, true);
+			else
+				builder->left_out++;
+		}
+	}
 }
 
 static void add_dead_end(struct builder *builder, const struct node *end)
@@ -153,6 +166,17 @@ static void add_dead_end(struct builder *builder, const struct node *end)
 			add_edge(builder, *waiter, edge_between(*waiter, end), false, true);
 	vec_foreach(link, &end->cause)
 		add_link(builder, *link, !end->job);
+}
+
+/* All that waits for an earlier story's victim has been told already. */
+static bool may_go_beyond(struct builder *builder, const struct node *node)
+{
+	if (node->root || node->first_story == builder->story ||
+	    builder->story->victims.count < NEAREST_VICTIMS ||
+	    builder->analysis->victims_retold++ < MOST_RETOLD_VICTIMS)
+		return true;
+	builder->story->lacks_victims = true;
+	return false;
 }
 
 static void add_victims(struct builder *builder)
@@ -172,6 +196,9 @@ static void add_victims(struct builder *builder)
 			if (!waiter->stuck[LEVEL_LOOSE] || waiter->root ||
 			    table_get_number(&builder->reached, waiter->index))
 				continue;
+			if (!may_go_beyond(builder, node))
+				break;
+			waiter->first_story = waiter->first_story ?: builder->story;
 			table_set_number(arena, &builder->reached, waiter->index, waiter);
 			add_edge(builder, waiter, edge_between(waiter, node), true, true);
 			vec_push(arena, &builder->story->victims, waiter);
@@ -212,6 +239,10 @@ void chain_build(struct analysis *analysis, struct story *story)
 	}
 	add_victims(&builder);
 	add_processes(&builder);
+	if (story->lacks_victims)
+		vec_push(analysis->arena, &story->finding.notes,
+		         "Its more distant victims are listed under another finding, which they also wait "
+		         "for.");
 	if (builder.left_out)
 		vec_push(analysis->arena, &story->finding.notes,
 		         arena_printf(analysis->arena,

@@ -35,12 +35,29 @@ static void set_background_aside(struct analysis *analysis, struct node *node)
 		edge->proviso = is_in_background(analysis, edge->to->process);
 }
 
+static const struct table *children_by_number(struct analysis *analysis, const struct process *parent)
+{
+	struct relatives *relatives = analysis_relatives(analysis, parent);
+
+	if (!relatives->children_by_number.count)
+		vec_foreach(child, &relatives->children)
+			table_set_number(analysis->arena, &relatives->children_by_number,
+			                 number_for_parent(parent, *child), child);
+	return &relatives->children_by_number;
+}
+
 void child_wait(struct analysis *analysis, struct node *node)
 {
 	const struct relatives *relatives = analysis_relatives(analysis, node->process);
 	int wanted = node->thread->wait.value;
+	const struct table *by_number = children_by_number(analysis, node->process);
+	process_vec candidates = relatives->children;
 
-	vec_foreach(child, &relatives->children) {
+	if (wanted && !table_get_number(by_number, 0)) {
+		candidates.items = table_get_number(by_number, wanted);
+		candidates.count = candidates.items != NULL;
+	}
+	vec_foreach(child, &candidates) {
 		int number = number_for_parent(node->process, *child);
 
 		if (!wanted || !number || number == wanted)

@@ -178,7 +178,7 @@ static void note_culprit(struct ending *ending, const struct process *culprit)
 
 void ends_work_out(struct analysis *analysis, struct story *story)
 {
-	struct ending ending = {.analysis = analysis, .story = story};
+	struct ending ending = {.analysis = analysis, .story = story, .unknown = story->lacks_victims};
 
 	vec_foreach(node, &story->cause) {
 		note_node(&ending, *node);

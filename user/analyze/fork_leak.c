@@ -1,6 +1,7 @@
 /* fork takes stdio's list lock, then list_lock and every arena's. If those two stay held while the first is
  * free, or held only by a later fork that is parked on list_lock, no fork is left that would release them. */
 #include "analyze/party.h"
+#include "analyze/thread_ids.h"
 #include "analyze/waits.h"
 
 #define UNFOLDING (300 * MSEC)
@@ -15,7 +16,7 @@ static bool has_leaked(struct analysis *analysis, const struct process *process)
 	    !analysis_has(analysis, locks->fact, (struct need){NEED_FORK_LOCKS, .pid = process->pid}) ||
 	    locks->held_reads < FORK_LOCK_READS)
 		return false;
-	forker = locks->stdio_owner ? process_find_ns_thread(process, locks->stdio_owner) : NULL;
+	forker = locks->stdio_owner ? thread_ids_find(analysis, process, locks->stdio_owner) : NULL;
 	return !locks->stdio_owner ||
 	       (forker && forker->wait.kind == WAIT_LOCK && forker->wait.address == process->libc.list_lock);
 }
@@ -66,7 +67,13 @@ static void expand_leak(struct analysis *analysis, struct node *leak)
 
 struct node *fork_leak_node(struct analysis *analysis, const struct process *process)
 {
-	if (!has_leaked(analysis, process) || is_unfolding(analysis, process))
+	/* Not by analysis_relatives(): evidence would then hold every process in scope. */
+	struct relatives *relatives = &analysis->relatives[process - analysis->snapshot->processes.items];
+
+	if (!relatives->leak_is_judged)
+		relatives->has_leaked = has_leaked(analysis, process) && !is_unfolding(analysis, process);
+	relatives->leak_is_judged = true;
+	if (!relatives->has_leaked)
 		return NULL;
 	return analysis_node(analysis,
 	                     (uint64_t[3]){process->pid, process->libc.list_lock, KIND_FORK_LOCK_LEAK + 1},

@@ -4,20 +4,51 @@
 #include "analyze/party.h"
 #include "analyze/waits.h"
 
-static enum libc_use use_by(struct analysis *analysis, const struct node *lock, const struct thread *thread)
+struct libc_user {
+	const struct thread *thread;
+	enum libc_use of_awaited_lock;
+	enum libc_use of_other_locks;
+};
+
+/* The threads that cannot be ruled out for every lock. */
+struct libc_users {
+	VEC(struct libc_user) list;
+};
+
+static const struct libc_users *users_of(struct analysis *analysis, const struct process *process)
 {
-	if (thread->state == THREAD_DEAD)
-		return LIBC_USE_NONE;
-	if (!analysis_has_stack(analysis, lock->process, thread))
-		return LIBC_USE_UNKNOWN;
-	return frames_libc_use(thread,
-	                       thread->wait.kind == WAIT_LOCK && thread->wait.address == lock->address);
+	struct relatives *relatives = analysis_relatives(analysis, process);
+
+	if (relatives->libc_users)
+		return relatives->libc_users;
+	relatives->libc_users = arena_new(analysis->arena, struct libc_users);
+	vec_foreach(thread, &process->threads) {
+		struct libc_user user = {thread, LIBC_USE_UNKNOWN, LIBC_USE_UNKNOWN};
+
+		if (thread->state == THREAD_DEAD)
+			continue;
+		if (analysis_has_stack(analysis, process, thread))
+			user = (struct libc_user){thread,
+			                          frames_libc_use(thread, thread->wait.kind == WAIT_LOCK),
+			                          frames_libc_use(thread, false)};
+		if (user.of_other_locks != LIBC_USE_NONE)
+			vec_push(analysis->arena, &relatives->libc_users->list, user);
+	}
+	return relatives->libc_users;
+}
+
+static enum libc_use use_by(const struct libc_user *user, const struct node *lock)
+{
+	return user->thread->wait.address == lock->address ? user->of_awaited_lock : user->of_other_locks;
 }
 
 static void add_holders(struct analysis *analysis, struct node *lock, enum libc_use cause)
 {
-	vec_foreach(thread, &lock->process->threads) {
-		enum libc_use use = use_by(analysis, lock, thread);
+	const struct libc_users *users = users_of(analysis, lock->process);
+
+	vec_foreach(user, &users->list) {
+		const struct thread *thread = user->thread;
+		enum libc_use use = use_by(user, lock);
 		bool waits_for_it = thread->wait.address == lock->address;
 		bool is_cause = use == cause && (use != LIBC_USE_INTERRUPTED || waits_for_it) &&
 		                (!lock->has_kind || waits_for_it);
@@ -36,15 +67,16 @@ static void add_holders(struct analysis *analysis, struct node *lock, enum libc_
 void libc_lock_expand(struct analysis *analysis, struct node *lock)
 {
 	const struct process *process = lock->process;
+	const struct libc_users *users = users_of(analysis, process);
 	bool interrupted = false, reentered = false, others_inside = false;
 
 	if (lock->address == process->libc.list_lock)
 		lock->name = "arena list lock";
 	else if (lock->address == process->libc.main_arena_lock || frames_in_allocator(&lock->thread->stack))
 		lock->name = "malloc arena lock";
-	vec_foreach(thread, &process->threads) {
-		enum libc_use use = use_by(analysis, lock, thread);
-		bool waits_for_it = thread->wait.address == lock->address;
+	vec_foreach(user, &users->list) {
+		enum libc_use use = use_by(user, lock);
+		bool waits_for_it = user->thread->wait.address == lock->address;
 
 		interrupted |= waits_for_it && use == LIBC_USE_INTERRUPTED;
 		reentered |= waits_for_it && use == LIBC_USE_INSIDE;

@@ -1,6 +1,7 @@
 /* A lock that names its owner: a live thread, the waiter itself, a thread of the parent, or one that is gone.
  */
 #include "analyze/party.h"
+#include "analyze/thread_ids.h"
 #include "analyze/waits.h"
 
 static void make_cause(struct analysis *analysis, struct node *lock, enum finding_kind kind)
@@ -50,7 +51,7 @@ static bool inherit_from_ancestor(struct analysis *analysis, struct node *lock, 
 	for (int depth = 0;
 	     depth < 16 && process->forked && (parent = analysis_process(analysis, process->parent));
 	     depth++, process = parent) {
-		const struct thread *holder = process_find_ns_thread(parent, owner);
+		const struct thread *holder = thread_ids_find(analysis, parent, owner);
 
 		if (holder && holder->start <= lock->process->start) {
 			lock_was_inherited(analysis, lock, parent, holder);
@@ -62,24 +63,18 @@ static bool inherit_from_ancestor(struct analysis *analysis, struct node *lock, 
 
 static bool wait_for_other_process(struct analysis *analysis, struct node *lock, int owner)
 {
-	vec_foreach(process, &analysis->snapshot->processes) {
-		const struct thread *thread =
-			process->namespace_depth != lock->process->namespace_depth ? NULL
-			: process->namespace_depth ? process_find_ns_thread(process, owner)
-						   : process_find_thread(process, owner);
+	namesake_vec owners = thread_ids_find_anywhere(analysis, lock->process->namespace_depth, owner);
 
-		/* Two containers can have the same number. */
-		if (thread && thread->state != THREAD_DEAD)
-			analysis_edge(analysis, lock, thread_node(analysis, process, thread),
-			              "is held by %s");
-	}
+	vec_foreach(found, &owners)
+		analysis_edge(analysis, lock, thread_node(analysis, found->process, found->thread),
+		              "is held by %s");
 	return lock->edges.count;
 }
 
 void lock_owned_by(struct analysis *analysis, struct node *lock, int owner)
 {
 	const struct process *process = lock->process;
-	const struct thread *thread = process_find_ns_thread(process, owner);
+	const struct thread *thread = thread_ids_find(analysis, process, owner);
 	bool shared = lock->thread->wait.shared && lock->thread->wait.value >= 0;
 	struct party gone;
 

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "analyze/frames.h"
+#include "analyze/thread_ids.h"
 #include "analyze/waits.h"
 #include "base/text.h"
 #include "model/mapping.h"
@@ -215,7 +216,7 @@ void disguised_lock_wait(struct analysis *analysis, struct node *node)
 void join_wait(struct analysis *analysis, struct node *node)
 {
 	const struct wait *wait = &node->thread->wait;
-	const struct thread *joined = process_find_ns_thread(node->process, wait->value);
+	const struct thread *joined = thread_ids_find(analysis, node->process, wait->value);
 	const struct lock_words *words;
 
 	if (!joined || !thread_is_followed(node->process, joined))

@@ -81,13 +81,15 @@ void malloc_trace_explain_leak(struct analysis *analysis, struct story *story)
 	const struct process *origin = story->lead->origin;
 	const struct process *parent = origin->forked ? analysis_process(analysis, origin->parent) : NULL;
 	struct finding *finding = &story->finding;
+	struct table keepers = {};
 	struct event leak = {};
 
+	vec_foreach(root, &story->roots)
+		table_set_number(analysis->arena, &keepers, (*root)->nodes.items[0]->process->pid,
+		                 (void *)(*root)->nodes.items[0]->process);
 	vec_foreach(event, &analysis->snapshot->history) {
-		bool ours = is_of(event, origin);
+		bool ours = is_of(event, origin) || is_of(event, table_get_number(&keepers, event->pid));
 
-		vec_foreach(root, &story->roots)
-			ours |= is_of(event, (*root)->nodes.items[0]->process);
 		if (ours && event->skipped && event->lock_word && event->kind >= EVENT_FORK_UNLOCK &&
 		    (!leak.time || event->time < leak.time))
 			leak = *event;

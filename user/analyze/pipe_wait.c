@@ -40,12 +40,18 @@ static void expand_pipe(struct analysis *analysis, struct node *pipe)
 	}
 }
 
-static bool is_self_pipe(const struct process *process, const struct awaited *awaited)
+static bool is_self_pipe(struct analysis *analysis, const struct process *process,
+                         const struct awaited *awaited)
 {
-	vec_foreach(held, &process->descriptors.held)
-		if (!awaited->for_writing && is_far_end(held, awaited))
-			return true;
-	return false;
+	struct table *pipes = &analysis_relatives(analysis, process)->descriptors_by_inode;
+
+	if (!pipes->count)
+		vec_foreach(held, &process->descriptors.held)
+			table_set(analysis->arena, pipes,
+			          (uint64_t[]){held->inode, held->kind == DESCRIPTOR_PIPE && held->writes},
+			          sizeof(uint64_t[2]), held);
+	return !awaited->for_writing &&
+	       table_get(pipes, (uint64_t[]){awaited->descriptor.inode, true}, sizeof(uint64_t[2]));
 }
 
 bool pipe_wait(struct analysis *analysis, struct node *node, const struct awaited *awaited)
@@ -55,7 +61,7 @@ bool pipe_wait(struct analysis *analysis, struct node *node, const struct awaite
 	/* Opened both ways, it is a shell's way to sleep. */
 	if (awaited->descriptor.reads && awaited->descriptor.writes)
 		return false;
-	if (is_self_pipe(process, awaited)) {
+	if (is_self_pipe(analysis, process, awaited)) {
 		if (!analysis_has_signals(analysis, process))
 			return false;
 		if (signals_caught_asynchronously(&process->signals))

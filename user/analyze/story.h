@@ -9,6 +9,7 @@ struct story {
 	node_vec
 		cause; /* of the first: its shortest cycle in order, or its dead end and who waits for that */
 	node_vec victims;
+	bool lacks_victims; /* distant ones, which an earlier story has */
 	struct finding finding;
 };
 

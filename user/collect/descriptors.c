@@ -16,22 +16,6 @@ struct listing {
 	struct descriptors descriptors;
 };
 
-/* "1: POSIX  ADVISORY  WRITE 700 08:01:4242 0 EOF" */
-static bool parse_lock(const char *line, struct file_lock *lock)
-{
-	char class[16], mode[16], start[24], last[24];
-
-	if (sscanf(line, "%*s %15s %*s %15s %*s %*s %23s %23s", class, mode, start, last) != 4 ||
-	    !text_in(class, "FLOCK", "POSIX", "OFDLCK"))
-		return false;
-	*lock = (struct file_lock){.whole_file = text_is(class, "FLOCK"),
-	                           .per_process = text_is(class, "POSIX"),
-	                           .exclusive = text_is(mode, "WRITE"),
-	                           .start = strtoull(start, NULL, 10),
-	                           .last = text_is(last, "EOF") ? UINT64_MAX : strtoull(last, NULL, 10)};
-	return true;
-}
-
 static int add_descriptor(struct arena *arena, struct listing *listing, int fd, int_vec *sockets)
 {
 	cleanup(arena_free) struct arena scratch = {};
@@ -59,7 +43,7 @@ static int add_descriptor(struct arena *arena, struct listing *listing, int fd, 
 	if (descriptor.kind == DESCRIPTOR_PIPE)
 		vec_push(arena, &listing->descriptors.held, descriptor);
 	for (descriptor.kind = DESCRIPTOR_FILE; line; line = proc_field(line, "lock:"))
-		if (parse_lock(line, &descriptor.lock))
+		if (proc_parse_lock(line, &descriptor.lock))
 			vec_push(arena, &listing->descriptors.held, descriptor);
 	return 0;
 }

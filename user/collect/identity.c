@@ -101,15 +101,11 @@ int process_libc_read(struct subject *subject, struct libc_catalogue *catalogue)
 
 static int timer_signal(struct subject *subject)
 {
-	const char *entry;
 	char *text;
 
 	if (target_read_file(subject->target, "timers", &subject->arena, &text, NULL) < 0)
 		return 0;
-	entry = strstr(text, arena_printf(&subject->arena, "ID: %d\n", subject->process->timer_id));
-	if (!entry || text_after(proc_field(entry, "notify:"), "none"))
-		return 0;
-	return (int)proc_number(entry, "signal:", 10);
+	return proc_parse_timer_signal(text, subject->process->timer_id);
 }
 
 int signals_read(struct subject *subject)

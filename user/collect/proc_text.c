@@ -3,8 +3,10 @@
 #include <sys/sysmacros.h>
 
 #include "base/text.h"
+#include "model/registers.h"
 
 enum {
+	LONGEST_LOCK_LINE = 256,
 	CONTAINER_ID_LENGTH = 64,
 	POD_UID_LENGTH = 36,
 	STATIC_POD_UID_LENGTH = 32
@@ -57,6 +59,87 @@ int proc_parse_stat(const char *text, struct proc_stat *ret)
 	                          .stack_start = fields[STACK_START]};
 	memcpy(ret->comm, name + 1, MIN((size_t)(name_end - name - 1), sizeof(ret->comm) - 1));
 	return 0;
+}
+
+/* The last of a line of ids, and how many come before it. Kernels before 4.1 have no such line. */
+static int innermost_id(const char *ids, int outer, uint8_t *depth)
+{
+	int id = outer;
+
+	*depth = 0;
+	for (char *end; ids; ids = end + 1, ++*depth) {
+		id = (int)strtol(ids, &end, 10);
+		if (*end != '\t')
+			break;
+	}
+	return id;
+}
+
+void proc_parse_status(const char *text, struct task_record *record)
+{
+	record->ns_pid = innermost_id(proc_field(text, "NStgid:"), record->pid, &record->namespace_depth);
+	record->ns_tid = innermost_id(proc_field(text, "NSpid:"), record->tid, &record->namespace_depth);
+	record->switches = proc_number(text, "voluntary_ctxt_switches:", 10) +
+	                   proc_number(text, "nonvoluntary_ctxt_switches:", 10);
+}
+
+void proc_parse_syscall(const char *text, struct task_record *record)
+{
+	static const int order_64[] = {REGISTER_DI, REGISTER_SI, REGISTER_DX, REGISTER_R10,
+	                               REGISTER_R8, REGISTER_R9, REGISTER_SP, REGISTER_IP};
+	static const int order_32[] = {REGISTER_BX, REGISTER_CX, REGISTER_DX, REGISTER_SI,
+	                               REGISTER_DI, REGISTER_BP, REGISTER_SP, REGISTER_IP};
+	uint64_t values[ARRAY_SIZE(order_64)] = {};
+	size_t first;
+	char *next;
+
+	if (text_after(text, "running")) {
+		record->state = TASK_IS_RUNNING;
+		return;
+	}
+	record->syscall = (int)strtol(text, &next, 10);
+	first = record->syscall < 0 ? 6 : 0;
+	for (size_t i = first; i < ARRAY_SIZE(values); i++)
+		values[i] = strtoull(next, &next, 16);
+	/* A 32-bit call is made from the vDSO, just under 4 GB, where no 64-bit program has code and stack.
+	 */
+	record->is_32_bit = values[6] <= UINT32_MAX && values[7] <= UINT32_MAX && values[7];
+	for (size_t i = first; i < ARRAY_SIZE(values); i++) {
+		int slot = (record->is_32_bit ? order_32 : order_64)[i];
+
+		record->registers[slot] = values[i];
+		record->registers_known |= 1U << slot;
+	}
+}
+
+/* "1: POSIX  ADVISORY  WRITE 700 08:01:4242 0 EOF" */
+bool proc_parse_lock(const char *text, struct file_lock *lock)
+{
+	char line[LONGEST_LOCK_LINE] = "", class[16], mode[16], start[24], last[24];
+
+	/* sscanf() measures all of its input, and a file can have a line for each of its bytes. */
+	memcpy(line, text, MIN(strcspn(text, "\n"), sizeof(line) - 1));
+	if (sscanf(line, "%*s %15s %*s %15s %*s %*s %23s %23s", class, mode, start, last) != 4 ||
+	    !text_in(class, "FLOCK", "POSIX", "OFDLCK"))
+		return false;
+	*lock = (struct file_lock){.whole_file = text_is(class, "FLOCK"),
+	                           .per_process = text_is(class, "POSIX"),
+	                           .exclusive = text_is(mode, "WRITE"),
+	                           .start = strtoull(start, NULL, 10),
+	                           .last = text_is(last, "EOF") ? UINT64_MAX : strtoull(last, NULL, 10)};
+	return true;
+}
+
+int proc_parse_timer_signal(const char *text, int timer_id)
+{
+	const char *entry;
+	char key[24];
+
+	snprintf(key, sizeof(key), "ID: %d\n", timer_id);
+	entry = proc_field(text, key);
+	if (!entry || text_after(proc_field(entry, "notify:"), "none"))
+		return 0;
+	return (int)proc_number(entry, "signal:", 10);
 }
 
 static bool take_number(char **cursor, int base, char separator, uint64_t *ret)

@@ -1,7 +1,11 @@
 /* The text formats of /proc. A process chooses the names in them, so all of it is untrusted. */
 #pragma once
 
+#include <linux/types.h>
+
 #include "model/mapping.h"
+#include "model/wait.h"
+#include "task_record.h"
 
 struct proc_stat {
 	char comm[16];
@@ -25,6 +29,13 @@ const char *proc_field(const char *text, const char *key);
 uint64_t proc_number(const char *text, const char *key, int base);
 
 int proc_parse_stat(const char *text, struct proc_stat *ret);
+/* Each fills in its own part of the record. */
+void proc_parse_status(const char *text, struct task_record *record);
+void proc_parse_syscall(const char *text, struct task_record *record);
+/* What follows "lock:" in fdinfo. False for a lease, or a line that is cut short. */
+bool proc_parse_lock(const char *text, struct file_lock *lock);
+/* From the list in `timers`; 0 if that timer sends none. */
+int proc_parse_timer_signal(const char *text, int timer_id);
 /* These two cut the text up. The mappings point into it. */
 mapping_vec proc_parse_maps(struct arena *arena, char *text);
 struct proc_cgroup proc_parse_cgroup(struct arena *arena, char *text);

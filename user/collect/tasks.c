@@ -7,7 +7,6 @@
 #include "collect/guard.h"
 #include "collect/proc_text.h"
 #include "collect/target.h"
-#include "model/registers.h"
 
 DEFINE_CLEANUP(DIR *, closedir)
 
@@ -40,49 +39,6 @@ static int read_task_file(struct arena *arena, const struct task_record *record,
 	return file_read(arena, path, LARGEST_TASK_FILE, ret, NULL);
 }
 
-/* The last of a line of ids, and how many come before it. Kernels before 4.1 have no such line. */
-static int innermost_id(const char *ids, int outer, uint8_t *depth)
-{
-	int id = outer;
-
-	*depth = 0;
-	for (char *end; ids; ids = end + 1, ++*depth) {
-		id = (int)strtol(ids, &end, 10);
-		if (*end != '\t')
-			break;
-	}
-	return id;
-}
-
-static void parse_syscall(const char *text, struct task_record *record)
-{
-	static const int order_64[] = {REGISTER_DI, REGISTER_SI, REGISTER_DX, REGISTER_R10,
-	                               REGISTER_R8, REGISTER_R9, REGISTER_SP, REGISTER_IP};
-	static const int order_32[] = {REGISTER_BX, REGISTER_CX, REGISTER_DX, REGISTER_SI,
-	                               REGISTER_DI, REGISTER_BP, REGISTER_SP, REGISTER_IP};
-	uint64_t values[ARRAY_SIZE(order_64)] = {};
-	size_t first;
-	char *next;
-
-	if (text_after(text, "running")) {
-		record->state = TASK_IS_RUNNING;
-		return;
-	}
-	record->syscall = (int)strtol(text, &next, 10);
-	first = record->syscall < 0 ? 6 : 0;
-	for (size_t i = first; i < ARRAY_SIZE(values); i++)
-		values[i] = strtoull(next, &next, 16);
-	/* A 32-bit call is made from the vDSO, just under 4 GB, where no 64-bit program has code and stack.
-	 */
-	record->is_32_bit = values[6] <= UINT32_MAX && values[7] <= UINT32_MAX && values[7];
-	for (size_t i = first; i < ARRAY_SIZE(values); i++) {
-		int slot = (record->is_32_bit ? order_32 : order_64)[i];
-
-		record->registers[slot] = values[i];
-		record->registers_known |= 1U << slot;
-	}
-}
-
 static enum task_state state_of(char letter)
 {
 	return letter == 'S'                     ? TASK_IS_WAITING
@@ -112,7 +68,7 @@ static int read_task(struct task_record *record, int *trouble)
 	if (record->state != TASK_IS_RUNNING && record->state != TASK_IS_DEAD) {
 		r = read_task_file(&arena, record, "syscall", &text);
 		if (r == 0)
-			parse_syscall(text, record);
+			proc_parse_syscall(text, record);
 		else if (!target_is_gone(r) && r != -EAGAIN)
 			*trouble = r;
 		if (read_task_file(&arena, record, "wchan", &text) == 0 &&
@@ -120,13 +76,9 @@ static int read_task(struct task_record *record, int *trouble)
 			record->state = TASK_IS_STOPPED;
 	}
 	r = read_task_file(&arena, record, "status", &text);
-	if (r < 0)
-		return r;
-	record->ns_pid = innermost_id(proc_field(text, "NStgid:"), record->pid, &record->namespace_depth);
-	record->ns_tid = innermost_id(proc_field(text, "NSpid:"), record->tid, &record->namespace_depth);
-	record->switches = proc_number(text, "voluntary_ctxt_switches:", 10) +
-	                   proc_number(text, "nonvoluntary_ctxt_switches:", 10);
-	return 0;
+	if (r == 0)
+		proc_parse_status(text, record);
+	return r;
 }
 
 static int list_threads(struct arena *arena, void *arguments)

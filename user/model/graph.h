@@ -35,6 +35,7 @@ struct node {
 	bool stuck[LEVELS];
 	VEC(struct node *) waiters; /* the other ends of the edges that lead here, provisos left out */
 	struct root *root;
+	const struct story *first_story; /* to have it as a victim */
 
 	enum party_type type;
 	const char *name; /* of a lock; other nodes are named after what they stand for */

@@ -12,18 +12,6 @@ struct thread *process_find_thread(const struct process *process, int tid)
 	               compare_ints);
 }
 
-struct thread *process_find_ns_thread(const struct process *process, int ns_tid)
-{
-	struct thread *same = process_find_thread(process, ns_tid);
-
-	if (same && same->ns_tid == ns_tid)
-		return same;
-	vec_foreach(thread, &process->threads)
-		if (thread->ns_tid == ns_tid)
-			return thread;
-	return NULL;
-}
-
 struct lock_words *process_find_lock(const struct process *process, uint64_t address)
 {
 	size_t number = (size_t)table_get_number(&process->lock_numbers, address);

@@ -153,7 +153,6 @@ struct process {
 };
 
 struct thread *process_find_thread(const struct process *process, int tid);
-struct thread *process_find_ns_thread(const struct process *process, int ns_tid);
 struct lock_words *process_find_lock(const struct process *process, uint64_t address);
 /* Moves the other locks. */
 struct lock_words *process_add_lock(struct process *process, uint64_t address);

@@ -1,0 +1,3 @@
+.PHONY: soak
+soak:
+	$(Q)tests/run -n0 -s --timeout=0 tests/soak/soak.py

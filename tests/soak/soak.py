@@ -1,0 +1,85 @@
+"""`make soak`: two host-wide watchers, `auto` and `all`, through waves of storms. See docs/limits.md."""
+import re
+import time
+from collections import Counter, namedtuple
+from pathlib import Path
+from statistics import median
+
+from support import wait_until
+
+MINUTES = 20
+WAVE_SECONDS = 45
+WARM_UP_WAVES = 2
+MOST_GROWTH_KB = 512
+TARGETS = 50
+UNITS = {
+    "storm.target": "[Unit]\nDefaultDependencies=no\n" + "".join(f"Wants=part@{n}.target\n"
+                                                                 for n in range(TARGETS)),
+    "part@.target": "[Unit]\nDefaultDependencies=no\nPartOf=storm.target\n",
+}
+
+Use = namedtuple("Use", "memory_kb descriptors threads probes")
+
+
+def measure(guest, watcher):
+    assert watcher.status is None, watcher
+    text = guest.run(f"cat /proc/{watcher.pid}/status; ls -l /proc/{watcher.pid}/fd", check=False).stdout
+    memory, threads = (int(re.search(rf"^{name}:\s*(\d+)", text, re.M)[1]) for name in ("RssAnon", "Threads"))
+    return Use(memory, text.count(" -> "), threads, text.count("[perf_event]"))
+
+
+def measure_at_rest(guest, watcher, before):
+    """Probes outlive their libc's last user, and a scan holds descriptors for a moment."""
+    uses = []
+
+    def is_back():
+        uses.append(measure(guest, watcher))
+        return before is None or all(now <= then for now, then in zip(uses[-1][1:], before[1:]))
+
+    try:
+        wait_until(is_back, interval=2)
+    except AssertionError:
+        raise AssertionError(f"{watcher.name} began with {before}, and stays at {uses[-1]}") from None
+    return uses[-1]
+
+
+def test_soak(new_guest, incident_libc):
+    guest = new_guest("bookworm")
+    forker = guest.push_program(incident_libc.compile("fork_loop"))
+    ring = guest.push_program(incident_libc.compile("mutex_ring", jemalloc=True))
+    script = guest.push(Path(__file__).with_name("storms"), "/usr/local/bin/storms")
+    guest.units(UNITS)
+    guest.run("systemctl log-level warning")
+    watchers = {mode: guest.watch("--probes", mode) for mode in ("auto", "all")}
+    rests, most_probes, turns = {mode: [] for mode in watchers}, Counter(), Counter()
+
+    began = time.monotonic()
+    while time.monotonic() < began + 60 * MINUTES:
+        storms = guest.spawn(f"exec {script} {WAVE_SECONDS} {incident_libc.path} {forker} {ring}")
+        while storms.status is None:
+            time.sleep(10)
+            most_probes |= {mode: measure(guest, watcher).probes for mode, watcher in watchers.items()}
+        assert storms.status == 0, storms
+        for name, count in map(str.split, storms.stdout.splitlines()):
+            turns[name] += int(count)
+        if not rests["all"]:
+            # The first wave sets the mark, so there is nothing yet to wait for.
+            time.sleep(40)
+        for mode, watcher in watchers.items():
+            rests[mode].append(measure_at_rest(guest, watcher, next(iter(rests[mode]), None)))
+            print(f"{time.monotonic() - began:5.0f} s  {mode:4}  {rests[mode][-1]}", flush=True)
+            assert not watcher.findings, watcher
+
+    print(f"rounds of each storm: {dict(turns)}; most probes: {dict(most_probes)}")
+    for mode, watcher in watchers.items():
+        print(mode, "gaps:", [(gap["subject"], gap["detail"]) for gap in watcher.select("coverage")])
+    hung = guest.spawn(f"exec {ring}")
+    for mode, watcher in watchers.items():
+        watcher.wait_for("finding", kind="lock-cycle", certainty="proven", pids=[hung.pid])
+        assert watcher.stop().status == 0 and not watcher.stderr, watcher
+        assert len({found["id"] for found in watcher.findings}) == 1, watcher
+        assert not watcher.select("coverage", blind=True), watcher
+        assert most_probes[mode] > rests[mode][0].probes, f"{mode} never probed a container"
+        memory = [use.memory_kb for use in rests[mode][WARM_UP_WAVES:]]
+        third = len(memory) // 3
+        assert median(memory[-third:]) <= median(memory[:third]) + MOST_GROWTH_KB, (mode, memory)
