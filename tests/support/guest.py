@@ -24,9 +24,9 @@ def command_line(*words):
 class Guest:
     """Has build/dist as /opt/hangsnoop, and on its PATH. Also a context manager."""
 
-    def __init__(self, suite="bookworm", packages=(), memory=1024, dist=True):
+    def __init__(self, suite="bookworm", packages=(), memory=1024, dist=True, hardware=()):
         self.suite, self.systemd_version = suite, SYSTEMD_VERSIONS[suite]
-        self._machine = resume(suite, packages, memory)
+        self._machine = resume(suite, packages, memory, hardware)
         self._set_clock()
         if dist and DIST.exists():
             self.push(DIST, "/opt/hangsnoop")

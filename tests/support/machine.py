@@ -21,6 +21,8 @@ KERNEL_OPTIONS = "console=ttyS0 quiet mitigations=off panic=-1 no_timer_check ts
                  "cryptomgr.notests init_on_alloc=0 nosoftlockup rcupdate.rcu_cpu_stall_suppress=1"
 HARDWARE = ["-cpu", "qemu64", "-smp", "2", "-nodefaults", "-display", "none", "-no-reboot",
             "-device", "virtio-rng-pci", "-device", "virtio-serial-pci"]
+# One CPU whose clock takes a nanosecond for each instruction. It needs software emulation.
+COUNTING = ("-smp", "1", "-icount", "shift=0")
 
 
 @functools.cache
@@ -37,9 +39,10 @@ class Machine:
     def __init__(self, disk, memory, *options):
         self._folder = Path(tempfile.mkdtemp(prefix="hangsnoop-guest-"))
         control, theirs = socket.socketpair()
+        accel = "tcg" if "-icount" in options else accelerator()
         with theirs, open(self._folder / "console", "a") as console:
             self._qemu = subprocess.Popen(
-                ["setpriv", "--pdeathsig", "KILL", QEMU, "-accel", accelerator(), "-m", str(memory),
+                ["setpriv", "--pdeathsig", "KILL", QEMU, "-accel", accel, "-m", str(memory),
                  *HARDWARE, "-drive", f"file={disk},format=raw,if=virtio,cache=unsafe",
                  "-serial", "stdio", "-chardev", f"socket,id=control,fd={theirs.fileno()}",
                  "-mon", "control,mode=control", "-chardev", "socket,id=agent,path=agent,server=on,wait=off",
@@ -112,10 +115,10 @@ def boot_options(source, folder):
     return ["-kernel", source / "vmlinuz", "-initrd", folder / "initrd", "-append", KERNEL_OPTIONS]
 
 
-def boot_and_save(source, memory, folder):
+def boot_and_save(source, memory, hardware, folder):
     build_initrd(source, folder)
     call("cp", "--sparse=always", source / "disk", folder)
-    machine = Machine(folder / "disk", memory, *boot_options(source, folder))
+    machine = Machine(folder / "disk", memory, *hardware, *boot_options(source, folder))
     try:
         # Starting the bus and logind here spares each test that needs them the wait.
         booted = machine.link.start("systemctl start dbus systemd-logind cron; "
@@ -131,19 +134,20 @@ def boot_and_save(source, memory, folder):
         machine.close()
 
 
-def booted_image(suite, extra_packages=(), memory=1024):
+def booted_image(suite, extra_packages=(), memory=1024, hardware=()):
     """The folders of the image, and of its disk and memory just after boot."""
     source = image(suite, extra_packages)
     # The saved kernel has timed its clock against this CPU's.
     cpu = re.search("model name.*", Path("/proc/cpuinfo").read_text())[0]
     recipe = (source.name, cpu, memory, accelerator(), call(QEMU, "--version"), KERNEL_OPTIONS,
-              HARDWARE, [(INSIDE / name).read_text() for name in INSIDE_FILES])
-    return source, cached(f"booted-{suite}", recipe, functools.partial(boot_and_save, source, memory))
+              [*HARDWARE, *hardware], [(INSIDE / name).read_text() for name in INSIDE_FILES])
+    boot = functools.partial(boot_and_save, source, memory, hardware)
+    return source, cached(f"booted-{suite}", recipe, boot)
 
 
-def resume(suite, extra_packages=(), memory=1024):
-    source, folder = booted_image(suite, extra_packages, memory)
-    machine = Machine(folder / "disk", memory, *boot_options(source, folder), "-snapshot",
+def resume(suite, extra_packages=(), memory=1024, hardware=()):
+    source, folder = booted_image(suite, extra_packages, memory, hardware)
+    machine = Machine(folder / "disk", memory, *hardware, *boot_options(source, folder), "-snapshot",
                       "-incoming", f"exec:cat '{folder}/memory'")
     wait_until(lambda: machine.ask("query-status")["status"] != "inmigrate", what="the guest to resume")
     machine.ask("cont")

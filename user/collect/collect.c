@@ -82,10 +82,13 @@ static void collect_from_process(struct collector *collector, struct subject *su
 
 void collect(struct collector *collector, struct snapshot *snapshot, need_vec *needs, nsec_t deadline)
 {
-	cleanup(subject_release) struct subject subject = {};
+	struct subject *subject = &collector->subject;
 	cleanup(arena_free) struct arena arena = {};
 	VEC(struct process *) forkers = {};
 
+	if (collector->subject_look != snapshot->origin.now)
+		subject_release(subject);
+	collector->subject_look = snapshot->origin.now;
 	vec_sort(needs, compare_needs);
 	vec_foreach(need, needs) {
 		struct process *process =
@@ -93,12 +96,12 @@ void collect(struct collector *collector, struct snapshot *snapshot, need_vec *n
 
 		if (!process || clock_now() >= deadline)
 			continue;
-		if (process != subject.process) {
-			subject_release(&subject);
-			subject = subject_of(process);
+		if (process != subject->process) {
+			subject_release(subject);
+			*subject = subject_of(process);
 		}
 		if (need->kind != NEED_FORK_LOCKS)
-			collect_from_process(collector, &subject, need);
+			collect_from_process(collector, subject, need);
 		else if (!forkers.count || forkers.items[forkers.count - 1] != process)
 			vec_push(&arena, &forkers, process);
 	}
@@ -118,5 +121,6 @@ void collect_rest(struct collector *collector)
 	}
 	memset(&collector->connections, 0, sizeof(collector->connections));
 	arena_free(&collector->arena);
+	subject_release(&collector->subject);
 	unwinder_flush();
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/bus.h"
-#include "collect/libc_catalogue.h"
+#include "collect/subject.h"
 #include "model/need.h"
 #include "model/snapshot.h"
 
@@ -14,6 +14,8 @@ struct connection {
 
 struct collector {
 	struct libc_catalogue libcs;
+	struct subject subject; /* the last one, since each round of needs would read its mappings again */
+	nsec_t subject_look;    /* it is good for that look only */
 	struct arena arena;
 	VEC(struct connection) connections; /* for one scan */
 	int system_manager_failures;        /* scans in a row */

@@ -1,0 +1,1 @@
+"""hangsnoop's cost, beside its peers. See docs/performance.md."""
