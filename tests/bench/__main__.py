@@ -21,7 +21,8 @@ ROWS = {"auto": native.auto, "leak": guests.leak, "all": native.all_probes, "hot
 
 def describe_machine(stage):
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[1]
-    peers = call("dpkg-query", "-W", "-f", "${Package} ${source:Upstream-Version}, ", "bpftrace", "gdb", "elfutils")
+    peers = call("dpkg-query", "-W", "-f", "${Package} ${source:Upstream-Version}, ",
+                 "bpftrace", "gdb", "elfutils")
     kernel = re.match(r"\d+\.\d+", os.uname().release)[0]
     guests_run = "KVM" if accelerator() == "kvm" else "software emulation"
     return f"{os.cpu_count()} cores of {cpu}, Linux {kernel}, load {os.getloadavg()[0]:.1f} at the start.\n" \

@@ -77,7 +77,8 @@ def bcc(stage):
 
 def units(_):
     def busy_time():
-        began, idle_before, ended, idle_after = map(float, guest.run(TRANSIENT_UNITS, timeout=600).stdout.split())
+        uptimes = guest.run(TRANSIENT_UNITS, timeout=600).stdout.split()
+        began, idle_before, ended, idle_after = map(float, uptimes)
         return (ended - began) - (idle_after - idle_before)
 
     def watched():
@@ -85,7 +86,7 @@ def units(_):
         assert "uprobes on systemd" in watcher.stdout, watcher
         guest.run("systemd-run -q -p Type=oneshot true; sleep 2")
         spent = busy_time()
-        assert watcher.stop().select("summary", complete=True, events_lost=0) and not watcher.findings, watcher
+        assert watcher.stop().select("summary", complete=True, events_lost=0, findings=0), watcher
         return spent
 
     with counting_guest() as guest:
@@ -118,7 +119,7 @@ def jobs(_):
 
     with counting_guest() as guest:
         wants = {count: words(f"behind@{number}.service" for number in range(count)) for count in (100, 1000)}
-        guest.units(JOB_CYCLE | {f"behind{count}.target": f"[Unit]\nWants={wants[count]}\n" for count in wants})
+        guest.units(JOB_CYCLE | {f"behind{n}.target": f"[Unit]\nWants={wants[n]}\n" for n in wants})
         guest.run("systemctl start --no-block caller")
         guest.wait_until("systemctl list-jobs | grep -q callee")
         usages = {"small": sample(100), "large": sample(1000)}

@@ -122,9 +122,9 @@ def check(stage):
                              gdb=lambda: stacks([*GDB, hung.pid], "late_thread", 1))
     yield sooner("`check --pid`, leaked fork lock", samples, "gdb", 1)
     with started([stage.new.compile("mutex_ring"), 2, 1000], "locked") as hung:
-        samples = interleave(9, ours=lambda: verdict(hung.pid, "lock-cycle"),
-                             gdb=lambda: stacks([*GDB, hung.pid], "wait_for_work", 1000),
-                             **{"eu-stack": lambda: stacks(["eu-stack", "-p", hung.pid], "wait_for_work", 1000)})
+        peers = {name: lambda argv=argv: stacks([*argv, hung.pid], "wait_for_work", 1000)
+                 for name, argv in (("gdb", GDB), ("eu-stack", ["eu-stack", "-p"]))}
+        samples = interleave(9, ours=lambda: verdict(hung.pid, "lock-cycle"), **peers)
     for peer in "gdb", "eu-stack":
         yield sooner("`check --pid`, mutex cycle among 1,000 threads", samples, peer, 10)
 
@@ -195,8 +195,8 @@ def growth(stage):
         with family() as start:
             return arrange(stage, start, count)
 
-    for what, arrange, count in (("blocked threads", with_threads, 1000), ("hung processes", with_processes, 200),
-                                 ("libc files", with_libcs, 10)):
+    for what, arrange, count in (("blocked threads", with_threads, 1000),
+                                 ("hung processes", with_processes, 200), ("libc files", with_libcs, 10)):
         yield from growth_rows(f"`check`, {count:,} to {10 * count:,} {what}",
                                interleave(3, small=lambda: sample(arrange, count),
                                           large=lambda: sample(arrange, 10 * count)))

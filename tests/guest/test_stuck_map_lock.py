@@ -2,10 +2,10 @@
 
 
 def test_probes_wait_until_no_process_is_stuck_with_its_map_lock(guest, libc):
-    holder, ring = (guest.push_program(libc("2.36").compile(name)) for name in ("map_lock_holder", "mutex_ring"))
+    holder, ring = map(guest.push_program, map(libc("2.36").compile, ("map_lock_holder", "mutex_ring")))
     guest.run("modprobe fuse")
     stuck, hung = guest.spawn(f"cd /tmp && exec {holder}"), guest.spawn(f"exec {ring}")
-    guest.wait_until(f"grep -q '^9 ' /proc/{stuck.pid}/syscall && grep -q 'State:.D' /proc/{stuck.pid}/status")
+    guest.wait_until(f"cd /proc/{stuck.pid} && grep -q '^9 ' syscall && grep -q 'State:.D' status")
     hung.wait_for_text("locked")
 
     watch = guest.watch("--pid", hung.pid, "--events")

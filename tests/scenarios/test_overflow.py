@@ -23,7 +23,7 @@ def told_lost(watcher):
 
 @pytest.mark.parametrize("queue", ["ring", "inbox"])
 def test_a_full_queue_is_counted_and_hides_no_leak(gated, watch, start, program, queue):
-    """With the whole watcher stopped, the ring fills. With only its scanning thread stopped, the inbox does."""
+    """The ring fills while the watcher is stopped, and the inbox while only its scanning thread is."""
     flood = gated(f"fork_threads {FORKS}", "sleep")
     racer = gated("force_init_race no-victim", "sleep futex")
     watcher = watch("--events", "--pid", flood.pid, "--pid", racer.pid)

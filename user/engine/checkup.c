@@ -42,7 +42,7 @@ static int try_uprobes(void)
 	cleanup(closep) int fd = memfd_create("hangsnoop", MFD_CLOEXEC);
 	struct inbox *inbox = inbox_new();
 	struct libc_probes *probes = libc_probes_new(inbox, false, true);
-	struct libc_attachment *attachment;
+	struct libc_attachment *attachment = NULL;
 	int r = fd < 0 || ftruncate(fd, getpagesize()) < 0
 	                ? -errno
 	                : libc_probes_attach(probes, fd, &layout, getpid(), &attachment);
