@@ -118,5 +118,5 @@ def test_a_scope_follows_waits_out_and_leaves_other_hangs_alone(guest):
     assert text.status == 2, text
     assert "proven" in text.stdout.splitlines()[0]
     assert "/etc/systemd/system/ours_b.service:4" in text.stdout
-    assert by_unit["unblock"] in text.stdout
+    assert all(part.strip() in text.stdout for part in by_unit["unblock"].split("#"))
     assert "theirs" not in text.stdout

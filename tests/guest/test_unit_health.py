@@ -136,7 +136,7 @@ def test_watch_names_who_restarts_an_abandoned_unit_in_vain(guest):
     assert_explains(finding, scene)
     assert traced(finding, event="job-noop", unit="vain_b.service", caller_unit="vain_healer.service")
     assert "reset-failed" in finding["unblock"]
-    assert "StartLimitIntervalSec=" in finding["fix"]
+    assert "vain_healer.service runs every 3s" in finding["fix"]
     assert "StartLimitIntervalSec=0" not in finding["fix"] or "RestartSec=" in finding["fix"]
 
     guest.run(finding["unblock"])

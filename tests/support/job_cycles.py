@@ -98,7 +98,8 @@ ON_EVERY_VERSION = [
           ends=("~app.service", "StateChangeTimestamp"), ordered_at="~app.service:2",
           freed="has ~base ActiveState active"),
     behind_lock("flock", service(LOCK_AND_CALL), "never"),
-    transient("run-wait", "--wait", certainty="proven"),
+    # From systemd 257 it waits for the unit and not for its job, and that is a guess.
+    transient("run-wait", "--wait"),
 ]
 
 ROUTES = [

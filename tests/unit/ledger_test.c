@@ -58,6 +58,18 @@ static void a_timeline_gives_way_only_to_one_that_extends_it(unused void **state
 	arena_free(&ledger.arena);
 }
 
+static void news_brings_its_events_to_the_kept_timeline(unused void **state)
+{
+	struct event events[] = {{.time = MINUTE}, {.time = 2 * MINUTE}, {.time = 3 * MINUTE}};
+	struct ledger ledger = {};
+
+	see(&ledger, (struct finding){.certainty = CERTAINTY_SUSPECTED, .timeline = {events, 2, 2}});
+	see(&ledger, (struct finding){.certainty = CERTAINTY_PROVEN, .timeline = {events + 1, 2, 2}});
+	assert_int_equal(ledger.entries.items->finding.timeline.count, 3);
+	assert_int_equal(ledger.entries.items->finding.timeline.items[2].time, 3 * MINUTE);
+	arena_free(&ledger.arena);
+}
+
 static void threads_and_units_count_as_victims(unused void **state)
 {
 	struct link link = {.from.count = 5, .victim = true};
@@ -81,6 +93,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(since_only_moves_back_and_not_for_jitter),
 		cmocka_unit_test(a_timeline_gives_way_only_to_one_that_extends_it),
+		cmocka_unit_test(news_brings_its_events_to_the_kept_timeline),
 		cmocka_unit_test(threads_and_units_count_as_victims),
 	};
 

@@ -85,7 +85,8 @@ static struct cast cast_from(const node_vec *cycle, size_t caller)
 		const struct node *node = cycle->items[(caller + i) % cycle->count];
 
 		cast.has_file_lock |= node->type == PARTY_FILE_LOCK;
-		if (node->unit && !cast.wanted)
+		if (node->unit &&
+		    (!cast.wanted || (!cast.wanted->job && text_is(node->unit, cast.wanted->unit))))
 			cast.wanted = node;
 		else if (node->unit && !text_is(node->unit, cast.wanted->unit))
 			cast.holder = node;

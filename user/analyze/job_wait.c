@@ -80,7 +80,7 @@ static void expand_unit(struct analysis *analysis, struct node *node)
 	const struct process *main = unit ? unit_process(analysis, node->manager, unit->main_pid) : NULL;
 
 	if (job)
-		analysis_edge(analysis, node, job_node(analysis, node->manager, job), "waits for its %s");
+		analysis_edge(analysis, node, job_node(analysis, node->manager, job), "waits for %s");
 	else if (main)
 		analysis_edge(analysis, node, process_node(analysis, main), "runs until the exit of %s");
 }

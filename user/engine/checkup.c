@@ -169,6 +169,17 @@ static void try_libcs_in_use(struct checkup *checkup)
 		                     .blind = true});
 }
 
+static const char *systemd_version(struct arena *arena)
+{
+	cleanup(sd_bus_close_unrefp) sd_bus *bus = NULL;
+	cleanup(freep) char *version = NULL;
+
+	if (bus_connect(SYSTEM_MANAGER_SOCKET, &bus) == 0)
+		sd_bus_get_property_string(bus, NULL, SYSTEMD_PATH, SYSTEMD_INTERFACE ".Manager", "Version",
+		                           NULL, &version);
+	return version ? arena_printf(arena, "version %s", version) : "it";
+}
+
 static void try_systemd(struct checkup *checkup)
 {
 	struct snapshot *snapshot = &checkup->scanner.snapshot;
@@ -190,7 +201,9 @@ static void try_systemd(struct checkup *checkup)
 		                         "see what PID 1 waits for: cat /proc/1/stack", .blind = true});
 		return;
 	}
-	works(checkup, "systemd", "it answers on its private socket, so jobs and units can be read");
+	works(checkup, "systemd",
+	      arena_printf(checkup->arena, "%s answers on its private socket, so jobs and units can be read",
+	                   systemd_version(checkup->arena)));
 	why_not = systemd_trace_why_no_probes(checkup->arena, &remedy);
 	if (why_not)
 		falls_short(

@@ -191,7 +191,11 @@ static struct conclusion complete_news(struct watcher *watcher, struct conclusio
 	libc_probes_flush(watcher->probing.probes);
 	take_mail(watcher);
 	upkeep_date_jobs(&scanner->snapshot, watcher->trace);
-	return scanner_reconsider(scanner, &conclusion);
+	conclusion = scanner_reconsider(scanner, &conclusion);
+	if (!conclusion.needs.count)
+		return conclusion;
+	verdict_free(&conclusion.verdict);
+	return scanner_conclude(scanner);
 }
 
 nsec_t watcher_scan(struct watcher *watcher, bool last)

@@ -2,6 +2,9 @@
 
 /* Ages are measured anew in each scan, and differ by less than this. */
 #define AGE_JITTER SECOND
+enum {
+	MOST_CONTINUED_EVENTS = 128
+};
 
 static struct reach reach_copy(struct arena *arena, const struct reach *reach)
 {
@@ -59,11 +62,22 @@ static bool keep_history(struct finding *seen, const struct finding *known)
 	return earlier || sharper || longer;
 }
 
+/* A sighting may have lost the oldest events, and gained the one that makes it news. */
+static void continue_timeline(struct arena *arena, event_vec *kept, const event_vec *seen)
+{
+	nsec_t last = kept->count ? kept->items[kept->count - 1].time : 0;
+
+	vec_foreach(event, seen)
+		if (event->time > last && kept->count < MOST_CONTINUED_EVENTS)
+			vec_push(arena, kept, event_copy(arena, event));
+}
+
 static struct ledger_entry enter(struct ledger *next, const struct ledger_entry *known, struct finding seen)
 {
 	struct ledger_entry entry = known ? *known : (struct ledger_entry){};
 	bool surer = !known || seen.certainty > known->finding.certainty;
 	bool has_history = !known || seen.timeline.count >= known->finding.timeline.count;
+	event_vec timeline = seen.timeline;
 	struct reach reach;
 
 	/* A scan that saw less does not take a proof back: the alert would end, and then page again. */
@@ -76,6 +90,7 @@ static struct ledger_entry enter(struct ledger *next, const struct ledger_entry 
 	entry.restored &= !surer;
 	reach = reach_of(&next->arena, &seen);
 	if (surer || reach_exceeds(&reach, &entry.told)) {
+		continue_timeline(&next->arena, &entry.finding.timeline, &timeline);
 		entry.told = reach;
 		entry.owed_to_console = entry.owed_to_journal = next->changed = true;
 		/* A leak is found before its victims settle. Doubling bounds how often a file is written. */
