@@ -17,7 +17,8 @@ from .process import wait_until
 QEMU = "qemu-system-x86_64"
 INSIDE = Path(__file__).with_name("inside")
 INSIDE_FILES = ("init", "agent.py", "agent.service")
-KERNEL_OPTIONS = "console=ttyS0 quiet mitigations=off panic=-1 no_timer_check tsc=reliable " \
+# With random addresses QEMU translates each program anew at each exec, which takes 1.4 times as long.
+KERNEL_OPTIONS = "console=ttyS0 quiet mitigations=off panic=-1 no_timer_check tsc=reliable norandmaps " \
                  "cryptomgr.notests init_on_alloc=0 nosoftlockup rcupdate.rcu_cpu_stall_suppress=1"
 HARDWARE = ["-cpu", "qemu64", "-smp", "2", "-nodefaults", "-display", "none", "-no-reboot",
             "-device", "virtio-rng-pci", "-device", "virtio-serial-pci"]
