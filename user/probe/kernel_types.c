@@ -4,14 +4,16 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-#include "base/arena.h"
+#include "base/table.h"
+#include "probe/kernel_btf.h"
 
 DEFINE_CLEANUP(struct btf *, btf__free)
 
 struct excerpt {
-	const struct btf *kernel;
+	const struct kernel_btf *kernel;
 	struct btf *btf;
-	uint32_t *new_ids; /* by the kernel's id */
+	struct arena *arena;
+	struct table new_ids; /* by the kernel's id */
 	bool failed;
 };
 
@@ -23,55 +25,64 @@ static const char *const wanted_names[] = {
 static struct kernel_types types;
 static int result;
 
-/* Copies a type with all that it holds by value. A pointer's target is left out: CO-RE never compares it. */
-static uint32_t copy_type(struct excerpt *excerpt, uint32_t id)
+static int copy_type(struct excerpt *excerpt, uint32_t id);
+
+static int add_composite(struct excerpt *excerpt, const struct btf_type *type, const char *name)
 {
-	const struct btf_type *type = btf__type_by_id(excerpt->kernel, id);
-	struct btf_type *copy;
-	int new_id;
+	const struct btf_member *members = btf_members(type);
+	int id;
 
-	if (!id || !type || excerpt->new_ids[id])
-		return type ? excerpt->new_ids[id] : 0;
-	new_id = btf__add_type(excerpt->btf, excerpt->kernel, type);
-	if (new_id < 0) {
-		excerpt->failed = true;
-		return 0;
-	}
-	excerpt->new_ids[id] = new_id;
-	/* Each addition moves the copies, so their references are set only once all have been made. */
-	for (int i = 0; btf_is_composite(type) && i < btf_vlen(type); i++)
-		copy_type(excerpt, btf_members(type)[i].type);
-	if (btf_is_array(type)) {
-		copy_type(excerpt, btf_array(type)->type);
-		copy_type(excerpt, btf_array(type)->index_type);
-	} else if (btf_is_mod(type) || btf_is_typedef(type)) {
-		copy_type(excerpt, type->type);
-	}
+	/* Fields have to be added right after their struct, so their types go first. */
+	for (int i = 0; i < btf_vlen(type); i++)
+		copy_type(excerpt, members[i].type);
+	id = (btf_is_union(type) ? btf__add_union : btf__add_struct)(excerpt->btf, name, type->size);
+	for (int i = 0; i < btf_vlen(type); i++)
+		excerpt->failed |=
+			btf__add_field(excerpt->btf, excerpt->kernel->names + members[i].name_off,
+		                       copy_type(excerpt, members[i].type), btf_member_bit_offset(type, i),
+		                       btf_member_bitfield_size(type, i)) < 0;
+	return id;
+}
 
-	copy = (struct btf_type *)btf__type_by_id(excerpt->btf, new_id);
-	for (int i = 0; btf_is_composite(type) && i < btf_vlen(type); i++)
-		btf_members(copy)[i].type = excerpt->new_ids[btf_members(type)[i].type];
-	if (btf_is_array(type)) {
-		btf_array(copy)->type = excerpt->new_ids[btf_array(type)->type];
-		btf_array(copy)->index_type = excerpt->new_ids[btf_array(type)->index_type];
-	} else if (btf_is_mod(type) || btf_is_typedef(type) || btf_is_ptr(type)) {
-		copy->type = btf_is_ptr(type) ? 0 : excerpt->new_ids[type->type];
-	}
+/* CO-RE never compares a pointer's target, an enum's values, qualifiers or typedefs, so they are left out. */
+static int add_type(struct excerpt *excerpt, const struct btf_type *type)
+{
+	const char *name = excerpt->kernel->names + type->name_off;
+
+	if (btf_is_composite(type))
+		return add_composite(excerpt, type, name);
+	if (btf_is_array(type))
+		return btf__add_array(excerpt->btf, copy_type(excerpt, btf_array(type)->index_type),
+		                      copy_type(excerpt, btf_array(type)->type), btf_array(type)->nelems);
+	if (btf_is_int(type))
+		return btf__add_int(excerpt->btf, name, type->size, btf_int_encoding(type));
+	if (btf_is_any_enum(type))
+		return btf__add_enum(excerpt->btf, name, type->size);
+	if (btf_is_ptr(type))
+		return btf__add_ptr(excerpt->btf, 0);
+	return btf_is_mod(type) || btf_is_typedef(type) ? copy_type(excerpt, type->type) : -EINVAL;
+}
+
+/* Copies a type with all that it holds by value. */
+static int copy_type(struct excerpt *excerpt, uint32_t id)
+{
+	int new_id = (int)(intptr_t)table_get_number(&excerpt->new_ids, id);
+
+	if (!id || new_id)
+		return new_id;
+	new_id = add_type(excerpt, kernel_btf_type(excerpt->kernel, id));
+	excerpt->failed |= new_id < 0;
+	table_set_number(excerpt->arena, &excerpt->new_ids, id, (void *)(intptr_t)new_id);
 	return new_id;
 }
 
 static void pick_types(struct excerpt *excerpt)
 {
-	uint32_t count = btf__type_cnt(excerpt->kernel);
+	for (uint32_t id = 1; id < excerpt->kernel->count; id++) {
+		const struct btf_type *type = kernel_btf_type(excerpt->kernel, id);
+		const char *name = excerpt->kernel->names + type->name_off;
 
-	for (uint32_t id = 1; id < count; id++) {
-		const struct btf_type *type = btf__type_by_id(excerpt->kernel, id);
-		const char *name;
-
-		if (!btf_is_struct(type) && (!btf_is_func(type) || types.task_iterator_id))
-			continue;
-		name = btf__name_by_offset(excerpt->kernel, type->name_off) ?: "";
-		if (btf_is_func(type) && strcmp(name, "bpf_iter_task") == 0)
+		if (btf_is_func(type) && !types.task_iterator_id && strcmp(name, "bpf_iter_task") == 0)
 			types.task_iterator_id = (int)id;
 		if (btf_is_struct(type) && bsearch(&name, wanted_names, ARRAY_SIZE(wanted_names),
 		                                   sizeof(*wanted_names), compare_strings))
@@ -98,14 +109,13 @@ static const char *save(struct btf *btf)
 static int cut_out(void)
 {
 	cleanup(btf__freep) struct btf *btf = must(btf__new_empty());
-	cleanup(btf__freep) struct btf *kernel = btf__load_vmlinux_btf();
-	cleanup(freep) uint32_t *new_ids = NULL;
-	struct excerpt excerpt;
+	cleanup(kernel_btf_close) struct kernel_btf kernel = {};
+	cleanup(arena_free) struct arena arena = {};
+	struct excerpt excerpt = {&kernel, btf, .arena = &arena};
+	int r = kernel_btf_open(&kernel);
 
-	if (!kernel)
-		return -errno;
-	new_ids = must(calloc(btf__type_cnt(kernel), sizeof(*new_ids)));
-	excerpt = (struct excerpt){kernel, btf, new_ids, false};
+	if (r < 0)
+		return r;
 	pick_types(&excerpt);
 	types.path = excerpt.failed ? NULL : save(btf);
 	return 0;
