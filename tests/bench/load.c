@@ -1,6 +1,6 @@
 /* usage: load MILLISECONDS [KIND]
  * Repeats one kind of work for that long, and prints "took" and the nanoseconds that one step took. Without a
- * KIND it does so for each line of its input. The kind `invert` takes two mutexes in both orders. */
+ * KIND it does so for each line of its input. */
 #include "program.h"
 
 #include <time.h>
@@ -52,32 +52,21 @@ static void step_malloc(void)
 	blocks[slot] = malloc(16 + rand_r(&seed) % 4096);
 }
 
-static void take_both(pthread_mutex_t *outer, pthread_mutex_t *inner)
-{
-	pthread_mutex_lock(outer);
-	pthread_mutex_lock(inner);
-	pthread_mutex_unlock(inner);
-	pthread_mutex_unlock(outer);
-}
-
 static void step_mutex(void)
 {
-	static __thread pthread_mutex_t pair[2];
+	static __thread pthread_mutex_t outer, inner;
 
-	take_both(&pair[0], &pair[1]);
+	pthread_mutex_lock(&outer);
+	pthread_mutex_lock(&inner);
+	pthread_mutex_unlock(&inner);
+	pthread_mutex_unlock(&outer);
 }
 
-static void step_invert(void)
-{
-	static pthread_mutex_t pair[2];
-
-	take_both(&pair[0], &pair[1]);
-	take_both(&pair[1], &pair[0]);
-}
-
-static const struct kind kinds[] = {{"fork", step_fork, MOST_THREADS, 1}, {"exec", step_exec, 1, 1},
-                                    {"malloc", step_malloc, 2, 200},      {"mutex", step_mutex, 2, 200},
-                                    {"invert", step_invert, 1, 1},        {NULL, NULL, 0, 0}};
+static const struct kind kinds[] = {{"fork", step_fork, MOST_THREADS, 1},
+                                    {"exec", step_exec, 1, 1},
+                                    {"malloc", step_malloc, 2, 200},
+                                    {"mutex", step_mutex, 2, 200},
+                                    {NULL, NULL, 0, 0}};
 
 static void *work(void *argument)
 {

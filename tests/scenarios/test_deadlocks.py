@@ -21,6 +21,7 @@ HANGS = {
     "join_cycle bystander": Hang("futex*2 pause", "lock-cycle", "want_mutex", "suspected"),
     "atfork_order": Hang("futex*2", "lock-cycle", "prepare_a fork take_a_then_b"),
     "rwlock_cycle": Hang("futex*2", "lock-cycle", "write_b_read_a"),
+    "inheriting_cycle": Hang("futex*2", "lock-cycle", "take_b_then_a", "suspected"),
     "stdio_cycle": Hang("futex*2", "lock-cycle", "lock_and_print"),
     "loader_cycle": Hang("futex*2", "lock-cycle", "visit_library dl_iterate_phdr"),
     "pipe_cycle both-read": Hang("read*2", "lock-cycle", through="pipe"),

@@ -213,6 +213,24 @@ void disguised_lock_wait(struct analysis *analysis, struct node *node)
 		lock_wait(analysis, node);
 }
 
+/* Which mutex it was cannot be read any more. */
+void refused_lock_wait(struct analysis *analysis, struct node *node)
+{
+	struct node lock = {.type = PARTY_LOCK,
+	                    .name = "priority-inheriting mutex",
+	                    .process = node->process,
+	                    .thread = node->thread,
+	                    .guessed = true};
+
+	if (analysis_has_stack(analysis, node->process, node->thread) &&
+	    frames_pass_through(&node->thread->stack, "pthread_mutex_lock"))
+		analysis_edge(analysis, node,
+		              analysis_node(analysis,
+		                            (uint64_t[3]){node->process->pid, node->thread->wait.address},
+		                            &lock, expand_opaque_lock),
+		              "was refused %s by the kernel, as a deadlock, and sleeps for good");
+}
+
 void join_wait(struct analysis *analysis, struct node *node)
 {
 	const struct wait *wait = &node->thread->wait;

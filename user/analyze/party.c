@@ -52,13 +52,14 @@ static struct party party_of_lock(struct analysis *analysis, const struct node *
 	    analysis_has(analysis, words->variable_fact,
 	                 (struct need){NEED_LOCK_NAME, node->process->pid, .which = words->address}))
 		variable = words->variable;
-	return (struct party){PARTY_LOCK,
-	                      !node->thread ? arena_printf(analysis->arena, "the %s of pid %d", node->name,
-	                                                   node->process->pid)
-	                                    : arena_printf(analysis->arena, "%s %s%s0x%" PRIx64 " in pid %d",
-	                                                   node->name, variable ?: "", variable ? " at " : "",
-	                                                   node->address, node->process->pid),
-	                      .pid = node->process->pid, .address = node->address};
+	return (struct party){
+		PARTY_LOCK,
+		!node->thread || !node->address
+			? arena_printf(analysis->arena, "the %s of pid %d", node->name, node->process->pid)
+			: arena_printf(analysis->arena, "%s %s%s0x%" PRIx64 " in pid %d", node->name,
+	                               variable ?: "", variable ? " at " : "", node->address,
+	                               node->process->pid),
+		.pid = node->process->pid, .address = node->address};
 }
 
 struct party party_of_node(struct analysis *analysis, const struct node *node)

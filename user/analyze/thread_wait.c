@@ -18,7 +18,9 @@ static bool may_be_disguised(const struct process *process, const struct thread 
 
 static void idle_wait(struct analysis *analysis, struct node *node)
 {
-	if (may_be_disguised(node->process, node->thread))
+	if (node->thread->wait.inherits)
+		refused_lock_wait(analysis, node);
+	else if (may_be_disguised(node->process, node->thread))
 		disguised_lock_wait(analysis, node);
 	if (!node->edges.count && may_be_orphaned(node->process, node->thread))
 		orphaned_wait(analysis, node);
@@ -27,7 +29,8 @@ static void idle_wait(struct analysis *analysis, struct node *node)
 bool thread_is_followed(const struct process *process, const struct thread *thread)
 {
 	if (thread->wait.kind == WAIT_IDLE)
-		return may_be_orphaned(process, thread) || may_be_disguised(process, thread);
+		return thread->wait.inherits || may_be_orphaned(process, thread) ||
+		       may_be_disguised(process, thread);
 	return thread->wait.kind != WAIT_NONE && thread->wait.kind != WAIT_TIMEOUT;
 }
 

@@ -17,6 +17,7 @@ bool child_wait_by_signal(struct analysis *analysis, struct node *node);
 
 void lock_wait(struct analysis *analysis, struct node *node);
 void disguised_lock_wait(struct analysis *analysis, struct node *node);
+void refused_lock_wait(struct analysis *analysis, struct node *node);
 void join_wait(struct analysis *analysis, struct node *node);
 /* An idle-looking wait of a forked child, which only a thread of its parent could end. */
 void orphaned_wait(struct analysis *analysis, struct node *node);

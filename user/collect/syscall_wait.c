@@ -16,7 +16,8 @@ enum {
 	CALL_32_FUTEX = 240,
 	CALL_32_FUTEX_TIME64 = 422,
 	CXX_GUARD_CONTENDED = 0x10100,
-	LARGEST_PID = 1 << 22
+	LARGEST_PID = 1 << 22,
+	NEAREST_FRAMES = 128
 };
 
 static struct wait timed(nsec_t timeout)
@@ -168,6 +169,8 @@ struct wait syscall_wait_decode(const struct task_record *record)
 	else if (record->state == TASK_IS_WAITING)
 		wait = record->is_32_bit ? decode_32_bit_call(record)
 		                         : decode_call(record->syscall, arguments);
+	/* When the kernel refuses such a mutex as a deadlock, glibc sleeps on a word of its own frame. */
+	wait.inherits |= wait.kind == WAIT_IDLE && wait.address - registers[REGISTER_SP] < NEAREST_FRAMES;
 	wait.syscall = record->is_32_bit ? -1 : record->syscall;
 	return wait;
 }

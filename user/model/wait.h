@@ -31,7 +31,7 @@ struct wait {
 	/* A futex's expected value, a descriptor, a count of them, or a child's pid in its own namespace. */
 	int value;
 	bool shared;   /* a futex that other processes can wake */
-	bool inherits; /* a priority-inheriting futex */
+	bool inherits; /* a priority-inheriting futex; with WAIT_IDLE, perhaps a refused one */
 	bool plain; /* FUTEX_WAIT, the operation of glibc's locks; or a record lock that is the process's */
 	nsec_t timeout; /* of WAIT_TIMEOUT; 0 if unknown. A sleep's is read with what it awaits */
 };
