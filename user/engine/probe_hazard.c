@@ -21,7 +21,9 @@ int probe_hazard_find(struct scanner *scanner, int libc_serial)
 		if (process->pid == getpid() || !is_long_blocked(&scanner->snapshot, process))
 			continue;
 		collect(&scanner->collector, &scanner->snapshot, &(need_vec){&need, 1, 1}, scanner->deadline);
-		if (process->libc.fact != FACT_KNOWN || process->libc.serial == libc_serial)
+		/* Gone means that it maps no libc: it is exiting, or still being loaded. */
+		if (process->libc.fact == FACT_KNOWN ? process->libc.serial == libc_serial
+		                                     : process->libc.fact != FACT_GONE)
 			return process->pid;
 	}
 	return 0;
