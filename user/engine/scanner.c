@@ -63,6 +63,18 @@ void scanner_begin(struct scanner *scanner, nsec_t deadline)
 	find_members_of_units(scanner);
 }
 
+void scanner_extend(struct scanner *scanner, nsec_t deadline)
+{
+	gap_vec *gaps = &scanner->snapshot.gaps;
+	size_t kept = 0;
+
+	scanner->deadline = deadline;
+	vec_foreach(gap, gaps)
+		if (gap->reason != GAP_TIMEOUT)
+			gaps->items[kept++] = *gap;
+	gaps->count = kept;
+}
+
 int scanner_open(struct scanner *scanner, const struct settings *settings, nsec_t settle)
 {
 	struct snapshot *snapshot = &scanner->snapshot;

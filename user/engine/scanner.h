@@ -23,6 +23,8 @@ void scanner_close(struct scanner *scanner);
 
 /* Starts a scan, except the first: scanner_open() does. */
 void scanner_begin(struct scanner *scanner, nsec_t deadline);
+/* Gives a scan that has run out of time some more. */
+void scanner_extend(struct scanner *scanner, nsec_t deadline);
 /* Collects what analysis needs, and confirms any finding with a second look. */
 struct conclusion scanner_conclude(struct scanner *scanner);
 /* The same without reading anything, for a history that has grown since. */

@@ -11,7 +11,7 @@
 
 /* Most waits end sooner, and are then never read. */
 #define SETTLE (300 * MSEC)
-/* What is left over is read in the next scan. */
+/* What is left over is read in the next scan, unless a new finding would be told without it. */
 #define LONGEST_SCAN (10 * SECOND)
 
 /* One verdict, while it is being told. */
@@ -179,9 +179,12 @@ static void begin(struct watcher *watcher)
 
 /* A new finding must not rest on an earlier scan's jobs. And it is told once, so what was traced while it was
  * being read has to be in it. */
-static struct conclusion complete_news(struct watcher *watcher, struct conclusion conclusion)
+static struct conclusion complete_news(struct watcher *watcher, struct conclusion conclusion, nsec_t deadline)
 {
 	struct scanner *scanner = &watcher->scanner;
+
+	if (clock_now() < deadline)
+		scanner_extend(scanner, deadline);
 
 	if (watcher->upkeep.jobs_are_cached) {
 		verdict_free(&conclusion.verdict);
@@ -201,7 +204,7 @@ static struct conclusion complete_news(struct watcher *watcher, struct conclusio
 nsec_t watcher_scan(struct watcher *watcher, bool last)
 {
 	struct scanner *scanner = &watcher->scanner;
-	nsec_t spent = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+	nsec_t began = clock_now(), spent = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 	struct conclusion conclusion;
 
 	if (last)
@@ -209,7 +212,7 @@ nsec_t watcher_scan(struct watcher *watcher, bool last)
 	begin(watcher);
 	conclusion = scanner_conclude(scanner);
 	if (has_news(watcher, &conclusion.verdict))
-		conclusion = complete_news(watcher, conclusion);
+		conclusion = complete_news(watcher, conclusion, began + scanner->settings->timeout);
 	tell(watcher, &conclusion);
 	history_prune(&scanner->snapshot, &conclusion.verdict);
 	verdict_free(&conclusion.verdict);
