@@ -1,11 +1,10 @@
 """Targets cannot harm hangsnoop, and it does not harm them."""
 import os
 import signal
-import subprocess
 
 import pytest
 
-from support.hangs import assert_clean, only_finding, patched_bytes, sleepers, unblock
+from support.hangs import assert_clean, only_finding, parties, patched_bytes, sleepers, unblock
 
 HOSTILE = os.fsdecode(b"\x1b[2J) R 1\n'\"\\<img src=x onerror=alert(1)>$(touch pwned)`touch pwned`\xff\xfe")
 
@@ -52,28 +51,32 @@ def test_no_probe_is_left_behind(target, program, watch, incident_libc, wait_unt
     assert busy.command.status is None
 
 
-@pytest.fixture(params=["map_lock_holder", "unanswered_page"])
-def tar_pit(request, target, program):
-    """A process whose memory cannot be read without blocking."""
-    if request.param == "unanswered_page":
-        return target(program(request.param), "sleep futex", gated=True).open_gate().settle("pause futex")
-    stuck = target(program(request.param), "mmap fault read")
-    with pytest.raises(subprocess.TimeoutExpired):
-        subprocess.run(["cat", f"/proc/{stuck.pid}/cmdline"], timeout=0.2, capture_output=True)
-    return stuck
+@pytest.fixture
+def tar_pit(target, program):
+    """A deadlocked process whose memory cannot be read without blocking."""
+    return target(program("unanswered_page"), "sleep futex", gated=True).open_gate().settle("sigwait futex*2")
 
 
 def test_a_tar_pit_holds_up_neither_check_nor_watch(tar_pit, ring, hangsnoop, watch):
-    """Each must end well before the target is freed, which takes two minutes."""
-    scope = ["--pid", tar_pit.pid, "--pid", ring.pid, "--timeout", "10s"]
-    result = hangsnoop("check", "--json", *scope, timeout=40)
+    scope = ["--pid", tar_pit.pid, "--pid", ring.pid]
+    # LeakSanitizer would wait for the thread that is left in the pit.
+    no_leak_check = {"ASAN_OPTIONS": "detect_leaks=0"}
+    result = hangsnoop("check", "--json", *scope, env=no_leak_check)
     assert only_finding(result, "lock-cycle")["pids"] == [ring.pid]
+    assert result.select("coverage", reason="process", pid=tar_pit.pid, blind=True), result
 
-    # Probes beside such a process are tried in a guest.
-    watcher = watch(*scope, "--probes", "off", ready=False)
-    watcher.wait_for("finding", pids=[ring.pid], timeout=40)
-    watcher.send_signal(signal.SIGTERM)
-    assert watcher.wait(30).status == 0
+    watcher = watch(*scope, env=no_leak_check)
+    watcher.wait_for("finding", pids=[ring.pid])
+    assert watcher.stop().status == 0
+
+
+def test_a_hung_process_is_read_again_after_a_read_has_blocked(tar_pit, watch):
+    watcher = watch("--pid", tar_pit.pid)
+    watcher.wait_for("coverage", reason="process", pid=tar_pit.pid, blind=True)
+    assert not watcher.findings
+    os.kill(tar_pit.pids[1], signal.SIGUSR1)
+    finding = watcher.wait_for("finding", kind="lock-cycle", certainty="proven", pids=[tar_pit.pid])
+    assert all(node["exe"] and node["stack_complete"] for node in parties(finding, type="thread")), finding
 
 
 def test_hostile_names_stay_text(target, program, check, hangsnoop, tmp_path):

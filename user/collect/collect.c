@@ -1,6 +1,7 @@
 #include "collect/collect.h"
 
 #include "base/clock.h"
+#include "collect/guard.h"
 #include "collect/subject.h"
 
 static int compare_needs(const void *left, const void *right)
@@ -11,19 +12,20 @@ static int compare_needs(const void *left, const void *right)
 	return need_is_of_manager(a) - need_is_of_manager(b) ?: compare_ints(&a->pid, &b->pid) ?: (int)a->kind - (int)b->kind;
 }
 
-#define READ_ONCE(fact, read)                              \
-	do {                                               \
-		if ((fact) == FACT_UNASKED) {              \
-			int result = (read);               \
-			(fact) = fact_from_result(result); \
-			note_trouble(subject, result);     \
-		}                                          \
+#define READ_ONCE(fact, read)                                      \
+	do {                                                       \
+		if ((fact) == FACT_UNASKED) {                      \
+			unsigned setbacks = guard_setbacks();      \
+			(fact) = judge(subject, (read), setbacks); \
+		}                                                  \
 	} while (0)
 
-static void note_trouble(struct subject *subject, int result)
+/* A reader may go on without a part that blocked, such as a page of a stack. Its result is then not whole. */
+static enum fact judge(struct subject *subject, int result, unsigned earlier_setbacks)
 {
-	if (fact_from_result(result) == FACT_FAILED)
-		subject->process->trouble = -result;
+	if (result >= 0 && guard_setbacks() != earlier_setbacks)
+		result = -ETIMEDOUT;
+	return subject_note_result(subject, result);
 }
 
 static void collect_from_thread(struct subject *subject, struct thread *thread, const struct need *need)

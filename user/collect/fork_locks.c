@@ -48,7 +48,7 @@ static bool read_once(struct process *process)
 	struct fork_locks *locks = &process->fork_locks;
 	int r = guard_run(process->pid, take_sample, &sample, sizeof(sample), &subject.arena);
 
-	locks->fact = fact_from_result(r == -EFAULT ? -ESRCH : r);
+	locks->fact = subject_note_result(&subject, r == -EFAULT ? -ESRCH : r);
 	locks->flag = sample.flag >= -1 && sample.flag <= 1 ? sample.flag : 1;
 	if (r < 0 || !sample.held || sample.stdio_owner < 0 ||
 	    (locks->stdio_owner && sample.stdio_owner != locks->stdio_owner))

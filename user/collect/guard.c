@@ -36,6 +36,7 @@ struct opening {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct worker *current;
+static unsigned setbacks;
 static struct worker *stuck[MOST_STUCK_WORKERS];
 
 static int open_regular(unused struct arena *arena, void *arguments)
@@ -187,7 +188,13 @@ int guard_run(int pid, guarded_work work, void *arguments, size_t size, struct a
 	pthread_mutex_lock(&lock);
 	r = run_locked(pid, work, arguments, size, keep);
 	pthread_mutex_unlock(&lock);
+	setbacks += r == -ETIMEDOUT;
 	return r;
+}
+
+unsigned guard_setbacks(void)
+{
+	return setbacks;
 }
 
 int guard_open(int pid, const char *path, const char *root)

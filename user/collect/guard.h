@@ -11,6 +11,9 @@ typedef int (*guarded_work)(struct arena *arena, void *arguments);
  * stuck, and at once while earlier work on the same pid still is. */
 int guard_run(int pid, guarded_work work, void *arguments, size_t size, struct arena *keep);
 
+/* How many runs have failed with -ETIMEDOUT so far. */
+unsigned guard_setbacks(void);
+
 /* Opens a regular file to read. Devices and FIFOs are refused without being opened. With a root, the path
  * and its links cannot lead out of it. */
 int guard_open(int pid, const char *path, const char *root);

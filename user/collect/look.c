@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "collect/syscall_wait.h"
 
+#define LONGEST_RETRY_PAUSE MINUTE
+
 struct merge {
 	struct arena arena;
 	enum look look;
@@ -112,6 +114,18 @@ static void describe_process(const struct task_record *records, size_t count, st
 	process->timer_id = leader->timer_id;
 }
 
+/* A hung process never runs, so one slow disk read would otherwise hide it for good. */
+static void retry_failures(struct process *process, nsec_t now)
+{
+	if (!process->retry_at) {
+		process->retry_pause = MIN(MAX(2 * process->retry_pause, SECOND), LONGEST_RETRY_PAUSE);
+		process->retry_at = now + process->retry_pause;
+	} else if (process->retry_at <= now) {
+		process->retry_at = 0;
+		process_forget_failures(process);
+	}
+}
+
 static void merge_process(struct merge *merge, const struct task_record *records, size_t count,
                           struct process *process, struct process *old)
 {
@@ -138,6 +152,8 @@ static void merge_process(struct merge *merge, const struct task_record *records
 		                    process_find_thread(old, records[i].tid));
 	}
 	process->ran = ran && merge->look == LOOK_AGAIN;
+	if (process->trouble && merge->look == LOOK_FIRST)
+		retry_failures(process, merge->now);
 	if (!ran || merge->look == LOOK_AGAIN)
 		return;
 	process_forget_state(process);

@@ -16,9 +16,13 @@ void subject_release(struct subject *subject)
 	*subject = (struct subject){};
 }
 
-enum fact fact_from_result(int result)
+enum fact subject_note_result(struct subject *subject, int result)
 {
-	return result >= 0 ? FACT_KNOWN : target_is_gone(result) ? FACT_GONE : FACT_FAILED;
+	enum fact fact = result >= 0 ? FACT_KNOWN : target_is_gone(result) ? FACT_GONE : FACT_FAILED;
+
+	if (fact == FACT_FAILED)
+		subject->process->trouble = -result;
+	return fact;
 }
 
 int subject_read_maps(struct subject *subject)

@@ -21,7 +21,8 @@ struct subject subject_of(struct process *process);
 void subject_release(struct subject *subject);
 int subject_read_maps(struct subject *subject);
 int subject_unwinder(struct subject *subject, struct unwinder **ret);
-enum fact fact_from_result(int result);
+/* What a read that gave this result makes of its fact. A failure is kept as the process's trouble. */
+enum fact subject_note_result(struct subject *subject, int result);
 
 /* Each returns 0 or a negative errno, and leaves it to the caller to mark the fact. */
 int identity_read(struct subject *subject);

@@ -16,7 +16,7 @@ static bool is_in_scope(const struct snapshot *snapshot, struct subject *subject
 	if (!snapshot->scope_units.count || (known && known->in_scope))
 		return true;
 	if (!identity->fact)
-		identity->fact = fact_from_result(identity_read(subject));
+		identity->fact = subject_note_result(subject, identity_read(subject));
 	return scope_has_member(snapshot, identity);
 }
 

@@ -110,6 +110,43 @@ void process_forget_state(struct process *process)
 	process->client = (struct bus_client){};
 }
 
+#define FORGET_IF_FAILED(part)                            \
+	do {                                              \
+		if ((part).fact == FACT_FAILED)           \
+			memset(&(part), 0, sizeof(part)); \
+	} while (0)
+
+static void ask_again(enum fact *fact)
+{
+	if (*fact == FACT_FAILED)
+		*fact = FACT_UNASKED;
+}
+
+void process_forget_failures(struct process *process)
+{
+	process->trouble = 0;
+	ask_again(&process->identity.fact);
+	FORGET_IF_FAILED(process->libc);
+	FORGET_IF_FAILED(process->fork_locks);
+	FORGET_IF_FAILED(process->signals);
+	FORGET_IF_FAILED(process->descriptors);
+	FORGET_IF_FAILED(process->client);
+	vec_foreach(lock, &process->locks) {
+		if (lock->fact == FACT_FAILED)
+			*lock = (struct lock_words){.address = lock->address};
+		ask_again(&lock->variable_fact);
+	}
+	vec_foreach(thread, &process->threads) {
+		if (thread->awaited_fact == FACT_FAILED)
+			thread->awaited.count = 0;
+		ask_again(&thread->awaited_fact);
+		ask_again(&thread->stack_fact);
+		ask_again(&thread->sources_fact);
+		vec_foreach(awaited, &thread->awaited)
+			FORGET_IF_FAILED(awaited->peer);
+	}
+}
+
 void process_forget_image(struct process *process)
 {
 	process_forget_state(process);

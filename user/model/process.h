@@ -130,9 +130,11 @@ struct process {
 	bool forked; /* and has not called exec since */
 	bool is_32_bit;
 	bool in_scope;
-	bool traced; /* a probe saw it do something odd, so it is examined however young it is */
-	int trouble; /* the errno behind a failed fact */
-	bool ran;    /* between the two looks of this scan */
+	bool traced;     /* a probe saw it do something odd, so it is examined however young it is */
+	int trouble;     /* the errno behind a failed fact */
+	bool ran;        /* between the two looks of this scan */
+	nsec_t retry_at; /* for its failed facts; never saved */
+	nsec_t retry_pause;
 	struct deadline alarm;
 	struct deadline timer;
 	int timer_id;
@@ -175,6 +177,7 @@ bool signals_catch(const struct signals *signals, int signal);
 uint64_t signals_caught_asynchronously(const struct signals *signals);
 
 void process_forget_state(struct process *process);
+void process_forget_failures(struct process *process);
 void process_forget_image(struct process *process);
 void process_free(struct process *process);
 
