@@ -67,11 +67,16 @@ static __always_inline struct libc_reading read_state(const struct pt_regs *regi
 	bool has_flag =
 		!bpf_probe_read_user(&reading.flag, libc.three_state ? sizeof(int) : 1, bias + libc.flag);
 	bool has_word = !bpf_probe_read_user(&reading.lock_word, sizeof(int), bias + libc.list_lock);
+	int depth;
 
 	if (!has_flag)
 		reading.flag = !unlocks || !has_word || reading.lock_word;
 	if (!has_word)
 		reading.lock_word = unlocks && reading.flag >= 1;
+	reading.skipped = site != SITE_INIT_DONE && reading.flag < 1;
+	if (site == SITE_UNLOCK && libc.fork_depth &&
+	    !bpf_probe_read_user(&depth, sizeof(depth), bias + libc.fork_depth))
+		reading.skipped |= depth != 1;
 	return reading;
 }
 
@@ -137,10 +142,10 @@ static __always_inline void tell(const struct pt_regs *registers, enum libc_site
 	bpf_ringbuf_submit(record, 0);
 }
 
-/* The function returns early with the lock held, or is about to release one that is free. */
+/* It returns early with the lock held, or goes to work with the lock free. */
 static __always_inline bool is_odd_unlock(struct libc_reading reading)
 {
-	return (reading.flag < 1) == (reading.lock_word != 0);
+	return reading.lock_word ? reading.skipped : reading.flag >= 1;
 }
 
 SEC("uprobe")

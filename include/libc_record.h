@@ -21,6 +21,7 @@ struct libc_addresses {
 	__u64 sites[LIBC_SITES];
 	__u64 flag;
 	__u64 list_lock;
+	__u64 fork_depth; /* 0 if this build keeps none */
 	__u64 three_state;
 };
 
@@ -29,6 +30,7 @@ struct libc_reading {
 	__u64 time; /* 0 if there is none */
 	int flag;
 	int lock_word;
+	__u32 skipped; /* the function returns early */
 };
 
 /* A process: its pid in our namespace, and its start in hundredths of a second. */

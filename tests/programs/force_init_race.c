@@ -6,6 +6,7 @@
  *   child       only the child keeps the locks, and blocks in malloc_trim
  *   both        parent and child keep them, and both block
  *   unpaired    fork skips taking the locks, and then releases them; the only mode for glibc 2.34 to 2.41
+ *   miscounted  as unpaired, and then forks again, which on 2.17 keeps the locks; a thread blocks in fork
  *   fixed       as victim, but main calls malloc_trim(0) first, so nothing goes wrong
  *
  * A write fault holds the late thread just before it sets the flag back to 0, and a single step just after.
@@ -212,7 +213,7 @@ int main(int argc, char **argv)
 
 	if (mode_is(argv, "fixed"))
 		sem_post(&may_start);
-	else if (mode_is(argv, "unpaired"))
+	else if (mode_is(argv, "unpaired") || mode_is(argv, "miscounted"))
 		before_clone = let_late_thread_run;
 	else
 		enter_initialiser_twice();
@@ -231,6 +232,9 @@ int main(int argc, char **argv)
 		let_late_thread_finish();
 	if (mode_is(argv, "no-victim"))
 		call_back_late_thread(late);
+
+	if (mode_is(argv, "miscounted"))
+		fork_and_reap(NULL);
 
 	say("raced\n");
 	if (mode_is(argv, "child"))

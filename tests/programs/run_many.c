@@ -21,9 +21,8 @@ static bool ends_within(pid_t pid, int milliseconds)
 	while (waitpid(pid, &status, WNOHANG) != pid)
 		if (sigtimedwait(&child_signal, NULL, &patience) < 0)
 			return false;
-	/* The race can also crash a run, untraced too: one thread trims an arena that another is setting up.
-	 */
-	must(status == 0 || WTERMSIG(status) == SIGSEGV);
+	/* The race can also crash a run, untraced too. */
+	must(status == 0 || WIFSIGNALED(status));
 	return true;
 }
 

@@ -130,8 +130,22 @@ def test_an_unlock_without_a_lock(target, program, watch, libc, version):
     watcher = watch("--pid", racer.pid)
     racer.open_gate().settle("pause")
     finding = watcher.wait_for("finding", kind="fork-unlock-unpaired")
-    assert {("fork-lock", True), ("fork-unlock", False)} <= set(steps(finding))
+    counts_forks = version == "2.17"
+    assert {("fork-lock", True), ("fork-unlock", counts_forks)} <= set(steps(finding))
+    assert ("next fork will leak" in finding["summary"]) == counts_forks
     assert {found["id"] for found in watcher.stop().findings} == {finding["id"]}
+
+
+def test_a_fork_across_the_only_initialisation_makes_the_next_one_leak(target, program, watch, check, libc):
+    old = libc("2.17", stripped=True)
+    racer = target(program("force_init_race miscounted", old), AT_THE_GATE, gated=True)
+    watcher = watch("--pid", racer.pid)
+    racer.open_gate().settle("futex*2")
+    finding = watcher.wait_for("finding", kind=LEAK, certainty="proven", pids=[racer.pid])
+    assert steps(finding) == [("fork-lock", True), ("malloc-init", False), ("fork-unlock", True),
+                              ("fork-lock", False), ("fork-unlock", True)]
+    assert (finding["since"], finding["since_is_lower_bound"]) == (finding["timeline"][-1]["time"], False)
+    assert {found["id"] for found in watcher.stop().findings} == {only_finding(check(racer), LEAK)["id"]}
 
 
 @newer_libcs

@@ -16,6 +16,7 @@ NAMES = {
     "list_lock": "list_lock",
     "main_arena_lock": "main_arena",
     "stdio_list_lock": "list_all_lock",
+    "fork_depth": "atfork_recursive_cntr",
     "lock_parent": "__malloc_fork_lock_parent|ptmalloc_lock_all",
     "unlock_parent": "__malloc_fork_unlock_parent|ptmalloc_unlock_all",
     "unlock_child": "__malloc_fork_unlock_child|ptmalloc_unlock_all2",

@@ -30,6 +30,7 @@ static void locate(int fd)
 	PUT(flag_size, json_integer);
 	PUT(list_lock, json_integer);
 	PUT(main_arena_lock, json_integer);
+	PUT(fork_depth, json_integer);
 	PUT(stdio_list_lock, json_integer);
 	PUT(init_start, json_integer);
 	PUT(init_end, json_integer);

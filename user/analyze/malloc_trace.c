@@ -16,12 +16,12 @@ struct trace {
 
 const char *malloc_race_fix(struct arena *arena, const char *program, const char *libc_version)
 {
-	return arena_printf(
-		arena,
-		"call malloc_trim(0) at the top of main in %s, before any thread starts, so that ptmalloc is "
-		"initialised "
-		"once; or move from glibc %s to 2.42 or later (from 2.34 the race cannot leak the locks)",
-		program, libc_version ?: "this old");
+	return arena_printf(arena,
+	                    "call malloc_trim(0) at the top of main in %s, before any thread starts, so that "
+	                    "nothing races "
+	                    "with ptmalloc's initialisation; or move from glibc %s to 2.42 or later (from "
+	                    "2.34 the race cannot leak the locks)",
+	                    program, libc_version ?: "this old");
 }
 
 static int compare_events(const void *left, const void *right)
@@ -59,19 +59,30 @@ static void add_unfinished_init(struct analysis *analysis, const struct process 
 			                        .lock_word = 1, .inferred = true, .stack = thread->stack});
 }
 
-/* Of the forks, only the one that leaked: its lock is the last of its thread before the skipped unlock. */
+/* When the fork that ends with this unlock began. */
+static nsec_t fork_began(const event_vec *timeline, const struct event *unlock, const struct process *forker)
+{
+	nsec_t began = 0;
+
+	vec_foreach(event, timeline)
+		if (event->kind == EVENT_FORK_LOCK && event->skipped == !unlock->lock_word &&
+		    event->time <= unlock->time && is_of(event, forker) &&
+		    (unlock->kind == EVENT_FORK_UNLOCK_CHILD || event->tid == unlock->tid))
+			began = event->time;
+	return began;
+}
+
+/* Drops the healthy forks before the one that leaked, or before the one that upset the count. */
 static void keep_leaking_fork(event_vec *timeline, const struct event *leak, const struct process *forker)
 {
-	nsec_t locked = 0;
+	nsec_t began = fork_began(timeline, leak, forker);
 	size_t kept = 0;
 
 	vec_foreach(event, timeline)
-		if (event->kind == EVENT_FORK_LOCK && !event->skipped && event->time <= leak->time &&
-		    is_of(event, forker) &&
-		    (leak->kind == EVENT_FORK_UNLOCK_CHILD || event->tid == leak->tid))
-			locked = event->time;
+		if (event_is_unpaired_unlock(event) && event->skipped)
+			began = MIN(began, fork_began(timeline, event, forker) ?: event->time);
 	vec_foreach(event, timeline)
-		if (event->kind == EVENT_MALLOC_INIT || event->time >= locked)
+		if (event->kind == EVENT_MALLOC_INIT || event->time >= began)
 			timeline->items[kept++] = *event;
 	timeline->count = kept;
 }
@@ -90,8 +101,7 @@ void malloc_trace_explain_leak(struct analysis *analysis, struct story *story)
 	vec_foreach(event, &analysis->snapshot->history) {
 		bool ours = is_of(event, origin) || is_of(event, table_get_number(&keepers, event->pid));
 
-		if (ours && event->skipped && event->lock_word && event->kind >= EVENT_FORK_UNLOCK &&
-		    (!leak.time || event->time < leak.time))
+		if (ours && event_keeps_locks(event) && (!leak.time || event->time < leak.time))
 			leak = *event;
 		if (ours)
 			vec_push(analysis->arena, &finding->timeline, *event);
@@ -127,22 +137,22 @@ static void add_risk(struct analysis *analysis, const struct trace *trace, enum 
 	                          .ends = ENDS_UNKNOWN,
 	                          .timeline = trace->events};
 	bool race = kind == KIND_MALLOC_INIT_RACE;
+	const char *harm =
+		race ? "initialised ptmalloc twice: with a fork at that moment, it would have hung"
+		: event->skipped
+			? "ran fork's unlock without its lock, so its next fork will leak the malloc locks"
+			: "released malloc locks that it had not taken, which can corrupt its heap";
 
 	whole = process ? party_of_process(analysis, process) : whole;
 	thread = (struct party){PARTY_THREAD, arena_printf(arena, "thread %d", event->tid), .pid = event->pid,
 	                        .tid = event->tid, .stack = event->stack};
 	finding_add_link(
 		arena, &finding,
-		(struct link){
-			thread, whole,
-			.why = race ? arena_printf(arena, "initialised ptmalloc again, after thread %d",
-	                                           trace->first_init->tid)
-	                            : "released the malloc locks after a fork that had not taken them"});
-	finding.summary = arena_printf(
-		arena,
-		race ? "%s initialised ptmalloc twice: with a fork at that moment, it would have hung"
-		     : "%s released malloc locks that it had not taken, which can corrupt its heap",
-		whole.name);
+		(struct link){thread, whole,
+	                      .why = race ? arena_printf(arena, "initialised ptmalloc again, after thread %d",
+	                                                 trace->first_init->tid)
+	                                  : "ran the unlock of a fork that had not taken the malloc locks"});
+	finding.summary = arena_printf(arena, "%s %s", whole.name, harm);
 	finding.unit = whole.unit;
 	finding.fix = malloc_race_fix(arena, program, process ? process->libc.version : NULL);
 	finding_conclude(analysis, &finding,
@@ -158,8 +168,18 @@ static void add_to_trace(struct arena *arena, struct trace *trace, const struct 
 		trace->first_init = event;
 	else if (event->kind == EVENT_MALLOC_INIT && event->tid != trace->first_init->tid)
 		trace->second_init = trace->second_init ?: event;
-	else if (event->kind == EVENT_FORK_UNLOCK && !event->skipped && !event->lock_word)
+	else if (event_is_unpaired_unlock(event))
 		trace->unpaired = trace->unpaired ?: event;
+}
+
+/* Whether something that can lead to a leak has had its time, and has not. */
+static bool has_not_leaked(struct analysis *analysis, const struct trace *trace, const struct event *event)
+{
+	const struct process *process = analysis_process(analysis, event->pid);
+
+	return event->time < analysis->now && !trace->explained &&
+	       (!is_of(event, process) || !process_live_thread(process) ||
+	        event->time + RACE_GRACE <= analysis->now);
 }
 
 void malloc_trace_find_risks(struct analysis *analysis)
@@ -185,16 +205,13 @@ void malloc_trace_find_risks(struct analysis *analysis)
 	}
 	vec_foreach(item, &traces) {
 		struct trace *trace = *item;
-		const struct event *again = trace->second_init;
-		const struct process *process = again ? analysis_process(analysis, again->pid) : NULL;
 
+		trace->explained |= table_get_number(&leaked, trace->events.items[0].pid) != NULL;
 		vec_sort(&trace->events, compare_events);
-		if (trace->unpaired)
+		if (trace->unpaired &&
+		    (!trace->unpaired->skipped || has_not_leaked(analysis, trace, trace->unpaired)))
 			add_risk(analysis, trace, KIND_FORK_UNLOCK_UNPAIRED, trace->unpaired);
-		if (again && again->time < analysis->now && !trace->explained &&
-		    !table_get_number(&leaked, again->pid) &&
-		    (!is_of(again, process) || !process_live_thread(process) ||
-		     again->time + RACE_GRACE <= analysis->now))
-			add_risk(analysis, trace, KIND_MALLOC_INIT_RACE, again);
+		if (trace->second_init && has_not_leaked(analysis, trace, trace->second_init))
+			add_risk(analysis, trace, KIND_MALLOC_INIT_RACE, trace->second_init);
 	}
 }

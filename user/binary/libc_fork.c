@@ -101,6 +101,19 @@ static const struct code_function *find_unlock(struct libc_search *search,
 	return NULL;
 }
 
+/* The int besides the locks that all three functions write, if there is one. */
+static uint64_t depth_counted(const struct libc_search *search, const struct fork_code *found)
+{
+	vec_foreach(step, &found->unlock_parent->steps)
+		if (step->effect & CODE_WRITE && step->width == sizeof(int) &&
+		    step->target != found->list_lock && step->target != found->main_arena &&
+		    libc_search_is_variable(search, step->target, sizeof(int)) &&
+		    libc_code_find(found->lock, CODE_WRITE, step->target) &&
+		    libc_code_find(found->unlock_child, CODE_STORE, step->target))
+			return step->target;
+	return 0;
+}
+
 static bool tests_the_flag(const struct libc_search *search, const struct code_function *function)
 {
 	const struct code_step *guard = libc_search_guard(search, function);
@@ -197,6 +210,7 @@ int libc_fork_find(struct libc_search *search)
 		return r;
 	layout->list_lock = found.list_lock;
 	layout->main_arena_lock = found.main_arena;
+	layout->fork_depth = depth_counted(search, &found);
 	r = libc_search_site(search, found.lock->steps.items, &layout->lock_parent);
 	if (r < 0)
 		return r;

@@ -44,7 +44,7 @@ static bool is_worth_keeping(struct pruning *pruning, const struct event *event)
 	if (event->time < snapshot->origin.now &&
 	    (!process || process->start != event->process_start || process->execs != event->execs))
 		return false;
-	if (event->skipped && !event->lock_word)
+	if (event->skipped && event->flag < 1 && !event->lock_word)
 		return left <= NEWEST_OF_A_PROCESS;
 	return quota->kept++ < FIRST_OF_A_PROCESS || left <= NEWEST_OF_A_PROCESS;
 }

@@ -29,6 +29,10 @@ static const char *libc_action(const struct event *event)
 	if (event->kind == EVENT_FORK_LOCK)
 		return event->skipped ? "skipped taking the malloc locks for fork"
 		                      : "took the malloc locks for fork";
+	if (event->skipped && event->flag >= 1)
+		return event->lock_word ? "skipped releasing the malloc locks after fork, as glibc's count "
+		                          "of forks is off"
+		                        : "counted off a fork that had not taken the malloc locks";
 	if (event->skipped)
 		return "skipped releasing the malloc locks after fork";
 	return event->lock_word ? "released the malloc locks after fork"

@@ -29,7 +29,7 @@ struct event {
 	uint64_t execs; /* tells one program of a process from the next */
 	int flag;       /* ptmalloc's initialisation flag */
 	int lock_word;  /* list_lock, before the function ran */
-	bool skipped;   /* the flag makes the function return early */
+	bool skipped;   /* the function returns early: for the flag, or else for its count of forks */
 	bool inferred;  /* not traced, but read from a stack afterwards */
 	bool explained; /* it led to a leak that has been reported */
 	struct stack stack;
@@ -50,11 +50,21 @@ static inline bool event_is_from_libc(const struct event *event)
 	return event->kind <= EVENT_FORK_UNLOCK_CHILD;
 }
 
-/* An unlock that is skipped with the lock held, or that runs with it free. */
-static inline bool event_is_odd_unlock(const struct event *event)
+static inline bool event_keeps_locks(const struct event *event)
 {
 	return (event->kind == EVENT_FORK_UNLOCK || event->kind == EVENT_FORK_UNLOCK_CHILD) &&
-	       event->skipped == (event->lock_word != 0);
+	       event->skipped && event->lock_word;
+}
+
+/* Where glibc counts nested forks, such an unlock is skipped, and leaves the count one short for good. */
+static inline bool event_is_unpaired_unlock(const struct event *event)
+{
+	return event->kind == EVENT_FORK_UNLOCK && event->flag >= 1 && !event->lock_word;
+}
+
+static inline bool event_is_odd_unlock(const struct event *event)
+{
+	return event_keeps_locks(event) || event_is_unpaired_unlock(event);
 }
 
 struct event event_copy(struct arena *arena, const struct event *event);

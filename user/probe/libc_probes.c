@@ -121,8 +121,10 @@ int libc_probes_attach(struct libc_probes *probes, int fd, const struct libc_lay
 	const struct code_site sites[LIBC_SITES] = {layout->init_done, layout->lock_parent,
 	                                            layout->unlock_parent, layout->unlock_child};
 	static const char *const names[LIBC_SITES] = {"init_done", "lock", "unlock", "unlock_child"};
-	struct libc_addresses addresses = {
-		.flag = layout->flag, .list_lock = layout->list_lock, .three_state = layout->three_state};
+	struct libc_addresses addresses = {.flag = layout->flag,
+	                                   .list_lock = layout->list_lock,
+	                                   .fork_depth = layout->fork_depth,
+	                                   .three_state = layout->three_state};
 	/* A filter does not follow the child, and only a three-state flag can make it keep the locks. */
 	bool with_child = pid == EVERY_PROCESS && layout->three_state;
 	struct libc_attachment *attachment;

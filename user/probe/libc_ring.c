@@ -42,7 +42,7 @@ static void post(struct libc_ring *ring, const struct libc_record *record, enum 
 	           &(struct event){kind, (nsec_t)reading.time, record->pid, record->tid, program,
 	                           look_round_start(record->start), .execs = record->execs,
 	                           .flag = reading.flag, .lock_word = reading.lock_word,
-	                           .skipped = kind != EVENT_MALLOC_INIT && reading.flag < 1},
+	                           .skipped = reading.skipped},
 	           &capture);
 }
 
