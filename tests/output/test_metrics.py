@@ -53,7 +53,7 @@ def test_values(check, tmp_path, prometheus_bin):
     assert values['hangsnoop_finding_since_timestamp_seconds{fingerprint="0000000000abc001",kind="job-cycle",'
                   'certainty="proven",unit="exporter.service",ends="never",accepted="false"}'] == 1577836800
     assert 'unit="",ends="timeout"' in text
-    assert values['hangsnoop_coverage_gaps{reason="stack"}'] == values["hangsnoop_blind_gaps"] == 1
+    assert values['hangsnoop_coverage_gaps{reason="libc"}'] == values["hangsnoop_blind_gaps"] == 1
     assert values["hangsnoop_oldest_job_age_seconds"] == 90
     assert values["hangsnoop_last_scan_timestamp_seconds"] == pytest.approx(time.time(), abs=PATIENCE)
     assert (tmp_path / "metrics").stat().st_mode & 0o777 == 0o644

@@ -48,7 +48,7 @@ def test_a_gap_is_told_once_while_it_lasts(reporter):
                         (1, []), (600, [BLIND]), (1, [])]:
         watch.verdict(gaps=gaps, after=after)
     result = watch.finish()
-    assert [reason for _, reason in story(result)] == ["privileges", "stack", "privileges"]
+    assert [reason for _, reason in story(result)] == ["privileges", "libc", "privileges"]
     assert result.status == 3 and not result.records[-1]["complete"]
 
 

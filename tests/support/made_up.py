@@ -15,7 +15,7 @@ HOSTILE_SHOWN = "\\x1b[2J\\x0d\\x0atouch pwned;$(touch pwned)'\"</text></pre><sc
                 "&lt;\\N\\xe2\\x80\\xae\\xff\u00e9\\"
 BLIND = {"reason": "privileges", "subject": "pid 7", "detail": "its memory cannot be read",
          "remedy": "run as root", "blind": True}
-BLURRED = {"reason": "stack", "subject": "pid 8", "detail": "a stack is cut short"}
+BLURRED = {"reason": "libc", "subject": "/lib/libc.so.6", "detail": "it is not probed"}
 
 
 def ago(**span):

@@ -12,7 +12,6 @@ const char *const gap_reason_names[GAP_REASONS] = {
 	[GAP_PID_NAMESPACE] = "pid-namespace",
 	[GAP_LIBC] = "libc",
 	[GAP_PROCESS] = "process",
-	[GAP_STACK] = "stack",
 	[GAP_SYSTEMD] = "systemd",
 	[GAP_SYSTEMD_PROBES] = "systemd-probes",
 	[GAP_EVENTS_LOST] = "events-lost",
