@@ -68,14 +68,14 @@ static struct wait decode_poll(const uint64_t *arguments)
 
 static struct wait decode_select(const uint64_t *arguments)
 {
-	int count = (int)arguments[0];
+	/* A seccomp supervisor can keep a thread asleep in a call whose count is negative. */
+	uint32_t count = arguments[0];
 
 	if (arguments[4])
 		return timed(0);
 	return (struct wait){!count                ? WAIT_SIGNAL
 	                     : count <= FD_SETSIZE ? WAIT_SELECT
-	                                           : WAIT_EVENTS,
-	                     .value = count};
+	                                           : WAIT_EVENTS, .value = (int)count};
 }
 
 static struct wait decode_call(int call, const uint64_t *arguments)
