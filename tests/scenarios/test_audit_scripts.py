@@ -28,6 +28,7 @@ BLOCKING = [
     "flock -w 5 /run/lock systemctl restart b",
     "flock /run/lock -c 'systemctl restart b'",
     "su - root -c 'systemctl restart b'",
+    "script -qec 'systemctl restart b' /dev/null",
     "exec systemctl restart b",
     "command systemctl restart b",
     "LC_ALL=C systemctl restart b",
@@ -71,6 +72,7 @@ BLOCKING = [
     "echo ${#x} a#b $((1 << 2)); systemctl restart b",
 ]
 HARMLESS = [
+    "awk '/systemctl restart/ { print }' /var/log/syslog",
     *(f"systemctl {verb} b" for verb in (
         "status", "is-active", "show -p MainPID", "enable", "reset-failed", "stop", "kill",
         "--no-block restart", "--user restart", "-H host restart", "-M box restart",
@@ -110,6 +112,7 @@ HARMLESS = [
     "rsync -a x y; /usr/bin/curl -s z",
 ]
 UNCLEAR = [
+    """awk '{ system("systemctl restart " $1) }' /etc/units""",
     "systemctl restart \"$(cat /etc/which)\"",
     "systemctl restart \"$1\"",
     "systemctl restart app-$ROLE",

@@ -27,6 +27,7 @@ static const struct wrapper {
 	{"systemd-cat", .with_value = "-t -p --identifier --priority"},
 	{"systemd-inhibit", .with_value = "--what --who --why --mode"},
 	{"su runuser", "-c -s -u -g -G -w --command --shell --user --group", .script = "-c --command"},
+	{"script", "-c -B -E -I -O -T -m -o --command", .script = "-c --command"},
 	{"xargs", .with_value = "-a -d -E -I -L -n -P -s --max-args --max-procs --delimiter --arg-file"},
 };
 
@@ -86,7 +87,7 @@ static void run_wrapper(struct shell *shell, const struct wrapper *wrapper, stru
 		inner = with_unknown_input(shell, inner, command_option(&options, "-I"));
 	if (script)
 		run_inline(shell, script, (struct command){command.words, .count = 1});
-	else if (inner.count && !text_is(name, "su"))
+	else if (inner.count && !text_in(name, "su", "script"))
 		shell_run_program(shell, inner);
 }
 
@@ -121,6 +122,14 @@ static void run_interpreter(struct shell *shell, struct command command)
 		shell_gap(shell, NULL, "code that is not shell seems to start or stop units");
 	else if (!code && rest.count && !command_option(&options, "-m"))
 		shell_run_file(shell, rest, SCRIPT_FOREIGN);
+}
+
+static void run_awk(struct shell *shell, struct command command)
+{
+	const char *code = command_join(shell->arena, command, " ");
+
+	if ((strstr(code, "system(") || strchr(code, '|')) && text_asks_for_jobs(code))
+		shell_gap(shell, NULL, "code that is not shell seems to start or stop units");
 }
 
 static void run_parts(struct shell *shell, struct command command)
@@ -158,6 +167,8 @@ static void run_by_name(struct shell *shell, struct command command)
 		run_shell(shell, command);
 	else if (text_after(name, "python") || text_in(name, "perl", "ruby", "node", "php"))
 		run_interpreter(shell, command);
+	else if (text_in(name, "awk", "gawk", "mawk"))
+		run_awk(shell, command);
 	else if (text_is(name, "run-parts"))
 		run_parts(shell, command);
 	else if (text_is(name, "systemd-notify"))
