@@ -11,7 +11,7 @@ from .native import idle_threads
 from .stage import HERE, PYTHON, USAGE, steps, words
 from .table import duration, footprint_rows, growth_rows, interleave, ratios, row, times
 
-UNITS_PER_SAMPLE, UNIT_PAIRS = 40, 5
+UNITS_PER_SAMPLE, UNIT_PAIRS = 200, 5
 BCC_PACKAGES = ["bpfcc-tools", "linux-headers-cloud-amd64"]
 TRANSIENT_UNITS = f"""
 read -r began idle_before </proc/uptime

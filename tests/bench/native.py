@@ -92,14 +92,15 @@ def sooner(measure, samples, peer, target):
 def ready(stage):
     load = [stage.old.compile(HERE / "load.c"), 1, "fork"]
 
-    def until_started(argv, proof):
-        seconds, output = timed(argv, until="started")
+    def until(text, argv, proof):
+        seconds, output = timed(argv, until=text)
         assert proof in output, output
         return seconds
 
+    # bpftrace says nothing once it has attached, but it then starts its command.
     peer = stage.bpftrace(load)
-    samples = interleave(9, ours=lambda: until_started([*WATCH, "--", *load], "uprobes on"),
-                         bpftrace=lambda: until_started(peer, "@flag_at_lock["))
+    samples = interleave(15, ours=lambda: until('"ready"', [*WATCH, "--", *load], "uprobes on"),
+                         bpftrace=lambda: until("started", peer, "@flag_at_lock["))
     yield sooner("Start to `ready`", samples, "bpftrace", 10)
 
 
