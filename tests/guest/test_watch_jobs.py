@@ -1,4 +1,4 @@
-"""`watch` on a real manager: incident B as it happens, and whatever is done to systemd meanwhile."""
+"""`watch` on a real manager: a job cycle as it forms, and whatever is done to systemd meanwhile."""
 import pytest
 
 from support.job_cycles import CONTROL, incident_b

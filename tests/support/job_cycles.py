@@ -28,6 +28,7 @@ def phase(name, a, verb=None, **answer):
 
 
 def incident_b(name, verb="try-restart"):
+    """A timer's script restarts a service that is ordered after it, as in the README."""
     return scripted(
         name, f"systemctl {verb} ~b\necho done",
         {"~a.timer": timer("OnActiveSec=0", "OnUnitActiveSec=1h"),
