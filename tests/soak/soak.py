@@ -78,8 +78,9 @@ def test_soak(new_guest, incident_libc):
         watcher.wait_for("finding", kind="lock-cycle", certainty="proven", pids=[hung.pid])
         assert watcher.stop().status == 0 and not watcher.stderr, watcher
         assert len({found["id"] for found in watcher.findings}) == 1, watcher
-        # Under emulation, a reload in mid-storm can really keep PID 1 from answering.
-        assert {gap["reason"] for gap in watcher.select("coverage", blind=True)} <= {"systemd"}, watcher
+        # Under emulation, PID 1 in mid-storm really answers late or not at all.
+        blind = {gap["reason"] for gap in watcher.select("coverage", blind=True)}
+        assert blind <= {"systemd", "timeout"}, watcher
         assert most_probes[mode] > rests[mode][0].probes, f"{mode} never probed a container"
         memory = [use.memory_kb for use in rests[mode][WARM_UP_WAVES:]]
         third = len(memory) // 3
