@@ -75,7 +75,8 @@ static struct wait decode_select(const uint64_t *arguments)
 		return timed(0);
 	return (struct wait){!count                ? WAIT_SIGNAL
 	                     : count <= FD_SETSIZE ? WAIT_SELECT
-	                                           : WAIT_EVENTS, .value = (int)count};
+	                                           : WAIT_EVENTS,
+	                     .value = (int)count};
 }
 
 static struct wait decode_call(int call, const uint64_t *arguments)

@@ -130,11 +130,11 @@ struct process {
 	bool forked; /* and has not called exec since */
 	bool is_32_bit;
 	bool in_scope;
-	bool traced;     /* a probe saw it do something odd, so it is examined however young it is */
-	int trouble;     /* the errno behind a failed fact */
-	bool ran;        /* between the two looks of this scan */
-	nsec_t retry_at; /* for its failed facts; never saved */
-	nsec_t retry_pause;
+	bool traced;        /* a probe saw it do something odd, so it is examined however young it is */
+	int trouble;        /* the errno behind a failed fact */
+	bool ran;           /* between the two looks of this scan */
+	nsec_t retry_at;    /* for its failed facts; never saved */
+	nsec_t retry_pause; /* never saved */
 	struct deadline alarm;
 	struct deadline timer;
 	int timer_id;
