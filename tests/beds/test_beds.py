@@ -33,6 +33,17 @@ def test_orphans_die_with_their_family(run):
     process.wait_until(lambda: not is_running())
 
 
+def test_a_guests_clock_keeps_pace_with_ours(any_guest):
+    """Each reading lies between two of ours, so a slow machine only widens the bounds."""
+    def reading():
+        return time.monotonic(), float(any_guest.run("cat /proc/uptime").stdout.split()[0]), time.monotonic()
+
+    first = reading()
+    any_guest.run("sleep 1")
+    last = reading()
+    assert 0.95 * (last[0] - first[2]) <= last[1] - first[1] <= 1.05 * (last[2] - first[0])
+
+
 def test_guest_runs_its_systemd_and_forgets_a_test(any_guest, incident_libc):
     guest = any_guest
     assert guest.run("systemctl show -P Version").stdout.startswith(str(guest.systemd_version))

@@ -112,14 +112,24 @@ def build_initrd(source, folder):
     shutil.rmtree(tree)
 
 
-def boot_options(source, folder):
-    return ["-kernel", source / "vmlinuz", "-initrd", folder / "initrd", "-append", KERNEL_OPTIONS]
+def kernel_options(hardware):
+    """A guest that times the TSC itself, on a busy host, can get a clock that runs twenty times too fast."""
+    if "-icount" in hardware:
+        return KERNEL_OPTIONS
+    # The host's kernel derives this figure from the TSC, as twice its MHz.
+    bogomips = float(re.search(r"bogomips\s*: (.*)", Path("/proc/cpuinfo").read_text())[1])
+    return f"{KERNEL_OPTIONS} tsc_early_khz={round(bogomips / 2) * 1000}"
+
+
+def boot_options(source, folder, hardware):
+    return [*hardware, "-kernel", source / "vmlinuz", "-initrd", folder / "initrd",
+            "-append", kernel_options(hardware)]
 
 
 def boot_and_save(source, memory, hardware, folder):
     build_initrd(source, folder)
     call("cp", "--sparse=always", source / "disk", folder)
-    machine = Machine(folder / "disk", memory, *hardware, *boot_options(source, folder))
+    machine = Machine(folder / "disk", memory, *boot_options(source, folder, hardware))
     try:
         # Starting the bus and logind here spares each test that needs them the wait.
         booted = machine.link.start("systemctl start dbus systemd-logind cron; "
@@ -140,7 +150,7 @@ def booted_image(suite, extra_packages=(), memory=1024, hardware=()):
     source = image(suite, extra_packages)
     # The saved kernel has timed its clock against this CPU's.
     cpu = re.search("model name.*", Path("/proc/cpuinfo").read_text())[0]
-    recipe = (source.name, cpu, memory, accelerator(), call(QEMU, "--version"), KERNEL_OPTIONS,
+    recipe = (source.name, cpu, memory, accelerator(), call(QEMU, "--version"), kernel_options(hardware),
               [*HARDWARE, *hardware], [(INSIDE / name).read_text() for name in INSIDE_FILES])
     boot = functools.partial(boot_and_save, source, memory, hardware)
     return source, cached(f"booted-{suite}", recipe, boot)
@@ -148,7 +158,7 @@ def booted_image(suite, extra_packages=(), memory=1024, hardware=()):
 
 def resume(suite, extra_packages=(), memory=1024, hardware=()):
     source, folder = booted_image(suite, extra_packages, memory, hardware)
-    machine = Machine(folder / "disk", memory, *hardware, *boot_options(source, folder), "-snapshot",
+    machine = Machine(folder / "disk", memory, *boot_options(source, folder, hardware), "-snapshot",
                       "-incoming", f"exec:cat '{folder}/memory'")
     wait_until(lambda: machine.ask("query-status")["status"] != "inmigrate", what="the guest to resume")
     machine.ask("cont")
