@@ -10,8 +10,8 @@ from .process import wait_until
 
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 WAITS = {0: "read", 1: "write", 7: "poll", 9: "mmap", 34: "pause", 35: "sleep", 61: "wait", 72: "fcntl",
-         73: "flock", 128: "sigwait", 202: "futex", 219: "restart", 230: "sleep", 232: "epoll", 247: "wait", 271: "poll",
-         281: "epoll", -1: "fault"}
+         73: "flock", 128: "sigwait", 202: "futex", 219: "restart", 230: "sleep", 232: "epoll", 247: "wait",
+         271: "poll", 281: "epoll", -1: "fault"}
 # Numbers that mean nothing above, as a 32-bit program has them.
 WAITS |= {3: "read", 4: "write", 114: "wait", 240: "futex"}
 
