@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 
-#define YOUNG (5 * SECOND)
 #define RECENT (5 * MINUTE)
 enum {
 	LONGEST_TIMELINE = 16,
@@ -35,7 +34,6 @@ const char *unit_last_exit(struct arena *arena, const struct unit *unit)
 /* A service in a restart loop is running most of the time, and then no list shows it. */
 static void add_restless(struct analysis *analysis, string_vec *names)
 {
-	const struct process *init = analysis->snapshot->settle ? NULL : analysis_process(analysis, 1);
 	struct table jobs = {};
 
 	vec_foreach(event, &analysis->snapshot->history) {
@@ -49,17 +47,6 @@ static void add_restless(struct analysis *analysis, string_vec *names)
 		if (count == RESTLESS_JOBS)
 			vec_push(analysis->arena, names, event->unit);
 	}
-	if (!init)
-		return;
-	vec_foreach(child, &analysis_relatives(analysis, init)->children)
-		if (analysis_started(analysis, *child) > analysis->now - YOUNG &&
-		    analysis_relatives(analysis, *child) && analysis_has_identity(analysis, *child) &&
-		    text_ends((*child)->identity.unit, ".service"))
-			vec_push(analysis->arena, names, (*child)->identity.unit);
-	/* One that was young at the first look has died by the second. */
-	vec_foreach(unit, &snapshot_system_manager(analysis->snapshot)->units)
-		if (unit->restarts)
-			vec_push(analysis->arena, names, unit->name);
 }
 
 static void add_scope(struct analysis *analysis, const struct manager *manager, string_vec *names)

@@ -5,7 +5,9 @@
 #include "base/text.h"
 #include "collect/collect.h"
 #include "collect/manager_read.h"
+#include "collect/proc_text.h"
 
+#define STEADY_RUN (10 * SECOND)
 #define LONGEST_LINGER (5 * SECOND)
 #define LINGER_STEP (200 * MSEC)
 
@@ -85,6 +87,32 @@ static int watch_it_die(sd_bus *bus, struct unit *unit, nsec_t deadline)
 	return r;
 }
 
+/* A service in a restart loop runs most of the time, and may have had no process at the look. So a single
+ * scan suspects each running service that has no old one. `watch` sees the restarts instead. */
+static int survey(const struct collector *collector, sd_bus *bus, const struct snapshot *snapshot,
+                  struct manager *manager)
+{
+	cleanup(arena_free) struct arena arena = {};
+	struct table steady = {};
+
+	if (!collector->may_linger)
+		return survey_read(bus, manager, NULL);
+	vec_foreach(process, &snapshot->processes) {
+		const char *unit;
+		char *text;
+
+		if (process->parent != manager->pid ||
+		    process->start - snapshot->suspended > snapshot->origin.now - STEADY_RUN ||
+		    target_read_file((struct target){process->pid, process->pid}, "cgroup", &arena, &text,
+		                     NULL) < 0)
+			continue;
+		unit = proc_parse_cgroup(&arena, text).unit;
+		if (unit)
+			table_set_string(&arena, &steady, unit, manager);
+	}
+	return survey_read(bus, manager, &steady);
+}
+
 void collect_from_manager(struct collector *collector, struct snapshot *snapshot, const struct need *need,
                           nsec_t deadline)
 {
@@ -111,8 +139,9 @@ void collect_from_manager(struct collector *collector, struct snapshot *snapshot
 		manager->jobs_fact =
 			settle(collector, connection, manager, r ?: jobs_read(connection->bus, manager));
 	} else if (need->kind == NEED_SURVEY && !manager->survey_fact) {
-		manager->survey_fact = settle_method(collector, connection, manager,
-		                                     r ?: survey_read(connection->bus, manager));
+		manager->survey_fact =
+			settle_method(collector, connection, manager,
+		                      r ?: survey(collector, connection->bus, snapshot, manager));
 	} else if (need->kind == NEED_BLOCKERS && (job = manager_find_job(manager, (int)need->which)) &&
 	           !job->blockers_fact) {
 		job->blockers_fact = settle_method(collector, connection, manager,

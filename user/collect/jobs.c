@@ -70,7 +70,7 @@ int job_blockers_read(sd_bus *bus, struct manager *manager, struct job *job)
 	return r;
 }
 
-int survey_read(sd_bus *bus, struct manager *manager)
+int survey_read(sd_bus *bus, struct manager *manager, const struct table *steady)
 {
 	cleanup(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
 	const char *name, *sub_state;
@@ -82,7 +82,8 @@ int survey_read(sd_bus *bus, struct manager *manager)
 		r = sd_bus_message_enter_container(reply, 'a', "(ssssssouso)");
 	while (r >= 0 && (r = sd_bus_message_read(reply, "(ssssssouso)", &name, NULL, NULL, NULL, &sub_state,
 	                                          NULL, NULL, NULL, NULL, NULL)) > 0)
-		if (text_ends(name, ".timer") || !text_is(sub_state, "running"))
+		if (text_ends(name, ".timer") || !text_is(sub_state, "running") ||
+		    (steady && !table_get_string(steady, name)))
 			vec_push(&manager->survey_arena,
 			         text_is(sub_state, "waiting") ? &manager->waiting_timers
 			                                       : &manager->suspects,

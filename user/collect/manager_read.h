@@ -14,7 +14,8 @@ int job_blockers_read(sd_bus *bus, struct manager *manager, struct job *job);
 int unit_read(sd_bus *bus, struct unit *unit);
 /* Whether the unit exists, and the name that it really has if this is an alias. */
 int unit_resolve(sd_bus *bus, struct arena *arena, const char *name, const char **ret);
-/* Failed and restarting services, and timers that are not waiting. */
-int survey_read(sd_bus *bus, struct manager *manager);
+/* Failed and restarting services, and timers that are not waiting. Given a table of the services that are
+ * known to be steady, also the other running ones. */
+int survey_read(sd_bus *bus, struct manager *manager, const struct table *steady);
 /* Finds the line that orders two units, in the files of either. */
 void ordering_read(int manager_pid, struct unit *unit, const struct unit *other);
