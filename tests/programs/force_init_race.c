@@ -153,6 +153,10 @@ static void *late_thread(void *unused)
 
 static void *fork_when_told(void *unused)
 {
+	/* Else jemalloc sets the thread up inside fork, where it can stop at any of several locks. */
+	void *volatile first_allocation = malloc(1);
+
+	free(first_allocation);
 	pthread_barrier_wait(&may_fork);
 	return fork_and_reap(unused);
 }

@@ -106,7 +106,8 @@ def test_parent_and_child_are_one_finding(race, watch, check, mode):
 def test_a_thousand_victims_in_fork_are_one_line(target, program, check, incident_libc):
     hung = target(program("force_init_race victim 1000", incident_libc), "futex*1002")
     finding = only_finding(check(hung), LEAK)
-    assert max(party.get("count", 1) for party in parties(finding)) >= 900
+    # One got past jemalloc's handlers, and the rest wait for it.
+    assert [party["count"] for party in parties(finding) if "count" in party] == [999], finding
     assert len(finding["chain"]) < 20
 
 
