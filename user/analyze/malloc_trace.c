@@ -18,9 +18,8 @@ const char *malloc_race_fix(struct arena *arena, const char *program, const char
 {
 	return arena_printf(arena,
 	                    "call malloc_trim(0) at the top of main in %s, before any thread starts, so that "
-	                    "nothing races "
-	                    "with ptmalloc's initialisation; or move from glibc %s to 2.42 or later (from "
-	                    "2.34 the race cannot leak the locks)",
+	                    "nothing races with ptmalloc's initialisation; or move from glibc %s to 2.42 or "
+	                    "later (from 2.34 the race cannot leak the locks)",
 	                    program, libc_version ?: "this old");
 }
 
@@ -65,7 +64,7 @@ static nsec_t fork_began(const event_vec *timeline, const struct event *unlock, 
 	nsec_t began = 0;
 
 	vec_foreach(event, timeline)
-		if (event->kind == EVENT_FORK_LOCK && event->skipped == !unlock->lock_word &&
+		if (event->kind == EVENT_FORK_LOCK && event->skipped == event_is_unpaired_unlock(unlock) &&
 		    event->time <= unlock->time && is_of(event, forker) &&
 		    (unlock->kind == EVENT_FORK_UNLOCK_CHILD || event->tid == unlock->tid))
 			began = event->time;

@@ -10,6 +10,8 @@ static const struct wrapper {
 	size_t operands;        /* before the command */
 	const char *script;     /* its options whose value is shell text */
 	const char *detaching;  /* its options that make it return at once */
+	bool permutes;          /* its options may follow its operands */
+	bool only_scripts;      /* its operands are no command */
 } wrappers[] = {
 	{"sudo doas", "-u -g -h -p -C -D -R -T -U -r -t --user --group --chdir",
          .detaching = "-b --background"},
@@ -26,8 +28,12 @@ static const struct wrapper {
 	{"setpriv", .with_value = "--reuid --regid --groups --inh-caps --ambient-caps --bounding-set"},
 	{"systemd-cat", .with_value = "-t -p --identifier --priority"},
 	{"systemd-inhibit", .with_value = "--what --who --why --mode"},
-	{"su runuser", "-c -s -u -g -G -w --command --shell --user --group", .script = "-c --command"},
-	{"script", "-c -B -E -I -O -T -m -o --command", .script = "-c --command"},
+	{"runuser", "-c -s -u -g -G -w --command --shell --user --group", .script = "-c --command",
+         .permutes = true},
+	{"su", "-c -s -g -G -w --command --shell --group", .script = "-c --command", .permutes = true,
+         .only_scripts = true},
+	{"script", "-c -B -E -I -O -T -m -o --command", .script = "-c --command", .permutes = true,
+         .only_scripts = true},
 	{"xargs", .with_value = "-a -d -E -I -L -n -P -s --max-args --max-procs --delimiter --arg-file"},
 };
 
@@ -70,8 +76,8 @@ static void run_wrapper(struct shell *shell, const struct wrapper *wrapper, stru
 {
 	const char *name = path_name(command.words[0]), *script;
 	struct command inner = command_skip(command, 1);
-	command_option_vec options = command_take_options(shell->arena, &inner, wrapper->with_value,
-	                                                  text_in(name, "su", "runuser"));
+	command_option_vec options =
+		command_take_options(shell->arena, &inner, wrapper->with_value, wrapper->permutes);
 
 	if (text_is(name, "timeout") && inner.count)
 		limit_time(shell, inner.words[0]);
@@ -87,7 +93,7 @@ static void run_wrapper(struct shell *shell, const struct wrapper *wrapper, stru
 		inner = with_unknown_input(shell, inner, command_option(&options, "-I"));
 	if (script)
 		run_inline(shell, script, (struct command){command.words, .count = 1});
-	else if (inner.count && !text_in(name, "su", "script"))
+	else if (inner.count && !wrapper->only_scripts)
 		shell_run_program(shell, inner);
 }
 
@@ -112,15 +118,21 @@ static void run_shell(struct shell *shell, struct command command)
 	}
 }
 
+static void glance_at_code(struct shell *shell, const char *code)
+{
+	if (text_asks_for_jobs(code))
+		shell_gap(shell, NULL, "code that is not shell seems to start or stop units");
+}
+
 static void run_interpreter(struct shell *shell, struct command command)
 {
 	struct command rest = command_skip(command, 1);
 	command_option_vec options = command_take_options(shell->arena, &rest, "-c -e -E -m -W -X -I", false);
 	const char *code = command_option(&options, "-c -e") ?: rest.count ? NULL : command.input;
 
-	if (code && text_asks_for_jobs(code))
-		shell_gap(shell, NULL, "code that is not shell seems to start or stop units");
-	else if (!code && rest.count && !command_option(&options, "-m"))
+	if (code)
+		glance_at_code(shell, code);
+	else if (rest.count && !command_option(&options, "-m"))
 		shell_run_file(shell, rest, SCRIPT_FOREIGN);
 }
 
@@ -128,8 +140,8 @@ static void run_awk(struct shell *shell, struct command command)
 {
 	const char *code = command_join(shell->arena, command, " ");
 
-	if ((strstr(code, "system(") || strchr(code, '|')) && text_asks_for_jobs(code))
-		shell_gap(shell, NULL, "code that is not shell seems to start or stop units");
+	if (strstr(code, "system(") || strchr(code, '|'))
+		glance_at_code(shell, code);
 }
 
 static void run_parts(struct shell *shell, struct command command)

@@ -27,8 +27,7 @@ struct libc_layout {
 	bool atfork_handlers; /* as in 2.12: the locks are taken by handlers, outside stdio's list lock */
 	uint64_t list_lock;
 	uint64_t main_arena_lock;
-	uint64_t fork_depth; /* atfork_recursive_cntr, up to 2.23: the parent unlocks only when it falls to 0
-	                      */
+	uint64_t fork_depth;      /* atfork_recursive_cntr, up to 2.23: the parent unlocks only at 0 */
 	uint64_t stdio_list_lock; /* list_all_lock: {int word; int count; void *owner} */
 
 	uint64_t init_start; /* the code that stores to the flag */

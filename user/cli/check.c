@@ -64,7 +64,7 @@ int check_run(const struct options *options)
 	if (reporter_new(&options->report, &reporter) < 0 ||
 	    scanner_open(&scanner, &options->settings, 0) < 0)
 		return EXIT_UNKNOWN;
-	scanner.collector.may_linger = true;
+	scanner.collector.scans_once = true;
 	conclusion = examine(&scanner);
 	if (options->redact) {
 		evidence_redact(&scanner.snapshot);

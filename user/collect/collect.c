@@ -1,7 +1,6 @@
 #include "collect/collect.h"
 
 #include "base/clock.h"
-#include "collect/guard.h"
 #include "collect/subject.h"
 
 static int compare_needs(const void *left, const void *right)
@@ -12,35 +11,19 @@ static int compare_needs(const void *left, const void *right)
 	return need_is_of_manager(a) - need_is_of_manager(b) ?: compare_ints(&a->pid, &b->pid) ?: (int)a->kind - (int)b->kind;
 }
 
-#define READ_ONCE(fact, read)                                      \
-	do {                                                       \
-		if ((fact) == FACT_UNASKED) {                      \
-			unsigned setbacks = guard_setbacks();      \
-			(fact) = judge(subject, (read), setbacks); \
-		}                                                  \
-	} while (0)
-
-/* A reader may go on without a part that blocked, such as a page of a stack. Its result is then not whole. */
-static enum fact judge(struct subject *subject, int result, unsigned earlier_setbacks)
-{
-	if (result >= 0 && guard_setbacks() != earlier_setbacks)
-		result = -ETIMEDOUT;
-	return subject_note_result(subject, result);
-}
-
 static void collect_from_thread(struct subject *subject, struct thread *thread, const struct need *need)
 {
 	struct awaited *awaited =
 		need->which < thread->awaited.count ? &thread->awaited.items[need->which] : NULL;
 
 	if (need->kind == NEED_STACK)
-		READ_ONCE(thread->stack_fact, stack_read(subject, thread));
+		subject_read_once(subject, thread->stack_fact, stack_read(subject, thread));
 	else if (need->kind == NEED_SOURCES)
-		READ_ONCE(thread->sources_fact, stack_sources_read(subject, thread));
+		subject_read_once(subject, thread->sources_fact, stack_sources_read(subject, thread));
 	else if (need->kind == NEED_AWAITED)
-		READ_ONCE(thread->awaited_fact, awaited_read(subject, thread));
+		subject_read_once(subject, thread->awaited_fact, awaited_read(subject, thread));
 	else if (need->kind == NEED_PEER && awaited)
-		READ_ONCE(awaited->peer.fact, peer_read(subject, awaited, &thread->arena));
+		subject_read_once(subject, awaited->peer.fact, peer_read(subject, awaited, &thread->arena));
 }
 
 static void collect_from_process(struct collector *collector, struct subject *subject,
@@ -52,29 +35,29 @@ static void collect_from_process(struct collector *collector, struct subject *su
 
 	switch (need->kind) {
 	case NEED_IDENTITY:
-		READ_ONCE(process->identity.fact, identity_read(subject));
+		subject_read_once(subject, process->identity.fact, identity_read(subject));
 		break;
 	case NEED_LIBC:
-		READ_ONCE(process->libc.fact, process_libc_read(subject, &collector->libcs));
+		subject_read_once(subject, process->libc.fact, process_libc_read(subject, &collector->libcs));
 		break;
 	case NEED_SIGNALS:
-		READ_ONCE(process->signals.fact, signals_read(subject));
+		subject_read_once(subject, process->signals.fact, signals_read(subject));
 		break;
 	case NEED_DESCRIPTORS:
-		READ_ONCE(process->descriptors.fact, descriptors_read(subject));
+		subject_read_once(subject, process->descriptors.fact, descriptors_read(subject));
 		vec_foreach(held, &process->descriptors.held)
 			if (held->inode == need->which)
 				process->shared_hint = held->inode;
 		break;
 	case NEED_BUS_CLIENT:
-		READ_ONCE(process->client.fact, bus_client_read(subject));
+		subject_read_once(subject, process->client.fact, bus_client_read(subject));
 		break;
 	case NEED_LOCK:
 	case NEED_LOCK_NAME:
 		lock = process_add_lock(process, need->which);
-		READ_ONCE(lock->fact, lock_words_read(subject, lock));
+		subject_read_once(subject, lock->fact, lock_words_read(subject, lock));
 		if (need->kind == NEED_LOCK_NAME)
-			READ_ONCE(lock->variable_fact, lock_name_read(subject, lock));
+			subject_read_once(subject, lock->variable_fact, lock_name_read(subject, lock));
 		break;
 	default:
 		if (thread)

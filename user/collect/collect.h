@@ -19,7 +19,7 @@ struct collector {
 	struct arena arena;
 	VEC(struct connection) connections; /* for one scan */
 	int system_manager_failures;        /* scans in a row */
-	bool may_linger;                    /* a few seconds, to see a service die again */
+	bool scans_once;                    /* so no later scan will see a service restart */
 };
 
 /* Stops at the deadline. Reorders the needs. */

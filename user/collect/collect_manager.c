@@ -95,7 +95,7 @@ static int survey(const struct collector *collector, sd_bus *bus, const struct s
 	cleanup(arena_free) struct arena arena = {};
 	struct table steady = {};
 
-	if (!collector->may_linger)
+	if (!collector->scans_once)
 		return survey_read(bus, manager, NULL);
 	vec_foreach(process, &snapshot->processes) {
 		const char *unit;
@@ -148,7 +148,7 @@ void collect_from_manager(struct collector *collector, struct snapshot *snapshot
 		                                   r ?: job_blockers_read(connection->bus, manager, job));
 	} else if (need->kind == NEED_UNIT && !(unit = manager_add_unit(manager, need->unit))->fact) {
 		r = r ?: unit_read(connection->bus, unit);
-		if (r >= 0 && collector->may_linger)
+		if (r >= 0 && collector->scans_once)
 			r = watch_it_die(connection->bus, unit, deadline);
 		unit->fact = settle(collector, connection, manager, r);
 	}

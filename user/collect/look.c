@@ -157,8 +157,8 @@ static void merge_process(struct merge *merge, const struct task_record *records
 	if (!ran || merge->look == LOOK_AGAIN)
 		return;
 	process_forget_state(process);
-	/* A read that failed, as before the loader had mapped libc, may work now. */
-	if (process->identity.fact > FACT_KNOWN || process->libc.fact > FACT_KNOWN)
+	/* It was caught in mid-exec, or before its loader had mapped libc. */
+	if (process->identity.fact == FACT_GONE || process->libc.fact == FACT_GONE)
 		process_forget_image(process);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binary/unwind.h"
+#include "collect/guard.h"
 #include "collect/libc_catalogue.h"
 #include "model/snapshot.h"
 
@@ -23,6 +24,19 @@ int subject_read_maps(struct subject *subject);
 int subject_unwinder(struct subject *subject, struct unwinder **ret);
 /* What a read that gave this result makes of its fact. A failure is kept as the process's trouble. */
 enum fact subject_note_result(struct subject *subject, int result);
+
+/* Marks the fact with the result of the read, unless it is marked already. A reader may go on without a part
+ * that blocked, such as a page of a stack; its result is then not whole. */
+#define subject_read_once(subject, fact, read)                                                               \
+	do {                                                                                                 \
+		if ((fact) == FACT_UNASKED) {                                                                \
+			unsigned setbacks = guard_setbacks();                                                \
+			int result = (read);                                                                 \
+                                                                                                             \
+			(fact) = subject_note_result(                                                        \
+				subject, result >= 0 && guard_setbacks() != setbacks ? -ETIMEDOUT : result); \
+		}                                                                                            \
+	} while (0)
 
 /* Each returns 0 or a negative errno, and leaves it to the caller to mark the fact. */
 int identity_read(struct subject *subject);

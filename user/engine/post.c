@@ -15,8 +15,7 @@ static bool is_in_scope(const struct snapshot *snapshot, struct subject *subject
 
 	if (!snapshot->scope_units.count || (known && known->in_scope))
 		return true;
-	if (!identity->fact)
-		identity->fact = subject_note_result(subject, identity_read(subject));
+	subject_read_once(subject, identity->fact, identity_read(subject));
 	return scope_has_member(snapshot, identity);
 }
 

@@ -100,8 +100,7 @@ const char *loader_remedy(int error)
 {
 	if (abs(error) == EPERM || abs(error) == EACCES)
 		return "run as root, or with CAP_BPF, CAP_PERFMON and CAP_SYS_ADMIN, outside any seccomp "
-		       "filter or "
-		       "kernel lockdown that forbids BPF";
+		       "filter or kernel lockdown that forbids BPF";
 	return "use Linux 5.10 or later, built with CONFIG_BPF_SYSCALL, CONFIG_DEBUG_INFO_BTF and "
 	       "CONFIG_UPROBE_EVENTS; HANGSNOOP_DEBUG=1 shows the loader's log";
 }
