@@ -1,4 +1,4 @@
-/* Entry uprobes on ptmalloc's initialisation and on fork's lock functions. A healthy fork is only remembered;
+/* Uprobes on ptmalloc's initialisation and on fork's lock functions. A healthy fork is only remembered;
  * nothing leaves the kernel unless it may explain a leak. */
 #include "pids.h"
 
@@ -9,9 +9,24 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 enum {
 	DEEPEST_ANCESTRY = 24,
-	/* The flag can change between our read and the function's, so a leak can look healthy. It can only
-	 * happen just after an initialisation among threads. */
-	FORKS_TOLD_AFTER_INIT = 16
+	/* At an entry the flag can change between our read and the function's, so a leak can look healthy. It
+	 * can only happen just after an initialisation among threads. */
+	FORKS_TOLD_AFTER_INIT = 16,
+	MOST_TELLING_AT_ONCE = 1024
+};
+
+/* Bits of the processor's flags. */
+enum {
+	WAS_ZERO = 1 << 6,
+	WAS_NEGATIVE = 1 << 7
+};
+
+/* What a site hands over to `teller`. */
+struct sighting {
+	enum libc_site site;
+	struct libc_reading reading;
+	struct libc_reading lock;
+	__u64 lock_site;
 };
 
 /* All objects share these maps. */
@@ -48,6 +63,21 @@ struct {
 	__type(value, int);
 } followed SEC(".maps");
 
+/* By thread, since a probe can be preempted. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, MOST_TELLING_AT_ONCE);
+	__type(key, __u32);
+	__type(value, struct sighting);
+} untold SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} to_teller SEC(".maps");
+
 const volatile struct libc_addresses libc;
 const volatile bool tell_all;
 const volatile bool only_followed;
@@ -57,6 +87,16 @@ static __always_inline struct task_struct *current_task(void)
 	return (struct task_struct *)bpf_get_current_task();
 }
 
+/* Memory may already hold a newer value than the one that the branch will go by. */
+static __always_inline bool read_flag(const struct pt_regs *registers, enum libc_site site, const char *bias,
+                                      int *ret)
+{
+	if (!libc.branches_on_flag[site])
+		return !bpf_probe_read_user(ret, libc.three_state ? sizeof(int) : 1, bias + libc.flag);
+	*ret = registers->flags & WAS_ZERO ? 0 : registers->flags & WAS_NEGATIVE ? -1 : 1;
+	return true;
+}
+
 /* A probe cannot fault a page in, and after each fork the pages are being copied. What cannot be read is
  * taken to be as in a healthy fork. */
 static __always_inline struct libc_reading read_state(const struct pt_regs *registers, enum libc_site site)
@@ -64,8 +104,7 @@ static __always_inline struct libc_reading read_state(const struct pt_regs *regi
 	struct libc_reading reading = {.time = bpf_ktime_get_ns()};
 	const char *bias = (const char *)(registers->ip - libc.sites[site]);
 	bool unlocks = site >= SITE_UNLOCK;
-	bool has_flag =
-		!bpf_probe_read_user(&reading.flag, libc.three_state ? sizeof(int) : 1, bias + libc.flag);
+	bool has_flag = read_flag(registers, site, bias, &reading.flag);
 	bool has_word = !bpf_probe_read_user(&reading.lock_word, sizeof(int), bias + libc.list_lock);
 	int depth;
 
@@ -108,31 +147,27 @@ static __always_inline void count_lost(void)
 		__sync_fetch_and_add(count, 1);
 }
 
-static __always_inline void tell(const struct pt_regs *registers, enum libc_site site,
-                                 struct libc_reading reading, struct libc_reading lock)
+static __always_inline void send_record(const struct pt_regs *registers, const struct sighting *sighting)
 {
 	struct task_struct *task = current_task(), *leader = BPF_CORE_READ(task, group_leader);
-	struct libc_record *record;
+	struct libc_record *record = bpf_ringbuf_reserve(&records, sizeof(*record), 0);
 	struct pt_regs copy;
 
-	if (!is_in_scope())
-		return;
-	record = bpf_ringbuf_reserve(&records, sizeof(*record), 0);
 	if (!record) {
 		count_lost();
 		return;
 	}
-	record->site = site;
+	record->site = sighting->site;
 	record->pid = visible_tid(leader);
 	record->tid = visible_tid(task);
 	record->start = BPF_CORE_READ(leader, start_boottime);
 	record->execs = BPF_CORE_READ(task, self_exec_id);
-	record->reading = reading;
-	record->lock = lock;
+	record->reading = sighting->reading;
+	record->lock = sighting->lock;
+	record->lock_site = sighting->lock_site;
 	bpf_core_read(record->program, sizeof(record->program), &leader->comm);
 	bpf_probe_read_kernel(&copy, sizeof(copy), registers);
 	registers_in_dwarf_order(record->registers, &copy);
-	record->lock_site = copy.ip - libc.sites[site] + libc.sites[SITE_LOCK];
 	record->stack_size = 0;
 	for (__u64 at = 0; at < sizeof(record->stack); at += STACK_PIECE) {
 		if (bpf_probe_read_user(record->stack + at, STACK_PIECE, (const void *)(copy.sp + at)))
@@ -140,6 +175,37 @@ static __always_inline void tell(const struct pt_regs *registers, enum libc_site
 		record->stack_size = at + STACK_PIECE;
 	}
 	bpf_ringbuf_submit(record, 0);
+}
+
+/* The sites of all builds jump here, so the verifier goes through this code only once. */
+SEC("uprobe")
+int teller(struct pt_regs *registers)
+{
+	__u32 tid = bpf_get_current_pid_tgid();
+	const struct sighting *sighting = bpf_map_lookup_elem(&untold, &tid);
+
+	if (sighting && is_in_scope())
+		send_record(registers, sighting);
+	bpf_map_delete_elem(&untold, &tid);
+	return 0;
+}
+
+/* Ends the program. */
+static __always_inline int tell(struct pt_regs *registers, enum libc_site site, struct libc_reading reading,
+                                struct libc_reading lock)
+{
+	__u32 tid = bpf_get_current_pid_tgid();
+	struct sighting sighting;
+
+	__builtin_memset(&sighting, 0, sizeof(sighting));
+	sighting.site = site;
+	sighting.reading = reading;
+	sighting.lock = lock;
+	sighting.lock_site = registers->ip - libc.sites[site] + libc.sites[SITE_LOCK];
+	if (!bpf_map_update_elem(&untold, &tid, &sighting, BPF_ANY))
+		bpf_tail_call(registers, &to_teller, 0);
+	count_lost();
+	return 0;
 }
 
 /* It returns early with the lock held, or goes to work with the lock free. */
@@ -157,8 +223,8 @@ int init_done(struct pt_regs *registers)
 	if (among_threads)
 		bpf_map_update_elem(&forks_to_tell, &pid, &(int){FORKS_TOLD_AFTER_INIT}, BPF_ANY);
 	if (among_threads || tell_all)
-		tell(registers, SITE_INIT_DONE, read_state(registers, SITE_INIT_DONE),
-		     (struct libc_reading){});
+		return tell(registers, SITE_INIT_DONE, read_state(registers, SITE_INIT_DONE),
+		            (struct libc_reading){});
 	return 0;
 }
 
@@ -169,8 +235,9 @@ int lock(struct pt_regs *registers)
 	__u32 tid = bpf_get_current_pid_tgid();
 
 	if (tell_all)
-		tell(registers, SITE_LOCK, reading, (struct libc_reading){});
-	else if ((kept = bpf_map_lookup_elem(&lock_of_thread, &tid)))
+		return tell(registers, SITE_LOCK, reading, (struct libc_reading){});
+	kept = bpf_map_lookup_elem(&lock_of_thread, &tid);
+	if (kept)
 		*kept = reading;
 	else
 		bpf_map_update_elem(&lock_of_thread, &tid, &reading, BPF_ANY);
@@ -193,7 +260,7 @@ int unlock(struct pt_regs *registers)
 	if (soon_after_init)
 		--*budget;
 	if (tell_all || soon_after_init || is_odd_unlock(reading))
-		tell(registers, SITE_UNLOCK, reading, taken);
+		return tell(registers, SITE_UNLOCK, reading, taken);
 	return 0;
 }
 
@@ -204,6 +271,6 @@ int unlock_child(struct pt_regs *registers)
 	struct libc_reading reading = read_state(registers, SITE_UNLOCK_CHILD);
 
 	if (tell_all || (reading.flag < 1 && reading.lock_word))
-		tell(registers, SITE_UNLOCK_CHILD, reading, (struct libc_reading){});
+		return tell(registers, SITE_UNLOCK_CHILD, reading, (struct libc_reading){});
 	return 0;
 }

@@ -19,6 +19,7 @@ enum {
 /* Addresses in the ELF file. */
 struct libc_addresses {
 	__u64 sites[LIBC_SITES];
+	__u64 branches_on_flag[LIBC_SITES];
 	__u64 flag;
 	__u64 list_lock;
 	__u64 fork_depth; /* 0 if this build keeps none */

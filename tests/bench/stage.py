@@ -42,8 +42,10 @@ class Stage:
     @functools.cached_property
     def _script(self):
         layout = json.loads(call(tool("locate_libc"), self.old.path))
-        values = {name.upper(): value["address"] if isinstance(value, dict) else value
-                  for name, value in layout.items()} | {"LIBC": self.old.path}
+        functions = [int(address, 16) for address in re.findall(r"^(\w+) t ", call("nm", self.old.debug), re.M)]
+        values = {name.upper(): max(start for start in functions if start <= value["address"])
+                  if isinstance(value, dict) else value for name, value in layout.items()}
+        values["LIBC"] = self.old.path
         script = self.folder / "sites.bt"
         script.write_text(re.sub(r"\b[A-Z_]{4,}\b", lambda name: str(values[name[0]]),
                                  (HERE / "sites.bt").read_text()))

@@ -64,12 +64,26 @@ def disassemble(path, start, end):
             for address, code, words in re.findall(r"^ *(\w+):\t(.*)\t(.*)$", text, re.M)]
 
 
+def assert_site_opens(site, start, flag, path):
+    """It is the function's entry, or its first branch with only a test of the flag before it."""
+    if not site["branches_on_flag"]:
+        assert site["address"] == start
+        return
+    *before, branch = (line[2] for line in disassemble(path, start, site["address"] + 6)
+                       if line[0] <= site["address"])
+    assert re.match(r"j(?!mp)", branch) and re.match(r"test|cmp. +\$0x0,", before[-1]), (before, branch)
+    assert any(f"# {flag:x} " in line for line in before[-2:]), before
+    assert not any(re.match(r"j|call|ret|push|.*%rsp", line) for line in before), before
+
+
 def assert_matches_symbols(layout, path, debug):
     assert layout["found"] and not layout["problem"] and layout["family"] == "glibc", layout
     table = output("nm", "-S", debug)
     for field, pattern in NAMES.items():
-        found = layout[field]["address"] if field in SITES else layout[field]
-        assert found == symbol(table, pattern)[0], field
+        if field in SITES:
+            assert_site_opens(layout[field], symbol(table, pattern)[0], layout["flag"], path)
+        else:
+            assert layout[field] == symbol(table, pattern)[0], field
     assert layout["flag_size"] == symbol(table, NAMES["flag"])[1]
     start, size = symbol(table, r"ptmalloc_init(?:\.part\.\d+)?")
     assert (layout["init_start"], layout["init_end"]) == (start, start + size)
@@ -98,6 +112,8 @@ def test_stripped_build_matches_its_symbols(libc, locate, version):
     assert layout["version"] == version
     assert layout["three_state"] == (version < "2.34")
     assert layout["atfork_handlers"] == (version == "2.12")
+    assert layout["unlock_parent"]["branches_on_flag"]
+    assert layout["lock_parent"]["branches_on_flag"] == (version != "2.12")
 
 
 @pytest.mark.parametrize("states", [3, 2, 0])

@@ -7,8 +7,8 @@
 
 static json_t *site_json(struct code_site site)
 {
-	return json_pack("{sI sI}", "address", (json_int_t)site.address, "offset",
-	                 (json_int_t)site.file_offset);
+	return json_pack("{sI sI sb}", "address", (json_int_t)site.address, "offset",
+	                 (json_int_t)site.file_offset, "branches_on_flag", site.branches_on_flag);
 }
 
 static void locate(int fd)

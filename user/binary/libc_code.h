@@ -22,10 +22,12 @@ enum code_effect {
 struct code_step {
 	uint64_t address;
 	uint64_t target; /* the code or the variable that it names; 0 if that is not known */
+	uint64_t tested; /* the variable that the instructions just before have compared with 0 */
 	enum code_effect effect;
 	uint8_t length;
 	uint8_t width; /* of the access */
 	bool stores_one;
+	bool moves_stack;
 	bool probeable;
 };
 

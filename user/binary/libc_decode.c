@@ -21,6 +21,9 @@ struct libc_decoder {
 	cs_insn *instruction;
 	/* What lea last put in each register. Jumps are ignored, which the cross-checks make up for. */
 	uint64_t pointers[ARRAY_SIZE(registers)];
+	/* The variable that the last instruction loaded, and into what; or that it compared with 0. */
+	uint64_t loaded, tested;
+	x86_reg loaded_into;
 };
 
 int libc_decoder_new(struct libc_decoder **ret)
@@ -115,6 +118,23 @@ static void track_pointers(struct libc_decoder *decoder, const struct code_step 
 	}
 }
 
+static void track_tests(struct libc_decoder *decoder, const struct code_step *step)
+{
+	const cs_x86_op *operands = decoder->instruction->detail->x86.operands;
+	unsigned id = decoder->instruction->id;
+	bool reads = step->effect == CODE_READ;
+
+	if (id == X86_INS_CMP && reads && operands[1].type == X86_OP_IMM && operands[1].imm == 0)
+		decoder->tested = step->target;
+	else if (id == X86_INS_TEST && !reads && operands[1].type == X86_OP_REG &&
+	         operands[0].reg == decoder->loaded_into && operands[1].reg == decoder->loaded_into)
+		decoder->tested = decoder->loaded;
+	else
+		decoder->tested = 0;
+	decoder->loaded = id == X86_INS_MOV && reads ? step->target : 0;
+	decoder->loaded_into = operands[0].reg;
+}
+
 /* The kernel refuses a uprobe on a lock or an old segment prefix and on an interrupt. It picks the jumps
  * that it emulates by their opcode byte, which vector instructions reuse: vzeroupper's is that of `ja`. */
 static bool is_probeable(const struct libc_decoder *decoder)
@@ -138,7 +158,10 @@ static struct code_step describe(const struct libc_decoder *decoder)
 	struct code_step step = {
 		.address = instruction->address,
 		.length = instruction->size,
+		.tested = decoder->tested,
 		.effect = flow_effect(decoder),
+		.moves_stack = instruction->id == X86_INS_PUSH ||
+	                       (count && operands[0].type == X86_OP_REG && operands[0].reg == X86_REG_RSP),
 		.probeable = is_probeable(decoder),
 	};
 
@@ -176,9 +199,13 @@ void libc_decode(struct libc_decoder *decoder, const uint8_t *bytes, struct code
 		const uint8_t *cursor = bytes + (address - range.start);
 		size_t left = range.end - address;
 
-		if (cs_disasm_iter(decoder->handle, &cursor, &left, &address, decoder->instruction))
-			track_pointers(decoder, vec_push(arena, &function->steps, describe(decoder)));
-		else
+		if (cs_disasm_iter(decoder->handle, &cursor, &left, &address, decoder->instruction)) {
+			const struct code_step *step = vec_push(arena, &function->steps, describe(decoder));
+
+			track_pointers(decoder, step);
+			track_tests(decoder, step);
+		} else {
 			address = next_boundary(function, address, range.end);
+		}
 	}
 }

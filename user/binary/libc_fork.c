@@ -193,6 +193,21 @@ static int find_functions(struct libc_search *search, const struct code_function
 	return 0;
 }
 
+/* The kernel emulates a branch, where most other instructions cost a second trap. At the branch on the flag
+ * the processor also still knows what the function saw. All three sites must have the frame of an entry. */
+static int choose_site(const struct libc_search *search, const struct code_function *function,
+                       struct code_site *ret)
+{
+	const struct code_step *step = function->steps.items, *last = step + function->steps.count - 1;
+
+	while (step < last && !(step->effect & CODE_FLOW) && !step->moves_stack &&
+	       step[1].address == step->address + step->length)
+		step++;
+	ret->branches_on_flag =
+		step->effect == CODE_BRANCH && step->tested && step->tested == search->layout->flag;
+	return libc_search_site(search, ret->branches_on_flag ? step : function->steps.items, ret);
+}
+
 int libc_fork_find(struct libc_search *search)
 {
 	const struct code_function *fork = libc_code_export(search->code, "fork");
@@ -211,11 +226,11 @@ int libc_fork_find(struct libc_search *search)
 	layout->list_lock = found.list_lock;
 	layout->main_arena_lock = found.main_arena;
 	layout->fork_depth = depth_counted(search, &found);
-	r = libc_search_site(search, found.lock->steps.items, &layout->lock_parent);
+	r = choose_site(search, found.lock, &layout->lock_parent);
 	if (r < 0)
 		return r;
-	r = libc_search_site(search, found.unlock_parent->steps.items, &layout->unlock_parent);
+	r = choose_site(search, found.unlock_parent, &layout->unlock_parent);
 	if (r < 0)
 		return r;
-	return libc_search_site(search, found.unlock_child->steps.items, &layout->unlock_child);
+	return choose_site(search, found.unlock_child, &layout->unlock_child);
 }

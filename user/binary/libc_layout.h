@@ -7,6 +7,7 @@
 struct code_site {
 	uint64_t address; /* in the ELF file; 0 if there is none */
 	uint64_t file_offset;
+	bool branches_on_flag; /* just after comparing it with 0 */
 };
 
 enum libc_family {

@@ -27,7 +27,7 @@ struct libc_probes {
 	bool all_events;
 	bool only_followed;
 	LIST_HEAD(, build) builds;
-	struct libc_bpf *first; /* it owns the maps that all share, so it stays */
+	struct libc_bpf *first; /* it owns the maps and the teller that all share, so it stays */
 	struct libc_ring *ring;
 };
 
@@ -59,14 +59,30 @@ bool libc_can_be_probed(const struct libc_layout *layout)
 	       layout->unlock_parent.address;
 }
 
-static int share_maps(struct libc_bpf *object, const struct libc_bpf *first)
+static int load_first(struct libc_probes *probes, struct libc_bpf *object)
 {
-	struct bpf_map *map;
-	int r = 0;
+	int r = libc_bpf__load(object), teller;
 
-	bpf_object__for_each_map(map, object->obj) if (r == 0 && !bpf_map__is_internal(map)) r =
-		bpf_map__reuse_fd(map, bpf_object__find_map_fd_by_name(first->obj, bpf_map__name(map)));
-	return r;
+	if (r < 0)
+		return r;
+	teller = bpf_program__fd(object->progs.teller);
+	r = bpf_map__update_elem(object->maps.to_teller, &(uint32_t){0}, sizeof(uint32_t), &teller,
+	                         sizeof(teller), BPF_ANY);
+	if (r < 0)
+		return r;
+	return libc_ring_open(probes->inbox, bpf_map__fd(object->maps.records),
+	                      bpf_map__fd(object->maps.lost), &probes->ring);
+}
+
+static int load_sharing(struct libc_bpf *object, const struct libc_bpf *first)
+{
+	int r = bpf_program__set_autoload(object->progs.teller, false);
+
+	for (struct bpf_map *map = NULL; r == 0 && (map = bpf_object__next_map(object->obj, map));)
+		if (!bpf_map__is_internal(map))
+			r = bpf_map__reuse_fd(
+				map, bpf_object__find_map_fd_by_name(first->obj, bpf_map__name(map)));
+	return r ?: libc_bpf__load(object);
 }
 
 static int load(struct libc_probes *probes, const struct libc_addresses *addresses, struct libc_bpf **ret)
@@ -86,11 +102,7 @@ static int load(struct libc_probes *probes, const struct libc_addresses *address
 	object->rodata->libc = *addresses;
 	object->rodata->tell_all = probes->all_events;
 	object->rodata->only_followed = probes->only_followed;
-	r = probes->first ? share_maps(object, probes->first) : 0;
-	r = r ?: libc_bpf__load(object);
-	if (r == 0 && !probes->first)
-		r = libc_ring_open(probes->inbox, bpf_map__fd(object->maps.records),
-		                   bpf_map__fd(object->maps.lost), &probes->ring);
+	r = probes->first ? load_sharing(object, probes->first) : load_first(probes, object);
 	if (r < 0)
 		return r;
 	probes->first = probes->first ?: object;
@@ -132,8 +144,10 @@ int libc_probes_attach(struct libc_probes *probes, int fd, const struct libc_lay
 	char path[32];
 	int r;
 
-	for (size_t site = 0; site < LIBC_SITES; site++)
+	for (size_t site = 0; site < LIBC_SITES; site++) {
 		addresses.sites[site] = sites[site].address;
+		addresses.branches_on_flag[site] = sites[site].branches_on_flag;
+	}
 	r = find_build(probes, &addresses, &build);
 	if (r < 0)
 		return r;
