@@ -78,7 +78,7 @@ struct {
 	__type(value, __u32);
 } to_teller SEC(".maps");
 
-const volatile struct libc_addresses libc;
+struct libc_addresses libc; /* set between loading and attaching */
 const volatile bool tell_all;
 const volatile bool only_followed;
 

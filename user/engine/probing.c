@@ -31,6 +31,8 @@ void probing_open(struct probing *probing, struct inbox *inbox, const struct set
 	*probing = (struct probing){
 		.probes = libc_probes_new(inbox, settings->all_events,
 	                                  settings_are_scoped(settings) && !settings->units.count)};
+	if (settings->probes == PROBES_ALL || (settings->probes == PROBES_AUTO && settings->libcs.count))
+		libc_probes_preload(probing->probes);
 }
 
 void probing_close(struct probing *probing)

@@ -1,7 +1,6 @@
 #include "probe/kernel_types.h"
 
 #include <bpf/btf.h>
-#include <pthread.h>
 #include <sys/mman.h>
 
 #include "base/table.h"
@@ -21,9 +20,6 @@ struct excerpt {
 static const char *const wanted_names[] = {
 #include "kernel_structs.h"
 };
-
-static struct kernel_types types;
-static int result;
 
 static int copy_type(struct excerpt *excerpt, uint32_t id);
 
@@ -82,15 +78,24 @@ static void pick_types(struct excerpt *excerpt)
 		const struct btf_type *type = kernel_btf_type(excerpt->kernel, id);
 		const char *name = excerpt->kernel->names + type->name_off;
 
-		if (btf_is_func(type) && !types.task_iterator_id && strcmp(name, "bpf_iter_task") == 0)
-			types.task_iterator_id = (int)id;
 		if (btf_is_struct(type) && bsearch(&name, wanted_names, ARRAY_SIZE(wanted_names),
 		                                   sizeof(*wanted_names), compare_strings))
 			copy_type(excerpt, id);
 	}
 }
 
-/* libbpf takes only a path, so the file stays open for good. A limit on file sizes applies to it too. */
+static int find_task_iterator(const struct kernel_btf *kernel)
+{
+	for (uint32_t id = 1; id < kernel->count; id++) {
+		const struct btf_type *type = kernel_btf_type(kernel, id);
+
+		if (btf_is_func(type) && strcmp(kernel->names + type->name_off, "bpf_iter_task") == 0)
+			return (int)id;
+	}
+	return 0;
+}
+
+/* libbpf takes only a path. A limit on file sizes applies to it too. */
 static const char *save(struct btf *btf)
 {
 	static char path[32];
@@ -106,7 +111,7 @@ static const char *save(struct btf *btf)
 	return path;
 }
 
-static int cut_out(void)
+int kernel_types_read(struct kernel_types *ret)
 {
 	cleanup(btf__freep) struct btf *btf = must(btf__new_empty());
 	cleanup(kernel_btf_close) struct kernel_btf kernel = {};
@@ -117,20 +122,7 @@ static int cut_out(void)
 	if (r < 0)
 		return r;
 	pick_types(&excerpt);
-	types.path = excerpt.failed ? NULL : save(btf);
+	ret->task_iterator_id = find_task_iterator(&kernel);
+	ret->path = excerpt.failed ? NULL : save(btf);
 	return 0;
-}
-
-static void read_once(void)
-{
-	result = cut_out();
-}
-
-int kernel_types_get(const struct kernel_types **ret)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, read_once);
-	*ret = &types;
-	return result;
 }

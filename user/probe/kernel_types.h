@@ -9,5 +9,5 @@ struct kernel_types {
 	int task_iterator_id; /* of bpf_iter_task in the kernel's own BTF, or 0 */
 };
 
-/* Reads them at the first call. Any thread may call it. */
-int kernel_types_get(const struct kernel_types **ret);
+/* To be called once: the file stays open for good. */
+int kernel_types_read(struct kernel_types *ret);

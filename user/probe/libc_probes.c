@@ -1,6 +1,7 @@
 #include "probe/libc_probes.h"
 
 #include <bpf/libbpf.h>
+#include <pthread.h>
 #include <sys/queue.h>
 
 #include "libc_record.h"
@@ -29,6 +30,8 @@ struct libc_probes {
 	LIST_HEAD(, build) builds;
 	struct libc_bpf *first; /* it owns the maps and the teller that all share, so it stays */
 	struct libc_ring *ring;
+	pthread_t preloader;
+	struct libc_bpf *spare; /* loaded for no build yet */
 };
 
 DEFINE_CLEANUP(struct libc_bpf *, libc_bpf__destroy)
@@ -41,10 +44,19 @@ struct libc_probes *libc_probes_new(struct inbox *inbox, bool all_events, bool o
 	return probes;
 }
 
+static void await_preload(struct libc_probes *probes)
+{
+	if (probes->preloader)
+		pthread_join(probes->preloader, NULL);
+	probes->preloader = 0;
+}
+
 void libc_probes_free(struct libc_probes *probes)
 {
+	await_preload(probes);
 	if (probes->ring)
 		libc_ring_close(probes->ring);
+	libc_bpf__destroy(probes->spare);
 	for (struct build *build = LIST_FIRST(&probes->builds), *next; build; build = next) {
 		next = LIST_NEXT(build, others);
 		libc_bpf__destroy(build->object);
@@ -85,7 +97,7 @@ static int load_sharing(struct libc_bpf *object, const struct libc_bpf *first)
 	return r ?: libc_bpf__load(object);
 }
 
-static int load(struct libc_probes *probes, const struct libc_addresses *addresses, struct libc_bpf **ret)
+static int load_spare(struct libc_probes *probes)
 {
 	struct pid_namespace_id pids = loader_pid_namespace();
 	cleanup(libc_bpf__destroyp) struct libc_bpf *object = NULL;
@@ -99,30 +111,44 @@ static int load(struct libc_probes *probes, const struct libc_addresses *address
 		return -errno;
 	object->rodata->own_pidns_level = pids.level;
 	object->rodata->own_pidns_inode = pids.inode;
-	object->rodata->libc = *addresses;
 	object->rodata->tell_all = probes->all_events;
 	object->rodata->only_followed = probes->only_followed;
 	r = probes->first ? load_sharing(object, probes->first) : load_first(probes, object);
 	if (r < 0)
 		return r;
 	probes->first = probes->first ?: object;
-	*ret = take(object);
+	probes->spare = take(object);
 	return 0;
+}
+
+/* A failure is met again, and told, when something is attached. */
+static void *preload(void *probes)
+{
+	load_spare(probes);
+	return NULL;
+}
+
+void libc_probes_preload(struct libc_probes *probes)
+{
+	/* Elsewhere the programs need the namespace's depth, which the first look gives. */
+	if (loader_in_host_pid_namespace() && pthread_create(&probes->preloader, NULL, preload, probes))
+		probes->preloader = 0;
 }
 
 static int find_build(struct libc_probes *probes, const struct libc_addresses *addresses, struct build **ret)
 {
-	struct libc_bpf *object = NULL;
 	int r;
 
+	await_preload(probes);
 	LIST_FOREACH(*ret, &probes->builds, others)
-	if (!memcmp(&(*ret)->object->rodata->libc, addresses, sizeof(*addresses)))
+	if (!memcmp(&(*ret)->object->bss->libc, addresses, sizeof(*addresses)))
 		return 0;
-	r = load(probes, addresses, &object);
+	r = probes->spare ? 0 : load_spare(probes);
 	if (r < 0)
 		return r;
 	*ret = must(calloc(1, sizeof(**ret)));
-	(*ret)->object = object;
+	(*ret)->object = take(probes->spare);
+	(*ret)->object->bss->libc = *addresses;
 	LIST_INSERT_HEAD(&probes->builds, *ret, others);
 	return 0;
 }
@@ -192,6 +218,7 @@ void libc_probes_follow(struct libc_probes *probes, int pid, nsec_t start)
 {
 	struct process_key key = {pid, start / PROCESS_KEY_UNIT};
 
+	await_preload(probes);
 	if (probes->first)
 		bpf_map__update_elem(probes->first->maps.followed, &key, sizeof(key), &pid, sizeof(pid),
 		                     BPF_ANY);
@@ -199,6 +226,7 @@ void libc_probes_follow(struct libc_probes *probes, int pid, nsec_t start)
 
 void libc_probes_flush(struct libc_probes *probes)
 {
+	await_preload(probes);
 	if (probes->ring)
 		libc_ring_drain(probes->ring);
 }

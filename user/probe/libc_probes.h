@@ -14,6 +14,8 @@ struct libc_attachment;
  * signals. */
 struct libc_probes *libc_probes_new(struct inbox *inbox, bool all_events, bool only_followed);
 void libc_probes_free(struct libc_probes *probes);
+/* Lets the kernel verify the programs while the caller goes on. */
+void libc_probes_preload(struct libc_probes *probes);
 
 bool libc_can_be_probed(const struct libc_layout *layout);
 /* The descriptor is not kept. */

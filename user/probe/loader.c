@@ -1,6 +1,8 @@
 #include "probe/loader.h"
 
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <limits.h>
 #include <pthread.h>
 #include <sys/stat.h>
 
@@ -13,6 +15,8 @@ enum {
 	REMOVER_STACK = 128 * 1024
 };
 
+static struct kernel_types types;
+static int set_up_result;
 static uint32_t own_level;
 static pthread_mutex_t removals_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t removal_ended = PTHREAD_COND_INITIALIZER;
@@ -30,18 +34,45 @@ static uint32_t own_inode(void)
 	return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : HOST_PID_NAMESPACE;
 }
 
-int loader_prepare(struct bpf_object_open_opts *ret)
+/* libbpf would read all of the kernel's BTF again just to look up the iterator's target. It leaves that for
+ * later in a program that is to be attached to another one, so ours poses as such until it is about to be
+ * loaded. */
+static int defer_target(struct bpf_program *program, unused long cookie)
 {
-	const struct kernel_types *types;
-	int r;
+	return bpf_program__set_attach_target(program, INT_MAX, NULL);
+}
+
+static int name_target(unused struct bpf_program *program, struct bpf_prog_load_opts *options,
+                       unused long cookie)
+{
+	options->attach_prog_fd = 0;
+	options->attach_btf_id = types.task_iterator_id;
+	return 0;
+}
+
+/* These settings are libbpf's for all threads, and it does not lock them. */
+static void set_up(void)
+{
+	LIBBPF_OPTS(libbpf_prog_handler_opts, handler, .prog_setup_fn = defer_target,
+	            .prog_prepare_load_fn = name_target);
 
 	libbpf_set_print(print_libbpf);
-	r = kernel_types_get(&types);
+	set_up_result =
+		libbpf_register_prog_handler("iter/task", BPF_PROG_TYPE_TRACING, BPF_TRACE_ITER, &handler);
+	if (set_up_result >= 0)
+		set_up_result = kernel_types_read(&types);
+}
+
+int loader_prepare(struct bpf_object_open_opts *ret)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, set_up);
 	/* libbpf refuses options whose padding is not zero. */
 	memset(ret, 0, sizeof(*ret));
 	ret->sz = sizeof(*ret);
-	ret->btf_custom_path = types->path;
-	return r;
+	ret->btf_custom_path = types.path;
+	return set_up_result;
 }
 
 struct pid_namespace_id loader_pid_namespace(void)

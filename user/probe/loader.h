@@ -11,7 +11,7 @@ struct pid_namespace_id {
 	uint32_t inode;
 };
 
-/* Quietens libbpf, and gives the options to open an object with. */
+/* Gives the options to open an object with. Any thread may call it. */
 int loader_prepare(struct bpf_object_open_opts *ret);
 /* The values for own_pidns_level and own_pidns_inode in bpf/pids.h. */
 struct pid_namespace_id loader_pid_namespace(void);

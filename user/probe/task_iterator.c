@@ -1,11 +1,10 @@
 #include "probe/task_iterator.h"
 
 #include <bpf/bpf.h>
-#include <limits.h>
 
 #include "base/clock.h"
-#include "probe/kernel_types.h"
 #include "probe/loader.h"
+
 #include "tasks.skel.h"
 
 enum {
@@ -16,40 +15,15 @@ struct task_iterator {
 	struct tasks_bpf *object;
 };
 
-/* libbpf would read all of the kernel's BTF again just to look this id up. It leaves that for later in a
- * program that is to be attached to another one, so ours poses as such until it is about to be loaded. */
-static int defer_target(struct bpf_program *program, unused long cookie)
-{
-	return bpf_program__set_attach_target(program, INT_MAX, NULL);
-}
-
-static int name_target(unused struct bpf_program *program, struct bpf_prog_load_opts *options, long id)
-{
-	options->attach_prog_fd = 0;
-	options->attach_btf_id = id;
-	return 0;
-}
-
 static int load(struct task_iterator *iterator)
 {
-	LIBBPF_OPTS(libbpf_prog_handler_opts, handler, .prog_setup_fn = defer_target,
-	            .prog_prepare_load_fn = name_target);
 	struct bpf_object_open_opts options;
-	const struct kernel_types *types = NULL;
-	int r = loader_prepare(&options), registered;
+	int r = loader_prepare(&options);
 
 	if (r < 0)
 		return r;
-	kernel_types_get(&types);
-	handler.cookie = types->task_iterator_id;
-	registered =
-		libbpf_register_prog_handler("iter/task", BPF_PROG_TYPE_TRACING, BPF_TRACE_ITER, &handler);
-	if (registered < 0)
-		return registered;
 	iterator->object = tasks_bpf__open_opts(&options);
-	r = iterator->object ? tasks_bpf__load(iterator->object) : -errno;
-	libbpf_unregister_prog_handler(registered);
-	return r;
+	return iterator->object ? tasks_bpf__load(iterator->object) : -errno;
 }
 
 int task_iterator_open(struct task_iterator **ret)
