@@ -1,5 +1,7 @@
 #include "engine/watcher.h"
 
+#include <malloc.h>
+
 #include "analyze/absence.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -13,6 +15,7 @@
 #define SETTLE (300 * MSEC)
 /* What is left over is read in the next scan, unless a new finding would be told without it. */
 #define LONGEST_SCAN (10 * SECOND)
+#define BETWEEN_TRIMS (20 * SECOND)
 
 /* One verdict, while it is being told. */
 struct telling {
@@ -201,6 +204,15 @@ static struct conclusion complete_news(struct watcher *watcher, struct conclusio
 	return scanner_conclude(scanner);
 }
 
+/* malloc keeps what a storm has used and freed, wherever one live block lies above it. */
+static void return_free_memory(struct watcher *watcher, nsec_t now)
+{
+	if (watcher->next_trim > now)
+		return;
+	malloc_trim(0);
+	watcher->next_trim = now + BETWEEN_TRIMS;
+}
+
 nsec_t watcher_scan(struct watcher *watcher, bool last)
 {
 	struct scanner *scanner = &watcher->scanner;
@@ -217,6 +229,7 @@ nsec_t watcher_scan(struct watcher *watcher, bool last)
 	history_prune(&scanner->snapshot, &conclusion.verdict);
 	verdict_free(&conclusion.verdict);
 	unwinder_flush();
+	return_free_memory(watcher, began);
 	pace_record(&watcher->pace, clock_read(CLOCK_PROCESS_CPUTIME_ID) - spent);
 	return watcher->is_urgent ? pace_shortest_interval(&watcher->pace)
 	                          : pace_interval(&watcher->pace, &scanner->snapshot, scanner->tasks.count);

@@ -14,6 +14,7 @@ struct watcher {
 	struct systemd_trace *trace; /* NULL if systemd is not in scope */
 	struct upkeep upkeep;
 	struct pace pace;
+	nsec_t next_trim;
 	struct memory {
 		struct arena arena;
 		struct table found;        /* from the last verdict's ids to their certainty, plus 1 */
