@@ -37,3 +37,14 @@ def test_probes_wait_until_it_is_freed(guest, stuck_and_hung):
 
     guest.run(f"kill -KILL $(cat /proc/{stuck.pid}/task/{stuck.pid}/children)")
     guest.wait_until(f"ls -l /proc/{watch.pid}/fd | grep -q perf_event")
+
+
+def test_a_process_stuck_in_its_exit_holds_no_probe_back(guest, libc):
+    holder, ring = map(guest.push_program, map(libc("2.36").compile, ("map_lock_holder", "mutex_ring")))
+    guest.run("modprobe fuse")
+    stuck, hung = guest.spawn(f"cd /tmp && exec {holder} exiting"), guest.spawn(f"exec {ring}")
+    is_stuck = f"cd /proc/{stuck.pid} && grep -q 'State:.D' status && ! grep -q . maps"
+    guest.wait_until(is_stuck)
+    hung.wait_for_text("locked")
+    assert "uprobes" in " ".join(guest.watch("--pid", hung.pid).select("ready")[0]["probes"])
+    guest.run(is_stuck)

@@ -1,7 +1,9 @@
-/* Ends up in state D, holding its memory-map lock, so that whoever reads its command line or its memory
+/* usage: map_lock_holder [exiting]
+ * Ends up in state D, holding its memory-map lock, so that whoever reads its command line or its memory
  * blocks too. One thread faults in a page of a FUSE file whose server never answers a read. Main maps the
  * file again, and for direct I/O the kernel waits for that page with the lock held. The server is a child,
- * and its death frees everything. Needs root; the mount is private. */
+ * and its death frees everything. Needs root; the mount is private.
+ * With `exiting`, it is in state D with no memory map left: closing the file is never answered. */
 #include "program.h"
 
 #include <linux/fuse.h>
@@ -44,7 +46,7 @@ static void serve(int device, int read_arrived)
 			reply(device, request, 0, &opened, sizeof(opened));
 		else if (request->opcode == FUSE_READ)
 			close(read_arrived);
-		else if (request->opcode != FUSE_INTERRUPT)
+		else if (request->opcode != FUSE_INTERRUPT && request->opcode != FUSE_FLUSH)
 			reply(device, request, -ENOSYS, NULL, 0);
 	}
 	_exit(0);
@@ -63,7 +65,19 @@ static void *map_file(int fd)
 	return page;
 }
 
-int main(void)
+/* FUSE then waits in state D, not S. */
+static void die_with_a_signal_pending(void)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, NULL);
+	raise(SIGUSR1);
+	raise(SIGUSR2);
+	sigprocmask(SIG_UNBLOCK, &all, NULL);
+}
+
+int main(int argc, char **argv)
 {
 	int device = open("/dev/fuse", O_RDWR), read_arrived[2], file;
 	char options[128];
@@ -80,6 +94,8 @@ int main(void)
 
 	must(!stat("stalled", &status)); /* tells the kernel the size */
 	file = open("stalled", O_RDONLY);
+	if (argc > 1 && mode_is(argv, "exiting"))
+		die_with_a_signal_pending();
 	start_thread(touch, map_file(file));
 	drain_pipe(read_arrived[0]);
 	map_file(file);

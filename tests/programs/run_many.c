@@ -21,8 +21,8 @@ static bool ends_within(pid_t pid, int milliseconds)
 	while (waitpid(pid, &status, WNOHANG) != pid)
 		if (sigtimedwait(&child_signal, NULL, &patience) < 0)
 			return false;
-	/* The race can also crash a run, untraced too. */
-	must(status == 0 || WIFSIGNALED(status));
+	/* The race can also crash a run, untraced too. A misplaced probe would give SIGTRAP or SIGILL. */
+	must(status == 0 || WTERMSIG(status) == SIGSEGV || WTERMSIG(status) == SIGABRT);
 	return true;
 }
 
