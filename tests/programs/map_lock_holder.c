@@ -65,16 +65,21 @@ static void *map_file(int fd)
 	return page;
 }
 
-/* FUSE then waits in state D, not S. */
+static void raise_two(int number)
+{
+	(void)number;
+	raise(SIGUSR2);
+	raise(SIGTERM);
+}
+
+/* FUSE then waits in state D, not S. Dying on the way out of a plain call would look like being frozen. */
 static void die_with_a_signal_pending(void)
 {
-	sigset_t all;
+	struct sigaction action = {.sa_handler = raise_two};
 
-	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, NULL);
+	sigfillset(&action.sa_mask);
+	sigaction(SIGUSR1, &action, NULL);
 	raise(SIGUSR1);
-	raise(SIGUSR2);
-	sigprocmask(SIG_UNBLOCK, &all, NULL);
 }
 
 int main(int argc, char **argv)
