@@ -1,12 +1,12 @@
 #include "output/metrics_server.h"
 
-#include <microhttpd.h>
 #include <netdb.h>
 #include <pthread.h>
 #include <signal.h>
 
 #include "base/log.h"
 #include "base/text.h"
+#include "output/microhttpd.h"
 
 enum {
 	MOST_CONNECTIONS = 64,
@@ -26,11 +26,11 @@ DEFINE_CLEANUP(struct addrinfo *, freeaddrinfo)
 static struct MHD_Response *text_response(const char *text)
 {
 	struct MHD_Response *response =
-		must(MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY));
+		must(mhd.create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY));
 
-	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
+	mhd.add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
 	                        "text/plain; version=0.0.4; charset=utf-8");
-	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+	mhd.add_response_header(response, "X-Content-Type-Options", "nosniff");
 	return response;
 }
 
@@ -39,9 +39,9 @@ static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status
 	struct MHD_Response *response = text_response("GET /metrics\n");
 	enum MHD_Result result;
 
-	MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
-	result = MHD_queue_response(connection, status, response);
-	MHD_destroy_response(response);
+	mhd.add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+	result = mhd.queue_response(connection, status, response);
+	mhd.destroy_response(response);
 	return result;
 }
 
@@ -58,7 +58,7 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
 	if (!text_is(url, "/metrics"))
 		return refuse(connection, MHD_HTTP_NOT_FOUND);
 	pthread_mutex_lock(&server->lock);
-	result = MHD_queue_response(connection, MHD_HTTP_OK, server->latest);
+	result = mhd.queue_response(connection, MHD_HTTP_OK, server->latest);
 	pthread_mutex_unlock(&server->lock);
 	return result;
 }
@@ -108,7 +108,7 @@ static int listen_on(const char *address)
 
 int metrics_server_start(const char *address, const char *first_text, struct metrics_server **ret)
 {
-	int fd = listen_on(address);
+	int fd = microhttpd_open() ?: listen_on(address);
 	struct metrics_server *server;
 	sigset_t all, before;
 
@@ -120,7 +120,7 @@ int metrics_server_start(const char *address, const char *first_text, struct met
 	/* Its thread must take no signal from the main loop. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	server->daemon = MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, answer,
+	server->daemon = mhd.start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, answer,
 	                                  server, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
 	                                  (unsigned)MOST_CONNECTIONS, MHD_OPTION_PER_IP_CONNECTION_LIMIT,
 	                                  (unsigned)MOST_CONNECTIONS_OF_A_PEER, MHD_OPTION_CONNECTION_TIMEOUT,
@@ -143,7 +143,7 @@ void metrics_server_publish(struct metrics_server *server, const char *text)
 	previous = server->latest;
 	server->latest = next;
 	pthread_mutex_unlock(&server->lock);
-	MHD_destroy_response(previous);
+	mhd.destroy_response(previous);
 }
 
 void metrics_server_stop(struct metrics_server *server)
@@ -151,7 +151,7 @@ void metrics_server_stop(struct metrics_server *server)
 	if (!server)
 		return;
 	if (server->daemon)
-		MHD_stop_daemon(server->daemon);
-	MHD_destroy_response(server->latest);
+		mhd.stop_daemon(server->daemon);
+	mhd.destroy_response(server->latest);
 	free(server);
 }
