@@ -99,7 +99,7 @@ def ready(stage):
 
     # bpftrace says nothing once it has attached, but it then starts its command.
     peer = stage.bpftrace(load)
-    samples = interleave(15, ours=lambda: until('"ready"', [*WATCH, "--", *load], "uprobes on"),
+    samples = interleave(45, ours=lambda: until('"ready"', [*WATCH, "--", *load], "uprobes on"),
                          bpftrace=lambda: until("started", peer, "@flag_at_lock["))
     yield sooner("Start to `ready`", samples, "bpftrace", 10)
 

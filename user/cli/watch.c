@@ -161,9 +161,10 @@ int watch_run(const struct options *options)
 	block_signals();
 	if (reporter_new(&options->report, &reporter) < 0)
 		return EXIT_UNKNOWN;
+	watcher_prepare(&session.watcher, &options->settings, reporter);
 	if (options->command && options->settings.probes == PROBES_ALL)
 		command_libc = command_find_libc(&arena, options->command[0]);
-	if (watcher_open(&session.watcher, &options->settings, reporter, command_libc) < 0)
+	if (watcher_open(&session.watcher, &options->settings, command_libc) < 0)
 		return EXIT_UNKNOWN;
 	sd_notify(false, "READY=1");
 	if (options->command &&

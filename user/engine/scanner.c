@@ -81,9 +81,8 @@ int scanner_open(struct scanner *scanner, const struct settings *settings, nsec_
 	nsec_t deadline = clock_now() + settings->timeout;
 	int r = sight_require_privileges();
 
-	*scanner =
-		(struct scanner){.settings = settings,
-	                         .snapshot = {origin_read(), .min_age = settings->min_age, .settle = settle}};
+	scanner->settings = settings;
+	*snapshot = (struct snapshot){origin_read(), .min_age = settings->min_age, .settle = settle};
 	r = r ?: scope_open(snapshot, settings);
 	if (r < 0)
 		return r;

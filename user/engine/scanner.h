@@ -17,7 +17,8 @@ struct scanner {
 	bool lost_a_finding; /* to the second look */
 };
 
-/* Takes a first look. Says why on failure, as for a pid that does not exist. */
+/* Takes a first look, with a scanner that began as zeros. Says why on failure, as for a pid that does not
+ * exist. */
 int scanner_open(struct scanner *scanner, const struct settings *settings, nsec_t settle);
 void scanner_close(struct scanner *scanner);
 

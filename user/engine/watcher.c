@@ -40,20 +40,33 @@ static void tell_ready(struct watcher *watcher)
 	reporter_ready(watcher->reporter, &origin, &phrases);
 }
 
-int watcher_open(struct watcher *watcher, const struct settings *settings, struct reporter *reporter,
-                 const char *command_libc)
+void watcher_prepare(struct watcher *watcher, const struct settings *settings, struct reporter *reporter)
 {
-	struct scanner *scanner = &watcher->scanner;
-	int r;
 
 	*watcher = (struct watcher){.reporter = reporter, .inbox = inbox_new(), .scan_is_begun = true};
 	probing_open(&watcher->probing, watcher->inbox, settings);
-	r = scanner_open(scanner, settings, SETTLE);
+}
+
+static bool catalogue_libc(struct scanner *scanner, const char *path)
+{
+	const struct libc_entry *entry;
+	cleanup(closep) int fd = libc_catalogue_open(&scanner->collector.libcs, path, &entry);
+
+	return fd >= 0;
+}
+
+int watcher_open(struct watcher *watcher, const struct settings *settings, const char *command_libc)
+{
+	struct scanner *scanner = &watcher->scanner;
+	/* First, since the scanner would only wait for the kernel's types. */
+	bool has_libc = command_libc && catalogue_libc(scanner, command_libc);
+	int r = scanner_open(scanner, settings, SETTLE);
+
 	vec_foreach(path, &settings->libcs)
 		r = r ?: probing_add_file(&watcher->probing, scanner, *path);
 	if (r < 0)
 		return r;
-	if (command_libc)
+	if (has_libc)
 		probing_add_file(&watcher->probing, scanner, command_libc);
 	probing_update(&watcher->probing, scanner);
 	if (scanner->snapshot.scope_has_systemd)

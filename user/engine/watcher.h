@@ -24,10 +24,11 @@ struct watcher {
 	bool is_urgent;
 };
 
-/* Returns with the probes attached, having told the reporter so. Says why on failure. The caller blocks
- * signals. `command_libc` may be NULL. */
-int watcher_open(struct watcher *watcher, const struct settings *settings, struct reporter *reporter,
-                 const char *command_libc);
+/* Begins what another thread can do meanwhile. The caller blocks signals. */
+void watcher_prepare(struct watcher *watcher, const struct settings *settings, struct reporter *reporter);
+/* Returns with the probes attached, having told the reporter so. Says why on failure. `command_libc` may be
+ * NULL. */
+int watcher_open(struct watcher *watcher, const struct settings *settings, const char *command_libc);
 void watcher_close(struct watcher *watcher);
 
 /* Returns whether an event calls for a scan soon. */

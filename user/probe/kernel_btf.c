@@ -62,6 +62,7 @@ int kernel_btf_open(struct kernel_btf *btf)
 	if (header->magic != BTF_MAGIC || header->version != BTF_VERSION)
 		return -EOPNOTSUPP;
 	btf->names = btf->bytes + header->hdr_len + header->str_off;
+	btf->names_size = header->str_len;
 	btf->offsets = must(calloc(header->type_len / sizeof(struct btf_type) + 1, sizeof(*btf->offsets)));
 	at = header->hdr_len + header->type_off;
 	end = at + header->type_len;

@@ -10,6 +10,7 @@ struct kernel_btf {
 	char *bytes;
 	size_t size;
 	const char *names;
+	size_t names_size;
 	uint32_t *offsets; /* of each type in `bytes`, by its id; 0 is void */
 	uint32_t count;
 };

@@ -84,12 +84,16 @@ static void pick_types(struct excerpt *excerpt)
 	}
 }
 
+/* Each name is stored once. */
 static int find_task_iterator(const struct kernel_btf *kernel)
 {
-	for (uint32_t id = 1; id < kernel->count; id++) {
+	static const char wanted[] = "\0bpf_iter_task";
+	const char *found = memmem(kernel->names, kernel->names_size, wanted, sizeof(wanted));
+
+	for (uint32_t id = 1; found && id < kernel->count; id++) {
 		const struct btf_type *type = kernel_btf_type(kernel, id);
 
-		if (btf_is_func(type) && strcmp(kernel->names + type->name_off, "bpf_iter_task") == 0)
+		if (btf_is_func(type) && kernel->names + type->name_off == found + 1)
 			return (int)id;
 	}
 	return 0;
