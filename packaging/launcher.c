@@ -1,8 +1,8 @@
 /*
  * The static entry point of a bundle: DIR/NAME runs DIR/lib/program on the libraries beside it.
  * The loader takes them as an argument, so no variable leaks into the commands that we start, and
- * it is installed as DIR/lib/NAME, because a process is named after the file that was executed.
- */
+ * it is installed as DIR/lib/NAME, because a process is named after the file
+ * that was executed. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>

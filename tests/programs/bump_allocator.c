@@ -1,5 +1,5 @@
-/* Stands in for jemalloc on a glibc too old for it: linked into a program, it keeps ptmalloc uninitialised.
- */
+/* Stands in for jemalloc on a glibc too old for it: linked into a program, it
+ * keeps ptmalloc uninitialised. */
 #include "program.h"
 
 enum {

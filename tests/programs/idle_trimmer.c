@@ -1,5 +1,5 @@
-/* Says "ready" and idles. It can call malloc_trim unless built with -DNO_TRIM, and with an argument it has.
- */
+/* Says "ready" and idles. It can call malloc_trim unless built with -DNO_TRIM, and with an
+ * argument it has. */
 #include <malloc.h>
 #include <stdio.h>
 #include <unistd.h>

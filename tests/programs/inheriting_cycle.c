@@ -1,5 +1,5 @@
-/* Two threads take two priority-inheriting mutexes in opposite orders. The kernel refuses the last request.
- */
+/* Two threads take two priority-inheriting mutexes in opposite orders. The kernel refuses
+ * the last request. */
 #include "program.h"
 
 static pthread_mutex_t a, b;

@@ -28,8 +28,7 @@ struct analysis {
 	nsec_t now;
 	struct relatives *relatives; /* in the order of the snapshot's processes */
 	node_vec nodes;
-	size_t reached; /* so many nodes were reached from the scope; the rest are there as possible victims
-	                 */
+	size_t reached; /* so many were reached from the scope; the rest are possible victims */
 	VEC(struct expansion) expansions; /* of the nodes whose edges are yet to be added */
 	struct table nodes_by_key;
 	struct holders *holders;

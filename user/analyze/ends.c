@@ -137,8 +137,8 @@ static bool descends_from(struct analysis *analysis, const struct process *proce
 	return false;
 }
 
-/* A victim's deadline counts if it kills the cause: that of the cause's own unit, or of `timeout` above it.
- */
+/* A victim's deadline counts if it kills the cause: that of the cause's own unit, or of
+ * `timeout` above it. */
 static void note_victim(struct ending *ending, const struct node *victim, const struct process *culprit)
 {
 	const struct unit *unit;

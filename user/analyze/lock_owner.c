@@ -1,5 +1,5 @@
-/* A lock that names its owner: a live thread, the waiter itself, a thread of the parent, or one that is gone.
- */
+/* A lock that names its owner: a live thread, the waiter itself, a thread of the parent, or one
+ * that is gone. */
 #include "analyze/party.h"
 #include "analyze/thread_ids.h"
 #include "analyze/waits.h"

@@ -4,8 +4,8 @@
 #include "analyze/audit_findings.h"
 #include "engine/settings.h"
 
-/* `root` has no final slash, so it is "" for the host. With `scope`, only what involves those units is kept.
- */
+/* `root` has no final slash, so it is "" for the host. With `scope`, only what involves those
+ * units is kept. */
 void audit_units(struct audit_report *report, const char *root, const string_vec *scope, nsec_t deadline);
 void audit_processes(struct audit_report *report, const struct settings *settings, nsec_t deadline);
 

@@ -1,5 +1,5 @@
-/* What a unit's assignments add up to: its commands and their timeouts, its environment and its start limit.
- */
+/* What a unit's assignments add up to: its commands and their timeouts, its environment and
+ * its start limit. */
 #pragma once
 
 #include "analyze/audit_model.h"

@@ -94,8 +94,8 @@ static const struct code_step *find_step_after(const struct code_function *init,
 }
 
 /* A bool is set before the arena is ready, and a thread that sees it meanwhile can crash. A probe there would
- * keep that window open. The return will do instead if it is the only way out, and all ways pass the store.
- */
+ * keep that window open. The return will do instead if it is the only way out, and all ways
+ * pass the store. */
 static const struct code_step *find_return_after(const struct code_function *init,
                                                  const struct code_step *store, struct code_range range)
 {

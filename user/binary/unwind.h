@@ -23,8 +23,8 @@ struct unwinder *unwinder_new(const struct unwind_target *target);
 void unwinder_free(struct unwinder *unwinder);
 DEFINE_CLEANUP(struct unwinder *, unwinder_free)
 
-/* Closes the cached files that no unwinder uses. Call it after each pass: an open file keeps its mount busy.
- */
+/* Closes the cached files that no unwinder uses. Call it after each pass: an open file keeps
+ * its mount busy. */
 void unwinder_flush(void);
 
 /* Names functions from symbol tables alone. A stack that is cut short is still returned. */

@@ -1,5 +1,5 @@
-/* What a file's instructions say about a frame, beyond its call frame information. Addresses are the file's.
- */
+/* What a file's instructions say about a frame, beyond its call frame information. Addresses
+ * are the file's. */
 #pragma once
 
 #include "binary/unwind_module.h"

@@ -8,8 +8,8 @@
 enum {
 	LONGEST_PROGRAM = 256 << 10,
 	MOST_SAVED_STATES = 256,
-	/* A mark for each offset: this at the start of an FDE, and the size of its FDEs' addresses at a CIE.
-	 */
+	/* A mark for each offset: this at the start of an FDE, and the size of its FDEs' addresses
+	 * at a CIE. */
 	MARK_FDE = 0x80,
 	MARK_AUGMENTED = 0x40,
 	MARK_SIZE = 0x0f,

@@ -3,6 +3,6 @@
 
 #include "binary/sections.h"
 
-/* Whether libdw can run all of this .eh_frame in little time and memory. Hides an index that leads elsewhere.
- */
+/* Whether libdw can run all of this .eh_frame in little time and memory. Hides an index
+ * that leads elsewhere. */
 bool screen_call_frames(Elf *elf, Elf_Scn *section);

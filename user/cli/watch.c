@@ -117,8 +117,8 @@ static void session_close(struct session *session)
 	watcher_close(&session->watcher);
 }
 
-/* Before any thread starts, so that all inherit the mask. An ignored SIGCHLD would lose the command's status.
- */
+/* Before any thread starts, so that all inherit the mask. An ignored SIGCHLD would lose
+ * the command's status. */
 static void block_signals(void)
 {
 	sigset_t signals;

@@ -1,5 +1,5 @@
-/* Asking a systemd manager. Each returns 0 or a negative errno, and leaves it to the caller to mark the fact.
- */
+/* Asking a systemd manager. Each returns 0 or a negative errno, and leaves it to the caller to
+ * mark the fact. */
 #pragma once
 
 #include "collect/bus.h"

@@ -101,8 +101,8 @@ void proc_parse_syscall(const char *text, struct task_record *record)
 	first = record->syscall < 0 ? 6 : 0;
 	for (size_t i = first; i < ARRAY_SIZE(values); i++)
 		values[i] = strtoull(next, &next, 16);
-	/* A 32-bit call is made from the vDSO, just under 4 GB, where no 64-bit program has code and stack.
-	 */
+	/* A 32-bit call is made from the vDSO, just under 4 GB, where no 64-bit program has
+	 * code and stack. */
 	record->is_32_bit = values[6] <= UINT32_MAX && values[7] <= UINT32_MAX && values[7];
 	for (size_t i = first; i < ARRAY_SIZE(values); i++) {
 		int slot = (record->is_32_bit ? order_32 : order_64)[i];

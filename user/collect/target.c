@@ -137,8 +137,8 @@ int target_open_mapping(struct target target, const struct mapping *mapping)
 
 	if (fd >= 0 || fd == -ETIMEDOUT || mapping->deleted)
 		return fd;
-	/* map_files takes CAP_SYS_ADMIN, and old kernels lack it. The path serves if it is still that file.
-	 */
+	/* map_files takes CAP_SYS_ADMIN, and old kernels lack it. The path serves if it is
+	 * still that file. */
 	fd = guard_open(target.pid, arena_printf(&arena, "/proc/%d/root%s", target.tid, mapping->path), NULL);
 	if (fd < 0 || (fstat(fd, &status) == 0 && status.st_ino == mapping->inode))
 		return fd;

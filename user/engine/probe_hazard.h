@@ -1,6 +1,6 @@
 /* To add or remove a uprobe, the kernel holds up every fork on the host and then takes the memory-map lock of
- * each process that maps the file, in scope or not. If one of them is stuck with that lock, so is the host.
- */
+ * each process that maps the file, in scope or not. If one of them is stuck with that lock, so
+ * is the host. */
 #pragma once
 
 #include "engine/scanner.h"

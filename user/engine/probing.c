@@ -157,8 +157,8 @@ static void probe_process(struct probing *probing, struct scanner *scanner, stru
 		return;
 	}
 	fd = open_libc_of(process);
-	/* It may have called exec since its libc was examined, and a probe at a wrong offset would harm it.
-	 */
+	/* It may have called exec since its libc was examined, and a probe at a wrong offset
+	 * would harm it. */
 	if (fd >= 0 && (libc_catalogue_add(&scanner->collector.libcs, process->pid, fd, &entry) < 0 ||
 	                entry->serial != process->libc.serial))
 		return;

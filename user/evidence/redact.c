@@ -1,5 +1,5 @@
-/* Redaction works on the snapshot, so that nothing that is derived from it can give away what was left out.
- */
+/* Redaction works on the snapshot, so that nothing that is derived from it can give away what
+ * was left out. */
 #include <ctype.h>
 
 #include "analyze/analyze.h"

@@ -61,8 +61,8 @@ int task_iterator_read(struct task_iterator *iterator, struct task_list *list)
 
 	if (fd < 0)
 		return fd;
-	/* Having just slept, this thread's own last arrival is now: that ties the scheduler's clock to ours.
-	 */
+	/* Having just slept, this thread's own last arrival is now: that ties the scheduler's
+	 * clock to ours. */
 	clock_sleep(20 * USEC);
 	arrived = clock_now();
 	shared->calibrate = true;

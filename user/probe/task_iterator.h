@@ -1,5 +1,5 @@
-/* Lists threads with a BPF iterator: some 25 times cheaper than /proc, with ages, timers and all registers.
- */
+/* Lists threads with a BPF iterator: some 25 times cheaper than /proc, with ages, timers
+ * and all registers. */
 #pragma once
 
 #include "collect/tasks.h"
