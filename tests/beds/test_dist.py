@@ -12,6 +12,18 @@ def test_runs_in_an_empty_root(run, tmp_path):
     assert result.stdout.startswith("hangsnoop "), result
 
 
+def test_listens_with_its_own_libmicrohttpd_or_says_that_it_is_missing(run, tmp_path):
+    shutil.copytree(DIST, tmp_path / "dist")
+    (tmp_path / "proc").mkdir()
+    listen = ["unshare", "--mount-proc", f"--root={tmp_path}", "--pid", "--net", "--fork", "/dist/hangsnoop",
+              "watch", "--json", "--probes", "off", "--metrics-listen", ":9465", "--duration", "1s"]
+    result = run(listen)
+    assert result.select("ready"), result
+    (tmp_path / "dist/lib/libmicrohttpd.so.12").unlink()
+    result = run(listen)
+    assert result.status == 3 and "needs libmicrohttpd" in result.stderr, result
+
+
 def test_tarball_runs_from_an_odd_folder_through_a_link(run, tmp_path):
     folder = tmp_path / "a b:c;d"
     folder.mkdir()

@@ -42,7 +42,7 @@ class Stage:
     @functools.cached_property
     def _script(self):
         layout = json.loads(call(tool("locate_libc"), self.old.path))
-        functions = [int(address, 16) for address in re.findall(r"^(\w+) t ", call("nm", self.old.debug), re.M)]
+        functions = [int(start, 16) for start in re.findall(r"^(\w+) t ", call("nm", self.old.debug), re.M)]
         values = {name.upper(): max(start for start in functions if start <= value["address"])
                   if isinstance(value, dict) else value for name, value in layout.items()}
         values["LIBC"] = self.old.path

@@ -38,7 +38,7 @@ static void falls_short(struct checkup *checkup, const char *topic, struct gap g
 /* On a file of our own that nothing maps, so that no process pays for it. */
 static int try_uprobes(void)
 {
-	const struct libc_layout layout = {.lock_parent = {1, 0}};
+	const struct libc_layout layout = {.lock_parent.address = 1};
 	cleanup(closep) int fd = memfd_create("hangsnoop", MFD_CLOEXEC);
 	struct inbox *inbox = inbox_new();
 	struct libc_probes *probes = libc_probes_new(inbox, false, true);
