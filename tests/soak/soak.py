@@ -7,10 +7,11 @@ from statistics import median
 
 from support import wait_until
 
-MINUTES = 20
+MINUTES = 22
 WAVE_SECONDS = 45
 WARM_UP_WAVES = 2
 MOST_GROWTH_KB = 512
+BETWEEN_TRIMS_SECONDS = 20  # as in user/engine/watcher.c
 TARGETS = 50
 UNITS = {
     "storm.target": "[Unit]\nDefaultDependencies=no\n" + "".join(f"Wants=part@{n}.target\n"
@@ -62,9 +63,8 @@ def test_soak(new_guest, incident_libc):
         assert storms.status == 0, storms
         for name, count in map(str.split, storms.stdout.splitlines()):
             turns[name] += int(count)
-        if not rests["all"]:
-            # The first wave sets the mark, so there is nothing yet to wait for.
-            time.sleep(40)
+        # Freed memory is given back meanwhile. The first wave sets the mark, so probes must be gone too.
+        time.sleep(BETWEEN_TRIMS_SECONDS + 3 if rests["all"] else 40)
         for mode, watcher in watchers.items():
             rests[mode].append(measure_at_rest(guest, watcher, next(iter(rests[mode]), None)))
             print(f"{time.monotonic() - began:5.0f} s  {mode:4}  {rests[mode][-1]}", flush=True)
