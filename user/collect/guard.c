@@ -49,6 +49,8 @@ static int open_regular(unused struct arena *arena, void *arguments)
 	char link[32];
 	int fd;
 
+	if (*opening->root && root < 0)
+		return -errno;
 	handle = *opening->root ? (int)syscall(SYS_openat2, root, opening->path, &how, sizeof(how))
 	                        : open(opening->path, O_PATH | O_CLOEXEC);
 	if (handle < 0 || fstat(handle, &status) < 0)
@@ -189,6 +191,9 @@ int guard_run(int pid, guarded_work work, void *arguments, size_t size, struct a
 	r = run_locked(pid, work, arguments, size, keep);
 	pthread_mutex_unlock(&lock);
 	setbacks += r == -ETIMEDOUT;
+	/* Older kernels refuse a link in /proc whose process was reaped after the lookup. */
+	if (r == -EACCES && pid && getpgid(pid) < 0 && errno == ESRCH)
+		return -ESRCH;
 	return r;
 }
 
