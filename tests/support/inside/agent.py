@@ -2,6 +2,7 @@
 
 It has one thread, asleep in poll, so that it adds no waits to what the tests look at.
 """
+import ctypes
 import os
 import select
 import signal
@@ -94,6 +95,15 @@ def serve():
         os.kill(pids[number], int(request))
 
 
+def hold_a_perf_event():
+    """The kernel patches its scheduler for a task's first perf event and again after the last, and QEMU 7.2
+    can go on running the half-patched code, which is a panic. With one held, it is patched only once."""
+    perf_event_open, software, size, dummy, cloexec = 298, 1, 64, 9, 8
+    event = struct.pack("<IIQ", software, size, dummy).ljust(size, b"\0")
+    assert ctypes.CDLL(None).syscall(perf_event_open, event, 0, -1, -1, ctypes.c_long(cloexec)) >= 0
+
+
+hold_a_perf_event()
 environment = {name: os.environ[name] for name in ("PATH", "HOME", "LANG")}
 on_input(port, serve)
 while True:
