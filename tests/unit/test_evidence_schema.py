@@ -3,13 +3,16 @@ import re
 
 from support import ROOT
 
-SCHEMA = "".join(path.read_text() for path in ROOT.glob("user/evidence/schema*.c"))
+SCHEMA = "".join(path.read_text() for path in sorted(ROOT.glob("user/evidence/schema*.c")))
 TABLES = dict(re.findall(r"#define OWNER struct (\w+)\n(.*?)#undef OWNER", SCHEMA, re.S))
-SOURCES = "".join(path.read_text() for path in ROOT.glob("user/*/*.[ch]"))
+SOURCES = "".join(path.read_text() for path in sorted(ROOT.glob("user/*/*.[ch]")))
+# Other folders have structs of their own with the same names, such as `struct unit`.
+TYPES = "".join(path.read_text() for path in [*sorted(ROOT.glob("user/model/*.h")),
+                                              ROOT / "user/binary/libc_layout.h"])
 
 
 def body(keyword, name):
-    text = re.search(rf"^{keyword} {name} {{\n(.*?)^}};", SOURCES, re.S | re.M)[1]
+    text, = re.findall(rf"^{keyword} {name} {{\n(.*?)^}};", TYPES, re.S | re.M)
     return re.sub(r"/\*.*?\*/", "", re.sub(r".*never saved.*", "", text), flags=re.S)
 
 
