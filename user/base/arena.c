@@ -17,7 +17,9 @@ struct arena_block {
 
 void *must(void *allocation)
 {
-	static const char message[] = "hangsnoop: out of memory\n";
+	static const char message[] =
+		"hangsnoop: out of memory, so a hang may have gone unseen: raise the limit "
+		"(ulimit -v, MemoryMax=), or narrow the scope with --pid or --unit\n";
 
 	if (allocation)
 		return allocation;

@@ -18,7 +18,7 @@ static int print_table(struct arena *arena, const trial_vec *trials)
 			printf("%20s Remedy: %s\n", "", text_printable(arena, trial->gap.remedy));
 		has_gap |= trial->gap.blind;
 	}
-	if (fflush(stdout) < 0) {
+	if (fflush(stdout) < 0 && errno != EPIPE) {
 		log_errno(errno, "cannot write to standard output");
 		return EXIT_UNKNOWN;
 	}

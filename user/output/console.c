@@ -71,7 +71,11 @@ struct gap console_loss_gap(struct arena *arena, struct outlet_losses losses)
 
 static struct outlet_losses collect_losses(struct console *console)
 {
-	outlet_losses_add(&console->untold, outlet_take_losses(console->outlet));
+	struct outlet_losses losses = outlet_take_losses(console->outlet);
+
+	/* A reader such as `head` has taken all that it wants of a single scan. */
+	if (!console->patient || losses.error != -EPIPE)
+		outlet_losses_add(&console->untold, losses);
 	console->owes_findings |= console->untold.vital;
 	console->lost_vital |= console->untold.vital;
 	return console->untold;

@@ -8,7 +8,8 @@
 #include "base/clock.h"
 
 enum {
-	QUEUE_LIMIT = 4 << 20
+	QUEUE_LIMIT = 4 << 20,
+	WRITER_STACK = 256 * 1024
 };
 
 struct message {
@@ -66,15 +67,15 @@ static int write_fully(struct outlet *outlet, const char *bytes, size_t size)
 	return 0;
 }
 
-static int write_message(struct outlet *outlet, const struct message *message)
+static int write_message(struct outlet *outlet, const char *bytes, size_t size)
 {
 	int r;
 
 	if (outlet->deliver)
-		return outlet->deliver(message->bytes, message->size);
+		return outlet->deliver(bytes, size);
 	/* Otherwise the stump of a record would spoil the next one too. */
 	r = outlet->mid_line ? write_fully(outlet, "\n", 1) : 0;
-	return r < 0 ? r : write_fully(outlet, message->bytes, message->size);
+	return r < 0 ? r : write_fully(outlet, bytes, size);
 }
 
 static struct message *dequeue(struct outlet *outlet)
@@ -103,7 +104,7 @@ static void *write_queue(void *argument)
 			continue;
 		}
 		pthread_mutex_unlock(&outlet->lock);
-		r = write_message(outlet, message);
+		r = write_message(outlet, message->bytes, message->size);
 		pthread_mutex_lock(&outlet->lock);
 		if (r < 0)
 			lose(outlet, message->stake, r);
@@ -118,17 +119,18 @@ static void *write_queue(void *argument)
 }
 
 /* With every signal blocked, the thread takes none from the main loop, and SIGPIPE becomes EPIPE. */
-static int start_thread(struct outlet *outlet)
+static bool start_thread(struct outlet *outlet)
 {
-	sigset_t all, before;
-	int r;
+	pthread_attr_t attributes;
+	sigset_t all;
 
 	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	r = -pthread_create(&outlet->thread, NULL, write_queue, outlet);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	outlet->has_thread = r == 0;
-	return r;
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, WRITER_STACK);
+	pthread_attr_setsigmask_np(&attributes, &all);
+	outlet->has_thread = pthread_create(&outlet->thread, &attributes, write_queue, outlet) == 0;
+	pthread_attr_destroy(&attributes);
+	return outlet->has_thread;
 }
 
 struct outlet *outlet_for_fd(int fd)
@@ -184,11 +186,17 @@ void outlet_free(struct outlet *outlet)
 
 void outlet_send(struct outlet *outlet, const char *bytes, size_t size, struct outlet_losses stake)
 {
-	int r = outlet->has_thread ? 0 : start_thread(outlet);
+	/* With no thread to be had, a reader that stalls holds us up. That is better than saying nothing. */
+	if (!outlet->has_thread && !start_thread(outlet)) {
+		int r = write_message(outlet, bytes, size);
 
+		if (r < 0)
+			lose(outlet, stake, r);
+		return;
+	}
 	pthread_mutex_lock(&outlet->lock);
-	if (r < 0 || outlet->queued_bytes >= (stake.vital ? QUEUE_LIMIT : QUEUE_LIMIT / 2)) {
-		lose(outlet, stake, r ?: -ENOBUFS);
+	if (outlet->queued_bytes >= (stake.vital ? QUEUE_LIMIT : QUEUE_LIMIT / 2)) {
+		lose(outlet, stake, -ENOBUFS);
 	} else {
 		struct message *message = must(malloc(sizeof(*message) + size));
 
