@@ -23,7 +23,9 @@ int main(int argc, char **argv)
 	char *name, *loader, *program, **words;
 
 	if (!folder)
-		return fail("cannot read /proc/self/exe; is /proc mounted?");
+		return fail(
+			"cannot read /proc/self/exe, and so no process; mount this PID namespace's /proc, "
+			"or run it under `unshare --mount-proc`");
 	name = strrchr(folder, '/');
 	*name++ = '\0';
 	if (asprintf(&loader, "%s/lib/%s", folder, name) < 0 ||

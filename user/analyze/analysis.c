@@ -70,22 +70,6 @@ void analysis_gap(struct analysis *analysis, struct gap gap)
 	gap_add(analysis->arena, &analysis->conclusion->verdict.gaps, gap);
 }
 
-static void add_manager_gap(struct analysis *analysis, const struct manager *manager)
-{
-	analysis_gap(
-		analysis,
-		(struct gap){GAP_SYSTEMD,
-	                     manager->is_user
-	                             ? arena_printf(analysis->arena, "systemd of user %d", manager->uid)
-	                             : "systemd",
-	                     arena_printf(analysis->arena,
-	                                  "it does not answer (%s), so its jobs and units cannot be seen",
-	                                  strerror(manager->trouble)),
-	                     "see whether it is reloading or stuck: `hangsnoop check --pid 1`, `journalctl "
-	                     "_PID=1`",
-	                     .blind = true});
-}
-
 static void add_process_gap(struct analysis *analysis, const struct process *process, enum need_kind kind)
 {
 	bool blocked = process->trouble == ETIMEDOUT;
@@ -101,7 +85,7 @@ static void add_process_gap(struct analysis *analysis, const struct process *pro
 			blocked ? arena_printf(analysis->arena,
 	                                       "see where its threads are: cat /proc/%d/task/*/stack",
 	                                       process->pid)
-				: "run as root, with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH",
+				: gap_remedy(process->trouble),
 			.pid = process->pid,
 			.blind = kind != NEED_IDENTITY && kind != NEED_SOURCES && kind != NEED_LOCK_NAME});
 }
@@ -111,9 +95,11 @@ bool analysis_has(struct analysis *analysis, enum fact fact, struct need need)
 	if (fact == FACT_UNASKED)
 		vec_push(analysis->arena, &analysis->conclusion->needs, need);
 	else if (fact == FACT_FAILED && need_is_of_manager(&need))
-		add_manager_gap(analysis, need.kind == NEED_USER_MANAGER
-		                                  ? snapshot_user_manager(analysis->snapshot, (int)need.which)
-		                                  : snapshot_find_manager(analysis->snapshot, need.pid));
+		analysis_gap(analysis,
+		             manager_gap(analysis->arena,
+		                         need.kind == NEED_USER_MANAGER
+		                                 ? snapshot_user_manager(analysis->snapshot, (int)need.which)
+		                                 : snapshot_find_manager(analysis->snapshot, need.pid)));
 	else if (fact == FACT_FAILED)
 		add_process_gap(analysis, analysis_process(analysis, need.pid), need.kind);
 	return fact == FACT_KNOWN;

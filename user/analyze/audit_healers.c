@@ -66,10 +66,14 @@ static void report_unit(struct audit_report *report, const struct audit_unit *un
 	const char *way = way_to_limit(arena, unit, call->caller);
 	struct party party = audit_unit_party(unit, PARTY_UNIT),
 		     healer = audit_unit_party(call->caller, PARTY_UNIT);
-	struct start_limit_case limit = {
-		unit->name,           call->caller->name, audit_unit_period(call->caller),
-		unit->limit_interval, unit->limit_burst,  unit->restart_delay,
-		unit->restarts_itself};
+	struct start_limit_case limit = {unit->name,
+	                                 call->caller->name,
+	                                 audit_unit_period(call->caller),
+	                                 unit->limit_interval,
+	                                 unit->limit_burst,
+	                                 unit->restart_delay,
+	                                 unit->restarts_itself,
+	                                 unit->old_limit_spelling};
 	struct finding finding = {.kind = KIND_UNIT_ABANDONED, .unit = unit->name, .ends = ENDS_NEVER};
 
 	if (!way)

@@ -113,6 +113,7 @@ struct audit_unit {
 
 	nsec_t job_timeout;
 	nsec_t running_timeout;
+	bool old_limit_spelling; /* StartLimitInterval= under [Service] */
 	bool restarts_itself;
 	bool handles_failure; /* by an action such as a reboot */
 	nsec_t restart_delay;

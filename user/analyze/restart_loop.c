@@ -6,6 +6,8 @@
 
 #define SHORT_RUN MINUTE
 #define RAPID_TURN (10 * SECOND)
+/* Ten times the default of RestartSec=. */
+#define CHOSEN_DELAY SECOND
 enum {
 	FEWEST_RESTARTS = 3,
 	SURE_RESTARTS = 5
@@ -29,11 +31,41 @@ static nsec_t turn_length(const struct unit *unit, const event_vec *timeline)
 	return before ? last - before : 0;
 }
 
-static bool limit_will_stop(const struct unit *unit, nsec_t turn)
+static bool limit_will_stop(const struct unit *unit, int restarts, nsec_t turn)
 {
-	return unit->start_limit_burst && unit->start_limit_interval &&
-	       unit->restarts <= unit->start_limit_burst &&
+	return unit->start_limit_burst && unit->start_limit_interval && restarts <= unit->start_limit_burst &&
 	       turn < unit->start_limit_interval / unit->start_limit_burst;
+}
+
+/* Where systemd keeps no count, the trace gives one. A restart that somebody asked for finds the service
+ * active; one by Restart= finds it waiting for that, which counts as activating. */
+static int restarts_of(const struct analysis *analysis, const struct unit *unit)
+{
+	const char *state = NULL;
+	int seen = 0;
+
+	if (!unit->restarts_uncounted || text_is(unit->restart, "no"))
+		return unit->restarts;
+	vec_foreach(event, &analysis->snapshot->history) {
+		if (!text_is(event->unit, unit->name))
+			continue;
+		state = event->kind == EVENT_UNIT_STATE ? event->outcome : state;
+		seen += event->kind == EVENT_JOB_INSTALLED && text_is(state, "activating");
+	}
+	return MAX(unit->restarts, seen);
+}
+
+/* `watch` only has to wait for more turns. */
+static void note_too_few_restarts(struct analysis *analysis, const struct unit *unit)
+{
+	if (unit->restarts_uncounted && !analysis->snapshot->settle && !text_is(unit->result, "success") &&
+	    text_after(unit->sub_state, "auto-restart") && unit->restart_delay < SHORT_RUN)
+		analysis_gap(
+			analysis,
+			(struct gap){GAP_NOT_EXAMINED, unit->name,
+		                     "it has failed and is about to be restarted, and this systemd does not "
+		                     "count restarts, so a loop cannot be told from one failure",
+		                     "run `hangsnoop watch`, which counts them", .blind = true});
 }
 
 void unit_find_restart_loop(struct analysis *analysis, unused const struct manager *manager,
@@ -46,25 +78,31 @@ void unit_find_restart_loop(struct analysis *analysis, unused const struct manag
 	                          .since_is_lower_bound = true,
 	                          .unit = unit->name};
 	bool between_runs = text_after(unit->sub_state, "auto-restart");
+	int restarts = restarts_of(analysis, unit);
 	nsec_t turn, lasted;
 
-	if (unit->restarts < FEWEST_RESTARTS || text_in(unit->active_state, "failed", "inactive"))
+	if ((restarts < FEWEST_RESTARTS && !unit->restarts_uncounted) ||
+	    text_in(unit->active_state, "failed", "inactive"))
 		return;
 	finding.timeline = unit_timeline(analysis, unit->name);
 	turn = turn_length(unit, &finding.timeline);
-	if (!turn || turn - unit->restart_delay > SHORT_RUN || limit_will_stop(unit, turn) ||
+	if (!turn || turn - unit->restart_delay > SHORT_RUN || limit_will_stop(unit, restarts, turn) ||
 	    (!between_runs && analysis->now - unit->main_started > MAX(3 * MIN(turn, HOUR), RAPID_TURN)))
 		return;
-	/* A worker that exits cleanly now and then, to be started anew, is a design. */
-	if (turn >= RAPID_TURN && (!between_runs || text_is(unit->result, "success")))
+	/* A worker or a poller that exits cleanly, to be started anew after a while, is a design. */
+	if ((turn >= RAPID_TURN || unit->restart_delay >= CHOSEN_DELAY) &&
+	    (!between_runs || text_is(unit->result, "success")))
 		return;
 	/* Only the last turns are known to have been short. */
-	lasted = MIN(turn, DAY) * MIN(unit->restarts, SURE_RESTARTS);
+	lasted = MIN(turn, DAY) * MIN(restarts, SURE_RESTARTS);
 	finding.since = MAX(analysis->now - lasted, 1);
-	if (unit->restarts < SURE_RESTARTS && lasted < analysis->snapshot->min_age)
+	if (restarts < FEWEST_RESTARTS ||
+	    (restarts < SURE_RESTARTS && lasted < analysis->snapshot->min_age)) {
+		note_too_few_restarts(analysis, unit);
 		return;
+	}
 	finding.summary = arena_printf(arena, "%s dies and is restarted about every %s, %d times so far",
-	                               unit->name, duration_format(arena, turn), unit->restarts);
+	                               unit->name, duration_format(arena, turn), restarts);
 	finding_add_link(
 		arena, &finding,
 		(struct link){
@@ -77,8 +115,9 @@ void unit_find_restart_loop(struct analysis *analysis, unused const struct manag
 	finding.unblock_effect = "leaves it down";
 	finding.fix = arena_printf(arena,
 	                           "see in its journal why %s exits; slow the loop with RestartSec=, or give "
-	                           "it a StartLimitIntervalSec= "
-	                           "longer than StartLimitBurst= such turns",
-	                           unit->name);
+	                           "it a %s longer than StartLimitBurst= such turns",
+	                           unit->name,
+	                           unit->old_start_limit ? "StartLimitInterval=, under [Service],"
+	                                                 : "StartLimitIntervalSec=");
 	finding_conclude(analysis, &finding, unit->name, unit->name);
 }

@@ -46,12 +46,13 @@ static const char *window_advice(struct arena *arena, const struct start_limit_c
 	                                         : "for a healer that runs every 60s";
 
 	return arena_printf(arena,
-	                    "In %s set %sRestartSec=%" PRId64
-	                    "s under [Service], and StartLimitIntervalSec=%" PRId64
-	                    "s and StartLimitBurst=%" PRId64 " under [Unit] (%s; the burst is %" PRId64
+	                    "In %s set %sRestartSec=%" PRId64 "s under [Service], and %s=%" PRId64
+	                    "s and StartLimitBurst=%" PRId64 " under %s (%s; the burst is %" PRId64
 	                    " retries and the healer's %" PRId64 " in that window).",
 	                    c->unit, c->restarts_itself ? "" : "Restart=on-failure and ", delay,
-	                    periods * period, retries + periods, basis, retries, periods);
+	                    c->old_spelling ? "StartLimitInterval" : "StartLimitIntervalSec",
+	                    periods * period, retries + periods, c->old_spelling ? "[Service] too" : "[Unit]",
+	                    basis, retries, periods);
 }
 
 const char *start_limit_advice(struct arena *arena, const struct start_limit_case *c)

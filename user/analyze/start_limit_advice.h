@@ -11,6 +11,7 @@ struct start_limit_case {
 	int limit_burst;       /* StartLimitBurst= */
 	nsec_t restart_delay;  /* RestartSec= */
 	bool restarts_itself;  /* Restart= is not "no" */
+	bool old_spelling;     /* for systemd before 230 */
 };
 
 /* The `fix` of a `unit-abandoned` finding. */

@@ -4,11 +4,15 @@
 #include "analyze/unit_health.h"
 #include "base/text.h"
 
+/* The jobs may have been listed before the failure. */
+#define HANDLER_QUEUED (2 * SECOND)
+#define LONGEST_HANDLER (10 * MINUTE)
+
 /* Result= keeps the first failure, so it seldom names the limit. NRestarts never decays, so a restart must
  * also have begun since the last exit. */
 static bool hit_start_limit(const struct unit *unit)
 {
-	return text_is(unit->result, "start-limit-hit") ||
+	return text_in(unit->result, "start-limit-hit", "start-limit") ||
 	       (!text_is(unit->restart, "no") && unit->start_limit_burst && unit->start_limit_interval &&
 	        unit->restarts >= unit->start_limit_burst && unit->inactive_exited >= unit->main_exited);
 }
@@ -40,6 +44,30 @@ static bool any_is_active(struct analysis *analysis, const struct manager *manag
 		const struct unit *unit = analysis_unit(analysis, manager, *name);
 
 		if (!unit || text_is(unit->active_state, "active"))
+			return true;
+	}
+	return false;
+}
+
+/* A unit that OnFailure= has started may bring it back, for as long as that one is at work. One that keeps
+ * running is a stand-in, and no longer counts. */
+static bool is_being_handled(struct analysis *analysis, const struct manager *manager,
+                             const struct unit *unit)
+{
+	nsec_t failed_for = analysis->now - unit->state_changed;
+
+	vec_foreach(name, &unit->on_failure) {
+		const struct unit *handler;
+
+		if (failed_for < HANDLER_QUEUED || manager_find_unit_job(manager, *name))
+			return true;
+		handler = manager_find_unit(manager, *name);
+		if (handler && handler->fact == FACT_GONE)
+			continue;
+		handler = analysis_unit(analysis, manager, *name);
+		if (!handler || text_is(handler->active_state, "activating") ||
+		    (text_is(handler->sub_state, "running") && failed_for < LONGEST_HANDLER &&
+		     handler->main_started >= unit->main_exited))
 			return true;
 	}
 	return false;
@@ -83,10 +111,12 @@ void unit_find_abandoned(struct analysis *analysis, const struct manager *manage
 	struct arena *arena = analysis->arena;
 	struct finding finding = {
 		.kind = KIND_UNIT_ABANDONED, .since = unit->state_changed, .unit = unit->name};
-	struct start_limit_case advice = {unit->name, .limit_interval = unit->start_limit_interval,
+	struct start_limit_case advice = {unit->name,
+	                                  .limit_interval = unit->start_limit_interval,
 	                                  .limit_burst = unit->start_limit_burst,
 	                                  .restart_delay = unit->restart_delay,
-	                                  .restarts_itself = !text_is(unit->restart, "no")};
+	                                  .restarts_itself = !text_is(unit->restart, "no"),
+	                                  .old_spelling = unit->old_start_limit};
 	const struct event *noop = NULL, *noop_before = NULL;
 	bool limited = hit_start_limit(unit);
 
@@ -102,7 +132,7 @@ void unit_find_abandoned(struct analysis *analysis, const struct manager *manage
 	if ((!limited && was_stopped(unit)) || (!noop && !is_meant_to_stay_up(unit, limited)))
 		return;
 	if (any_is_active(analysis, manager, &unit->triggered_by) ||
-	    any_is_active(analysis, manager, &unit->upheld_by) ||
+	    any_is_active(analysis, manager, &unit->upheld_by) || is_being_handled(analysis, manager, unit) ||
 	    (!limited && !noop && !analysis_is_ripe(analysis, finding.since)))
 		return;
 	finding.certainty = limited && noop ? CERTAINTY_PROVEN : CERTAINTY_SUSPECTED;

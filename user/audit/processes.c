@@ -6,6 +6,7 @@
 #include "audit/tree.h"
 #include "base/text.h"
 #include "collect/proc_text.h"
+#include "collect/procfs.h"
 
 #define KERNEL_THREAD_FLAG 0x00200000
 #define HOST_PID_NAMESPACE 0xEFFFFFFC
@@ -162,8 +163,13 @@ void audit_processes(struct audit_report *report, const struct settings *setting
 	struct module_cache cache = {.arena = &verdict->arena};
 	struct process_list list = {.arena = &scratch};
 	bool everything = !settings_are_scoped(settings);
+	const struct gap *no_procfs = procfs_gap();
 	struct stat status;
 
+	if (no_procfs) {
+		gap_add(&verdict->arena, &verdict->gaps, *no_procfs);
+		return;
+	}
 	if (everything && stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != HOST_PID_NAMESPACE)
 		gap_add(&verdict->arena, &verdict->gaps,
 		        (struct gap){GAP_PID_NAMESPACE, "the host's processes",

@@ -211,6 +211,8 @@ static void read_start_limit(struct audit_unit *unit, const setting_vec *setting
 			continue;
 		}
 		unit->limit_place = setting->place;
+		/* Whoever writes it there may run a systemd that knows no other place. */
+		unit->old_limit_spelling |= setting_is(setting, "Service", "StartLimitInterval");
 	}
 }
 

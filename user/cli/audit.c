@@ -1,6 +1,7 @@
 #include "audit/audit.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -29,6 +30,17 @@ static int check_root(const struct options *options)
 	return 0;
 }
 
+/* In a container that shares the host's pids, our own root has other unit files, or none. */
+static const char *root_of_systemd(void)
+{
+	struct stat ours, theirs;
+
+	return systemd_is_running() && stat(ROOT_OF_PID_1 "/run", &theirs) == 0 &&
+	                       (stat("/run", &ours) < 0 || ours.st_dev != theirs.st_dev)
+	               ? ROOT_OF_PID_1
+	               : "";
+}
+
 int audit_run(const struct options *options)
 {
 	const struct settings *settings = &options->settings;
@@ -45,7 +57,7 @@ int audit_run(const struct options *options)
 		            deadline);
 	} else {
 		if (settings->units.count || (!settings->pids.count && systemd_is_running()))
-			audit_units(&report, "", &settings->units, deadline);
+			audit_units(&report, root_of_systemd(), &settings->units, deadline);
 		audit_processes(&report, settings, deadline);
 	}
 	reporter_verdict(reporter, &verdict, NULL);

@@ -19,12 +19,18 @@ static struct conclusion scan_again(struct scanner *scanner, struct conclusion *
 	return scanner_conclude(scanner);
 }
 
-/* A signal's handler wakes a stuck thread for a moment, and a reload makes systemd hang up once. */
-static bool was_unlucky(const struct scanner *scanner)
+/* The system's manager, if it has failed for the first time, which a scan does not count as a gap. */
+static const struct manager *unanswering_manager(const struct scanner *scanner)
 {
 	const struct manager *manager = snapshot_system_manager(&scanner->snapshot);
 
-	return scanner->lost_a_finding || (manager && manager->trouble && manager->jobs_fact != FACT_FAILED);
+	return manager && manager->trouble && manager->jobs_fact != FACT_FAILED ? manager : NULL;
+}
+
+/* A signal's handler wakes a stuck thread for a moment, and a reload makes systemd hang up once. */
+static bool was_unlucky(const struct scanner *scanner)
+{
+	return scanner->lost_a_finding || unanswering_manager(scanner);
 }
 
 /* Without BPF a wait's age is known only by watching it. */
@@ -47,11 +53,17 @@ static struct conclusion examine(struct scanner *scanner)
 {
 	nsec_t began = scanner->snapshot.origin.now;
 	struct conclusion conclusion = scanner_conclude(scanner);
+	const struct manager *manager;
 
 	for (int tries = 1;
 	     tries < MOST_TRIES && was_unlucky(scanner) && clock_now() + SECOND < scanner->deadline; tries++)
 		conclusion = scan_again(scanner, &conclusion, PAUSE);
-	return await_ripeness(scanner, conclusion, began);
+	conclusion = await_ripeness(scanner, conclusion, began);
+	manager = unanswering_manager(scanner);
+	if (!manager)
+		return conclusion;
+	scanner_add_gap(scanner, manager_gap(&conclusion.verdict.arena, manager));
+	return scanner_reconsider(scanner, &conclusion);
 }
 
 int check_run(const struct options *options)

@@ -151,6 +151,16 @@ static int finish(struct session *session, const struct options *options, int en
 	return ending < 0 ? EXIT_UNKNOWN : options->preserve_status ? session->child.status : EXIT_CLEAN;
 }
 
+/* No later scan would see more, and a command would run unwatched. */
+static int give_up(struct watcher *watcher)
+{
+	cleanup(verdict_free) struct verdict verdict = {.origin = watcher->scanner.snapshot.origin,
+	                                                .gaps = watcher->scanner.snapshot.gaps};
+
+	reporter_verdict(watcher->reporter, &verdict, NULL);
+	return reporter_finish(watcher->reporter, &verdict.origin, -1);
+}
+
 int watch_run(const struct options *options)
 {
 	cleanup(arena_free) struct arena arena = {};
@@ -166,6 +176,8 @@ int watch_run(const struct options *options)
 		command_libc = command_find_libc(&arena, options->command[0]);
 	if (watcher_open(&session.watcher, &options->settings, command_libc) < 0)
 		return EXIT_UNKNOWN;
+	if (session.watcher.scanner.no_procfs)
+		return give_up(&session.watcher);
 	sd_notify(false, "READY=1");
 	if (options->command &&
 	    command_start(&session.child, options->command, options->report.format == FORMAT_JSON) < 0)

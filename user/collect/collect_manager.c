@@ -10,6 +10,9 @@
 #define STEADY_RUN (10 * SECOND)
 #define LONGEST_LINGER (5 * SECOND)
 #define LINGER_STEP (200 * MSEC)
+enum {
+	ENOUGH_RESTARTS = 5
+};
 
 static struct connection *connect_to(struct collector *collector, const struct manager *manager)
 {
@@ -18,8 +21,15 @@ static struct connection *connect_to(struct collector *collector, const struct m
 	vec_foreach(open, &collector->connections)
 		if (open->manager_pid == manager->pid)
 			return open;
-	connection.error = bus_connect(SYSTEM_MANAGER_SOCKET, &connection.bus);
+	connection.error = bus_connect_system(&connection.bus);
 	return vec_push(&collector->arena, &collector->connections, connection);
+}
+
+/* No manager listens there, or the user has put something else in its place. */
+static bool is_absence(int error)
+{
+	return error == -ENOENT || error == -ENOTDIR || error == -ELOOP || error == -ECONNREFUSED ||
+	       error == -ECONNRESET || error == -EPROTOTYPE;
 }
 
 /* The socket is the user's to replace, so whoever answers must be that user. Our own /run/user may be
@@ -30,8 +40,9 @@ static void add_user_manager(struct collector *collector, struct snapshot *snaps
 	struct connection connection = {};
 	struct ucred peer = {};
 	socklen_t size = sizeof(peer);
-	int r = bus_connect(arena_printf(&collector->arena, "/proc/1/root/run/user/%d/systemd/private", uid),
-	                    &connection.bus);
+	int r = bus_connect(
+		arena_printf(&collector->arena, ROOT_OF_PID_1 "/run/user/%d/systemd/private", uid),
+		&connection.bus);
 
 	if (r == 0 && getsockopt(sd_bus_get_fd(connection.bus), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
 	    peer.uid == (uid_t)uid && peer.pid > 1) {
@@ -39,7 +50,7 @@ static void add_user_manager(struct collector *collector, struct snapshot *snaps
 		vec_push(&collector->arena, &collector->connections, connection);
 	} else {
 		sd_bus_close_unref(connection.bus);
-		manager.jobs_fact = r == -ETIMEDOUT || r == -EACCES ? FACT_FAILED : FACT_GONE;
+		manager.jobs_fact = r == 0 || is_absence(r) ? FACT_GONE : FACT_FAILED;
 		manager.trouble = -r;
 	}
 	vec_push(&snapshot->managers_arena, &snapshot->managers, manager);
@@ -51,21 +62,18 @@ static enum fact settle(const struct collector *collector, struct connection *co
 {
 	if (result >= 0)
 		return FACT_KNOWN;
-	if (!connection->error && (result == -ENOENT || result == -EBADR || result == -EINVAL))
-		return FACT_GONE;
 	connection->error = result;
 	manager->trouble = -result;
 	return manager->is_user || collector->system_manager_failures ? FACT_FAILED : FACT_GONE;
 }
 
-/* An old systemd lacks some of the manager's methods, and that must not pass for an empty answer. */
-static enum fact settle_method(const struct collector *collector, struct connection *connection,
+/* A job or a unit can also have gone since it was listed. */
+static enum fact settle_object(const struct collector *collector, struct connection *connection,
                                struct manager *manager, int result)
 {
-	if (result != -EBADR)
-		return settle(collector, connection, manager, result);
-	manager->trouble = EOPNOTSUPP;
-	return FACT_FAILED;
+	if (!connection->error && (result == -ENOENT || result == -EBADR || result == -EINVAL))
+		return FACT_GONE;
+	return settle(collector, connection, manager, result);
 }
 
 /* While a service runs, nothing says how long it lasted the last time. */
@@ -84,6 +92,34 @@ static int watch_it_die(sd_bus *bus, struct unit *unit, nsec_t deadline)
 	}
 	if (!unit->last_run && unit->main_started > started)
 		unit->last_run = MAX(unit->main_started - started - unit->restart_delay, 1);
+	return r;
+}
+
+/* Where systemd keeps no count, a single scan has to watch a service that may be in a loop. All such
+ * services together cost LONGEST_LINGER, and the last one seen between two runs tells how it exits. */
+static int count_restarts(sd_bus *bus, struct unit *unit, const struct snapshot *snapshot, nsec_t deadline)
+{
+	nsec_t until = MIN(snapshot->origin.now + LONGEST_LINGER, deadline - SECOND);
+	nsec_t started = unit->main_started, last_run = unit->last_run;
+	int restarts = 0, r = 0;
+
+	if (!text_in(unit->sub_state, "auto-restart", "running") || text_is(unit->restart, "no") ||
+	    started + unit->restart_delay < snapshot->origin.now - LONGEST_LINGER ||
+	    unit->restart_delay > LONGEST_LINGER)
+		return 0;
+	while (r >= 0 && clock_now() < until &&
+	       (restarts < ENOUGH_RESTARTS || !text_is(unit->sub_state, "auto-restart"))) {
+		clock_sleep(LINGER_STEP / 4);
+		unit_forget(unit);
+		r = unit_read(bus, unit);
+		if (unit->main_started > started) {
+			restarts++;
+			last_run = MAX(unit->main_started - started - unit->restart_delay, 1);
+			started = unit->main_started;
+		}
+	}
+	unit->restarts = restarts;
+	unit->last_run = unit->last_run ?: last_run;
 	return r;
 }
 
@@ -139,18 +175,19 @@ void collect_from_manager(struct collector *collector, struct snapshot *snapshot
 		manager->jobs_fact =
 			settle(collector, connection, manager, r ?: jobs_read(connection->bus, manager));
 	} else if (need->kind == NEED_SURVEY && !manager->survey_fact) {
-		manager->survey_fact =
-			settle_method(collector, connection, manager,
-		                      r ?: survey(collector, connection->bus, snapshot, manager));
+		manager->survey_fact = settle(collector, connection, manager,
+		                              r ?: survey(collector, connection->bus, snapshot, manager));
 	} else if (need->kind == NEED_BLOCKERS && (job = manager_find_job(manager, (int)need->which)) &&
 	           !job->blockers_fact) {
-		job->blockers_fact = settle_method(collector, connection, manager,
+		job->blockers_fact = settle_object(collector, connection, manager,
 		                                   r ?: job_blockers_read(connection->bus, manager, job));
 	} else if (need->kind == NEED_UNIT && !(unit = manager_add_unit(manager, need->unit))->fact) {
 		r = r ?: unit_read(connection->bus, unit);
 		if (r >= 0 && collector->scans_once)
-			r = watch_it_die(connection->bus, unit, deadline);
-		unit->fact = settle(collector, connection, manager, r);
+			r = unit->restarts_uncounted
+			            ? count_restarts(connection->bus, unit, snapshot, deadline)
+			            : watch_it_die(connection->bus, unit, deadline);
+		unit->fact = settle_object(collector, connection, manager, r);
 	}
 }
 

@@ -12,6 +12,8 @@ int job_blockers_read(sd_bus *bus, struct manager *manager, struct job *job);
 
 /* Fails with -ENOENT for a unit that is not loaded, without loading it. */
 int unit_read(sd_bus *bus, struct unit *unit);
+/* One of its lists of other units, such as After. */
+int unit_read_list(sd_bus *bus, const char *unit, const char *property, struct arena *arena, string_vec *ret);
 /* Whether the unit exists, and the name that it really has if this is an alias. */
 int unit_resolve(sd_bus *bus, struct arena *arena, const char *name, const char **ret);
 /* Failed and restarting services, and timers that are not waiting. Given a table of the services that are

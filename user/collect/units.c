@@ -15,6 +15,7 @@ struct property {
 	}
 
 static const struct property properties[] = {
+	PROPERTY("Id", "s", id),
 	PROPERTY("LoadState", "s", load_state),
 	PROPERTY("ActiveState", "s", active_state),
 	PROPERTY("SubState", "s", sub_state),
@@ -22,7 +23,9 @@ static const struct property properties[] = {
 	PROPERTY("DropInPaths", "as", drop_ins),
 	PROPERTY("Names", "as", names),
 	PROPERTY("Requires", "as", requires),
-	PROPERTY("BindsTo", "as", requires),
+	PROPERTY("BindsTo", "as", binds_to),
+	PROPERTY("PartOf", "as", part_of),
+	PROPERTY("OnFailure", "as", on_failure),
 	PROPERTY("Requisite", "as", requires),
 	PROPERTY("TriggeredBy", "as", triggered_by),
 	PROPERTY("Triggers", "as", triggers),
@@ -30,11 +33,13 @@ static const struct property properties[] = {
 	PROPERTY("Transient", "b", transient),
 	PROPERTY("StateChangeTimestampMonotonic", "t", state_changed),
 	PROPERTY("InactiveExitTimestampMonotonic", "t", inactive_exited),
+	PROPERTY("InactiveEnterTimestampMonotonic", "t", inactive_entered),
 	PROPERTY("ActiveEnterTimestampMonotonic", "t", active_entered),
 	PROPERTY("ActiveExitTimestampMonotonic", "t", active_exited),
 	PROPERTY("JobTimeoutUSec", "t", job_timeout),
 	PROPERTY("JobRunningTimeoutUSec", "t", job_running_timeout),
 	PROPERTY("StartLimitIntervalUSec", "t", start_limit_interval),
+	PROPERTY("StartLimitInterval", "t", start_limit_interval),
 	PROPERTY("StartLimitBurst", "u", start_limit_burst),
 	PROPERTY("Type", "s", type),
 	PROPERTY("Restart", "s", restart),
@@ -139,6 +144,8 @@ static int read_entries(sd_bus_message *message, struct unit *unit, const char *
 
 static int read_value(sd_bus_message *message, struct unit *unit, const char *name, const char *signature)
 {
+	unit->restarts_uncounted &= !text_is(name, "NRestarts");
+	unit->old_start_limit &= !text_is(name, "StartLimitIntervalUSec");
 	for (size_t i = 0; i < ARRAY_SIZE(properties); i++)
 		if (text_is(name, properties[i].name) && text_is(signature, properties[i].signature))
 			return read_plain(message, unit, &properties[i]);
@@ -177,8 +184,16 @@ static int read_unit(sd_bus *bus, const char *finder, struct unit *unit)
 		                       &reply, "s", "");
 	if (r >= 0)
 		r = sd_bus_message_enter_container(reply, 'a', "{sv}");
+	unit->restarts_uncounted = text_ends(unit->name, ".service");
+	unit->old_start_limit = true;
 	while (r >= 0 && (r = sd_bus_message_enter_container(reply, 'e', "sv")) > 0)
 		r = read_property(reply, unit);
+	vec_foreach(bound, &unit->binds_to)
+		vec_push(&unit->arena, &unit->requires, *bound);
+	/* Before systemd 229, only changes of the active state have a time. */
+	if (!unit->state_changed)
+		unit->state_changed = MAX(MAX(unit->inactive_exited, unit->active_entered),
+		                          MAX(unit->active_exited, unit->inactive_entered));
 	if (unit->main_exited > unit->main_started && unit->main_started)
 		unit->last_run = unit->main_exited - unit->main_started;
 	return r;
@@ -189,17 +204,28 @@ int unit_read(sd_bus *bus, struct unit *unit)
 	return read_unit(bus, "GetUnit", unit);
 }
 
+int unit_read_list(sd_bus *bus, const char *unit, const char *property, struct arena *arena, string_vec *ret)
+{
+	cleanup(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
+	cleanup(freep) char *path = NULL;
+	int r = sd_bus_path_encode(SYSTEMD_PATH "/unit", unit, &path);
+
+	if (r >= 0)
+		r = sd_bus_get_property(bus, NULL, path, SYSTEMD_INTERFACE ".Unit", property, NULL, &reply,
+		                        "as");
+	return r < 0 ? r : read_strings(reply, arena, ret);
+}
+
 int unit_resolve(sd_bus *bus, struct arena *arena, const char *name, const char **ret)
 {
 	struct unit unit = {.name = name};
 	int r = read_unit(bus, "LoadUnit", &unit);
 
-	if (r >= 0 && (!unit.names.count ||
-	               (text_is(unit.load_state, "not-found") && text_is(unit.active_state, "inactive"))))
+	if (r >= 0 &&
+	    (!unit.id || (text_is(unit.load_state, "not-found") && text_is(unit.active_state, "inactive"))))
 		r = -ENOENT;
-	/* The list starts with the unit's own name. */
 	if (r >= 0)
-		*ret = arena_strdup(arena, unit.names.items[0]);
+		*ret = arena_strdup(arena, unit.id);
 	unit_forget(&unit);
 	return r;
 }

@@ -158,15 +158,13 @@ static void try_libcs_in_use(struct checkup *checkup)
 		                                      uses[0].count, uses[0].first->pid),
 		                         .detail = "a hang on their locks can only be suspected"});
 	if (unread.count)
-		falls_short(
-			checkup, "processes",
-			(struct gap){GAP_PROCESS,
-		                     arena_printf(checkup->arena, "%zu, such as pid %d", unread.count,
-		                                  unread.first->pid),
-		                     arena_printf(checkup->arena, "they cannot be read: %s",
-		                                  strerror(unread.first->trouble ?: ETIMEDOUT)),
-		                     "run as root on the host, with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH",
-		                     .blind = true});
+		falls_short(checkup, "processes",
+		            (struct gap){GAP_PROCESS,
+		                         arena_printf(checkup->arena, "%zu, such as pid %d", unread.count,
+		                                      unread.first->pid),
+		                         arena_printf(checkup->arena, "they cannot be read: %s",
+		                                      strerror(unread.first->trouble ?: ETIMEDOUT)),
+		                         gap_remedy(unread.first->trouble), .blind = true});
 }
 
 static const char *systemd_version(struct arena *arena)
@@ -174,7 +172,7 @@ static const char *systemd_version(struct arena *arena)
 	cleanup(sd_bus_close_unrefp) sd_bus *bus = NULL;
 	cleanup(freep) char *version = NULL;
 
-	if (bus_connect(SYSTEM_MANAGER_SOCKET, &bus) == 0)
+	if (bus_connect_system(&bus) == 0)
 		sd_bus_get_property_string(bus, NULL, SYSTEMD_PATH, SYSTEMD_INTERFACE ".Manager", "Version",
 		                           NULL, &version);
 	return version ? arena_printf(arena, "version %s", version) : "it";
@@ -183,7 +181,7 @@ static const char *systemd_version(struct arena *arena)
 static void try_systemd(struct checkup *checkup)
 {
 	struct snapshot *snapshot = &checkup->scanner.snapshot;
-	const struct manager *manager = snapshot_system_manager(snapshot);
+	struct manager *manager = snapshot_system_manager(snapshot);
 	struct need need = {NEED_JOBS, .pid = 1};
 	const char *why_not, *remedy;
 
@@ -193,12 +191,8 @@ static void try_systemd(struct checkup *checkup)
 	}
 	collect(&checkup->scanner.collector, snapshot, &(need_vec){&need, 1, 1}, checkup->scanner.deadline);
 	if (manager->jobs_fact != FACT_KNOWN) {
-		falls_short(checkup, "systemd",
-		            (struct gap){GAP_SYSTEMD, "systemd",
-		                         arena_printf(checkup->arena,
-		                                      "it does not answer on " SYSTEM_MANAGER_SOCKET ": %s",
-		                                      strerror(manager->trouble ?: ETIMEDOUT)),
-		                         "see what PID 1 waits for: cat /proc/1/stack", .blind = true});
+		manager->trouble = manager->trouble ?: ETIMEDOUT;
+		falls_short(checkup, "systemd", manager_gap(checkup->arena, manager));
 		return;
 	}
 	works(checkup, "systemd",
@@ -234,7 +228,9 @@ int checkup_run(const struct settings *settings, struct arena *arena, trial_vec 
 	}
 	works(&checkup, "privileges", geteuid() ? "CAP_SYS_PTRACE" : "root");
 	r = scanner_open(&checkup.scanner, settings, 0);
-	if (r == 0) {
+	if (r == 0 && checkup.scanner.no_procfs) {
+		falls_short(&checkup, "processes", *checkup.scanner.no_procfs);
+	} else if (r == 0) {
 		try_kernel(&checkup);
 		try_libcs_in_use(&checkup);
 		r = try_libc_files(&checkup);

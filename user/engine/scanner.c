@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "collect/look.h"
 #include "collect/origin.h"
+#include "collect/procfs.h"
 #include "engine/scope.h"
 #include "engine/sight.h"
 #include "probe/task_iterator.h"
@@ -30,7 +31,8 @@ static void look(struct scanner *scanner, enum look kind)
 	}
 	look_merge(&scanner->snapshot, tasks, kind);
 	scope_mark(&scanner->snapshot, scanner->settings);
-	sight_assess(scanner, r);
+	scanner->look_error = r;
+	sight_assess(scanner);
 }
 
 static void start_over(struct scanner *scanner, nsec_t deadline)
@@ -83,16 +85,21 @@ int scanner_open(struct scanner *scanner, const struct settings *settings, nsec_
 
 	scanner->settings = settings;
 	*snapshot = (struct snapshot){origin_read(), .min_age = settings->min_age, .settle = settle};
+	scanner->no_procfs = procfs_gap();
+	if (r == 0 && scanner->no_procfs) {
+		scanner_add_gap(scanner, *scanner->no_procfs);
+		return 0;
+	}
 	r = r ?: scope_open(snapshot, settings);
 	if (r < 0)
 		return r;
 	scanner->bpf_error = task_iterator_open(&scanner->iterator);
 	start_over(scanner, deadline);
-	r = scope_take_pids(snapshot, &scanner->tasks, settings);
+	r = scope_take_pids(snapshot, &scanner->tasks, settings, scanner->look_error);
 	if (r < 0)
 		return r;
 	scope_mark(snapshot, settings);
-	sight_assess(scanner, 0);
+	sight_assess(scanner);
 	find_members_of_units(scanner);
 	return 0;
 }

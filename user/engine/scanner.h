@@ -13,6 +13,8 @@ struct scanner {
 	struct task_list tasks;
 	struct task_iterator *iterator; /* NULL without BPF */
 	int bpf_error;
+	int look_error;
+	const struct gap *no_procfs; /* if set, nothing is examined, and this says why */
 	nsec_t deadline;
 	bool lost_a_finding; /* to the second look */
 };

@@ -9,7 +9,7 @@ static int take_units(struct snapshot *snapshot, const string_vec *names)
 	struct arena *arena = &snapshot->managers_arena;
 	cleanup(sd_bus_close_unrefp) sd_bus *bus = NULL;
 	/* If it does not answer, the scan will say so. */
-	bool answers = bus_connect(SYSTEM_MANAGER_SOCKET, &bus) == 0;
+	bool answers = bus_connect_system(&bus) == 0;
 
 	vec_foreach(name, names) {
 		const char *real = *name;
@@ -45,14 +45,18 @@ static struct process *find_by_any_id(const struct snapshot *snapshot, int id)
 	return NULL;
 }
 
-int scope_take_pids(struct snapshot *snapshot, const struct task_list *tasks, const struct settings *settings)
+int scope_take_pids(struct snapshot *snapshot, const struct task_list *tasks, const struct settings *settings,
+                    int look_error)
 {
 	vec_foreach(pid, &settings->pids) {
 		struct process *process = find_by_any_id(snapshot, *pid);
+		bool is_unread = look_error;
 
 		vec_foreach(unreadable, &tasks->unreadable)
-			if (!process && unreadable->pid == *pid)
-				return log_errno(unreadable->error, "pid %d cannot be read", *pid);
+			is_unread |= unreadable->pid == *pid;
+		/* The look's own gap says why. */
+		if (!process && is_unread)
+			continue;
 		if (!process)
 			return log_error(
 				ESRCH,

@@ -9,8 +9,8 @@
 /* Both say why if a unit or a pid does not exist. */
 int scope_open(struct snapshot *snapshot, const struct settings *settings);
 /* Once, after the first look: a pid may later be another process's. */
-int scope_take_pids(struct snapshot *snapshot, const struct task_list *tasks,
-                    const struct settings *settings);
+int scope_take_pids(struct snapshot *snapshot, const struct task_list *tasks, const struct settings *settings,
+                    int look_error);
 
 /* After each look. A process stays in scope when its parent exits. */
 void scope_mark(struct snapshot *snapshot, const struct settings *settings);

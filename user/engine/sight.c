@@ -26,21 +26,22 @@ int sight_require_privileges(void)
 static void add_unreadable(struct scanner *scanner, struct arena *arena, const struct unreadable *unreadable)
 {
 	const struct process *process = snapshot_find_process(&scanner->snapshot, unreadable->pid);
-	bool blocks = unreadable->error == -ETIMEDOUT;
+	bool is_refused = unreadable->error == -EACCES || unreadable->error == -EPERM;
 
 	if (scanner->snapshot.scoped && process && !process->in_scope)
 		return;
-	scanner_add_gap(scanner,
-	                (struct gap){blocks ? GAP_PROCESS : GAP_PRIVILEGES,
-	                             arena_printf(arena, "pid %d", unreadable->pid),
-	                             arena_printf(arena, "its threads' waits cannot be read: %s",
-	                                          strerror(-unreadable->error)),
-	                             blocks ? NULL : "run as root on the host, or with CAP_SYS_PTRACE",
-	                             unreadable->pid, .blind = true});
+	scanner_add_gap(scanner, (struct gap){is_refused ? GAP_PRIVILEGES : GAP_PROCESS,
+	                                      arena_printf(arena, "pid %d", unreadable->pid),
+	                                      arena_printf(arena, "its threads' waits cannot be read: %s",
+	                                                   strerror(-unreadable->error)),
+	                                      is_refused ? "run as root on the host, or with CAP_SYS_PTRACE"
+	                                                 : gap_remedy(unreadable->error),
+	                                      unreadable->pid, .blind = true});
 }
 
-void sight_assess(struct scanner *scanner, int look_result)
+void sight_assess(struct scanner *scanner)
 {
+	int look_result = scanner->look_error;
 	cleanup(arena_free) struct arena arena = {};
 	struct snapshot *snapshot = &scanner->snapshot;
 	bool on_host = loader_in_host_pid_namespace();
@@ -70,7 +71,7 @@ void sight_assess(struct scanner *scanner, int look_result)
 		                                      .blind = true});
 	else if (look_result < 0)
 		scanner_add_gap(scanner, (struct gap){GAP_PROCESS, "/proc", strerror(-look_result),
-		                                      "mount procfs there", .blind = true});
+		                                      gap_remedy(look_result), .blind = true});
 	vec_foreach(unreadable, &scanner->tasks.unreadable)
 		add_unreadable(scanner, &arena, unreadable);
 }

@@ -6,6 +6,5 @@
 bool sight_is_privileged(void);
 /* Says why not. */
 int sight_require_privileges(void);
-/* After a look that ended with this result: sets what the snapshot sees, and adds a gap for what
- * it does not. */
-void sight_assess(struct scanner *scanner, int look_result);
+/* After a look: sets what the snapshot sees, and adds a gap for what it does not. */
+void sight_assess(struct scanner *scanner);

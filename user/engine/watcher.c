@@ -62,6 +62,8 @@ int watcher_open(struct watcher *watcher, const struct settings *settings, const
 	bool has_libc = command_libc && catalogue_libc(scanner, command_libc);
 	int r = scanner_open(scanner, settings, SETTLE);
 
+	if (scanner->no_procfs)
+		return r;
 	vec_foreach(path, &settings->libcs)
 		r = r ?: probing_add_file(&watcher->probing, scanner, *path);
 	if (r < 0)

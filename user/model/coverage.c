@@ -47,6 +47,28 @@ void gap_add(struct arena *arena, gap_vec *gaps, struct gap gap)
 	vec_push(arena, gaps, gap);
 }
 
+const char *gap_remedy(int error)
+{
+	switch (abs(error)) {
+	case EMFILE:
+	case ENFILE:
+		return "allow hangsnoop more open files: ulimit -n, or LimitNOFILE=";
+	case EAGAIN:
+		return "let hangsnoop start a thread: raise TasksMax=, ulimit -u or ulimit -v, and have any "
+		       "seccomp filter allow clone3 or refuse it with ENOSYS";
+	case ENOMEM:
+	case ENOBUFS:
+		return "allow hangsnoop more memory: ulimit -v, or MemoryMax=";
+	case EPROTONOSUPPORT:
+		return "load the kernel's socket diagnostics: modprobe -a unix_diag tcp_diag";
+	case EPERM:
+	case EACCES:
+		return "run as root, with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH";
+	default:
+		return "run it again; if that does not help, `hangsnoop doctor` tries each source";
+	}
+}
+
 bool gaps_are_blind(const gap_vec *gaps)
 {
 	vec_foreach(gap, gaps)

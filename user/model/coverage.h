@@ -36,4 +36,6 @@ extern const char *const gap_reason_names[GAP_REASONS];
 /* Copies the gap, unless one with its reason and subject is there. Past a hundred of a reason, the rest
  * are counted in one. */
 void gap_add(struct arena *arena, gap_vec *gaps, struct gap gap);
+/* What to do about a read that failed with this errno. */
+const char *gap_remedy(int error);
 bool gaps_are_blind(const gap_vec *gaps);

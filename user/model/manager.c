@@ -48,6 +48,31 @@ void manager_index_units(struct manager *manager)
 		                 (void *)(i + 1));
 }
 
+struct gap manager_gap(struct arena *arena, const struct manager *manager)
+{
+	struct gap gap = {
+		GAP_SYSTEMD,
+		manager->is_user ? arena_printf(arena, "systemd of user %d", manager->uid) : "systemd",
+		arena_printf(arena, "it does not answer (%s), so its jobs and units cannot be seen",
+	                     strerror(manager->trouble)),
+		"see whether it is reloading or stuck: `hangsnoop check --pid 1`, `journalctl _PID=1`",
+		.blind = true};
+
+	switch (manager->trouble) {
+	case EXDEV:
+		gap.detail = "it runs outside this PID namespace, so its units' processes cannot be seen";
+		gap.remedy = "run it on the host, or with --pid=host or hostPID: true";
+		break;
+	case EACCES:
+	case EPERM:
+	case EMFILE:
+	case ENFILE:
+	case ENOMEM:
+		gap.remedy = gap_remedy(manager->trouble);
+	}
+	return gap;
+}
+
 const struct ordering *unit_find_ordering(const struct unit *unit, const char *other)
 {
 	vec_foreach(ordering, &unit->orderings)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/table.h"
+#include "model/coverage.h"
 #include "model/fact.h"
 
 struct job {
@@ -28,6 +29,7 @@ struct unit {
 	const char *name;
 	struct arena arena;
 	enum fact fact;
+	const char *id; /* its own name, where `name` is an alias; never saved */
 	const char *load_state;
 	const char *active_state;
 	const char *sub_state;
@@ -35,18 +37,23 @@ struct unit {
 	string_vec drop_ins;
 	string_vec names;
 	string_vec requires; /* and BindsTo= */
+	string_vec binds_to;
+	string_vec part_of;
+	string_vec on_failure;
 	string_vec triggered_by;
 	string_vec triggers;
 	string_vec upheld_by;
 	bool transient;
 	nsec_t state_changed;
 	nsec_t inactive_exited;
+	nsec_t inactive_entered; /* never saved */
 	nsec_t active_entered;
 	nsec_t active_exited;
 	nsec_t job_timeout;
 	nsec_t job_running_timeout;
 	nsec_t start_limit_interval;
 	int start_limit_burst;
+	bool old_start_limit; /* before systemd 230, it is set by StartLimitInterval= under [Service] */
 	VEC(struct ordering) orderings;
 
 	const char *type;
@@ -56,6 +63,7 @@ struct unit {
 	int main_pid;
 	int control_pid;
 	int restarts;
+	bool restarts_uncounted; /* by systemd, before 235: `restarts` has only those that we saw */
 	int main_code;
 	int main_status;
 	bool remain_after_exit;
@@ -104,6 +112,9 @@ struct unit *manager_find_unit(const struct manager *manager, const char *name);
 /* Moves the other units. */
 struct unit *manager_add_unit(struct manager *manager, const char *name);
 void manager_index_units(struct manager *manager);
+
+/* Why it could not be read. */
+struct gap manager_gap(struct arena *arena, const struct manager *manager);
 
 const struct ordering *unit_find_ordering(const struct unit *unit, const char *other);
 

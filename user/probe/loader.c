@@ -6,10 +6,13 @@
 #include <pthread.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/log.h"
+#include "model/coverage.h"
 #include "probe/kernel_types.h"
 
 #define HOST_PID_NAMESPACE 0xeffffffcU /* PROC_PID_INIT_INO */
+#define LOCKDOWN_FILE "/sys/kernel/security/lockdown"
 
 enum {
 	REMOVER_STACK = 128 * 1024
@@ -127,11 +130,27 @@ void loader_await_removals(void)
 	pthread_mutex_unlock(&removals_lock);
 }
 
+/* At that level the verifier pretends that the helpers for reading kernel memory do not exist. */
+static bool is_locked_down(void)
+{
+	cleanup(arena_free) struct arena arena = {};
+	char *levels;
+
+	return (file_read(&arena, LOCKDOWN_FILE, 4096, &levels, NULL) == 0 ||
+	        file_read(&arena, "/proc/1/root" LOCKDOWN_FILE, 4096, &levels, NULL) == 0) &&
+	       strstr(levels, "[confidentiality]");
+}
+
 const char *loader_remedy(int error)
 {
+	if (is_locked_down())
+		return "the kernel's lockdown forbids BPF to read its memory: boot with lockdown=integrity";
+	if (abs(error) == EMFILE || abs(error) == ENFILE || abs(error) == ENOMEM || abs(error) == EAGAIN)
+		return gap_remedy(error);
 	if (abs(error) == EPERM || abs(error) == EACCES)
 		return "run as root, or with CAP_BPF, CAP_PERFMON and CAP_SYS_ADMIN, outside any seccomp "
 		       "filter or kernel lockdown that forbids BPF";
 	return "use Linux 5.10 or later, built with CONFIG_BPF_SYSCALL, CONFIG_DEBUG_INFO_BTF and "
-	       "CONFIG_UPROBE_EVENTS; HANGSNOOP_DEBUG=1 shows the loader's log";
+	       "CONFIG_UPROBE_EVENTS, outside any seccomp filter or kernel lockdown that forbids BPF; "
+	       "HANGSNOOP_DEBUG=1 shows the loader's log";
 }

@@ -41,22 +41,32 @@ void systemd_callers_free(struct systemd_callers *callers)
 
 static int connect_to_daemon(struct systemd_callers *callers)
 {
+	cleanup(arena_free) struct arena arena = {};
 	int r;
 
 	if (sd_bus_is_open(callers->bus) > 0)
 		return 0;
 	callers->bus = sd_bus_close_unref(callers->bus);
-	r = sd_bus_open_system(&callers->bus);
+	r = sd_bus_new(&callers->bus);
+	if (r >= 0)
+		r = sd_bus_set_address(callers->bus,
+		                       arena_printf(&arena, "unix:path=%s",
+		                                    systemd_run_path(&arena, "dbus/system_bus_socket")));
+	if (r >= 0)
+		r = sd_bus_set_bus_client(callers->bus, true);
+	if (r >= 0)
+		r = sd_bus_start(callers->bus);
 	return r < 0 ? r : sd_bus_attach_event(callers->bus, callers->loop, SD_EVENT_PRIORITY_IMPORTANT);
 }
 
 /* Connecting would start a daemon that is not running. */
 void systemd_callers_prepare(struct systemd_callers *callers)
 {
+	cleanup(arena_free) struct arena arena = {};
 	struct stat status;
 
-	if (lstat("/run/systemd/units/invocation:dbus.service", &status) == 0 ||
-	    lstat("/run/systemd/units/invocation:dbus-broker.service", &status) == 0)
+	if (lstat(systemd_run_path(&arena, "systemd/units/invocation:dbus.service"), &status) == 0 ||
+	    lstat(systemd_run_path(&arena, "systemd/units/invocation:dbus-broker.service"), &status) == 0)
 		connect_to_daemon(callers);
 }
 

@@ -17,6 +17,7 @@ static int on_message(sd_bus_message *message, void *context, sd_bus_error *erro
 
 static int connect_to_manager(struct systemd_link *link)
 {
+	cleanup(arena_free) struct arena arena = {};
 	int r;
 
 	if (sd_bus_is_open(link->bus) > 0)
@@ -24,7 +25,8 @@ static int connect_to_manager(struct systemd_link *link)
 	systemd_link_close(link);
 	r = sd_bus_new(&link->bus);
 	if (r >= 0)
-		r = sd_bus_set_address(link->bus, "unix:path=" SYSTEM_MANAGER_SOCKET);
+		r = sd_bus_set_address(link->bus, arena_printf(&arena, "unix:path=%s",
+		                                               systemd_run_path(&arena, "systemd/private")));
 	if (r >= 0)
 		r = sd_bus_set_method_call_timeout(link->bus, UINT64_MAX);
 	if (r >= 0)

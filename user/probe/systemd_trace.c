@@ -192,8 +192,7 @@ static int on_file(sd_event_source *source unused, const struct inotify_event *e
 {
 	struct systemd_trace *trace = context;
 
-	if (event->mask & IN_Q_OVERFLOW ||
-	    (event->len && text_is(event->name, path_name(SYSTEM_MANAGER_SOCKET))))
+	if (event->mask & IN_Q_OVERFLOW || (event->len && text_is(event->name, "private")))
 		trace->manager_is_new = true;
 	return 0;
 }
@@ -276,6 +275,7 @@ static void *run(void *context)
 
 static int start_thread(struct systemd_trace *trace)
 {
+	cleanup(arena_free) struct arena arena = {};
 	int r = trace->stop_fd < 0 ? -errno : sd_event_new(&trace->loop);
 
 	trace->link.loop = trace->loop;
@@ -286,7 +286,8 @@ static int start_thread(struct systemd_trace *trace)
 		return r;
 	/* Signals need no such notice: their connection breaks. */
 	if (trace->use_uprobes) {
-		r = sd_event_add_inotify(trace->loop, NULL, "/run/systemd", IN_CREATE, on_file, trace);
+		r = sd_event_add_inotify(trace->loop, NULL, systemd_run_path(&arena, "systemd"), IN_CREATE,
+		                         on_file, trace);
 		trace->use_uprobes = r >= 0;
 		if (r < 0)
 			snprintf(trace->status.why_no_probes, sizeof(trace->status.why_no_probes),

@@ -1,0 +1,8 @@
+/* Whether /proc can be used. Its numbers are those of the PID namespace that mounted it, so in another
+ * namespace they lead to the wrong processes. */
+#pragma once
+
+#include "model/coverage.h"
+
+/* NULL if /proc is of our own PID namespace. */
+const struct gap *procfs_gap(void);
