@@ -8,8 +8,12 @@
 #include "task_record.h"
 
 enum {
-	MOST_TIMERS = 8
+	MOST_TIMERS = 8 /* of one process */
 };
+
+/* User space resets the count before each look. */
+struct timer_record timers[MOST_TIMER_RECORDS];
+__u32 timer_count;
 
 /* On CLOCK_MONOTONIC, or 0 if it is not armed. */
 static __always_inline __s64 expiry(struct hrtimer *timer)
@@ -33,22 +37,25 @@ static __always_inline void read_timers(struct signal_struct *signal, struct tas
 	void *link = head;
 
 	record->alarm_at = expiry(&signal->real_timer);
-	record->alarm_repeats = BPF_CORE_READ(signal, it_real_incr) != 0;
-	for (int i = 0; i < MOST_TIMERS; i++) {
+	record->alarm_interval = BPF_CORE_READ(signal, it_real_incr);
+	for (int i = 0; i <= MOST_TIMERS; i++) {
+		__u32 slot = timer_count;
 		struct k_itimer *timer;
-		__s64 at;
 		int clock;
 
 		if (bpf_probe_read_kernel(&link, sizeof(link), link) || !link || link == head)
+			return;
+		if (i == MOST_TIMERS || slot >= MOST_TIMER_RECORDS)
 			break;
 		timer = link - link_offset;
 		/* Clocks of CPU time, which are negative or 2 or 3, stand still in a blocked process. */
 		clock = BPF_CORE_READ(timer, it_clock);
-		at = clock < 0 || clock == 2 || clock == 3 ? 0 : expiry(&timer->it.real.timer);
-		if (!at || (record->timer_at && record->timer_at < at))
+		if (clock < 0 || clock == 2 || clock == 3)
 			continue;
-		record->timer_at = at;
-		record->timer_id = BPF_CORE_READ(timer, it_id);
-		record->timer_repeats = BPF_CORE_READ(timer, it_interval) != 0;
+		timers[slot] = (struct timer_record){record->pid, BPF_CORE_READ(timer, it_id),
+		                                     expiry(&timer->it.real.timer),
+		                                     BPF_CORE_READ(timer, it_interval)};
+		timer_count = slot + (timers[slot].at || timers[slot].interval);
 	}
+	record->has_unread_timers = true;
 }

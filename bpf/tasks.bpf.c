@@ -1,4 +1,5 @@
-/* Writes a task_record for every user thread. It runs only while it is being read. */
+/* Writes a task_record for every user thread, and counts the references to an open file. Both programs run
+ * only when user space asks. */
 #include "vmlinux.h"
 
 #include <bpf/bpf_core_read.h>
@@ -14,6 +15,7 @@ enum {
 	STATE_INTERRUPTIBLE = 1,
 	STATE_STOPPED_OR_TRACED = 4 | 8,
 	STATE_FROZEN = 0x8000,
+	FLAG_FROZEN = 0x10000, /* before Linux 6.1 */
 	USER_CODE_64 = 0x33,
 	USER_CODE_32 = 0x23,
 	USER_DATA = 0x2b,
@@ -23,6 +25,7 @@ enum {
 	CALL_RECVFROM = 45,
 	CALL_RECVMSG = 47,
 	FILE_TYPE = 0170000,
+	FILE_TYPE_PIPE = 0010000,
 	FILE_TYPE_SOCKET = 0140000,
 };
 #define NO_TIMEOUT 0x7fffffffffffffffL
@@ -33,9 +36,14 @@ __u64 own_arrival;
 __u32 own_level;
 __u32 registers_offset;
 
+struct open_file_record open_file;
+
 static __always_inline __u64 last_arrival(struct task_struct *task)
 {
-	return bpf_core_field_exists(task->sched_info) ? BPF_CORE_READ(task, sched_info.last_arrival) : 0;
+	/* Without CONFIG_SCHED_INFO the struct is still there, but empty. */
+	return bpf_core_field_exists(task->sched_info.last_arrival)
+	               ? BPF_CORE_READ(task, sched_info.last_arrival)
+	               : 0;
 }
 
 /* The user registers lie at the top of the kernel stack, whose size and padding depend on the build. */
@@ -66,14 +74,24 @@ static __always_inline int number_at(struct pid *pid, __u64 level)
 	return BPF_CORE_READ(upid, nr);
 }
 
+/* 0 if its process is outside our PID namespace. */
+static __always_inline int visible_pid(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
+
+	return BPF_CORE_READ(pid, level) < own_level ? 0 : number_at(pid, own_level);
+}
+
 static __always_inline void read_ids(struct task_struct *task, struct task_record *record)
 {
-	struct pid *own, *leader, *parent;
+	struct pid *own, *leader;
 	__u32 level = task->thread_pid->level;
 
 	record->ns_tid = record->tid = task->pid;
 	record->ns_pid = record->pid = task->tgid;
 	record->parent = task->real_parent->tgid;
+	if (task->ptrace)
+		record->tracer = visible_pid(BPF_CORE_READ(task, parent));
 	if (!level)
 		return;
 	own = BPF_CORE_READ(task, thread_pid);
@@ -83,13 +101,12 @@ static __always_inline void read_ids(struct task_struct *task, struct task_recor
 	record->namespace_depth = level - own_level;
 	if (!own_level)
 		return;
-	parent = BPF_CORE_READ(task, real_parent, group_leader, thread_pid);
 	record->tid = number_at(own, own_level);
 	record->pid = number_at(leader, own_level);
-	record->parent = BPF_CORE_READ(parent, level) < own_level ? 0 : number_at(parent, own_level);
+	record->parent = visible_pid(BPF_CORE_READ(task, real_parent));
 }
 
-static __always_inline enum task_state read_state(struct task_struct *task)
+static __always_inline enum task_state read_state(struct task_struct *task, struct task_record *record)
 {
 	__u32 state;
 
@@ -97,6 +114,7 @@ static __always_inline enum task_state read_state(struct task_struct *task)
 		state = task->__state;
 	else
 		state = BPF_CORE_READ((struct task_struct___5_13 *)task, state);
+	record->is_frozen = (state & STATE_FROZEN) != 0;
 	if (task->exit_state)
 		return TASK_IS_DEAD;
 	if (state & (STATE_STOPPED_OR_TRACED | STATE_FROZEN))
@@ -104,18 +122,31 @@ static __always_inline enum task_state read_state(struct task_struct *task)
 	return !state ? TASK_IS_RUNNING : state & STATE_INTERRUPTIBLE ? TASK_IS_WAITING : TASK_IS_BLOCKED;
 }
 
+static __always_inline struct file *file_at(struct files_struct *files, __u32 fd)
+{
+	struct fdtable *table = BPF_CORE_READ(files, fdt);
+	struct file *file = NULL;
+
+	if (fd < BPF_CORE_READ(table, max_fds))
+		bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + fd);
+	return file;
+}
+
 static __always_inline bool has_receive_timeout(struct task_struct *task, __u32 fd)
 {
-	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
+	struct file *file = file_at(BPF_CORE_READ(task, files), fd);
 	struct socket *socket;
-	struct file *file;
 
-	if (fd >= BPF_CORE_READ(table, max_fds) ||
-	    bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + fd) ||
-	    (BPF_CORE_READ(file, f_inode, i_mode) & FILE_TYPE) != FILE_TYPE_SOCKET)
+	if ((BPF_CORE_READ(file, f_inode, i_mode) & FILE_TYPE) != FILE_TYPE_SOCKET)
 		return false;
 	socket = BPF_CORE_READ(file, private_data);
 	return BPF_CORE_READ(socket, sk, sk_rcvtimeo) != NO_TIMEOUT;
+}
+
+static __always_inline bool is_in_freezer(struct task_struct *task)
+{
+	return (bpf_core_field_exists(task->frozen) && BPF_CORE_READ_BITFIELD_PROBED(task, frozen)) ||
+	       (!bpf_core_field_exists(task->__state) && task->flags & FLAG_FROZEN);
 }
 
 static __always_inline void read_registers(struct task_struct *task, struct task_record *record)
@@ -128,12 +159,14 @@ static __always_inline void read_registers(struct task_struct *task, struct task
 	registers_in_dwarf_order(record->registers, &from);
 	record->registers_known = (1 << 17) - 1;
 	record->is_32_bit = (__u16)from.cs == USER_CODE_32;
-	if (record->state == TASK_IS_STOPPED || (int)from.orig_ax < 0)
+	if ((record->state == TASK_IS_STOPPED && !record->is_frozen) || (int)from.orig_ax < 0)
 		return;
-	/* Asleep after its call has returned: a freezer holds it. */
+	/* Asleep after its call has returned: most often a freezer holds it. */
 	if ((long)from.ax != NO_SUCH_CALL) {
 		record->state = TASK_IS_STOPPED;
-		return;
+		record->is_frozen |= is_in_freezer(task);
+		if (!record->is_frozen)
+			return;
 	}
 	record->syscall = (int)from.orig_ax;
 	if (record->syscall == CALL_READ || record->syscall == CALL_READV ||
@@ -158,13 +191,39 @@ int list_tasks(struct bpf_iter__task *context)
 	record.execs = task->self_exec_id;
 	record.switches = task->nvcsw + task->nivcsw;
 	record.last_arrival = last_arrival(task);
-	record.state = read_state(task);
+	record.state = read_state(task, &record);
 	bpf_core_read(record.name, sizeof(record.name), &task->comm);
 	read_ids(task, &record);
 	if (record.state != TASK_IS_RUNNING && record.state != TASK_IS_DEAD)
 		read_registers(task, &record);
-	if (record.tid == record.pid)
-		read_timers(BPF_CORE_READ(task, signal), &record);
+	record.files = (__u64)BPF_CORE_READ(task, files);
+	if (record.tid == record.pid) {
+		struct signal_struct *signal = BPF_CORE_READ(task, signal);
+
+		record.table_size = BPF_CORE_READ(task, files, fdt, max_fds);
+		record.is_subreaper = BPF_CORE_READ_BITFIELD_PROBED(signal, is_child_subreaper);
+		read_timers(signal, &record);
+	}
 	bpf_seq_write(context->meta->seq, &record, sizeof(record));
+	return 0;
+}
+
+/* Never attached. Its arguments are a task_record's `files`, and a descriptor. */
+SEC("raw_tp")
+int count_references(__u64 *arguments)
+{
+	struct files_struct *files = (void *)arguments[0];
+	struct file *file = file_at(files, arguments[1]);
+	struct pipe_inode_info *pipe = BPF_CORE_READ(file, private_data);
+	bool is_pipe = (BPF_CORE_READ(file, f_inode, i_mode) & FILE_TYPE) == FILE_TYPE_PIPE;
+
+	open_file.address = (__u64)file;
+	if (bpf_core_field_exists(file->f_count))
+		open_file.references = BPF_CORE_READ(file, f_count.counter);
+	else
+		open_file.references = BPF_CORE_READ((struct file___6_13 *)file, f_ref.refcnt.counter) + 1;
+	open_file.readers = is_pipe ? BPF_CORE_READ(pipe, readers) : 0;
+	open_file.writers = is_pipe ? BPF_CORE_READ(pipe, writers) : 0;
+	open_file.table_users = BPF_CORE_READ(files, count.counter);
 	return 0;
 }

@@ -44,12 +44,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	cleanup(arena_free) struct arena arena = {};
 	const char *text = arena_strndup(&arena, size ? (const char *)data : "", size);
+	struct timer_signal timer;
 	struct file_lock lock;
 
 	try_task(text);
 	try_maps(&arena, text);
 	try_cgroup(&arena, text);
-	proc_parse_timer_signal(text, 0);
+	for (const char *entry = text; (entry = proc_parse_timer(entry, &timer));)
+		if (timer.signal < 0 || timer.signal > 64)
+			abort();
 	for (const char *line = text; (line = proc_field(line, "lock:"));)
 		if (proc_parse_lock(line, &lock) && lock.whole_file && lock.per_process)
 			abort();

@@ -11,11 +11,16 @@ static void a_clock_id_is_not_taken_for_a_timer_id(unused void **state)
 	static const char timers[] = "ID: 2\nsignal: 10/0\nnotify: signal/pid.7\nClockID: 0\n"
 				     "ID: 1\nsignal: 12/0\nnotify: none/pid.7\nClockID: 1\n"
 				     "ID: 0\nsignal: 14/0\nnotify: signal/pid.7\nClockID: 3\n";
+	static const struct timer_signal wanted[] = {{2, 10}, {1, 0}, {0, 14}};
+	const char *entry = timers;
+	struct timer_signal timer;
 
-	assert_int_equal(proc_parse_timer_signal(timers, 0), 14);
-	assert_int_equal(proc_parse_timer_signal(timers, 1), 0);
-	assert_int_equal(proc_parse_timer_signal(timers, 2), 10);
-	assert_int_equal(proc_parse_timer_signal(timers, 3), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
+		entry = proc_parse_timer(entry, &timer);
+		assert_non_null(entry);
+		assert_memory_equal(&timer, &wanted[i], sizeof(timer));
+	}
+	assert_null(proc_parse_timer(entry, &timer));
 }
 
 static void a_lock_is_read_from_its_own_line(unused void **state)

@@ -65,10 +65,10 @@ static void make_sample(struct sample *sample, unsigned seed)
 static bool is_held(const struct sample *sample, unsigned i, node_set set, enum level level)
 {
 	const struct node *node = &sample->nodes[i];
-	bool loose = node->loosely && (level == LEVEL_LOOSE || level == LEVEL_HOPEFUL);
+	bool loose = node->loosely && level >= LEVEL_LOOSE;
 	node_set needs = sample->needs[i];
 
-	if (node->unsearched && level != LEVEL_HOPEFUL)
+	if (node->unsearched && level < LEVEL_HOPEFUL)
 		return false;
 	if (node->guessed && level == LEVEL_PROVEN)
 		return false;
@@ -76,7 +76,7 @@ static bool is_held(const struct sample *sample, unsigned i, node_set set, enum 
 		return false;
 	if (node->needs_all || loose)
 		return node->dead_end || needs & set;
-	return (node->dead_end || needs) && !(needs & ~set);
+	return (node->dead_end || needs || (node->unsearched && level == LEVEL_WORST)) && !(needs & ~set);
 }
 
 static bool holds_itself(const struct sample *sample, node_set set, enum level level, bool with_provisos)

@@ -11,11 +11,18 @@ struct expansion {
 	expander expand;
 };
 
+struct node *analysis_find_node(const struct analysis *analysis, enum party_type type, const uint64_t key[3])
+{
+	const uint64_t typed_key[] = {type, key[0], key[1], key[2]};
+
+	return table_get(&analysis->nodes_by_key, typed_key, sizeof(typed_key));
+}
+
 struct node *analysis_node(struct analysis *analysis, const uint64_t key[3], const struct node *template,
                            expander expand)
 {
 	const uint64_t typed_key[] = {template->type, key[0], key[1], key[2]};
-	struct node *node = table_get(&analysis->nodes_by_key, typed_key, sizeof(typed_key));
+	struct node *node = analysis_find_node(analysis, template->type, key);
 
 	if (node)
 		return node;
@@ -150,9 +157,19 @@ const struct unit *analysis_unit(struct analysis *analysis, const struct manager
 	               : NULL;
 }
 
+bool analysis_can_ask(const struct analysis *analysis, int revision)
+{
+	return analysis->snapshot->revision >= revision;
+}
+
+struct relatives *analysis_peek_relatives(const struct analysis *analysis, const struct process *process)
+{
+	return &analysis->relatives[process - analysis->snapshot->processes.items];
+}
+
 struct relatives *analysis_relatives(struct analysis *analysis, const struct process *process)
 {
-	struct relatives *relatives = &analysis->relatives[process - analysis->snapshot->processes.items];
+	struct relatives *relatives = analysis_peek_relatives(analysis, process);
 
 	if (!relatives->consulted)
 		vec_push(analysis->arena, &analysis->conclusion->consulted, process->pid);

@@ -8,6 +8,7 @@ typedef VEC(const struct process *) process_vec;
 
 struct relatives {
 	process_vec children;
+	process_vec tracees;
 	bool in_job; /* a job waits for it, or for an ancestor */
 	bool consulted;
 	bool has_stuck_child;
@@ -17,6 +18,9 @@ struct relatives {
 	struct table children_by_number;
 	struct table descriptors_by_inode; /* and by whether it is a pipe's write end */
 	struct libc_users *libc_users;
+	struct timers *timers;
+	bool child_is_judged;
+	bool has_child_due;
 	bool leak_is_judged;
 	bool has_leaked;
 };
@@ -42,6 +46,8 @@ typedef void (*expander)(struct analysis *analysis, struct node *node);
 /* Finds the node with this key, or adds a copy of the template, to be expanded later. */
 struct node *analysis_node(struct analysis *analysis, const uint64_t key[3], const struct node *template,
                            expander expand);
+/* NULL if there is none yet. */
+struct node *analysis_find_node(const struct analysis *analysis, enum party_type type, const uint64_t key[3]);
 /* Past a limit on edges, the nodes that are left count as able to move, and that is a gap. */
 void analysis_expand(struct analysis *analysis);
 bool analysis_is_cut_short(const struct analysis *analysis);
@@ -63,6 +69,11 @@ bool analysis_has_jobs(struct analysis *analysis, const struct manager *manager)
 const struct unit *analysis_unit(struct analysis *analysis, const struct manager *manager, const char *name);
 void analysis_gap(struct analysis *analysis, struct gap gap);
 
+/* Whether the snapshot can have what was first collected in this revision. */
+bool analysis_can_ask(const struct analysis *analysis, int revision);
+
+/* This does not count the process as consulted, which would put it into the evidence. */
+struct relatives *analysis_peek_relatives(const struct analysis *analysis, const struct process *process);
 /* Both count the process as consulted. */
 struct relatives *analysis_relatives(struct analysis *analysis, const struct process *process);
 const struct process *analysis_process(struct analysis *analysis, int pid);

@@ -1,19 +1,42 @@
 /* Grows the graph from the waits in scope, solves it, and tells what is stuck. */
-#include "analyze/holders.h"
+#include "analyze/handlers.h"
+#include "analyze/holder_search.h"
 #include "analyze/malloc_trace.h"
 #include "analyze/solve.h"
 #include "analyze/unit_health.h"
 #include "analyze/waits.h"
 #include "base/text.h"
 
-/* Of victims outside the scope. Each costs a pass over the graph. */
 enum {
-	MOST_GENERATIONS = 16
+	MOST_GENERATIONS = 16, /* of victims outside the scope; each costs a pass over the graph */
+	LONG_SLEEP = 10        /* times as long as a wait takes to settle */
 };
 
-static struct relatives *relatives_of(struct analysis *analysis, const struct process *process)
+/* /proc names the tracer's thread, which is nearly always its first. */
+static const struct process *find_tracer(const struct snapshot *snapshot, int tid)
 {
-	return &analysis->relatives[process - analysis->snapshot->processes.items];
+	const struct process *tracer = snapshot_find_process(snapshot, tid);
+
+	for (size_t i = 0; !tracer && i < snapshot->processes.count; i++)
+		if (process_find_thread(&snapshot->processes.items[i], tid))
+			tracer = &snapshot->processes.items[i];
+	return tracer;
+}
+
+static void index_tracers(struct analysis *analysis, const struct process *process)
+{
+	int last = 0;
+
+	vec_foreach(thread, &process->threads) {
+		const struct process *tracer = thread->tracer && thread->tracer != last
+		                                       ? find_tracer(analysis->snapshot, thread->tracer)
+		                                       : NULL;
+
+		if (tracer)
+			vec_push(analysis->arena, &analysis_peek_relatives(analysis, tracer)->tracees,
+			         process);
+		last = thread->tracer ?: last;
+	}
 }
 
 static void index_children(struct analysis *analysis)
@@ -25,7 +48,9 @@ static void index_children(struct analysis *analysis)
 
 		/* A parent that is younger has a pid that was used again during the look. */
 		if (parent && parent != process && parent->start <= process->start)
-			vec_push(analysis->arena, &relatives_of(analysis, parent)->children, process);
+			vec_push(analysis->arena, &analysis_peek_relatives(analysis, parent)->children,
+			         process);
+		index_tracers(analysis, process);
 	}
 }
 
@@ -81,14 +106,43 @@ static void seed_jobs(struct analysis *analysis, const struct manager *manager)
 	verdict->jobs += (int)manager->jobs.count;
 }
 
-/* Daemons idle in the other waits. On a whole host, those are followed only when something leads to them. */
-static bool can_start_a_chain(const struct analysis *analysis, const struct wait *wait)
+/* Daemons idle in these waits. On a whole host, one is followed when something leads to it; or once it has
+ * slept for a while, if it has few descriptors and so is no server. */
+static bool can_start_a_chain(const struct analysis *analysis, const struct process *process,
+                              const struct thread *thread)
 {
-	if (wait->kind == WAIT_POLL)
-		return wait->value == 1 || analysis->snapshot->scoped;
-	if (wait->kind == WAIT_SIGNAL || wait->kind == WAIT_SELECT || wait->kind == WAIT_EPOLL)
-		return analysis->snapshot->scoped;
-	return wait->kind != WAIT_EVENTS;
+	const struct snapshot *snapshot = analysis->snapshot;
+	const struct wait *wait = &thread->wait;
+
+	if (wait->kind == WAIT_EVENTS)
+		return false;
+	if (snapshot->scoped || (wait->kind == WAIT_POLL && wait->value == 1))
+		return true;
+	if (!wait_is_polling(wait))
+		return wait->kind != WAIT_SIGNAL;
+	return analysis_can_ask(analysis, REVISION_RESCUERS) && process_live_threads(process) == 1 &&
+	       !process_has_many_descriptors(process) &&
+	       thread->since <= analysis->now - LONG_SLEEP * snapshot->settle;
+}
+
+/* A freezer takes each thread out of its wait until the thaw. On a whole host a paused container is no news,
+ * unless it was waiting for a lock. */
+static void note_frozen(struct analysis *analysis, const struct process *process, const struct thread *thread)
+{
+	enum wait_kind kind = thread->frozen_in;
+
+	if (kind != WAIT_LOCK && (!analysis->snapshot->scoped || kind == WAIT_NONE || kind == WAIT_TIMEOUT ||
+	                          kind == WAIT_IDLE || kind == WAIT_EVENTS))
+		return;
+	analysis_relatives(analysis, process);
+	analysis_gap(
+		analysis,
+		(struct gap){
+			GAP_PROCESS,
+			arena_printf(analysis->arena, "pid %d (%s)", process->pid, process->name),
+			"it was frozen in the middle of a wait, which cannot be judged until it is thawed",
+			"thaw it (systemctl thaw, docker unpause) and run this again", process->pid,
+			.blind = true});
 }
 
 static void note_libc_gap(struct analysis *analysis, const struct process *process)
@@ -127,9 +181,13 @@ static void seed_process(struct analysis *analysis, const struct process *proces
 		fork_leak_node(analysis, process);
 		note_libc_gap(analysis, process);
 	}
-	vec_foreach(thread, &process->threads)
-		if (thread_is_followed(process, thread) && can_start_a_chain(analysis, &thread->wait))
+	vec_foreach(thread, &process->threads) {
+		if (thread_is_followed(process, thread) && can_start_a_chain(analysis, process, thread))
 			thread_node(analysis, process, thread);
+		else if (process_ticks(process))
+			thread_seek_wait(analysis, process, thread);
+		note_frozen(analysis, process, thread);
+	}
 }
 
 static void grow_and_solve(struct analysis *analysis)
@@ -142,9 +200,9 @@ static void seed_parent(struct analysis *analysis, const struct process *process
 {
 	const struct process *parent = analysis_process(analysis, process->parent);
 
-	if (!parent || relatives_of(analysis, parent)->has_stuck_child)
+	if (!parent || analysis_peek_relatives(analysis, parent)->has_stuck_child)
 		return;
-	relatives_of(analysis, parent)->has_stuck_child = true;
+	analysis_peek_relatives(analysis, parent)->has_stuck_child = true;
 	vec_foreach(thread, &parent->threads)
 		if (thread->wait.kind == WAIT_CHILD || thread->wait.kind == WAIT_SIGNAL ||
 		    thread->wait.kind == WAIT_READ || thread->wait.kind == WAIT_POLL)
@@ -161,7 +219,7 @@ static bool seed_victims(struct analysis *analysis)
 	for (size_t i = 0; i < known; i++) {
 		const struct node *node = analysis->nodes.items[i];
 
-		if (!node->stuck[LEVEL_LOOSE])
+		if (!node->stuck[LEVEL_LOOSE] || node->is_family)
 			continue;
 		job_is_stuck |= node->job != NULL;
 		if (node->process)
@@ -209,7 +267,10 @@ struct conclusion analyze(const struct snapshot *snapshot)
 	analysis.reached = analysis.nodes.count;
 	for (int i = 0; i < MOST_GENERATIONS && seed_victims(&analysis); i++)
 		grow_and_solve(&analysis);
-	holders_finish_search(&analysis);
+	if (holder_search_seed(&analysis))
+		grow_and_solve(&analysis);
+	handlers_finish_search(&analysis);
+	holder_search_continue(&analysis);
 	stories_tell(&analysis);
 	malloc_trace_find_risks(&analysis);
 	units_examine(&analysis);

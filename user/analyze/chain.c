@@ -1,5 +1,6 @@
 /* Turns a root and all that waits for it into links: the cause in the order of its waits, then the victims,
  * with those that are alike as one. */
+#include "analyze/doubts.h"
 #include "analyze/party.h"
 #include "analyze/story.h"
 #include "base/text.h"
@@ -117,7 +118,8 @@ static void add_edge(struct builder *builder, const struct node *from, const str
 		return;
 	table_set(analysis->arena, &builder->told, pair, sizeof(pair), builder);
 	link = (struct link){party_of_node(analysis, from), party_of_node(analysis, to), .victim = victim,
-	                     .guessed = from->guessed || (from->loosely && !from->stuck[LEVEL_SUSPECTED])};
+	                     .guessed = from->guessed || (from->loosely && !from->stuck[LEVEL_SUSPECTED]) ||
+	                                doubts_of_node(analysis, from)};
 	if (from->type == PARTY_PROCESS && link.to.type == PARTY_PROCESS)
 		return;
 	link.why = arena_printf(analysis->arena, edge->why,
@@ -193,7 +195,7 @@ static void add_victims(struct builder *builder)
 		vec_foreach(item, &node->waiters) {
 			struct node *waiter = *item;
 
-			if (!waiter->stuck[LEVEL_LOOSE] || waiter->root ||
+			if (!waiter->stuck[LEVEL_LOOSE] || waiter->root || waiter->is_family ||
 			    table_get_number(&builder->reached, waiter->index))
 				continue;
 			if (!may_go_beyond(builder, node))

@@ -46,6 +46,56 @@ static const struct table *children_by_number(struct analysis *analysis, const s
 	return &relatives->children_by_number;
 }
 
+/* The orphans of all its descendants become its own children. */
+static bool may_adopt(const struct analysis *analysis, const struct process *process)
+{
+	return process->is_subreaper || process->ns_pid == 1 || !analysis->snapshot->sees_timers;
+}
+
+static struct node *family_node(struct analysis *analysis, const struct process *process, bool whole);
+
+static void add_family(struct analysis *analysis, struct node *node, bool whole)
+{
+	vec_foreach(child, &analysis_relatives(analysis, node->process)->children) {
+		struct node *below = whole ? family_node(analysis, *child, true) : NULL;
+
+		if (process_live_thread(*child))
+			analysis_edge(analysis, node, process_node(analysis, *child), "has the child %s");
+		if (below)
+			analysis_edge(analysis, node, below, "has the descendants of %s");
+	}
+}
+
+static void expand_children(struct analysis *analysis, struct node *node)
+{
+	add_family(analysis, node, false);
+}
+
+static void expand_descendants(struct analysis *analysis, struct node *node)
+{
+	add_family(analysis, node, true);
+}
+
+/* It can move if one of the process's children can, or any of its descendants. NULL if it has none. */
+static struct node *family_node(struct analysis *analysis, const struct process *process, bool whole)
+{
+	vec_foreach(child, &analysis_peek_relatives(analysis, process)->children)
+		if (process_live_thread(*child))
+			return analysis_node(
+				analysis, (uint64_t[3]){process->pid, 1 + whole},
+				&(struct node){.type = PARTY_PROCESS, .process = process, .is_family = true},
+				whole ? expand_descendants : expand_children);
+	return NULL;
+}
+
+void family_proviso(struct analysis *analysis, struct node *from, const struct process *process)
+{
+	struct node *family = family_node(analysis, process, may_adopt(analysis, process));
+
+	if (family)
+		vec_push(analysis->arena, &from->edges, (struct edge){family, NULL, true});
+}
+
 void child_wait(struct analysis *analysis, struct node *node)
 {
 	const struct relatives *relatives = analysis_relatives(analysis, node->process);
@@ -66,6 +116,13 @@ void child_wait(struct analysis *analysis, struct node *node)
 	}
 	if (relatives->in_job && node->edges.count > 1)
 		set_background_aside(analysis, node);
+	/* wait() also returns at each stop of a process that is being traced, whoever its parent is. */
+	vec_foreach(tracee, &relatives->tracees)
+		if ((*tracee)->parent != node->process->pid && (!wanted || table_get_number(by_number, 0)))
+			analysis_edge(analysis, node, process_node(analysis, *tracee), "traces %s");
+	if (!wanted && node->edges.count && may_adopt(analysis, node->process) &&
+	    analysis_can_ask(analysis, REVISION_RESCUERS))
+		family_proviso(analysis, node, node->process);
 }
 
 bool child_wait_by_signal(struct analysis *analysis, struct node *node)

@@ -25,9 +25,9 @@ void descriptor_wait(struct analysis *analysis, struct node *node)
 		return;
 	node->can_move = !thread->awaited.count;
 	vec_foreach(awaited, &thread->awaited)
-		node->can_move |= !follow(analysis, node, awaited);
+		node->can_move |= !awaited->is_ready && !follow(analysis, node, awaited);
 	/* An event loop in a job's command may well be waiting for a child, among other things. */
-	if (node->can_move && kind != WAIT_READ && kind != WAIT_WRITE &&
+	if (node->can_move && wait_is_polling(&thread->wait) &&
 	    analysis_relatives(analysis, node->process)->in_job) {
 		node->loosely = true;
 		if (!node->by_signal)

@@ -1,7 +1,6 @@
 /* When a hang ends by itself: at the earliest deadline that kills one of its members or gives up on it. */
-#include <signal.h>
-
 #include "analyze/story.h"
+#include "analyze/timers.h"
 #include "analyze/waits.h"
 #include "base/text.h"
 
@@ -27,21 +26,18 @@ static void note_deadline(struct ending *ending, nsec_t start, nsec_t length)
 		ending->at = start + length;
 }
 
-static void note_timer(struct ending *ending, const struct node *node, nsec_t at, int signal)
+/* A handler that goes off while its process waits for a child is there to kill that child. */
+static void note_timers(struct ending *ending, const struct node *node)
 {
-	const struct signals *signals = &node->process->signals;
+	const struct timers *timers = process_timers(ending->analysis, node->process);
 	enum wait_kind kind = node->thread ? node->thread->wait.kind : WAIT_NONE;
 
-	if (!at || signal < 1 || signal > 64 || signals->ignored & SIGNAL_BIT(signal))
-		return;
-	if (signals_catch(signals, signal) && (kind == WAIT_CHILD || kind == WAIT_SIGNAL))
-		note_deadline(ending, at, 1);
-	else if (signals->blocked & SIGNAL_BIT(signal))
-		ending->unknown |= process_live_threads(node->process) > 1;
-	else if (signals_catch(signals, signal))
-		ending->unknown = true;
-	else if (signal != SIGCHLD && signal != SIGURG && signal != SIGWINCH && signal != SIGCONT)
-		note_deadline(ending, at, 1);
+	if (timers->kills_at)
+		note_deadline(ending, timers->kills_at, 1);
+	if (timers->handled_at && !timers->repeats && (kind == WAIT_CHILD || kind == WAIT_SIGNAL))
+		note_deadline(ending, timers->handled_at, 1);
+	ending->unknown |= timers->handled_at || timers->may_be_handled || timers->may_kill ||
+	                   (node->thread && thread_timerfd_at(ending->analysis, node->process, node->thread));
 }
 
 static void note_thread(struct ending *ending, const struct node *node)
@@ -50,8 +46,7 @@ static void note_thread(struct ending *ending, const struct node *node)
 
 	ending->unknown |=
 		!ending->analysis->snapshot->sees_timers || !analysis_has_signals(ending->analysis, process);
-	note_timer(ending, node, process->alarm.at, SIGALRM);
-	note_timer(ending, node, process->timer.at, process->signals.timer_signal);
+	note_timers(ending, node);
 	/* A command in the background may be a watchdog. */
 	vec_foreach(edge, &node->edges)
 		ending->unknown |=
@@ -119,7 +114,9 @@ static void note_node(struct ending *ending, const struct node *node)
 	/* A leak may have no waiter yet, and still ends with its process. */
 	if (node->type == PARTY_THREAD || (node->dead_end && node->kind == KIND_FORK_LOCK_LEAK))
 		note_thread(ending, node);
-	ending->unknown |= node->unit && !unit;
+	ending->unknown |= node->may_end || (node->unit && !unit);
+	if (node->ends_at)
+		note_deadline(ending, node->ends_at, 1);
 	if (unit && (!node->job || !node->job->blockers.count))
 		note_unit(ending, node, unit);
 	if (unit && node->job)
@@ -178,7 +175,8 @@ static void note_culprit(struct ending *ending, const struct process *culprit)
 
 void ends_work_out(struct analysis *analysis, struct story *story)
 {
-	struct ending ending = {.analysis = analysis, .story = story, .unknown = story->lacks_victims};
+	struct ending ending = {
+		.analysis = analysis, .story = story, .unknown = story->lacks_victims || story->doubt};
 
 	vec_foreach(node, &story->cause) {
 		note_node(&ending, *node);
@@ -186,6 +184,10 @@ void ends_work_out(struct analysis *analysis, struct story *story)
 		    (*node == story->lead || (story->lead->job && (*node)->type == PARTY_THREAD)))
 			note_culprit(&ending, (*node)->process);
 	}
+	/* The cause is only the shortest cycle, and the end of another member may free it too. */
+	vec_foreach(node, &story->lead->root->nodes)
+		if ((*node)->type == PARTY_THREAD && (*node)->process->signals.fact == FACT_KNOWN)
+			ending.unknown |= process_timers(analysis, (*node)->process)->kills_at != 0;
 	story->finding.ends = ending.at ? ENDS_TIMEOUT : ending.unknown ? ENDS_UNKNOWN : ENDS_NEVER;
 	story->finding.ends_at = ending.at;
 	if (!ending.at && !analysis->snapshot->sees_timers && ending.unknown)

@@ -67,8 +67,7 @@ static void expand_leak(struct analysis *analysis, struct node *leak)
 
 struct node *fork_leak_node(struct analysis *analysis, const struct process *process)
 {
-	/* Not by analysis_relatives(): evidence would then hold every process in scope. */
-	struct relatives *relatives = &analysis->relatives[process - analysis->snapshot->processes.items];
+	struct relatives *relatives = analysis_peek_relatives(analysis, process);
 
 	if (!relatives->leak_is_judged)
 		relatives->has_leaked = has_leaked(analysis, process) && !is_unfolding(analysis, process);

@@ -1,117 +1,174 @@
 #include "analyze/holders.h"
 
+#include "analyze/handlers.h"
 #include "analyze/waits.h"
 
 struct holders {
 	struct table by_file;
 	bool complete;
 	bool has_unreadable;
+	const struct process *hider; /* one that may hold descriptors which /proc does not show */
+	struct table hiders_kin;     /* the pids of those that do, and of their parents */
 };
 
-static bool is_parked(const struct analysis *analysis, const struct process *process)
+enum tally {
+	TALLY_PENDING,
+	TALLY_UNKNOWN,
+	TALLY_WHOLE,
+	TALLY_SHORT /* the kernel counts references that no known holder explains */
+};
+
+static void index_process(struct analysis *analysis, struct holders *holders, const struct process *process)
 {
-	vec_foreach(thread, &process->threads)
-		if (thread->state != THREAD_DEAD &&
-		    (!thread_is_followed(process, thread) || thread->wait.kind == WAIT_EVENTS ||
-		     thread->wait.kind == WAIT_EPOLL ||
-		     thread->since > analysis->now - analysis->snapshot->settle))
+	const struct descriptors *descriptors = &process->descriptors;
+
+	holders->complete &= process_is_searched(process);
+	holders->has_unreadable |= descriptors->fact == FACT_FAILED;
+	if (descriptors->hides_some || descriptors->may_hide_some)
+		holders->hider = process;
+	if (descriptors->hides_some) {
+		table_set_number(analysis->arena, &holders->hiders_kin, process->pid, holders);
+		table_set_number(analysis->arena, &holders->hiders_kin, process->parent, holders);
+	}
+	vec_foreach(held, &descriptors->held) {
+		const uint64_t key[] = {held->device, held->inode};
+		holding_vec *list = table_get(&holders->by_file, key, sizeof(key));
+
+		if (!list) {
+			list = arena_new(analysis->arena, holding_vec);
+			table_set(analysis->arena, &holders->by_file, key, sizeof(key), list);
+		}
+		vec_push(analysis->arena, list, (struct holding){process, held});
+	}
+}
+
+holding_vec holders_find(struct analysis *analysis, const struct node *node, holding_filter is_in_the_way)
+{
+	const uint64_t key[] = {node->awaited->descriptor.device, node->awaited->descriptor.inode};
+	const holding_vec *all;
+	holding_vec found = {};
+
+	if (!analysis->holders) {
+		analysis->holders = arena_new(analysis->arena, struct holders);
+		analysis->holders->complete = !analysis->snapshot->omits_unsearched;
+		vec_foreach(process, &analysis->snapshot->processes)
+			index_process(analysis, analysis->holders, process);
+	}
+	all = table_get(&analysis->holders->by_file, key, sizeof(key));
+	for (size_t i = 0; all && i < all->count; i++) {
+		analysis_relatives(analysis, all->items[i].process);
+		if (is_in_the_way(node, &all->items[i]))
+			vec_push(analysis->arena, &found, all->items[i]);
+	}
+	return found;
+}
+
+bool holders_can_be_counted(const struct analysis *analysis)
+{
+	return analysis->snapshot->sees_timers && analysis_can_ask(analysis, REVISION_RESCUERS);
+}
+
+bool holders_are_counted(struct analysis *analysis, const struct process *process)
+{
+	const struct descriptors *descriptors = &process->descriptors;
+
+	return holders_can_be_counted(analysis) &&
+	       analysis_has(analysis, descriptors->fact,
+	                    (struct need){NEED_DESCRIPTORS, .pid = process->pid}) &&
+	       analysis_has(analysis, descriptors->counts_fact,
+	                    (struct need){NEED_REFERENCE_COUNTS, .pid = process->pid});
+}
+
+/* A process's record lock is its own, however many share the file. */
+static bool explain_all_references(const holding_vec *holdings)
+{
+	cleanup(arena_free) struct arena arena = {};
+	const struct holding *last = NULL;
+	struct table uses = {};
+
+	vec_foreach(holding, holdings) {
+		const struct descriptor *held = holding->descriptor;
+		int64_t *sum;
+
+		if (held->lock.per_process ||
+		    (last && last->process == holding->process && last->descriptor->fd == held->fd))
+			continue;
+		sum = table_get_number(&uses, held->description) ?: arena_new(&arena, int64_t);
+		*sum += held->uses;
+		table_set_number(&arena, &uses, held->description, sum);
+		last = holding;
+	}
+	vec_foreach(holding, holdings) {
+		const struct descriptor *held = holding->descriptor;
+		const int64_t *sum = table_get_number(&uses, held->description);
+
+		if (!held->lock.per_process &&
+		    (!sum || *sum < held->references || uses.count < (size_t)held->openings))
 			return false;
+	}
 	return true;
 }
 
-static struct holders *index_holders(struct analysis *analysis)
+static enum tally tally_up(const struct analysis *analysis, const holding_vec *holdings)
 {
-	struct holders *holders = arena_new(analysis->arena, struct holders);
+	enum tally tally = TALLY_WHOLE;
 
-	holders->complete = !analysis->snapshot->omits_unsearched;
-	vec_foreach(process, &analysis->snapshot->processes) {
-		holders->complete &= process_is_searched(process);
-		holders->has_unreadable |= process->descriptors.fact == FACT_FAILED;
-		if (!process->descriptors.fact && process_live_thread(process) &&
-		    (analysis->relatives[process - analysis->snapshot->processes.items].in_job ||
-		     is_parked(analysis, process)))
-			analysis_has(analysis, FACT_UNASKED,
-			             (struct need){NEED_DESCRIPTORS, .pid = process->pid});
-		vec_foreach(held, &process->descriptors.held) {
-			const uint64_t key[] = {held->device, held->inode};
-			holding_vec *list = table_get(&holders->by_file, key, sizeof(key));
+	if (!holders_can_be_counted(analysis) || !holdings->count)
+		return TALLY_UNKNOWN;
+	vec_foreach(holding, holdings) {
+		const struct descriptors *descriptors = &holding->process->descriptors;
 
-			if (!list) {
-				list = arena_new(analysis->arena, holding_vec);
-				table_set(analysis->arena, &holders->by_file, key, sizeof(key), list);
-			}
-			vec_push(analysis->arena, list, (struct holding){process, held});
-		}
+		if (!descriptors->fact || (descriptors->fact == FACT_KNOWN && !descriptors->counts_fact))
+			return TALLY_PENDING;
+		if (descriptors->counts_fact != FACT_KNOWN)
+			tally = TALLY_UNKNOWN;
 	}
-	return holders;
+	return tally == TALLY_WHOLE && !explain_all_references(holdings) ? TALLY_SHORT : tally;
 }
 
-holding_vec holders_find(struct analysis *analysis, struct node *node)
+/* Nothing says which descriptors are in flight. One that goes to a holder's parent, child or sibling may well
+ * be this one. Any other only stands in the way of a proof: PID 1 keeps namespaces that way for good. */
+static void weigh_hidden_descriptors(struct analysis *analysis, struct node *node,
+                                     const holding_vec *holdings)
 {
-	const uint64_t key[] = {node->awaited->descriptor.device, node->awaited->descriptor.inode};
-	const holding_vec *list;
+	const struct holders *holders = analysis->holders;
 
-	analysis->holders = analysis->holders ?: index_holders(analysis);
-	list = table_get(&analysis->holders->by_file, key, sizeof(key));
-	node->unsearched = !analysis->holders->complete;
-	node->guessed |= !analysis->snapshot->sees_all_processes || analysis->holders->has_unreadable;
-	if (!list)
-		return (holding_vec){};
-	vec_foreach(holding, list)
-		analysis_relatives(analysis, holding->process);
-	return *list;
-}
-
-static void ask(struct analysis *analysis, const struct process *process, uint64_t inode)
-{
-	analysis_has(analysis, process->descriptors.fact,
-	             (struct need){NEED_DESCRIPTORS, process->pid, .which = inode});
-}
-
-/* Newcomers do not wait for their turn: after the second look, some other needs stay unmet for good. */
-static bool is_mostly_searched(const struct snapshot *snapshot)
-{
-	size_t searched = 0;
-
-	vec_foreach(process, &snapshot->processes)
-		searched += process_is_searched(process);
-	return 2 * searched > snapshot->processes.count;
-}
-
-/* One that cannot be read matters only where it stands in the way of a proof. */
-static void note_unreadable(struct analysis *analysis)
-{
-	bool matters = false;
-
-	vec_foreach(node, &analysis->nodes)
-		matters |= ((*node)->type == PARTY_PIPE || (*node)->type == PARTY_FILE_LOCK) &&
-		           (*node)->stuck[LEVEL_LOOSE];
-	vec_foreach(process, &analysis->snapshot->processes)
-		if (matters && process->descriptors.fact == FACT_FAILED)
-			ask(analysis, process, 0);
-}
-
-void holders_finish_search(struct analysis *analysis)
-{
-	const need_vec *needs = &analysis->conclusion->needs;
-	size_t other_needs = needs->count;
-	struct table sought = {};
-	uint64_t inode = 0;
-
-	vec_foreach(node, &analysis->nodes)
-		if ((*node)->unsearched && (*node)->stuck[LEVEL_HOPEFUL]) {
-			inode = (*node)->awaited->descriptor.inode;
-			table_set_number(analysis->arena, &sought, inode, *node);
-		}
-	note_unreadable(analysis);
-	if (!inode || (other_needs && !is_mostly_searched(analysis->snapshot)))
+	if (!analysis_can_ask(analysis, REVISION_RESCUERS))
 		return;
-	vec_foreach(process, &analysis->snapshot->processes)
-		if (!process_is_searched(process) && table_get_number(&sought, process->shared_hint))
-			ask(analysis, process, process->shared_hint);
-	if (needs->count > other_needs)
+	node->guessed |= holders->hider || holders_can_be_counted(analysis);
+	if (!holders->hider || !holdings->count)
 		return;
-	vec_foreach(process, &analysis->snapshot->processes)
-		if (!process_is_searched(process))
-			ask(analysis, process, inode);
+	analysis_relatives(analysis, holders->hider);
+	node->doubt = "Without BPF it cannot be seen whether another process holds this too, as in flight on "
+		      "a socket.";
+	vec_foreach(holding, holdings)
+		node->can_move |= table_get_number(&holders->hiders_kin, holding->process->pid) ||
+		                  (holding->process->parent > 1 &&
+		                   table_get_number(&holders->hiders_kin, holding->process->parent));
+}
+
+void holders_add_edges(struct analysis *analysis, struct node *node, const holding_vec *holdings,
+                       const char *why)
+{
+	const struct holders *holders = analysis->holders;
+	enum tally tally = tally_up(analysis, holdings);
+	const struct process *last = NULL;
+
+	vec_foreach(holding, holdings) {
+		if (holding->process == last)
+			continue;
+		last = holding->process;
+		node->can_move |= last->descriptors.hides_some;
+		analysis_edge(analysis, node, process_node(analysis, last), why);
+		handlers_may_free(analysis, node, last);
+	}
+	if (tally == TALLY_WHOLE)
+		return;
+	node->unsearched = !holders->complete || tally == TALLY_PENDING;
+	node->guessed |= !analysis->snapshot->sees_all_processes || holders->has_unreadable;
+	if (tally == TALLY_UNKNOWN)
+		weigh_hidden_descriptors(analysis, node, holdings);
+	/* A process that cannot be read may be the missing holder, and that is told as a gap. */
+	else if (!node->unsearched && !holders->has_unreadable)
+		node->can_move = true;
 }

@@ -1,6 +1,6 @@
-/* Who holds a pipe or a file lock. Only a search of every process's descriptors can say, which is dear; but
- * one holder that can move settles it. So parked processes are searched first, and all only if that leaves a
- * hang. */
+/* Who holds a pipe or a file lock, and whether that is everybody. It is, if the holders' descriptors add up
+ * to the kernel's own count of references. Without BPF there is no such count, and it takes a search of every
+ * process. */
 #pragma once
 
 #include "analyze/analysis.h"
@@ -11,8 +11,13 @@ struct holding {
 };
 
 typedef VEC(struct holding) holding_vec;
+typedef bool (*holding_filter)(const struct node *node, const struct holding *holding);
 
-/* The known holders of what this node stands for. Marks it unsearched if there may be more. */
-holding_vec holders_find(struct analysis *analysis, struct node *node);
-/* After solve(): asks for the rest of the search, where the verdict depends on it. */
-void holders_finish_search(struct analysis *analysis);
+/* The known descriptors of what this node stands for, as far as they stand in its waiters' way. */
+holding_vec holders_find(struct analysis *analysis, const struct node *node, holding_filter is_in_the_way);
+/* Makes the node wait for any of them. Marks it unsearched if there may be more. */
+void holders_add_edges(struct analysis *analysis, struct node *node, const holding_vec *holdings,
+                       const char *why);
+/* Whether the kernel's counts for its descriptors are known. Asks for them if they can be had. */
+bool holders_are_counted(struct analysis *analysis, const struct process *process);
+bool holders_can_be_counted(const struct analysis *analysis);

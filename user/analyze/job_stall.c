@@ -1,6 +1,7 @@
 /* A running job whose processes have all slept for --min-age, with nothing due to wake them. */
 #include "analyze/dormancy.h"
 #include "analyze/party.h"
+#include "analyze/timers.h"
 #include "analyze/waits.h"
 #include "base/text.h"
 
@@ -26,7 +27,8 @@ static bool queues_behind_work(struct analysis *analysis, const struct node *job
 	vec_push(analysis->arena, &queue, job);
 	for (size_t i = 0; i < queue.count; i++)
 		vec_foreach(edge, &queue.items[i]->edges) {
-			if (edge->to == job || table_get_number(&seen, edge->to->index))
+			if (edge->to == job || edge->to->is_family ||
+			    table_get_number(&seen, edge->to->index))
 				continue;
 			if (may_be_at_work(analysis, edge->to, since))
 				return true;
@@ -34,23 +36,6 @@ static bool queues_behind_work(struct analysis *analysis, const struct node *job
 			vec_push(analysis->arena, &queue, edge->to);
 		}
 	return false;
-}
-
-/* The main process while a command runs beside it, and whatever has left its parent behind. */
-static void add_strays(struct analysis *analysis, const struct node *job, const struct unit *unit,
-                       process_vec *family)
-{
-	const struct process *manager = analysis_process(analysis, job->manager->pid);
-
-	if (!manager)
-		return;
-	vec_foreach(child, &analysis_relatives(analysis, manager)->children)
-		if ((!family->count || *child != family->items[0]) &&
-		    analysis_started(analysis, *child) + SECOND >= unit->inactive_exited &&
-		    analysis_has_identity(analysis, *child) &&
-		    text_is(job->manager->is_user ? (*child)->identity.user_unit : (*child)->identity.unit,
-		            unit->name))
-			vec_push(analysis->arena, family, *child);
 }
 
 static void describe_sleeper(struct analysis *analysis, struct node *job, const struct process *process)
@@ -90,8 +75,20 @@ static bool unit_is_dormant(struct analysis *analysis, const struct node *job, c
 	if (!family_is_dormant(analysis, family, 0, since) || !analysis_is_ripe(analysis, *since))
 		return false;
 	descendants = family->count;
-	add_strays(analysis, job, unit, family);
+	unit_add_strays(analysis, job->manager, unit, family);
 	return family->count && family_is_dormant(analysis, family, descendants, since);
+}
+
+/* Those that are due within a day make a process not dormant at all. */
+static void note_distant_timers(struct analysis *analysis, struct node *job, const process_vec *family)
+{
+	vec_foreach(member, family) {
+		if (!analysis_can_ask(analysis, REVISION_RESCUERS))
+			return;
+		if (member == family->items)
+			job->ends_at = process_timers(analysis, *member)->kills_at;
+		job->may_end |= process_wakes_at(analysis, *member) || !analysis->snapshot->sees_timers;
+	}
 }
 
 void job_stall(struct analysis *analysis, struct node *node)
@@ -109,6 +106,7 @@ void job_stall(struct analysis *analysis, struct node *node)
 	node->dead_end = node->guessed = node->has_kind = true;
 	node->kind = KIND_JOB_STALLED;
 	node->since = since;
+	note_distant_timers(analysis, node, &family);
 	vec_push(analysis->arena, &node->cause,
 	         (struct link){party_of_node(analysis, node),
 	                       process ? party_of_process(analysis, process) : party_of_unit(node->unit),

@@ -19,6 +19,22 @@ const struct process *unit_awaited_process(struct analysis *analysis, const stru
 	return unit_process(analysis, manager, unit->control_pid ?: unit->main_pid);
 }
 
+void unit_add_strays(struct analysis *analysis, const struct manager *manager, const struct unit *unit,
+                     process_vec *family)
+{
+	const struct process *parent = analysis_process(analysis, manager->pid);
+
+	if (!parent)
+		return;
+	vec_foreach(child, &analysis_relatives(analysis, parent)->children)
+		if ((!family->count || *child != family->items[0]) &&
+		    analysis_started(analysis, *child) + SECOND >= unit->inactive_exited &&
+		    analysis_has_identity(analysis, *child) &&
+		    text_is(manager->is_user ? (*child)->identity.user_unit : (*child)->identity.unit,
+		            unit->name))
+			vec_push(analysis->arena, family, *child);
+}
+
 /* Any other job that has no blockers is about to be run, whatever its unit is doing. */
 static bool is_put_off(const struct job *job, const struct unit *unit)
 {

@@ -90,6 +90,8 @@ void lock_owned_by(struct analysis *analysis, struct node *lock, int owner)
 			make_cause(analysis, lock, KIND_SELF_DEADLOCK);
 		return;
 	}
+	if (!thread && !thread_ids_are_known(analysis, process))
+		return;
 	if (lock->thread->wait.shared &&
 	    (wait_for_other_process(analysis, lock, owner) || !analysis->snapshot->sees_all_processes))
 		return;

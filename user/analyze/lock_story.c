@@ -95,7 +95,7 @@ static void word_cycle(struct arena *arena, struct story *story, const char *who
 			arena_printf(arena, "%s%s pid %d (%s)%s wait for each other", who,
 		                     threads > 2 ? "," : " and", other->pid, other->name,
 		                     threads > 2 ? arena_printf(arena, " and %d more", threads - 2) : "");
-	if (pipe && pipe->awaited->for_writing)
+	if (pipe && pipe->awaited->for_writing && !pipe->awaited->for_hangup)
 		finding->fix = "drain the pipe while waiting: read a child's output before, or along with, "
 			       "the wait for its exit";
 	else if (pipe)
@@ -152,6 +152,26 @@ static void word_by_kind(struct analysis *analysis, struct story *story, const c
 	}
 }
 
+/* The kernel drops every signal that PID 1 does not catch, unless it comes from outside its PID namespace.
+ * From inside a container only reboot() ends it. The test keeps that line harmless if it is run on the host.
+ */
+static void advise_on_init(struct analysis *analysis, struct finding *finding)
+{
+	uint64_t container = analysis->snapshot->pid_namespace;
+
+	if (!container) {
+		finding->unblock_effect =
+			"no signal ends PID 1: reboot the host, or restart the container from outside";
+		return;
+	}
+	finding->unblock = arena_printf(
+		analysis->arena, "[ \"$(readlink /proc/self/ns/pid)\" = 'pid:[%" PRIu64 "]' ] && reboot -f",
+		container);
+	finding->unblock_effect =
+		"no signal from inside ends a container's PID 1; this ends the container alone, and loses "
+		"whatever is not saved. Without CAP_SYS_BOOT, restart the container from its host";
+}
+
 /* A blocked thread cannot finish a handler's clean-up, so a gentler signal would often change nothing. */
 static void advise_kill(struct analysis *analysis, struct story *story, const struct process *process)
 {
@@ -159,6 +179,10 @@ static void advise_kill(struct analysis *analysis, struct story *story, const st
 	const char *unit = process->identity.unit;
 	string_vec pids = {};
 
+	if (process->pid == 1) {
+		advise_on_init(analysis, &story->finding);
+		return;
+	}
 	vec_push(arena, &pids, arena_printf(arena, "%d", process->pid));
 	for (size_t i = 1; i < story->roots.count; i++)
 		vec_push(arena, &pids,
@@ -172,13 +196,13 @@ static void advise_kill(struct analysis *analysis, struct story *story, const st
 	                             : "");
 }
 
-/* Of a cycle across processes, the youngest has the least to lose. */
+/* Of a cycle across processes, the youngest has the least to lose. PID 1 cannot be killed. */
 static const struct process *least_to_lose(const struct story *story)
 {
 	const struct process *youngest = story->lead->process;
 
 	vec_foreach(node, &story->cause)
-		if ((*node)->type == PARTY_THREAD && !story->lead->dead_end &&
+		if ((*node)->type == PARTY_THREAD && !story->lead->dead_end && (*node)->process->pid != 1 &&
 		    (*node)->process->start >= youngest->start)
 			youngest = (*node)->process;
 	return youngest;

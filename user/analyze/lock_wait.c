@@ -13,13 +13,14 @@ enum {
 	CONTENDED = 2
 };
 
-static const struct lock_words *words_at(struct analysis *analysis, const struct process *process,
-                                         uint64_t address)
+static const struct lock_words *words_at(struct analysis *analysis, const struct node *waiter)
 {
+	const struct process *process = waiter->process;
+	uint64_t address = waiter->thread->wait.address;
 	const struct lock_words *words = process_find_lock(process, address);
 
 	return analysis_has(analysis, words ? words->fact : FACT_UNASKED,
-	                    (struct need){NEED_LOCK, process->pid, .which = address})
+	                    (struct need){NEED_LOCK, process->pid, waiter->thread->tid, .which = address})
 	               ? words
 	               : NULL;
 }
@@ -57,7 +58,10 @@ static void expand_opaque_lock(struct analysis *analysis, struct node *lock)
 {
 	const struct process *process = lock->process;
 
-	if (process->forked && process_live_threads(process) == 1)
+	/* glibc starts an initialiser afresh in a child, so one that is under way there is the child's own.
+	 */
+	if (process->forked && process_live_threads(process) == 1 &&
+	    !frames_pass_through(&lock->thread->stack, "pthread_once"))
 		lock_was_inherited(analysis, lock, NULL, NULL);
 	else
 		analysis_edge(analysis, lock, process_node(analysis, process),
@@ -171,7 +175,7 @@ void lock_wait(struct analysis *analysis, struct node *node)
 {
 	const struct process *process = node->process;
 	const struct wait *wait = &node->thread->wait;
-	const struct lock_words *words = words_at(analysis, process, wait->address);
+	const struct lock_words *words = words_at(analysis, node);
 	bool has_libc = analysis_has_libc(analysis, process),
 	     has_stack = analysis_has_stack(analysis, process, node->thread);
 	struct node template, *lock;
@@ -182,7 +186,7 @@ void lock_wait(struct analysis *analysis, struct node *node)
 		return;
 	if (borrows_memory(analysis, process))
 		return;
-	if (words->is_thread_id) {
+	if (words->is_thread_id || words->joined) {
 		join_wait(analysis, node);
 		analysis_proviso(analysis, node, process);
 		return;
@@ -204,10 +208,12 @@ void lock_wait(struct analysis *analysis, struct node *node)
 /* The words come first, which spares idle threads an unwind. */
 void disguised_lock_wait(struct analysis *analysis, struct node *node)
 {
-	const struct lock_words *words = words_at(analysis, node->process, node->thread->wait.address);
+	const struct lock_words *words = words_at(analysis, node);
 	const char *call = words && words->rwlock_writer ? "pthread_rwlock_" : "pthread_once";
 
-	if (words && (words->rwlock_writer || words->word == 1) &&
+	if (words &&
+	    (words->rwlock_writer || (wait_may_be_for_once(&node->thread->wait) &&
+	                              words->word == (uint32_t)node->thread->wait.value)) &&
 	    analysis_has_stack(analysis, node->process, node->thread) &&
 	    frames_pass_through(&node->thread->stack, call))
 		lock_wait(analysis, node);
@@ -234,14 +240,18 @@ void refused_lock_wait(struct analysis *analysis, struct node *node)
 void join_wait(struct analysis *analysis, struct node *node)
 {
 	const struct wait *wait = &node->thread->wait;
-	const struct thread *joined = thread_ids_find(analysis, node->process, wait->value);
-	const struct lock_words *words;
+	const struct lock_words *words = process_find_lock(node->process, wait->address);
+	const struct thread *joined = thread_ids_find(analysis, node->process,
+	                                              words && words->joined ? words->joined : wait->value);
 
+	if (!joined)
+		thread_ids_are_known(analysis, node->process);
 	if (!joined || !thread_is_followed(node->process, joined))
 		return;
-	words = words_at(analysis, node->process, wait->address);
+	words = words_at(analysis, node);
 	node->guessed = node->process->is_32_bit;
-	if (words && words->word == (uint32_t)wait->value && (words->is_thread_id || node->guessed))
+	if (words && words->word == (uint32_t)wait->value &&
+	    (words->is_thread_id || words->joined || node->guessed))
 		analysis_edge(analysis, node, thread_node(analysis, node->process, joined),
 		              "waits for %s to end");
 }

@@ -4,40 +4,22 @@
 #include "analyze/holders.h"
 #include "analyze/waits.h"
 
-static bool is_far_end(const struct descriptor *held, const struct awaited *awaited)
+static bool is_far_end(const struct node *pipe, const struct holding *holding)
 {
-	return held->kind == DESCRIPTOR_PIPE && held->inode == awaited->descriptor.inode &&
-	       (awaited->for_writing ? held->reads : held->writes);
-}
+	const struct descriptor *held = holding->descriptor;
 
-/* A handler for one of these is there to do work, which may be to use the pipe. The others end a program. */
-static bool takes_orders_by_signal(struct analysis *analysis, const struct process *process)
-{
-	const uint64_t routine = SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM) |
-	                         SIGNAL_BIT(SIGQUIT) | SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGPIPE) |
-	                         SIGNAL_BIT(SIGWINCH);
-
-	return !analysis_relatives(analysis, process)->in_job &&
-	       (!analysis_has_signals(analysis, process) ||
-	        signals_caught_asynchronously(&process->signals) & ~routine);
+	return held->kind == DESCRIPTOR_PIPE && (pipe->awaited->for_writing ? held->reads : held->writes);
 }
 
 static void expand_pipe(struct analysis *analysis, struct node *pipe)
 {
-	holding_vec holdings = holders_find(analysis, pipe);
-	const struct process *last = NULL;
+	const struct awaited *awaited = pipe->awaited;
+	holding_vec holdings = holders_find(analysis, pipe, is_far_end);
 
-	vec_foreach(holding, &holdings) {
-		pipe->can_move |= holding->process->descriptors.hides_some;
-		if (holding->process == last || !is_far_end(holding->descriptor, pipe->awaited))
-			continue;
-		last = holding->process;
-		if (!pipe->unsearched)
-			pipe->guessed |= takes_orders_by_signal(analysis, last);
-		analysis_edge(analysis, pipe, process_node(analysis, last),
-		              pipe->awaited->for_writing ? "is full, and its read end is held by %s"
-		                                         : "is empty, and its write end is held by %s");
-	}
+	holders_add_edges(analysis, pipe, &holdings,
+	                  awaited->for_hangup    ? "stays open, as its other end is held by %s"
+	                  : awaited->for_writing ? "is full, and its read end is held by %s"
+	                                         : "is empty, and its write end is held by %s");
 }
 
 static bool is_self_pipe(struct analysis *analysis, const struct process *process,
@@ -61,6 +43,9 @@ bool pipe_wait(struct analysis *analysis, struct node *node, const struct awaite
 	/* Opened both ways, it is a shell's way to sleep. */
 	if (awaited->descriptor.reads && awaited->descriptor.writes)
 		return false;
+	/* Older evidence took a poll's direction from its events, which can be wrong. */
+	if (awaited->for_writing != awaited->descriptor.writes)
+		return false;
 	if (is_self_pipe(analysis, process, awaited)) {
 		if (!analysis_has_signals(analysis, process))
 			return false;
@@ -69,8 +54,12 @@ bool pipe_wait(struct analysis *analysis, struct node *node, const struct awaite
 			       child_wait_by_signal(analysis, node);
 	}
 	analysis_edge(analysis, node,
-	              analysis_node(analysis, (uint64_t[3]){awaited->descriptor.inode, awaited->for_writing},
+	              analysis_node(analysis,
+	                            (uint64_t[3]){awaited->descriptor.inode, awaited->for_writing,
+	                                          awaited->for_hangup},
 	                            &(struct node){.type = PARTY_PIPE, .awaited = awaited}, expand_pipe),
-	              awaited->for_writing ? "waits to write to %s" : "waits to read from %s");
+	              awaited->for_hangup    ? "waits for the other end of %s to be closed"
+	              : awaited->for_writing ? "waits to write to %s"
+	                                     : "waits to read from %s");
 	return true;
 }

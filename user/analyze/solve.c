@@ -42,7 +42,8 @@ static void weigh(struct sweep *sweep, struct node *node)
 	else if (node->needs_all || is_loose(node, sweep->level))
 		sweep->holding[node->index] = held + node->dead_end;
 	else
-		sweep->holding[node->index] = !open && (held || node->dead_end);
+		sweep->holding[node->index] = !open && (held || node->dead_end ||
+		                                        (node->unsearched && sweep->level == LEVEL_WORST));
 	if (!sweep->holding[node->index])
 		vec_push(&sweep->arena, &sweep->freed, node);
 }

@@ -1,6 +1,8 @@
 #include "analyze/story.h"
 
+#include "analyze/doubts.h"
 #include "analyze/solve.h"
+#include "analyze/waits.h"
 #include "base/text.h"
 
 void finding_involve(struct arena *arena, struct finding *finding, const struct party *party)
@@ -151,7 +153,7 @@ static void date_cycle(struct analysis *analysis, const struct story *story, str
 }
 
 /* Returns false if there is nothing to tell, or nothing yet. */
-static bool begin(struct analysis *analysis, struct root *root, struct story *story)
+static bool begin(struct analysis *analysis, struct root *root, const bool *outlasting, struct story *story)
 {
 	struct census census = count_nodes(root);
 	struct finding *finding = &story->finding;
@@ -162,13 +164,21 @@ static bool begin(struct analysis *analysis, struct root *root, struct story *st
 	vec_push(analysis->arena, &story->roots, root);
 	story->lead = lead_of(root);
 	finding->kind = kind_of(root, story->lead, &census);
+	story->doubt = doubts_of_root(analysis, root, outlasting);
+	if (story->doubt)
+		root->level = MAX(root->level, LEVEL_SUSPECTED);
 	finding->certainty = root->level == LEVEL_PROVEN ? CERTAINTY_PROVEN : CERTAINTY_SUSPECTED;
 	chain_find_cause(analysis, story);
 	if (story->lead->dead_end)
 		date_dead_end(story, finding);
 	else
 		date_cycle(analysis, story, finding);
-	return root->level == LEVEL_PROVEN || analysis_is_ripe(analysis, finding->since);
+	if (root->level == LEVEL_PROVEN || analysis_is_ripe(analysis, finding->since))
+		return true;
+	vec_foreach(node, &story->cause)
+		if ((*node)->type == PARTY_THREAD && (*node)->thread->since == finding->since)
+			analysis->conclusion->has_ageless_wait |= thread_is_restless(analysis, *node);
+	return false;
 }
 
 static void finish(struct analysis *analysis, struct story *story)
@@ -178,6 +188,8 @@ static void finish(struct analysis *analysis, struct story *story)
 
 	chain_build(analysis, story);
 	ends_work_out(analysis, story);
+	if (story->doubt)
+		vec_push(analysis->arena, &story->finding.notes, story->doubt);
 	cause = of_jobs ? job_story_word(analysis, story) : lock_story_word(analysis, story);
 	finding_conclude(analysis, &story->finding, occurrence_of(analysis->arena, story->lead), cause);
 }
@@ -194,13 +206,14 @@ static int compare_stories(const void *left, const void *right)
 void stories_tell(struct analysis *analysis)
 {
 	root_vec roots = roots_find(analysis->arena, &analysis->nodes);
+	const bool *outlasting = roots.count ? doubts_outlasting(analysis) : NULL;
 	VEC(struct story *) stories = {};
 	struct table by_occurrence = {};
 
 	vec_foreach(root, &roots) {
 		struct story *story = arena_new(analysis->arena, struct story);
 
-		if (begin(analysis, *root, story))
+		if (begin(analysis, *root, outlasting, story))
 			vec_push(analysis->arena, &stories, story);
 	}
 	vec_sort(&stories, compare_stories);

@@ -10,6 +10,7 @@ struct story {
 		cause; /* of the first: its shortest cycle in order, or its dead end and who waits for that */
 	node_vec victims;
 	bool lacks_victims; /* distant ones, which an earlier story has */
+	const char *doubt;  /* what may end it from the side, or NULL */
 	struct finding finding;
 };
 

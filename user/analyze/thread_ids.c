@@ -9,7 +9,8 @@ const struct thread *thread_ids_find(struct analysis *analysis, const struct pro
 		return same;
 	if (!by_id->count)
 		vec_foreach(thread, &process->threads)
-			table_set_number(analysis->arena, by_id, thread->ns_tid, thread);
+			if (thread->ns_tid || thread->state != THREAD_DEAD)
+				table_set_number(analysis->arena, by_id, thread->ns_tid, thread);
 	return table_get_number(by_id, ns_tid);
 }
 
@@ -38,4 +39,19 @@ namesake_vec thread_ids_find_anywhere(struct analysis *analysis, int namespace_d
 					add_namesake(analysis, process, thread);
 	list = table_get(&analysis->namesakes, key, sizeof(key));
 	return list ? *list : (namesake_vec){};
+}
+
+bool thread_ids_are_known(struct analysis *analysis, const struct process *process)
+{
+	const struct thread *nameless = thread_ids_find(analysis, process, 0);
+
+	if (!nameless)
+		return true;
+	analysis_gap(analysis,
+	             (struct gap){GAP_PID_NAMESPACE,
+	                          arena_printf(analysis->arena, "pid %d (%s)", process->pid, process->name),
+	                          "this kernel does not give its threads' ids inside their container, so the "
+	                          "thread that it waits for cannot be found",
+	                          "run hangsnoop inside that container", process->pid, .blind = true});
+	return false;
 }

@@ -1,7 +1,8 @@
 /* A process can move if any of its threads can, and a thread according to its wait. */
-#include <signal.h>
 #include <sys/syscall.h>
 
+#include "analyze/handlers.h"
+#include "analyze/timers.h"
 #include "analyze/waits.h"
 
 static bool may_be_orphaned(const struct process *process, const struct thread *thread)
@@ -9,11 +10,11 @@ static bool may_be_orphaned(const struct process *process, const struct thread *
 	return process->forked && !thread->wait.shared && process_live_threads(process) == 1;
 }
 
-/* pthread_once() waits for a 1, and an old rwlock for anything. */
+/* An old rwlock can wait for any value. */
 static bool may_be_disguised(const struct process *process, const struct thread *thread)
 {
-	return thread->wait.plain && !thread->wait.shared &&
-	       (thread->wait.value == 1 || process_has_old_rwlocks(process));
+	return (wait_may_be_for_once(&thread->wait) && (thread->wait.value == 1 || process->forked)) ||
+	       (thread->wait.plain && !thread->wait.shared && process_has_old_rwlocks(process));
 }
 
 static void idle_wait(struct analysis *analysis, struct node *node)
@@ -34,21 +35,34 @@ bool thread_is_followed(const struct process *process, const struct thread *thre
 	return thread->wait.kind != WAIT_NONE && thread->wait.kind != WAIT_TIMEOUT;
 }
 
-/* A handler's signal breaks off these calls. After a wait for a child, that is `timeout` at work: the edge
- * stays, and the time goes into `ends`. */
-static bool is_interrupted_by_timer(struct analysis *analysis, const struct process *process,
-                                    enum wait_kind kind)
+bool thread_is_restless(struct analysis *analysis, const struct node *node)
 {
-	bool once_is_enough = kind != WAIT_CHILD && kind != WAIT_SIGNAL;
+	return node->thread->steady_fact == FACT_KNOWN ||
+	       (wait_is_on_futex(&node->thread->wait) && process_timers(analysis, node->process)->handled_at);
+}
 
-	if (kind == WAIT_LOCK || kind == WAIT_JOIN || (!process->alarm.at && !process->timer.at))
-		return false;
-	if (!analysis_has_signals(analysis, process))
-		return true;
-	return (process->alarm.at && signals_catch(&process->signals, SIGALRM) &&
-	        (once_is_enough || process->alarm.repeats)) ||
-	       (process->timer.at && signals_catch(&process->signals, process->signals.timer_signal) &&
-	        (once_is_enough || process->timer.repeats));
+static bool is_steady(struct analysis *analysis, const struct process *process, const struct thread *thread)
+{
+	return analysis_has_signals(analysis, process) && signals_caught_asynchronously(&process->signals) &&
+	       analysis_has(analysis, thread->steady_fact,
+	                    (struct need){NEED_STEADY_WAIT, process->pid, .tid = thread->tid});
+}
+
+/* `watch` will find it asleep at a later scan, and so spares a busy program the cost. */
+void thread_seek_wait(struct analysis *analysis, const struct process *process, const struct thread *thread)
+{
+	if (thread->state == THREAD_RUNNING && !thread->moved && !analysis->snapshot->settle &&
+	    analysis_can_ask(analysis, REVISION_RESCUERS))
+		is_steady(analysis, process, thread);
+}
+
+/* Whether it has been in its wait throughout, or has left it only to run signal handlers. */
+static bool has_stayed(struct analysis *analysis, const struct process *process, const struct thread *thread)
+{
+	bool keeps_coming_back =
+		thread->waiting_since && thread->waiting_since <= analysis->now - analysis->snapshot->settle;
+
+	return ((thread->woke || keeps_coming_back) && is_steady(analysis, process, thread)) || !thread->woke;
 }
 
 /* A client of systemd never looks settled on a busy host. */
@@ -65,29 +79,29 @@ static bool is_settled(struct analysis *analysis, const struct node *node)
 static void expand_thread(struct analysis *analysis, struct node *node)
 {
 	static const expander expanders[WAIT_KINDS] = {
-		[WAIT_IDLE] = idle_wait,
-		[WAIT_LOCK] = lock_wait,
-		[WAIT_JOIN] = join_wait,
-		[WAIT_CHILD] = child_wait,
-		[WAIT_SIGNAL] = signal_wait,
-		[WAIT_READ] = descriptor_wait,
-		[WAIT_WRITE] = descriptor_wait,
-		[WAIT_POLL] = descriptor_wait,
-		[WAIT_SELECT] = descriptor_wait,
-		[WAIT_EPOLL] = descriptor_wait,
-		[WAIT_EVENTS] = descriptor_wait,
-		[WAIT_FLOCK] = file_lock_wait,
-		[WAIT_RECORD_LOCK] = file_lock_wait,
+		[WAIT_IDLE] = idle_wait,         [WAIT_LOCK] = lock_wait,
+		[WAIT_JOIN] = join_wait,         [WAIT_CHILD] = child_wait,
+		[WAIT_SIGNAL] = signal_wait,     [WAIT_READ] = descriptor_wait,
+		[WAIT_WRITE] = descriptor_wait,  [WAIT_POLL] = descriptor_wait,
+		[WAIT_SELECT] = descriptor_wait, [WAIT_EPOLL] = descriptor_wait,
+		[WAIT_EVENTS] = descriptor_wait, [WAIT_SPLICE] = descriptor_wait,
+		[WAIT_FLOCK] = file_lock_wait,   [WAIT_RECORD_LOCK] = file_lock_wait,
 	};
 	enum wait_kind kind = node->thread->wait.kind;
 
-	if (!thread_is_followed(node->process, node->thread) || !is_settled(analysis, node) ||
-	    is_interrupted_by_timer(analysis, node->process, kind))
+	thread_seek_wait(analysis, node->process, node->thread);
+	if (!thread_is_followed(node->process, node->thread) ||
+	    !has_stayed(analysis, node->process, node->thread) || !is_settled(analysis, node))
 		return;
 	expanders[kind](analysis, node);
+	if (!node->edges.count)
+		return;
+	if (wait_is_on_futex(&node->thread->wait))
+		handlers_may_give_up(analysis, node);
+	else
+		handlers_may_free(analysis, node, node->process);
 	/* Every wait but a lock's is a cancellation point. */
-	if (kind != WAIT_LOCK && kind != WAIT_IDLE && node->edges.count && !node->needs_all &&
-	    !node->can_move)
+	if (kind != WAIT_LOCK && kind != WAIT_IDLE && !node->needs_all && !node->can_move)
 		analysis_proviso(analysis, node, node->process);
 }
 

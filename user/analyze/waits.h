@@ -10,10 +10,18 @@ struct node *thread_node(struct analysis *analysis, const struct process *proces
 /* Whether its wait is of a kind that can be a link in a chain. */
 bool thread_is_followed(const struct process *process, const struct thread *thread);
 
+/* Whether its age says nothing, because signals keep waking it. */
+bool thread_is_restless(struct analysis *analysis, const struct node *node);
+/* Asks for the wait of a thread that the look may have caught in a signal handler. */
+void thread_seek_wait(struct analysis *analysis, const struct process *process, const struct thread *thread);
+
 void child_wait(struct analysis *analysis, struct node *node);
 void signal_wait(struct analysis *analysis, struct node *node);
 /* Adds an edge to each live child, and returns whether there was one. */
 bool child_wait_by_signal(struct analysis *analysis, struct node *node);
+
+/* While a child of the process can move, and so exit, there is no proof. */
+void family_proviso(struct analysis *analysis, struct node *from, const struct process *process);
 
 void lock_wait(struct analysis *analysis, struct node *node);
 void disguised_lock_wait(struct analysis *analysis, struct node *node);
@@ -47,5 +55,9 @@ struct node *unit_node(struct analysis *analysis, const struct manager *manager,
 /* The process whose exit or word a unit in this state is waiting for, or NULL. */
 const struct process *unit_awaited_process(struct analysis *analysis, const struct manager *manager,
                                            const struct unit *unit);
+/* Adds the unit's other processes that the manager is the parent of: the main one while a command runs beside
+ * it, and whatever has left its own parent behind. */
+void unit_add_strays(struct analysis *analysis, const struct manager *manager, const struct unit *unit,
+                     process_vec *family);
 /* Makes a dead end of a running job that makes no progress. After solve(). */
 void job_stall(struct analysis *analysis, struct node *node);

@@ -11,8 +11,6 @@ enum {
 	MOST_LINKS = 40
 };
 
-DEFINE_CLEANUP(DIR *, closedir)
-
 static const char ambiguous[] = "";
 
 const char *path_folder(struct arena *arena, const char *path)

@@ -79,3 +79,17 @@ int file_replace(const char *path, const void *content, size_t size, mode_t mode
 		unlink(temporary);
 	return r;
 }
+
+int folder_next_number(DIR *folder, int *ret)
+{
+	const struct dirent *entry;
+
+	do {
+		errno = 0;
+		entry = readdir(folder);
+		if (!entry)
+			return -errno;
+	} while (*entry->d_name < '0' || *entry->d_name > '9');
+	*ret = (int)strtol(entry->d_name, NULL, 10);
+	return 1;
+}

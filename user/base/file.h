@@ -1,5 +1,7 @@
 #pragma once
 
+#include <dirent.h>
+
 #include "base/arena.h"
 
 /* Reads a regular file whole and ends it with a NUL. Fails with -EFBIG past the limit, and with -EBADFD
@@ -9,3 +11,8 @@ int file_read_fd(struct arena *arena, int fd, size_t limit, char **ret, size_t *
 
 /* Readers see the old content or all of the new. With `durable` that holds after a power cut too. */
 int file_replace(const char *path, const void *content, size_t size, mode_t mode, bool durable);
+
+DEFINE_CLEANUP(DIR *, closedir)
+
+/* The next entry whose name is a number, as in /proc. Returns 1, 0 at the end, or a negative errno. */
+int folder_next_number(DIR *folder, int *ret);

@@ -33,18 +33,19 @@ static bool was_unlucky(const struct scanner *scanner)
 	return scanner->lost_a_finding || unanswering_manager(scanner);
 }
 
-/* Without BPF a wait's age is known only by watching it. */
+/* Without BPF, and for a thread that signals keep waking, a wait's age is known only by watching it. */
 static struct conclusion await_ripeness(struct scanner *scanner, struct conclusion conclusion, nsec_t began)
 {
-	struct gap gap = {
-		GAP_TIMEOUT, "a wait that looks stuck",
-		"without BPF its age is unknown, and --timeout leaves no time to watch it for --min-age",
-		"run again with --min-age 5s", .blind = true};
+	struct gap gap = {GAP_TIMEOUT, "a wait that looks stuck",
+	                  "its age is unknown, and --timeout leaves no time to watch it for --min-age",
+	                  "run again with --min-age 5s", .blind = true};
+	nsec_t min_age = scanner->settings->min_age;
+	nsec_t ripens_at = conclusion.has_ageless_wait ? clock_now() + min_age : conclusion.ripens_at;
 
-	if (scanner->iterator || conclusion.ripens_at < began + scanner->settings->min_age)
+	if (!conclusion.has_ageless_wait && (scanner->tasks.has_ages || ripens_at < began + min_age))
 		return conclusion;
-	if (conclusion.ripens_at + SECOND < scanner->deadline)
-		return scan_again(scanner, &conclusion, MAX(conclusion.ripens_at - clock_now(), 0));
+	if (ripens_at + SECOND < scanner->deadline)
+		return scan_again(scanner, &conclusion, MAX(ripens_at - clock_now(), 0));
 	scanner_add_gap(scanner, gap);
 	return scanner_reconsider(scanner, &conclusion);
 }

@@ -4,6 +4,8 @@
 #include <sys/file.h>
 #include <sys/select.h>
 
+#include "base/file.h"
+#include "base/text.h"
 #include "collect/descriptor_peek.h"
 #include "collect/guard.h"
 #include "collect/proc_text.h"
@@ -11,19 +13,25 @@
 #include "collect/syscall_wait.h"
 #include "model/registers.h"
 
+enum {
+	LARGEST_STACK = 16384
+};
+
 struct reading {
 	int tid;
 	struct wait wait;
-	uint64_t second_argument;
-	uint64_t third_argument;
+	uint64_t arguments[3]; /* of the call, from its second on */
 	VEC(struct awaited) awaited;
+	unsigned events[MOST_POLLED + 1]; /* that each is polled for */
+	uint64_t inodes[MOST_POLLED + 1]; /* that an epoll set has for each */
 };
 
-static void add(struct arena *arena, struct reading *reading, int fd, bool for_writing)
+static void add(struct arena *arena, struct reading *reading, int fd, unsigned events)
 {
-	if (fd >= 0 && reading->awaited.count <= MOST_POLLED)
-		vec_push(arena, &reading->awaited,
-		         (struct awaited){.descriptor.fd = fd, .for_writing = for_writing});
+	if (fd < 0 || reading->awaited.count > MOST_POLLED)
+		return;
+	reading->events[reading->awaited.count] = events;
+	vec_push(arena, &reading->awaited, (struct awaited){.descriptor.fd = fd});
 }
 
 static int add_polled(struct arena *arena, struct reading *reading)
@@ -33,52 +41,131 @@ static int add_polled(struct arena *arena, struct reading *reading)
 	                    reading->wait.value * sizeof(*polled));
 
 	for (int i = 0; r == 0 && i < reading->wait.value; i++)
-		add(arena, reading, polled[i].fd, polled[i].events & POLLOUT);
+		add(arena, reading, polled[i].fd, polled[i].events);
 	return r;
 }
 
-static int add_selected(struct arena *arena, struct reading *reading, uint64_t address, bool for_writing)
+static int add_selected(struct arena *arena, struct reading *reading)
 {
-	fd_set set = {};
-	int r = address ? target_peek(reading->tid, address, &set, howmany(reading->wait.value, NBBY)) : 0;
+	static const unsigned events_of_set[] = {POLLIN, POLLOUT, POLLPRI};
+	fd_set sets[ARRAY_SIZE(events_of_set)] = {};
+	int r = 0;
 
-	for (int fd = 0; r == 0 && fd < reading->wait.value; fd++)
-		if (FD_ISSET(fd, &set))
-			add(arena, reading, fd, for_writing);
+	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(sets); i++)
+		if (reading->arguments[i])
+			r = target_peek(reading->tid, reading->arguments[i], &sets[i],
+			                howmany(reading->wait.value, NBBY));
+	for (int fd = 0; r == 0 && fd < reading->wait.value; fd++) {
+		unsigned events = 0;
+
+		for (size_t i = 0; i < ARRAY_SIZE(sets); i++)
+			events |= FD_ISSET(fd, &sets[i]) ? events_of_set[i] : 0;
+		if (events)
+			add(arena, reading, fd, events);
+	}
 	return r;
 }
 
+/* "tfd: 5 events: 19 data: 0 pos:0 ino:1f4 sdev:e"; before Linux 4.13 it ends after the data. */
 static int add_epolled(struct arena *arena, struct reading *reading)
 {
+	cleanup(arena_free) struct arena scratch = {};
 	const char *info;
-	int r = descriptor_peek_info(arena, reading->tid, reading->wait.value, &info);
+	int r = descriptor_peek_info(&scratch, reading->tid, reading->wait.value, &info);
 
-	for (const char *line = info; r == 0 && (line = proc_field(line, "tfd:"));)
-		add(arena, reading, (int)strtol(line, NULL, 10), false);
+	for (const char *line = info;
+	     r == 0 && reading->awaited.count <= MOST_POLLED && (line = proc_field(line, "tfd:"));) {
+		const char *entry = arena_strndup(&scratch, line, strcspn(line, "\n"));
+
+		reading->inodes[reading->awaited.count] =
+			strtoull(text_after(strstr(entry, "ino:"), "ino:") ?: "", NULL, 16);
+		add(arena, reading, (int)strtol(entry, NULL, 10),
+		    strtoul(text_after(strstr(entry, "events:"), "events:") ?: "", NULL, 16));
+	}
 	return r;
 }
 
-static int read_wanted_lock(const struct reading *reading, struct file_lock *lock)
+/* Only the kernel's stack says which of its two ends a splice is waiting for. Failing that, it is both. */
+static void add_spliced(struct arena *arena, struct reading *reading)
+{
+	cleanup(arena_free) struct arena scratch = {};
+	char *stack = "";
+
+	add(arena, reading, reading->wait.value, POLLIN);
+	add(arena, reading, reading->wait.output, POLLOUT);
+	if (reading->awaited.count != 2)
+		return;
+	file_read(&scratch, arena_printf(&scratch, "/proc/%d/stack", reading->tid), LARGEST_STACK, &stack,
+	          NULL);
+	reading->awaited.items[0].is_ready =
+		strstr(stack, "pipe_wait_writable") || strstr(stack, "opipe_prep");
+	reading->awaited.items[1].is_ready = strstr(stack, "pipe_wait_readable") ||
+	                                     strstr(stack, "ipipe_prep") ||
+	                                     strstr(stack, "splice_from_pipe_next");
+}
+
+static int read_wanted_range(const struct reading *reading, const char *info, struct file_lock *lock)
 {
 	struct flock range;
-	int r;
+	int r = target_peek(reading->tid, reading->wait.address, &range, sizeof(range));
+	uint64_t start;
+
+	if (r < 0)
+		return r;
+	lock->exclusive = range.l_type == F_WRLCK;
+	lock->range_is_guessed = range.l_whence == SEEK_END;
+	if (lock->range_is_guessed)
+		return 0;
+	start = (range.l_whence == SEEK_CUR ? proc_number(info, "pos:", 10) : 0) + range.l_start;
+	lock->start = start + MIN(range.l_len, 0);
+	lock->last = range.l_len ? start + MAX(range.l_len, 0) - 1 : UINT64_MAX;
+	return 0;
+}
+
+static int read_wanted_lock(const struct reading *reading, const char *info, struct awaited *awaited)
+{
+	struct file_lock *lock = &awaited->descriptor.lock, own;
 
 	*lock = (struct file_lock){.whole_file = reading->wait.kind == WAIT_FLOCK,
 	                           .per_process = reading->wait.plain,
-	                           .exclusive = reading->second_argument & LOCK_EX,
+	                           .exclusive = reading->arguments[0] & LOCK_EX,
 	                           .last = UINT64_MAX};
-	if (lock->whole_file)
-		return 0;
-	r = target_peek(reading->tid, reading->wait.address, &range, sizeof(range));
+	for (const char *line = info; !lock->per_process && (line = proc_field(line, "lock:"));)
+		awaited->holds_lock |=
+			proc_parse_lock(line, &own) && !own.per_process && own.whole_file == lock->whole_file;
+	return lock->whole_file ? 0 : read_wanted_range(reading, info, lock);
+}
+
+/* Whatever is asked of a pipe's end, only its other end can bring that about. */
+static void note_direction(struct awaited *awaited, unsigned events)
+{
+	bool wants_output = events & (POLLOUT | POLLWRNORM), wants_input = events & (POLLIN | POLLRDNORM);
+
+	if (awaited->descriptor.kind != DESCRIPTOR_PIPE) {
+		awaited->for_writing = wants_output || events & POLLWRBAND;
+		return;
+	}
+	awaited->for_writing = awaited->descriptor.writes;
+	awaited->for_hangup = awaited->for_writing ? !wants_output : !wants_input;
+}
+
+static int describe(struct arena *arena, struct reading *reading, size_t index)
+{
+	cleanup(arena_free) struct arena scratch = {};
+	struct awaited *awaited = &reading->awaited.items[index];
+	struct descriptor *descriptor = &awaited->descriptor;
+	const char *info = NULL;
+	int r = descriptor_peek_info(&scratch, reading->tid, descriptor->fd, &info);
+
+	r = r ?: descriptor_peek(arena, reading->tid, info, descriptor);
 	if (r < 0)
 		return r;
-	/* A range that is counted from elsewhere is taken as the whole file: that only adds holders to wait
-	 * for. */
-	lock->exclusive = range.l_type == F_WRLCK;
-	if (range.l_whence == SEEK_SET && range.l_start >= 0 && range.l_len >= 0) {
-		lock->start = range.l_start;
-		lock->last = range.l_len ? lock->start + range.l_len - 1 : UINT64_MAX;
-	}
+	/* An epoll set keeps a file under a number that has since been closed, and given to another. */
+	if (reading->inodes[index] && descriptor->inode && reading->inodes[index] != descriptor->inode)
+		*descriptor = (struct descriptor){.fd = descriptor->fd};
+	note_direction(awaited, reading->events[index]);
+	if (reading->wait.kind == WAIT_FLOCK || reading->wait.kind == WAIT_RECORD_LOCK)
+		return read_wanted_lock(reading, info, awaited);
 	return 0;
 }
 
@@ -93,24 +180,19 @@ static int read_awaited(struct arena *arena, void *arguments)
 	else if (kind == WAIT_EPOLL)
 		r = add_epolled(arena, reading);
 	else if (kind == WAIT_SELECT)
-		r = add_selected(arena, reading, reading->second_argument, false)
-		            ?: add_selected(arena, reading, reading->third_argument, true);
+		r = add_selected(arena, reading);
+	else if (kind == WAIT_SPLICE)
+		add_spliced(arena, reading);
 	else
-		add(arena, reading, reading->wait.value, kind == WAIT_WRITE);
+		add(arena, reading, reading->wait.value, kind == WAIT_WRITE ? POLLOUT : POLLIN);
 	if (reading->awaited.count > MOST_POLLED || r == -EFBIG) {
 		reading->awaited.count = 0;
 		return 0;
 	}
-	vec_foreach(awaited, &reading->awaited) {
-		cleanup(arena_free) struct arena scratch = {};
-		const char *info = NULL;
-
-		r = r ?: descriptor_peek_info(&scratch, reading->tid, awaited->descriptor.fd, &info);
-		r = r ?: descriptor_peek(arena, reading->tid, info, &awaited->descriptor);
-		if (kind == WAIT_FLOCK || kind == WAIT_RECORD_LOCK)
-			r = r ?: read_wanted_lock(reading, &awaited->descriptor.lock);
-	}
-	return r == -EFAULT ? -ESRCH : r;
+	for (size_t i = 0; r == 0 && i < reading->awaited.count; i++)
+		r = describe(arena, reading, i);
+	/* Another thread can close a descriptor, or unmap an argument, under a blocked call. */
+	return r == -EFAULT || r == -ENOENT ? -ESRCH : r;
 }
 
 static int read_sleep(struct subject *subject, struct wait *wait)
@@ -138,8 +220,10 @@ static int read_opened_path(struct subject *subject, struct thread *thread)
 
 int awaited_read(struct subject *subject, struct thread *thread)
 {
-	struct reading reading = {thread->tid, thread->wait, thread->record->registers[REGISTER_SI],
-	                          .third_argument = thread->record->registers[REGISTER_DX]};
+	const __u64 *registers = thread->record->registers;
+	struct reading reading = {
+		thread->tid, thread->wait,
+		.arguments = {registers[REGISTER_SI], registers[REGISTER_DX], registers[REGISTER_R10]}};
 	int r;
 
 	if (thread->wait.kind == WAIT_TIMEOUT)

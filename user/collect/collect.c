@@ -31,6 +31,7 @@ static void collect_from_process(struct collector *collector, struct subject *su
 {
 	struct process *process = subject->process;
 	struct thread *thread = process_find_thread(process, need->tid);
+	bool has_bpf = collector->counter.iterator;
 	struct lock_words *lock;
 
 	switch (need->kind) {
@@ -41,13 +42,18 @@ static void collect_from_process(struct collector *collector, struct subject *su
 		subject_read_once(subject, process->libc.fact, process_libc_read(subject, &collector->libcs));
 		break;
 	case NEED_SIGNALS:
-		subject_read_once(subject, process->signals.fact, signals_read(subject));
+		subject_read_once(subject, process->signals.fact, signals_read(subject, has_bpf));
 		break;
 	case NEED_DESCRIPTORS:
-		subject_read_once(subject, process->descriptors.fact, descriptors_read(subject));
-		vec_foreach(held, &process->descriptors.held)
-			if (held->inode == need->which)
-				process->shared_hint = held->inode;
+		subject_read_once(subject, process->descriptors.fact, descriptors_read(subject, has_bpf));
+		break;
+	case NEED_KNOWN_DESCRIPTORS:
+		subject_read_once(subject, process->descriptors.recheck_fact,
+		                  known_descriptors_read(subject));
+		break;
+	case NEED_REFERENCE_COUNTS:
+		subject_read_once(subject, process->descriptors.counts_fact,
+		                  reference_counts_read(subject, &collector->counter));
 		break;
 	case NEED_BUS_CLIENT:
 		subject_read_once(subject, process->client.fact, bus_client_read(subject));
@@ -55,7 +61,7 @@ static void collect_from_process(struct collector *collector, struct subject *su
 	case NEED_LOCK:
 	case NEED_LOCK_NAME:
 		lock = process_add_lock(process, need->which);
-		subject_read_once(subject, lock->fact, lock_words_read(subject, lock));
+		subject_read_once(subject, lock->fact, lock_words_read(subject, thread, lock));
 		if (need->kind == NEED_LOCK_NAME)
 			subject_read_once(subject, lock->variable_fact, lock_name_read(subject, lock));
 		break;
@@ -91,6 +97,8 @@ void collect(struct collector *collector, struct snapshot *snapshot, need_vec *n
 			vec_push(&arena, &forkers, process);
 	}
 	fork_locks_read(forkers.items, forkers.count);
+	if (clock_now() < deadline)
+		steady_waits_read(snapshot, needs);
 	vec_foreach(need, needs)
 		if (need_is_of_manager(need) && clock_now() < deadline)
 			collect_from_manager(collector, snapshot, need, deadline);

@@ -14,6 +14,7 @@ struct connection {
 
 struct collector {
 	struct libc_catalogue libcs;
+	struct reference_counter counter;
 	struct subject subject; /* the last one, since each round of needs would read its mappings again */
 	nsec_t subject_look;    /* it is good for that look only */
 	struct arena arena;

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "collect/guard.h"
 #include "collect/subject.h"
+#include "collect/thread_block.h"
 
 #define SPACING MSEC
 

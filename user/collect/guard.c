@@ -37,6 +37,7 @@ struct opening {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct worker *current;
 static unsigned setbacks;
+static _Thread_local int noted_failure;
 static struct worker *stuck[MOST_STUCK_WORKERS];
 
 static int open_regular(unused struct arena *arena, void *arguments)
@@ -80,7 +81,9 @@ static void *serve(void *argument)
 		while (!worker->work)
 			pthread_cond_wait(&worker->changed, &lock);
 		pthread_mutex_unlock(&lock);
+		noted_failure = 0;
 		worker->result = worker->work(&worker->arena, worker->arguments);
+		worker->result = noted_failure ?: worker->result;
 		pthread_mutex_lock(&lock);
 		if (worker->abandoned)
 			break;
@@ -195,6 +198,11 @@ int guard_run(int pid, guarded_work work, void *arguments, size_t size, struct a
 	if (r == -EACCES && pid && getpgid(pid) < 0 && errno == ESRCH)
 		return -ESRCH;
 	return r;
+}
+
+void guard_note_failure(int error)
+{
+	noted_failure = error;
 }
 
 unsigned guard_setbacks(void)

@@ -11,6 +11,10 @@ typedef int (*guarded_work)(struct arena *arena, void *arguments);
  * stuck, and at once while earlier work on the same pid still is. */
 int guard_run(int pid, guarded_work work, void *arguments, size_t size, struct arena *keep);
 
+/* For work that goes on without a part that it could not read. The run then fails with this error, so that
+ * "could not be read" does not pass for "is not there". */
+void guard_note_failure(int error);
+
 /* How many runs have failed with -ETIMEDOUT so far. */
 unsigned guard_setbacks(void);
 

@@ -1,4 +1,4 @@
-/* Who a process is: its program, its unit and container, its libc, and the signals that it takes. */
+/* Who a process is: its program, its unit and container, and its libc. */
 #include "base/text.h"
 #include "collect/proc_text.h"
 #include "collect/subject.h"
@@ -96,29 +96,5 @@ int process_libc_read(struct subject *subject, struct libc_catalogue *catalogue)
 		.init_end = layout->init_end,
 		.serial = entry->serial,
 	};
-	return 0;
-}
-
-static int timer_signal(struct subject *subject)
-{
-	char *text;
-
-	if (target_read_file(subject->target, "timers", &subject->arena, &text, NULL) < 0)
-		return 0;
-	return proc_parse_timer_signal(text, subject->process->timer_id);
-}
-
-int signals_read(struct subject *subject)
-{
-	char *text;
-	int r = target_read_file(subject->target, "status", &subject->arena, &text, NULL);
-
-	if (r < 0)
-		return r;
-	subject->process->signals =
-		(struct signals){.caught = proc_number(text, "SigCgt:", 16),
-	                         .ignored = proc_number(text, "SigIgn:", 16),
-	                         .blocked = proc_number(text, "SigBlk:", 16),
-	                         .timer_signal = subject->process->timer.at ? timer_signal(subject) : 0};
 	return 0;
 }

@@ -2,10 +2,10 @@
  * middle of other data gives none of it away. The layouts are fixed by the x86-64 ABI of glibc. */
 #include "collect/guard.h"
 #include "collect/subject.h"
+#include "collect/thread_block.h"
 
 enum {
-	THREAD_BLOCK_SELF = 0x10,
-	THREAD_BLOCK_TID = 0x2d0,
+	THREAD_JOINABLE = 2,
 	LARGEST_TID = 1 << 22,
 	LARGEST_MUTEX_KIND = 1023,
 	RWLOCK_WRITE_LOCKED = 3
@@ -50,20 +50,9 @@ struct old_rwlock_memory {
 struct reading {
 	int tid;
 	bool has_old_rwlocks;
+	bool may_be_join;
 	struct lock_words lock;
 };
-
-int thread_block_peek(int tid, uint64_t address, int *ret)
-{
-	uint64_t header[THREAD_BLOCK_SELF / sizeof(uint64_t) + 1];
-	int r = target_peek(tid, address, header, sizeof(header));
-
-	if (r < 0)
-		return r;
-	if (header[0] != address || header[ARRAY_SIZE(header) - 1] != address)
-		return -EFAULT;
-	return target_peek(tid, address + THREAD_BLOCK_TID, ret, sizeof(*ret));
-}
 
 static int as_tid(int number)
 {
@@ -104,6 +93,9 @@ static int read_words(unused struct arena *arena, void *arguments)
 	if (r < 0)
 		return r == -EFAULT ? -ESRCH : r;
 	lock->is_thread_id = thread_block_peek(reading->tid, lock->address - THREAD_BLOCK_TID, &owner) == 0;
+	if (!lock->is_thread_id && reading->may_be_join && lock->word == THREAD_JOINABLE &&
+	    thread_block_peek_around(reading->tid, lock->address, &owner) == 0)
+		lock->joined = as_tid(owner);
 	/* A bare lock word can be the last thing in its mapping. */
 	if (target_peek(reading->tid, lock->address, &memory, sizeof(memory)) < 0)
 		return 0;
@@ -120,9 +112,10 @@ static int read_words(unused struct arena *arena, void *arguments)
 	return 0;
 }
 
-int lock_words_read(struct subject *subject, struct lock_words *lock)
+int lock_words_read(struct subject *subject, const struct thread *waiter, struct lock_words *lock)
 {
-	struct reading reading = {subject->target.tid, process_has_old_rwlocks(subject->process), *lock};
+	struct reading reading = {subject->target.tid, process_has_old_rwlocks(subject->process),
+	                          waiter && waiter->wait.shared && !waiter->wait.plain, *lock};
 	int r = guard_run(subject->target.pid, read_words, &reading, sizeof(reading), &subject->arena);
 
 	*lock = reading.lock;

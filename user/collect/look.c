@@ -35,10 +35,36 @@ static void sort_records(struct task_list *list)
 		}
 }
 
-static bool same_wait(const struct wait *a, const struct wait *b)
+static int compare_timers(const void *left, const void *right)
 {
-	return a->kind == b->kind && a->syscall == b->syscall && a->address == b->address &&
-	       a->value == b->value;
+	const struct timer_record *a = left, *b = right;
+
+	return compare_ints(&a->pid, &b->pid) ?: compare_ints(&a->id, &b->id);
+}
+
+/* The kernel may show a process twice. */
+static void add_timers(struct merge *merge, const struct task_list *list, const struct snapshot *snapshot)
+{
+	struct timer_record *records =
+		arena_copy(&merge->arena, list->timers, list->timer_count * sizeof(*records));
+	size_t count = sort_unique(records, list->timer_count, sizeof(*records), compare_timers);
+
+	for (const struct timer_record *record = records; record < records + count; record++) {
+		struct process *process = snapshot_find_process(snapshot, record->pid);
+
+		if (process)
+			vec_push(&merge->arena, &process->timers,
+			         (struct timer){record->id, MAX(record->at, 0), record->interval,
+			                        record->interval});
+	}
+}
+
+static enum wait_kind wait_before_freezing(const struct task_record *record)
+{
+	struct task_record thawed = *record;
+
+	thawed.state = TASK_IS_WAITING;
+	return syscall_wait_decode(&thawed).kind;
 }
 
 static void describe_thread(const struct merge *merge, const struct task_record *record,
@@ -54,6 +80,8 @@ static void describe_thread(const struct merge *merge, const struct task_record 
 	thread->start = look_round_start(record->start);
 	thread->switches = record->switches;
 	thread->wait = syscall_wait_decode(record);
+	thread->frozen_in = record->is_frozen ? wait_before_freezing(record) : WAIT_NONE;
+	thread->tracer = record->tracer;
 	thread->record = record;
 	thread->since_is_lower_bound = !record->last_arrival;
 	thread->since = merge->now;
@@ -61,33 +89,82 @@ static void describe_thread(const struct merge *merge, const struct task_record 
 		thread->since = MIN((nsec_t)record->last_arrival + merge->arrival_offset, merge->now);
 }
 
-/* Returns whether the thread has run. */
+/* A futex's word shows whether anything has changed. Other waits look the same at each turn of a healthy
+ * loop, so they are worth many looks only under a timer that is known to keep waking them. */
+static bool may_resume_after_handlers(const struct process *process, const struct wait *wait)
+{
+	if (process->signals.fact && !signals_caught_asynchronously(&process->signals))
+		return false;
+	return wait->kind == WAIT_LOCK || wait->kind == WAIT_JOIN ||
+	       (wait->kind != WAIT_NONE && wait->kind != WAIT_TIMEOUT && process_ticks(process));
+}
+
+/* It has run since the last scan, and so starts afresh. */
+static void renew_thread(const struct merge *merge, const struct process *process, struct thread *thread,
+                         const struct thread *old, bool same)
+{
+	/* It arrived on a CPU long ago if it then ran without a break. */
+	thread->since = MAX(thread->since, old->moved ? old->since : merge->previous);
+	if (thread->state == THREAD_RUNNING && old->steady_fact == FACT_KNOWN) {
+		thread->wait = old->wait;
+		thread->woke = true;
+	} else if (!same || !may_resume_after_handlers(process, &old->wait)) {
+		return;
+	}
+	thread->waiting_since = old->waiting_since ?: merge->previous;
+	thread->bytes_moved = old->bytes_moved;
+}
+
+static void mark_moved(const struct merge *merge, struct thread *thread)
+{
+	thread->moved = true;
+	thread->since = merge->now;
+	thread->wait = (struct wait){.syscall = -1};
+}
+
+/* It has run since the first look of this scan. */
+static void doubt_thread(const struct merge *merge, const struct process *process, struct thread *thread,
+                         bool same)
+{
+	/* systemd wakes its clients at every change on the host, and they go straight back to their wait. */
+	if (same && (process->client.jobs.count || process->client.units.count))
+		return;
+	if ((same || thread->state == THREAD_RUNNING) && may_resume_after_handlers(process, &thread->wait)) {
+		thread->woke = true;
+		thread->state = THREAD_ASLEEP;
+		return;
+	}
+	mark_moved(merge, thread);
+}
+
+/* The process is as the last look left it, and NULL if it is new. Returns whether the thread has run. */
 static bool merge_thread(const struct merge *merge, const struct process *process, struct thread *thread,
                          struct thread *old)
 {
-	bool same = old && old->start == thread->start && same_wait(&old->wait, &thread->wait);
-	bool parked = same && !old->moved && old->switches == thread->switches &&
-	              old->state == thread->state && thread->state != THREAD_RUNNING;
+	struct thread seen = *thread;
+	bool same, parked;
 
-	if (old && !parked && merge->look == LOOK_FIRST)
-		/* It arrived on a CPU long ago if it then ran without a break. */
-		thread->since = MAX(thread->since, old->moved ? old->since : merge->previous);
-	if (!parked && merge->look == LOOK_FIRST)
+	if (!old) {
+		if (merge->look == LOOK_AGAIN)
+			mark_moved(merge, thread);
 		return true;
-	if (old) {
-		struct thread seen = *thread;
-
-		*thread = *old;
-		thread->record = seen.record;
-		thread->state = seen.state;
-		old->arena = (struct arena){};
 	}
-	/* systemd wakes its clients at every change on the host, and they go straight back to their wait. */
-	if (!parked && !(same && (process->client.jobs.count || process->client.units.count))) {
-		thread->moved = true;
-		thread->since = merge->now;
-		thread->wait = (struct wait){.syscall = -1};
+	same = old->start == thread->start && wait_is_same(&old->wait, &thread->wait);
+	parked = same && !old->moved && old->switches == thread->switches && old->state == thread->state &&
+	         thread->state != THREAD_RUNNING;
+	if (!parked && merge->look == LOOK_FIRST) {
+		renew_thread(merge, process, thread, old, same);
+		return true;
 	}
+	*thread = *old;
+	thread->record = seen.record;
+	thread->state = seen.state;
+	thread->tracer = seen.tracer;
+	old->arena = (struct arena){};
+	if (!parked)
+		doubt_thread(merge, process, thread, same);
+	else if (merge->look == LOOK_FIRST)
+		thread->woke = false;
 	return !parked;
 }
 
@@ -109,9 +186,11 @@ static void describe_process(const struct task_record *records, size_t count, st
 	process->start = look_round_start(leader->start);
 	process->execs = leader->execs;
 	process->forked = leader->flags & TASK_FLAG_FORKED;
-	process->alarm = (struct deadline){leader->alarm_at, leader->alarm_repeats};
-	process->timer = (struct deadline){leader->timer_at, leader->timer_repeats};
-	process->timer_id = leader->timer_id;
+	process->is_subreaper = leader->is_subreaper;
+	process->table_size = (int)leader->table_size;
+	process->alarm = (struct timer){0, leader->alarm_at, leader->alarm_interval, leader->alarm_interval};
+	memset(&process->timers, 0, sizeof(process->timers));
+	process->has_unread_timers = leader->has_unread_timers;
 }
 
 /* A hung process never runs, so one slow disk read would otherwise hide it for good. */
@@ -140,7 +219,7 @@ static void merge_process(struct merge *merge, const struct task_record *records
 	}
 	if (old) {
 		*process = *old;
-		old->arena = old->image_arena = (struct arena){};
+		old->arena = old->image_arena = old->known_arena = (struct arena){};
 		describe_process(records, count, process);
 	}
 	ran = !old || old->ran || old->threads.count != count;
@@ -148,12 +227,15 @@ static void merge_process(struct merge *merge, const struct task_record *records
 	process->threads.count = process->threads.capacity = count;
 	for (size_t i = 0; i < count; i++) {
 		describe_thread(merge, &records[i], &process->threads.items[i]);
-		ran |= merge_thread(merge, process, &process->threads.items[i],
+		ran |= merge_thread(merge, old, &process->threads.items[i],
 		                    process_find_thread(old, records[i].tid));
 	}
 	process->ran = ran && merge->look == LOOK_AGAIN;
 	if (process->trouble && merge->look == LOOK_FIRST)
 		retry_failures(process, merge->now);
+	/* Another holder may have closed its descriptor. */
+	if (merge->look == LOOK_FIRST)
+		process->descriptors.counts_fact = FACT_UNASKED;
 	if (!ran || merge->look == LOOK_AGAIN)
 		return;
 	process_forget_state(process);
@@ -185,7 +267,8 @@ void look_merge(struct snapshot *snapshot, struct task_list *list, enum look loo
 	vec_foreach(process, &snapshot->processes)
 		process_free(process);
 	arena_free(&snapshot->arena);
-	snapshot->arena = merge.arena;
 	snapshot->processes = processes;
+	add_timers(&merge, list, snapshot);
+	snapshot->arena = merge.arena;
 	snapshot->origin.now = merge.now;
 }

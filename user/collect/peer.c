@@ -35,14 +35,16 @@ static int open_here(void)
 	return fd < 0 ? -errno : fd;
 }
 
-/* A netlink socket stays in the namespace where it was made. */
+/* A netlink socket stays in the namespace where it was made. This runs on the main thread. */
 static int open_beside(struct arena *arena, int tid)
 {
-	cleanup(closep) int ours = open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC);
+	cleanup(closep) int ours = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
 	cleanup(closep) int theirs = open(arena_printf(arena, "/proc/%d/ns/net", tid), O_RDONLY | O_CLOEXEC);
 	struct stat here, there;
 	int fd;
 
+	if (ours >= 0 && theirs < 0 && errno == ENOENT)
+		return -ESRCH;
 	if (ours < 0 || theirs < 0 || fstat(ours, &here) < 0 || fstat(theirs, &there) < 0)
 		return -errno;
 	if (here.st_ino == there.st_ino)
@@ -176,6 +178,17 @@ static int list_tcp(struct query *query, reply_handler handle)
 	return r ?: ask(&request, sizeof(request), true, handle, query);
 }
 
+/* The kernel gives the same answer for a socket that it cannot find, and when it has no diagnostics. */
+static int explain_absence(struct query *query)
+{
+	struct unix_diag_req request = {.sdiag_family = AF_UNIX};
+	int r;
+
+	query->foreign_tid = 0;
+	r = ask(&request, sizeof(request), true, note_listener, query);
+	return r == -ENOENT ? -EPROTONOSUPPORT : r ?: -ESRCH;
+}
+
 int peer_read(const struct subject *subject, struct awaited *awaited, struct arena *arena)
 {
 	struct query query = {arena, &awaited->peer, .inode = awaited->descriptor.inode};
@@ -184,8 +197,11 @@ int peer_read(const struct subject *subject, struct awaited *awaited, struct are
 	if (awaited->descriptor.kind == DESCRIPTOR_UNIX_SOCKET) {
 		/* For PrivateNetwork=. In a container, the same paths lead to another systemd. */
 		query.foreign_tid = subject->process->namespace_depth ? 0 : subject->target.tid;
-		return read_unix_peer(&query);
+		r = read_unix_peer(&query);
+		return r == -ENOENT ? explain_absence(&query) : r;
 	}
 	r = list_tcp(&query, note_ends);
-	return r < 0 || !query.ends.idiag_dport ? r : list_tcp(&query, note_far_end);
+	if (r == 0 && query.ends.idiag_dport)
+		r = list_tcp(&query, note_far_end);
+	return r == -ENOENT ? -EPROTONOSUPPORT : r;
 }

@@ -79,6 +79,8 @@ void proc_parse_status(const char *text, struct task_record *record)
 {
 	record->ns_pid = innermost_id(proc_field(text, "NStgid:"), record->pid, &record->namespace_depth);
 	record->ns_tid = innermost_id(proc_field(text, "NSpid:"), record->tid, &record->namespace_depth);
+	record->tracer = (int)proc_number(text, "TracerPid:", 10);
+	record->table_size = proc_number(text, "FDSize:", 10);
 	record->switches = proc_number(text, "voluntary_ctxt_switches:", 10) +
 	                   proc_number(text, "nonvoluntary_ctxt_switches:", 10);
 }
@@ -130,16 +132,17 @@ bool proc_parse_lock(const char *text, struct file_lock *lock)
 	return true;
 }
 
-int proc_parse_timer_signal(const char *text, int timer_id)
+const char *proc_parse_timer(const char *text, struct timer_signal *ret)
 {
-	const char *entry;
-	char key[24];
+	const char *entry = proc_field(text, "ID:");
 
-	snprintf(key, sizeof(key), "ID: %d\n", timer_id);
-	entry = proc_field(text, key);
-	if (!entry || text_after(proc_field(entry, "notify:"), "none"))
-		return 0;
-	return (int)proc_number(entry, "signal:", 10);
+	if (!entry)
+		return NULL;
+	*ret = (struct timer_signal){(int)strtol(entry, NULL, 10),
+	                             MIN(proc_number(entry, "signal:", 10), 64)};
+	if (text_after(proc_field(entry, "notify:"), "none"))
+		ret->signal = 0;
+	return entry;
 }
 
 static bool take_number(char **cursor, int base, char separator, uint64_t *ret)

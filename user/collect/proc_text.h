@@ -4,7 +4,7 @@
 #include <linux/types.h>
 
 #include "model/mapping.h"
-#include "model/wait.h"
+#include "model/process.h"
 #include "task_record.h"
 
 struct proc_stat {
@@ -34,8 +34,8 @@ void proc_parse_status(const char *text, struct task_record *record);
 void proc_parse_syscall(const char *text, struct task_record *record);
 /* What follows "lock:" in fdinfo. False for a lease, or a line that is cut short. */
 bool proc_parse_lock(const char *text, struct file_lock *lock);
-/* From the list in `timers`; 0 if that timer sends none. */
-int proc_parse_timer_signal(const char *text, int timer_id);
+/* The first entry of the list in `timers`. Returns where to go on, or NULL if there is none. */
+const char *proc_parse_timer(const char *text, struct timer_signal *ret);
 /* These two cut the text up. The mappings point into it. */
 mapping_vec proc_parse_maps(struct arena *arena, char *text);
 struct proc_cgroup proc_parse_cgroup(struct arena *arena, char *text);

@@ -1,18 +1,18 @@
 /* A thread's stack, read while it is parked or copied by a probe. */
-#include "collect/proc_text.h"
 #include "collect/subject.h"
 #include "collect/tasks.h"
 
-static bool has_stayed_parked(struct subject *subject, const struct thread *thread)
+/* The unwinder goes on without what it cannot have, and a lock is told by its frames. A library that we may
+ * not open costs only the frames beyond it; the rest is a failure, as is any loss within libc. */
+static int judge_stack(const struct subject *subject, const struct stack *stack)
 {
-	struct target target = {subject->target.pid, thread->tid};
-	char *text;
+	int failure = subject->unwind_failure;
+	bool is_lasting = failure == -EACCES || failure == -EPERM || failure == -ENOENT || failure == -ESTALE;
 
-	return target_read_file(target, "status", &subject->arena, &text, NULL) == 0 &&
-	       *(proc_field(text, "State:") ?: "R") != 'R' &&
-	       proc_number(text, "voluntary_ctxt_switches:", 10) +
-	                       proc_number(text, "nonvoluntary_ctxt_switches:", 10) ==
-	               thread->record->switches;
+	vec_foreach(frame, &stack->frames)
+		if (is_lasting && frame->module && !module_is_c_runtime(frame->module))
+			return 0;
+	return failure;
 }
 
 int stack_read(struct subject *subject, struct thread *thread)
@@ -32,9 +32,9 @@ int stack_read(struct subject *subject, struct thread *thread)
 	thread->stack = unwinder_unwind(unwinder, &registers, &thread->arena);
 	/* The second look vouches for a lock's waiter. Another thread may wake before it, and still be ruled
 	 * out. */
-	if (thread->wait.kind != WAIT_LOCK && !has_stayed_parked(subject, thread))
+	if (thread->wait.kind != WAIT_LOCK && !subject_thread_is_parked(subject, thread))
 		thread->stack.complete = false;
-	return 0;
+	return judge_stack(subject, &thread->stack);
 }
 
 int stack_sources_read(struct subject *subject, struct thread *thread)

@@ -1,5 +1,7 @@
 #include "collect/subject.h"
 
+#include "collect/proc_text.h"
+
 struct subject subject_of(struct process *process)
 {
 	const struct thread *live = process_live_thread(process);
@@ -16,10 +18,29 @@ void subject_release(struct subject *subject)
 	*subject = (struct subject){};
 }
 
+bool subject_thread_is_parked(struct subject *subject, const struct thread *thread)
+{
+	struct task_record now = {};
+	char *text;
+	int r = thread ? target_read_file((struct target){subject->target.pid, thread->tid}, "status",
+	                                  &subject->arena, &text, NULL)
+	               : -ESRCH;
+
+	if (r < 0) {
+		subject->unwind_failure = target_is_gone(r) ? subject->unwind_failure : r;
+		return false;
+	}
+	proc_parse_status(text, &now);
+	return *(proc_field(text, "State:") ?: "R") != 'R' && now.switches == thread->record->switches;
+}
+
 enum fact subject_note_result(struct subject *subject, int result)
 {
 	enum fact fact = result >= 0 ? FACT_KNOWN : target_is_gone(result) ? FACT_GONE : FACT_FAILED;
 
+	/* A process that has not moved has not gone: the file is one that this kernel lacks, or is hidden. */
+	if (result == -ENOENT && subject_thread_is_parked(subject, process_live_thread(subject->process)))
+		fact = FACT_FAILED;
 	if (fact == FACT_FAILED)
 		subject->process->trouble = -result;
 	return fact;
@@ -33,14 +54,21 @@ int subject_read_maps(struct subject *subject)
 	return MIN(subject->maps_result, 0);
 }
 
+static int note_for_unwinder(struct subject *subject, int result)
+{
+	if (result < 0 && result != -EFAULT && result != -ESRCH && result != -EBADFD)
+		subject->unwind_failure = result;
+	return result;
+}
+
 static int read_memory(void *context, uint64_t address, void *buffer, size_t size)
 {
-	const struct subject *subject = context;
+	struct subject *subject = context;
 	const struct stack_capture *capture = subject->capture;
 	uint64_t top = capture ? capture->registers.value[REGISTER_SP] : 0, first, end;
 
 	if (!capture || mapping_find(&subject->mappings, address) != mapping_find(&subject->mappings, top))
-		return target_read_memory(subject->target, address, buffer, size);
+		return note_for_unwinder(subject, target_read_memory(subject->target, address, buffer, size));
 	first = MAX(address, top);
 	end = MIN(address + size, top + capture->size);
 	if (first >= end)
@@ -52,7 +80,7 @@ static int read_memory(void *context, uint64_t address, void *buffer, size_t siz
 
 static int open_mapping(void *context, const struct mapping *mapping)
 {
-	return target_open_mapping(((struct subject *)context)->target, mapping);
+	return note_for_unwinder(context, target_open_mapping(((struct subject *)context)->target, mapping));
 }
 
 static int open_in_root(void *context, const char *path)

@@ -97,12 +97,21 @@ static struct wait decode_call(int call, const uint64_t *arguments)
 		return (struct wait){.kind = WAIT_SIGNAL};
 	case SYS_read:
 	case SYS_readv:
+	case SYS_preadv2:
 	case SYS_recvfrom:
 	case SYS_recvmsg:
 		return (struct wait){WAIT_READ, .value = first};
 	case SYS_write:
 	case SYS_writev:
+	case SYS_pwritev2:
+	case SYS_vmsplice:
 		return (struct wait){WAIT_WRITE, .value = first};
+	case SYS_splice:
+		return (struct wait){WAIT_SPLICE, .value = first, .output = (int)arguments[2]};
+	case SYS_tee:
+		return (struct wait){WAIT_SPLICE, .value = first, .output = (int)arguments[1]};
+	case SYS_sendfile:
+		return (struct wait){WAIT_SPLICE, .value = (int)arguments[1], .output = first};
 	case SYS_poll:
 		return (int)arguments[2] >= 0 ? timed((int)arguments[2] * MSEC) : decode_poll(arguments);
 	case SYS_ppoll:

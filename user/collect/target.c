@@ -33,6 +33,8 @@ int target_peek(int tid, uint64_t address, void *buffer, size_t size)
 	struct iovec local = {buffer, size}, remote = {(void *)address, size};
 	ssize_t got = process_vm_readv(tid, &local, 1, &remote, 1, 0);
 
+	if (got < 0 && errno != EFAULT && errno != ESRCH)
+		guard_note_failure(-errno);
 	return got < 0 ? -errno : (size_t)got == size ? 0 : -EFAULT;
 }
 

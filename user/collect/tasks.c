@@ -1,14 +1,13 @@
 #include "collect/tasks.h"
 
-#include <dirent.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "collect/guard.h"
 #include "collect/proc_text.h"
 #include "collect/target.h"
-
-DEFINE_CLEANUP(DIR *, closedir)
+#include "collect/thread_block.h"
 
 enum {
 	LARGEST_TASK_FILE = 1 << 20 /* a status file lists up to 65,536 groups */
@@ -48,6 +47,21 @@ static enum task_state state_of(char letter)
 	                                         : TASK_IS_RUNNING;
 }
 
+/* Before Linux 4.1 nothing in /proc gives a thread's id inside a container, but glibc keeps it. What cannot
+ * be had that way is 0. */
+static void find_inner_ids(struct arena *arena, struct task_record *record)
+{
+	struct stat ours, theirs;
+
+	if (stat("/proc/self/ns/pid", &ours) < 0 ||
+	    stat(arena_printf(arena, "/proc/%d/ns/pid", record->tid), &theirs) < 0 ||
+	    ours.st_ino == theirs.st_ino)
+		return;
+	record->namespace_depth = 1;
+	record->ns_tid = thread_block_own_id(record->tid);
+	record->ns_pid = record->tid == record->pid ? record->ns_tid : 0;
+}
+
 static int read_task(struct task_record *record, int *trouble)
 {
 	cleanup(arena_free) struct arena arena = {};
@@ -71,50 +85,59 @@ static int read_task(struct task_record *record, int *trouble)
 			proc_parse_syscall(text, record);
 		else if (!target_is_gone(r) && r != -EAGAIN)
 			*trouble = r;
-		if (read_task_file(&arena, record, "wchan", &text) == 0 &&
-		    (strstr(text, "freezer") || strstr(text, "refrigerator") || text_is(text, "get_signal")))
+		record->is_frozen = record->state != TASK_IS_STOPPED &&
+		                    read_task_file(&arena, record, "wchan", &text) == 0 &&
+		                    (strstr(text, "freezer") || strstr(text, "refrigerator") ||
+		                     text_is(text, "get_signal"));
+		if (record->is_frozen)
 			record->state = TASK_IS_STOPPED;
 	}
 	r = read_task_file(&arena, record, "status", &text);
-	if (r == 0)
-		proc_parse_status(text, record);
-	return r;
+	if (r < 0)
+		return r;
+	proc_parse_status(text, record);
+	if (!proc_field(text, "NSpid:"))
+		find_inner_ids(&arena, record);
+	return 0;
 }
 
 static int list_threads(struct arena *arena, void *arguments)
 {
 	struct listing *listing = arguments;
 	cleanup(closedirp) DIR *folder = opendir(arena_printf(arena, "/proc/%d/task", listing->pid));
+	int tid, r;
 
 	if (!folder)
 		return -errno;
-	for (const struct dirent *entry; (entry = readdir(folder));) {
-		struct task_record record = {
-			.pid = listing->pid, .tid = (int)strtol(entry->d_name, NULL, 10), .syscall = -1};
-		int r = record.tid ? read_task(&record, &listing->trouble) : -ESRCH;
+	while ((r = folder_next_number(folder, &tid)) > 0) {
+		struct task_record record = {.pid = listing->pid, .tid = tid, .syscall = -1};
 
+		r = read_task(&record, &listing->trouble);
 		if (r == 0)
 			vec_push(arena, &listing->records, record);
 		else if (!target_is_gone(r))
 			return r;
 	}
-	return 0;
+	return r;
 }
 
 int task_list_read_proc(struct task_list *list)
 {
 	cleanup(closedirp) DIR *proc = opendir("/proc");
+	int pid, r;
 
+	list->count = list->timer_count = list->unreadable.count = 0;
+	list->has_ages = false;
 	if (!proc)
 		return -errno;
-	list->count = 0;
-	list->unreadable.count = 0;
-	for (const struct dirent *entry; (entry = readdir(proc));) {
+	while ((r = folder_next_number(proc, &pid)) > 0) {
 		cleanup(arena_free) struct arena arena = {};
-		struct listing listing = {.pid = (int)strtol(entry->d_name, NULL, 10)};
-		int r = listing.pid ? guard_run(listing.pid, list_threads, &listing, sizeof(listing), &arena)
-		                    : -ESRCH;
+		struct listing listing = {.pid = pid};
 
+		r = guard_run(pid, list_threads, &listing, sizeof(listing), &arena);
+		/* The next process would fare no better. */
+		if (r == -EAGAIN || r == -EMFILE)
+			return r;
 		if (target_is_gone(r))
 			continue;
 		if (r < 0 || listing.trouble)
@@ -129,7 +152,7 @@ int task_list_read_proc(struct task_list *list)
 		       listing.records.count * sizeof(*list->records));
 		list->count += listing.records.count;
 	}
-	return 0;
+	return r;
 }
 
 void task_list_free(struct task_list *list)

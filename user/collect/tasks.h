@@ -20,6 +20,9 @@ struct task_list {
 	struct task_record *records; /* from malloc(); kept between passes */
 	size_t count;
 	size_t capacity;
+	const struct timer_record *timers; /* until the next pass */
+	size_t timer_count;
+	bool has_ages;
 	nsec_t arrival_offset; /* added to a last_arrival, gives an instant */
 	struct arena arena;
 	VEC(struct unreadable) unreadable;

@@ -11,7 +11,8 @@
 
 /* Each round follows the waits one step further. */
 enum {
-	MOST_ROUNDS = 1000
+	MOST_ROUNDS = 1000,
+	MOST_LOOKS = 4
 };
 
 void scanner_add_gap(struct scanner *scanner, struct gap gap)
@@ -29,6 +30,7 @@ static void look(struct scanner *scanner, enum look kind)
 		scanner->bpf_error = r;
 		r = task_list_read_proc(tasks);
 	}
+	scanner->collector.counter.iterator = scanner->iterator;
 	look_merge(&scanner->snapshot, tasks, kind);
 	scope_mark(&scanner->snapshot, scanner->settings);
 	scanner->look_error = r;
@@ -41,6 +43,8 @@ static void start_over(struct scanner *scanner, nsec_t deadline)
 
 	scanner->deadline = deadline;
 	scanner->lost_a_finding = false;
+	arena_free(&scanner->collector.counter.arena);
+	scanner->collector.counter.descriptions = (struct table){};
 	arena_free(&snapshot->gaps_arena);
 	snapshot->gaps = (gap_vec){};
 	snapshot->origin.wall_offset = clock_wall_offset();
@@ -84,7 +88,8 @@ int scanner_open(struct scanner *scanner, const struct settings *settings, nsec_
 	int r = sight_require_privileges();
 
 	scanner->settings = settings;
-	*snapshot = (struct snapshot){origin_read(), .min_age = settings->min_age, .settle = settle};
+	*snapshot = (struct snapshot){origin_read(), SNAPSHOT_REVISION, .min_age = settings->min_age,
+	                              .settle = settle};
 	scanner->no_procfs = procfs_gap();
 	if (r == 0 && scanner->no_procfs) {
 		scanner_add_gap(scanner, *scanner->no_procfs);
@@ -108,6 +113,7 @@ void scanner_close(struct scanner *scanner)
 {
 	collect_rest(&scanner->collector);
 	libc_catalogue_free(&scanner->collector.libcs);
+	arena_free(&scanner->collector.counter.arena);
 	task_iterator_close(scanner->iterator);
 	task_list_free(&scanner->tasks);
 	snapshot_free(&scanner->snapshot);
@@ -167,6 +173,26 @@ static bool meet_needs(struct scanner *scanner, struct conclusion *conclusion, b
 	}
 }
 
+static bool needs_steady_waits(const struct conclusion *conclusion)
+{
+	vec_foreach(need, &conclusion->needs)
+		if (need->kind == NEED_STEADY_WAIT)
+			return true;
+	return false;
+}
+
+/* A thread that has woken meanwhile is sampled, and the others must then have stayed put through that too. */
+static void look_again(struct scanner *scanner, struct conclusion *conclusion)
+{
+	for (int looks = 2;; looks++) {
+		look(scanner, LOOK_AGAIN);
+		*conclusion = scanner_reconsider(scanner, conclusion);
+		if (looks == MOST_LOOKS || !needs_steady_waits(conclusion))
+			return;
+		meet_needs(scanner, conclusion, false);
+	}
+}
+
 struct conclusion scanner_conclude(struct scanner *scanner)
 {
 	struct conclusion conclusion = analyze(&scanner->snapshot);
@@ -176,8 +202,7 @@ struct conclusion scanner_conclude(struct scanner *scanner)
 	/* Otherwise this scan's first look was the second for all that is known. */
 	if (found && collected) {
 		collect_confirm_jobs(&scanner->collector, &scanner->snapshot);
-		look(scanner, LOOK_AGAIN);
-		conclusion = scanner_reconsider(scanner, &conclusion);
+		look_again(scanner, &conclusion);
 		meet_needs(scanner, &conclusion, true);
 		scanner->lost_a_finding = conclusion.verdict.findings.count < found;
 	}

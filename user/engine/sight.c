@@ -47,6 +47,7 @@ void sight_assess(struct scanner *scanner)
 	bool on_host = loader_in_host_pid_namespace();
 
 	snapshot->sees_timers = scanner->iterator;
+	snapshot->pid_namespace = on_host ? 0 : loader_pid_namespace().inode;
 	snapshot->sees_all_processes = on_host && !look_result && !scanner->tasks.unreadable.count;
 	if (!scanner->iterator)
 		scanner_add_gap(
@@ -58,6 +59,13 @@ void sight_assess(struct scanner *scanner)
 		                                  "are not seen, and stacks may be cut short",
 		                                  strerror(-scanner->bpf_error)),
 		                     .remedy = loader_remedy(scanner->bpf_error)});
+	if (scanner->iterator && !scanner->tasks.has_ages)
+		scanner_add_gap(
+			scanner,
+			(struct gap){
+				GAP_BPF, "ages",
+				"the kernel does not record when a thread last ran, so ages are lower bounds",
+				.remedy = "use a kernel built with CONFIG_SCHED_INFO"});
 	if (!on_host && !snapshot->scoped)
 		scanner_add_gap(scanner,
 		                (struct gap){GAP_PID_NAMESPACE, "the host",

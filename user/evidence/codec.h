@@ -13,3 +13,4 @@ const char *snapshot_decode(const json_t *document, struct snapshot *ret);
 const char *snapshot_check(const struct snapshot *snapshot, struct arena *arena);
 /* What is saved of a snapshot: a view of it, with its own parts in the arena. NULL keeps every process. */
 struct snapshot snapshot_excerpt(const struct snapshot *snapshot, const int_vec *pids, struct arena *arena);
+void document_upgrade(json_t *document);

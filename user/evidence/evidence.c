@@ -127,6 +127,7 @@ const char *evidence_parse(struct arena *arena, const char *text, size_t size, s
 	if (!is_blank(text + error.position, size - error.position))
 		return arena_printf(arena, "is corrupt: something follows its end, at byte %d",
 		                    error.position);
+	document_upgrade(document);
 	problem = snapshot_decode(document, ret);
 	if (!problem)
 		return NULL;

@@ -7,7 +7,7 @@
 
 /* A word that is not what its waiter expects may lie in memory that was freed and used again. Analysis needs
  * only that it differs, and no waiter of a lock expects 0. The value of an idle wait can be anything, and is
- * not needed at all. */
+ * needed only if it is that of a one-time initialiser at work. */
 static struct process without_data(struct arena *arena, const struct process *process)
 {
 	struct process copy = *process;
@@ -20,7 +20,7 @@ static struct process without_data(struct arena *arena, const struct process *pr
 		struct wait *wait = &thread->wait;
 		const struct lock_words *lock = process_find_lock(process, wait->address);
 
-		if (wait->kind == WAIT_IDLE)
+		if (wait->kind == WAIT_IDLE && !wait_may_be_for_once(wait))
 			wait->value = 0;
 		else if (lock && (wait->inherits || lock->word == (uint32_t)wait->value))
 			process_find_lock(&copy, wait->address)->word = lock->word;

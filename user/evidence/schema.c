@@ -172,6 +172,7 @@ static const struct field alias_fields[] = {
 #define OWNER struct snapshot
 const struct field snapshot_fields[] = {
 	STRUCT(origin, origin_fields),
+	PLAIN(revision),
 	PLAIN(suspended, SIGNED),
 	PLAIN(min_age),
 	PLAIN(settle),
@@ -179,6 +180,7 @@ const struct field snapshot_fields[] = {
 	PLAIN(scope_has_systemd),
 	PLAINS(scope_units, OF_HOST),
 	PLAIN(sees_timers),
+	PLAIN(pid_namespace),
 	PLAIN(sees_all_processes),
 	PLAIN(omits_unsearched),
 	PLAIN(processes_in_scope),

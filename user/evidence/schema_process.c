@@ -15,6 +15,7 @@ static const char *const wait_kind_names[WAIT_KINDS] = {
 	[WAIT_SIGNAL] = "signal", [WAIT_READ] = "read",       [WAIT_WRITE] = "write",
 	[WAIT_POLL] = "poll",     [WAIT_SELECT] = "select",   [WAIT_EPOLL] = "epoll",
 	[WAIT_EVENTS] = "events", [WAIT_FLOCK] = "flock",     [WAIT_RECORD_LOCK] = "record-lock",
+	[WAIT_SPLICE] = "splice",
 };
 static const char *const descriptor_kind_names[DESCRIPTOR_KINDS] = {
 	[DESCRIPTOR_OTHER] = "other",
@@ -32,6 +33,7 @@ static const struct field wait_fields[] = {
 	PLAIN(syscall, SIGNED),
 	PLAIN(address),
 	PLAIN(value, SIGNED),
+	PLAIN(output, SIGNED),
 	PLAIN(shared),
 	PLAIN(inherits),
 	PLAIN(plain),
@@ -42,7 +44,13 @@ static const struct field wait_fields[] = {
 
 #define OWNER struct file_lock
 static const struct field file_lock_fields[] = {
-	PLAIN(whole_file), PLAIN(per_process), PLAIN(exclusive), PLAIN(start), PLAIN(last), {},
+	PLAIN(whole_file),
+	PLAIN(per_process),
+	PLAIN(exclusive),
+	PLAIN(range_is_guessed),
+	PLAIN(start),
+	PLAIN(last),
+	{},
 };
 #undef OWNER
 
@@ -56,6 +64,10 @@ static const struct field descriptor_fields[] = {
 	PLAIN(reads),
 	PLAIN(writes),
 	STRUCT(lock, file_lock_fields),
+	PLAIN(description),
+	PLAIN(references),
+	PLAIN(uses),
+	PLAIN(openings),
 	{},
 };
 #undef OWNER
@@ -70,6 +82,9 @@ static const struct field peer_fields[] = {
 static const struct field awaited_fields[] = {
 	STRUCT(descriptor, descriptor_fields),
 	PLAIN(for_writing),
+	PLAIN(for_hangup),
+	PLAIN(is_ready),
+	PLAIN(holds_lock),
 	STRUCT(peer, peer_fields),
 	{},
 };
@@ -87,6 +102,11 @@ static const struct field thread_fields[] = {
 	PLAIN(since_is_lower_bound),
 	PLAIN(moved),
 	STRUCT(wait, wait_fields),
+	ENUM(frozen_in, wait_kind_names),
+	PLAIN(tracer),
+	PLAIN(woke),
+	PLAIN(waiting_since),
+	FACT(steady_fact),
 	FACT(stack_fact),
 	FACT(sources_fact),
 	PLAIN(stack),
@@ -143,6 +163,7 @@ static const struct field lock_words_fields[] = {
 	PLAIN(rwlock_writer),
 	PLAIN(rwlock_address),
 	PLAIN(is_thread_id),
+	PLAIN(joined),
 	{},
 };
 #undef OWNER
@@ -153,18 +174,25 @@ static const struct field fork_locks_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct timer_signal
+static const struct field timer_signal_fields[] = {
+	PLAIN(id, SIGNED),
+	PLAIN(signal),
+	{},
+};
+#undef OWNER
+
 #define OWNER struct signals
 static const struct field signals_fields[] = {
-	FACT(fact), PLAIN(caught), PLAIN(ignored), PLAIN(blocked), PLAIN(timer_signal), {},
+	FACT(fact), PLAIN(caught), PLAIN(ignored), PLAIN(blocked), STRUCTS(of_timers, timer_signal_fields),
+	{},
 };
 #undef OWNER
 
 #define OWNER struct descriptors
 static const struct field descriptors_fields[] = {
-	FACT(fact),
-	STRUCTS(held, descriptor_fields),
-	PLAIN(hides_some),
-	{},
+	FACT(fact),        FACT(recheck_fact),   FACT(counts_fact), STRUCTS(held, descriptor_fields),
+	PLAIN(hides_some), PLAIN(may_hide_some), PLAIN(timerfd_at), {},
 };
 #undef OWNER
 
@@ -174,11 +202,9 @@ static const struct field bus_client_fields[] = {
 };
 #undef OWNER
 
-#define OWNER struct deadline
-static const struct field deadline_fields[] = {
-	PLAIN(at),
-	PLAIN(repeats),
-	{},
+#define OWNER struct timer
+static const struct field timer_fields[] = {
+	PLAIN(id, SIGNED), PLAIN(at), PLAIN(repeats), PLAIN(interval), {},
 };
 #undef OWNER
 
@@ -197,9 +223,11 @@ const struct field process_fields[] = {
 	PLAIN(traced),
 	PLAIN(trouble),
 	PLAIN(ran),
-	STRUCT(alarm, deadline_fields),
-	STRUCT(timer, deadline_fields),
-	PLAIN(timer_id, SIGNED),
+	PLAIN(is_subreaper),
+	PLAIN(table_size),
+	STRUCT(alarm, timer_fields),
+	STRUCTS(timers, timer_fields),
+	PLAIN(has_unread_timers),
 	STRUCTS(threads, thread_fields),
 	STRUCT(identity, identity_fields),
 	STRUCT(libc, process_libc_fields),
@@ -208,7 +236,6 @@ const struct field process_fields[] = {
 	STRUCT(signals, signals_fields),
 	STRUCT(descriptors, descriptors_fields),
 	STRUCT(client, bus_client_fields),
-	PLAIN(shared_hint),
 	{},
 };
 #undef OWNER

@@ -10,6 +10,7 @@ enum level {
 	LEVEL_SUSPECTED, /* and what was guessed */
 	LEVEL_LOOSE,     /* and a process is held up by any one of its waits; this counts only under a job */
 	LEVEL_HOPEFUL,   /* and unfinished searches find nothing more; this decides what to read next */
+	LEVEL_WORST, /* and a pipe or lock with no known holder has a stuck one; what moves needs no search */
 	LEVELS
 };
 
@@ -23,12 +24,13 @@ struct edge {
 
 struct node {
 	VEC(struct edge) edges;
-	bool needs_all;  /* of its edges; otherwise any one lets it move */
-	bool can_move;   /* whatever its edges do */
-	bool dead_end;   /* it cannot move though it has no edge */
-	bool guessed;    /* it can move, at LEVEL_PROVEN */
-	bool loosely;    /* from LEVEL_LOOSE on it needs all of its edges, whatever else is said */
-	bool unsearched; /* it may have more edges */
+	bool needs_all;    /* of its edges; otherwise any one lets it move */
+	bool can_move;     /* whatever its edges do */
+	bool dead_end;     /* it cannot move though it has no edge */
+	bool guessed;      /* it can move, at LEVEL_PROVEN */
+	bool loosely;      /* from LEVEL_LOOSE on it needs all of its edges, whatever else is said */
+	bool unsearched;   /* it may have more edges */
+	const char *doubt; /* if it is guessed because something may end its wait: a sentence on what */
 
 	/* Set by solve() and roots_find(). */
 	size_t index;
@@ -48,6 +50,7 @@ struct node {
 	const struct awaited *awaited;
 	bool by_signal;   /* it waits for a signal, which we take to be a child's exit */
 	bool is_client;   /* it waits for systemd, which wakes it for every change on the host */
+	bool is_family;   /* it stands for the process's children, and is never told */
 	bool may_be_idle; /* a lock that could as well be a condition variable */
 
 	/* For a node that can be a cause by itself. */
@@ -57,6 +60,8 @@ struct node {
 		*origin;        /* where the cause began; roots that share it and their address are one */
 	VEC(struct link) cause; /* what there is no edge for, such as a thread that is gone */
 	nsec_t since;
+	nsec_t ends_at; /* of a stalled job: when a distant timer kills its process */
+	bool may_end;   /* and whether any other timer is running */
 };
 
 typedef VEC(struct node *) node_vec;

@@ -16,6 +16,9 @@ enum need_kind {
 	NEED_AWAITED,
 	NEED_PEER,
 	NEED_DESCRIPTORS,
+	NEED_KNOWN_DESCRIPTORS,
+	NEED_REFERENCE_COUNTS,
+	NEED_STEADY_WAIT,
 	NEED_BUS_CLIENT,
 	/* Of a manager. */
 	NEED_USER_MANAGER,
@@ -31,7 +34,7 @@ struct need {
 	enum need_kind kind;
 	int pid; /* of the process, or of the manager */
 	int tid;
-	uint64_t which; /* a lock's address, a job's id, an awaited descriptor's index, a uid, a hint */
+	uint64_t which; /* a lock's address, a job's id, an awaited descriptor's index, a uid */
 	const char *unit;
 	const char *other_unit;
 };

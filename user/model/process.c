@@ -87,6 +87,30 @@ bool process_has_old_rwlocks(const struct process *process)
 	       strverscmp(process->libc.version, "2.25") < 0;
 }
 
+bool process_has_many_descriptors(const struct process *process)
+{
+	return process->table_size > 256;
+}
+
+bool process_has_timers(const struct process *process)
+{
+	return process->alarm.at || process->alarm.repeats || process->timers.count ||
+	       process->has_unread_timers;
+}
+
+static bool ticks(const struct timer *timer)
+{
+	return timer->interval && timer->interval <= LONGEST_TICK_INTERVAL;
+}
+
+bool process_ticks(const struct process *process)
+{
+	vec_foreach(timer, &process->timers)
+		if (ticks(timer))
+			return true;
+	return ticks(&process->alarm);
+}
+
 bool signals_catch(const struct signals *signals, int signal)
 {
 	return signal > 0 && signal <= 64 && signals->caught & SIGNAL_BIT(signal);
@@ -130,6 +154,7 @@ void process_forget_failures(struct process *process)
 	FORGET_IF_FAILED(process->fork_locks);
 	FORGET_IF_FAILED(process->signals);
 	FORGET_IF_FAILED(process->descriptors);
+	ask_again(&process->descriptors.recheck_fact);
 	FORGET_IF_FAILED(process->client);
 	vec_foreach(lock, &process->locks) {
 		if (lock->fact == FACT_FAILED)
@@ -140,6 +165,7 @@ void process_forget_failures(struct process *process)
 		if (thread->awaited_fact == FACT_FAILED)
 			thread->awaited.count = 0;
 		ask_again(&thread->awaited_fact);
+		ask_again(&thread->steady_fact);
 		ask_again(&thread->stack_fact);
 		ask_again(&thread->sources_fact);
 		vec_foreach(awaited, &thread->awaited)
@@ -158,6 +184,7 @@ void process_forget_image(struct process *process)
 void process_free(struct process *process)
 {
 	process_forget_image(process);
+	arena_free(&process->known_arena);
 	vec_foreach(thread, &process->threads)
 		arena_free(&thread->arena);
 }

@@ -26,6 +26,15 @@ struct thread {
 	bool since_is_lower_bound;
 	bool moved; /* between the two looks of this scan */
 	struct wait wait;
+	enum wait_kind frozen_in; /* the wait that a freezer has taken it out of */
+	int tracer;               /* a thread of the process that traces it, or 0 */
+
+	/* A thread that runs signal handlers keeps waking, and going back to its wait. */
+	bool woke;             /* so it is stuck only if its wait is steady */
+	nsec_t waiting_since;  /* the first of the scans that all found it in this wait, or 0 */
+	enum fact steady_fact; /* known if many looks in a row found this wait, and no progress */
+	uint64_t bytes_moved;  /* by its process, when that was last so; never saved */
+
 	const struct task_record *record; /* its registers; never saved */
 
 	struct arena arena; /* until it moves */
@@ -79,6 +88,7 @@ struct lock_words {
 	int rwlock_writer;
 	uint64_t rwlock_address;
 	bool is_thread_id; /* the word lies in a thread's control block, where pthread_join() waits */
+	int joined;        /* that thread, where the word is its state and not its id: from glibc 2.43 */
 };
 
 enum {
@@ -92,18 +102,33 @@ struct fork_locks {
 	int stdio_owner; /* the one thread seen to hold list_all_lock meanwhile, or 0 */
 };
 
+struct timer_signal {
+	int id;
+	int signal;
+};
+
 struct signals {
 	enum fact fact;
 	uint64_t caught; /* bit 0 is signal 1 */
 	uint64_t ignored;
 	uint64_t blocked;
-	int timer_signal; /* of the earliest POSIX timer, or 0 */
+	VEC(struct timer_signal) of_timers; /* each POSIX timer's, armed or not; 0 if it sends none */
 };
 
 struct descriptors {
 	enum fact fact;
+	enum fact recheck_fact;      /* short of that, `held` has what it still holds of its known ones */
+	enum fact counts_fact;       /* the kernel's counts in `held`, which last for one scan */
 	VEC(struct descriptor) held; /* pipes and locked files */
-	bool hides_some;             /* in flight on a socket, or in an io_uring */
+	bool hides_some; /* in an io_uring; without BPF also in flight to it, or in one thread's own table */
+	bool may_hide_some; /* before Linux 5.6, a socket does not say whether any are in flight */
+	nsec_t timerfd_at;  /* when the first of its timerfds expires, or 0 */
+};
+
+/* One that it held when all were last listed. */
+struct known_descriptor {
+	int fd;
+	uint64_t inode;
 };
 
 /* What a client of systemd keeps in its heap while it waits. */
@@ -114,10 +139,15 @@ struct bus_client {
 	string_vec units;
 };
 
-struct deadline {
-	nsec_t at; /* 0 if it is not armed */
+struct timer {
+	int id;    /* of a POSIX timer */
+	nsec_t at; /* 0 if it is not armed, or is between two rounds */
 	bool repeats;
+	nsec_t interval; /* 0 if unknown */
 };
+
+/* A timer this fast drives a profiler or a scheduler, and is no deadline. */
+#define LONGEST_TICK_INTERVAL (25 * MSEC)
 
 struct process {
 	int pid;
@@ -135,9 +165,11 @@ struct process {
 	bool ran;           /* between the two looks of this scan */
 	nsec_t retry_at;    /* for its failed facts; never saved */
 	nsec_t retry_pause; /* never saved */
-	struct deadline alarm;
-	struct deadline timer;
-	int timer_id;
+	bool is_subreaper;
+	int table_size; /* the room for its descriptors, which is less than twice the highest */
+	struct timer alarm;
+	VEC(struct timer) timers; /* the armed POSIX ones */
+	bool has_unread_timers;
 	VEC(struct thread) threads; /* by tid */
 
 	struct arena image_arena; /* until it calls exec */
@@ -151,7 +183,9 @@ struct process {
 	struct signals signals;
 	struct descriptors descriptors;
 	struct bus_client client;
-	uint64_t shared_hint; /* a pipe or file that it held when last read, and that somebody waits for */
+
+	struct arena known_arena;                       /* until its descriptors are listed again */
+	VEC(struct known_descriptor) known_descriptors; /* never saved */
 };
 
 struct thread *process_find_thread(const struct process *process, int tid);
@@ -171,6 +205,11 @@ const char *process_program(const struct process *process);
 bool process_same_program(const struct process *a, const struct process *b);
 /* Up to glibc 2.24, a wait for one looks like a wait for a condition variable. */
 bool process_has_old_rwlocks(const struct process *process);
+
+bool process_has_many_descriptors(const struct process *process);
+bool process_has_timers(const struct process *process);
+/* Whether one of them is as fast as a profiler's. */
+bool process_ticks(const struct process *process);
 
 bool signals_catch(const struct signals *signals, int signal);
 /* Leaves out glibc's own signals and the faults. */

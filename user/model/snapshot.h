@@ -12,15 +12,24 @@ struct alias {
 	const char *fingerprint;
 };
 
+/* Evidence has only the facts that its writer's analysis asked for. A later one must do without the rest. */
+enum {
+	/* What can end a wait from the side: handlers, timerfds, reference counts, watchdogs, bound units. */
+	REVISION_RESCUERS = 1,
+	SNAPSHOT_REVISION = REVISION_RESCUERS
+};
+
 struct snapshot {
 	struct origin origin;
+	int revision;
 	nsec_t suspended; /* a start time counts this much more than an instant does */
 	nsec_t min_age;
 	nsec_t settle; /* younger waits are left for a later scan */
 	bool scoped;
 	bool scope_has_systemd; /* otherwise it is asked only if a wait leads there */
 	string_vec scope_units;
-	bool sees_timers;
+	bool sees_timers;       /* and all else that takes BPF */
+	uint64_t pid_namespace; /* its inode, unless it is the host's */
 	bool sees_all_processes;
 	bool omits_unsearched; /* evidence has left out a process whose descriptors were not read */
 	int processes_in_scope;

@@ -22,8 +22,6 @@ struct saved_file {
 	int64_t size;
 };
 
-DEFINE_CLEANUP(DIR *, closedir)
-
 static const char *file_name(struct arena *arena, const struct finding *finding)
 {
 	return arena_printf(arena, PREFIX "%s" SUFFIX, finding->id);

@@ -66,6 +66,7 @@ int task_iterator_read(struct task_iterator *iterator, struct task_list *list)
 	clock_sleep(20 * USEC);
 	arrived = clock_now();
 	shared->calibrate = true;
+	shared->timer_count = 0;
 	list->count = 0;
 	do {
 		int r = task_list_reserve(list, RECORDS_PER_READ);
@@ -79,6 +80,20 @@ int task_iterator_read(struct task_iterator *iterator, struct task_list *list)
 		list->count = size / sizeof(*list->records);
 	} while (got);
 	list->arrival_offset = arrived - (nsec_t)shared->own_arrival;
+	list->has_ages = shared->own_arrival;
+	list->timers = shared->timers;
+	list->timer_count = MIN(shared->timer_count, MOST_TIMER_RECORDS);
 	loader_set_pidns_level(shared->own_level);
 	return shared->registers_offset ? 0 : -EOPNOTSUPP;
+}
+
+int task_iterator_count_references(struct task_iterator *iterator, const struct task_record *thread, int fd,
+                                   struct open_file_record *ret)
+{
+	uint64_t arguments[] = {thread->files, fd};
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof(arguments));
+	int r = bpf_prog_test_run_opts(bpf_program__fd(iterator->object->progs.count_references), &run);
+
+	*ret = iterator->object->bss->open_file;
+	return r < 0 ? r : ret->address && ret->references > 0 ? 0 : -ESRCH;
 }

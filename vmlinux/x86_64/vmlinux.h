@@ -122,6 +122,7 @@ struct signal_struct {
 	struct hrtimer real_timer;
 	__s64 it_real_incr;
 	struct list_head posix_timers;
+	unsigned int is_child_subreaper : 1;
 };
 
 struct signal_struct___6_12 {
@@ -148,6 +149,22 @@ struct file {
 	struct path f_path;
 	struct inode *f_inode;
 	void *private_data;
+	struct {
+		long counter;
+	} f_count;
+};
+
+struct file___6_13 {
+	struct {
+		struct {
+			long counter;
+		} refcnt; /* one less than the count */
+	} f_ref;
+};
+
+struct pipe_inode_info {
+	unsigned int readers;
+	unsigned int writers;
 };
 
 struct fdtable {
@@ -156,6 +173,9 @@ struct fdtable {
 };
 
 struct files_struct {
+	struct {
+		int counter;
+	} count;
 	struct fdtable *fdt;
 };
 
@@ -198,7 +218,10 @@ struct task_struct {
 	unsigned int flags;
 	int pid;
 	int tgid;
+	unsigned int ptrace;
+	unsigned int frozen : 1;
 	struct task_struct *real_parent;
+	struct task_struct *parent;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct hlist_node pid_links[4];
