@@ -39,23 +39,24 @@ static __always_inline void read_timers(struct signal_struct *signal, struct tas
 	record->alarm_at = expiry(&signal->real_timer);
 	record->alarm_interval = BPF_CORE_READ(signal, it_real_incr);
 	for (int i = 0; i <= MOST_TIMERS; i++) {
-		__u32 slot = timer_count;
+		struct timer_record found;
 		struct k_itimer *timer;
 		int clock;
 
 		if (bpf_probe_read_kernel(&link, sizeof(link), link) || !link || link == head)
 			return;
-		if (i == MOST_TIMERS || slot >= MOST_TIMER_RECORDS)
+		if (i == MOST_TIMERS || timer_count >= MOST_TIMER_RECORDS)
 			break;
 		timer = link - link_offset;
 		/* Clocks of CPU time, which are negative or 2 or 3, stand still in a blocked process. */
 		clock = BPF_CORE_READ(timer, it_clock);
 		if (clock < 0 || clock == 2 || clock == 3)
 			continue;
-		timers[slot] = (struct timer_record){record->pid, BPF_CORE_READ(timer, it_id),
-		                                     expiry(&timer->it.real.timer),
-		                                     BPF_CORE_READ(timer, it_interval)};
-		timer_count = slot + (timers[slot].at || timers[slot].interval);
+		found = (struct timer_record){record->pid, BPF_CORE_READ(timer, it_id),
+		                              expiry(&timer->it.real.timer),
+		                              BPF_CORE_READ(timer, it_interval)};
+		if (found.at || found.interval)
+			timers[timer_count++ % MOST_TIMER_RECORDS] = found;
 	}
 	record->has_unread_timers = true;
 }
