@@ -73,7 +73,7 @@ bool libc_can_be_probed(const struct libc_layout *layout)
 
 static int load_first(struct libc_probes *probes, struct libc_bpf *object)
 {
-	int r = libc_bpf__load(object), teller;
+	int r = libc_bpf__load(object) ?: loader_check_globals(object->bss), teller;
 
 	if (r < 0)
 		return r;

@@ -78,6 +78,11 @@ int loader_prepare(struct bpf_object_open_opts *ret)
 	return set_up_result;
 }
 
+int loader_check_globals(const void *bss)
+{
+	return bss ? 0 : -EOPNOTSUPP;
+}
+
 struct pid_namespace_id loader_pid_namespace(void)
 {
 	return (struct pid_namespace_id){own_level, own_inode()};

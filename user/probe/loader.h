@@ -13,6 +13,9 @@ struct pid_namespace_id {
 
 /* Gives the options to open an object with. Any thread may call it. */
 int loader_prepare(struct bpf_object_open_opts *ret);
+/* Takes a loaded object's `bss`. libbpf leaves that NULL, and says nothing, if its own test for maps that can
+ * be mapped has failed. */
+int loader_check_globals(const void *bss);
 /* The values for own_pidns_level and own_pidns_inode in bpf/pids.h. */
 struct pid_namespace_id loader_pid_namespace(void);
 /* For the task iterator, which alone can tell the depth when /proc belongs to our own namespace. */

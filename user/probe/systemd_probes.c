@@ -63,7 +63,7 @@ static int load(struct systemd_probes *probes, const struct systemd_library *lib
 	bpf_object__for_each_program(program, probes->object->obj) bpf_program__set_autoload(program, false);
 	vec_foreach(site, &library->sites)
 		bpf_program__set_autoload(program_for(probes, site), true);
-	r = systemd_bpf__load(probes->object);
+	r = systemd_bpf__load(probes->object) ?: loader_check_globals(probes->object->bss);
 	if (r < 0)
 		return r;
 	probes->ring = ring_buffer__new(systemd_probes_fd(probes), on_record, probes, NULL);

@@ -23,7 +23,8 @@ static int load(struct task_iterator *iterator)
 	if (r < 0)
 		return r;
 	iterator->object = tasks_bpf__open_opts(&options);
-	return iterator->object ? tasks_bpf__load(iterator->object) : -errno;
+	r = iterator->object ? tasks_bpf__load(iterator->object) : -errno;
+	return r ?: loader_check_globals(iterator->object->bss);
 }
 
 int task_iterator_open(struct task_iterator **ret)
