@@ -5,7 +5,6 @@
 #include "collect/look.h"
 #include "collect/origin.h"
 #include "collect/procfs.h"
-#include "engine/scope.h"
 #include "engine/sight.h"
 #include "probe/task_iterator.h"
 
@@ -31,7 +30,9 @@ static void look(struct scanner *scanner, enum look kind)
 		r = task_list_read_proc(tasks);
 	}
 	scanner->collector.counter.iterator = scanner->iterator;
+	scope_note_missed(&scanner->scope, &scanner->snapshot, tasks, r);
 	look_merge(&scanner->snapshot, tasks, kind);
+	scope_regain_missed(&scanner->scope, &scanner->snapshot, tasks, r);
 	scope_mark(&scanner->snapshot, scanner->settings);
 	scanner->look_error = r;
 	sight_assess(scanner);
@@ -57,10 +58,11 @@ static void find_members_of_units(struct scanner *scanner)
 	cleanup(arena_free) struct arena arena = {};
 	need_vec needs = scope_needs(&scanner->snapshot, &arena);
 
-	if (!needs.count)
-		return;
-	collect(&scanner->collector, &scanner->snapshot, &needs, scanner->deadline);
-	scope_mark(&scanner->snapshot, scanner->settings);
+	if (needs.count) {
+		collect(&scanner->collector, &scanner->snapshot, &needs, scanner->deadline);
+		scope_mark(&scanner->snapshot, scanner->settings);
+	}
+	sight_assess_units(scanner);
 }
 
 void scanner_begin(struct scanner *scanner, nsec_t deadline)
@@ -95,12 +97,12 @@ int scanner_open(struct scanner *scanner, const struct settings *settings, nsec_
 		scanner_add_gap(scanner, *scanner->no_procfs);
 		return 0;
 	}
-	r = r ?: scope_open(snapshot, settings);
+	r = r ?: scope_open(&scanner->scope, snapshot, settings);
 	if (r < 0)
 		return r;
 	scanner->bpf_error = task_iterator_open(&scanner->iterator);
 	start_over(scanner, deadline);
-	r = scope_take_pids(snapshot, &scanner->tasks, settings, scanner->look_error);
+	r = scope_take_pids(&scanner->scope, snapshot, &scanner->tasks, settings, scanner->look_error);
 	if (r < 0)
 		return r;
 	scope_mark(snapshot, settings);
@@ -114,6 +116,7 @@ void scanner_close(struct scanner *scanner)
 	collect_rest(&scanner->collector);
 	libc_catalogue_free(&scanner->collector.libcs);
 	arena_free(&scanner->collector.counter.arena);
+	arena_free(&scanner->scope.arena);
 	task_iterator_close(scanner->iterator);
 	task_list_free(&scanner->tasks);
 	snapshot_free(&scanner->snapshot);

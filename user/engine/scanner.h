@@ -4,10 +4,11 @@
 #include "analyze/analyze.h"
 #include "collect/collect.h"
 #include "collect/tasks.h"
-#include "engine/settings.h"
+#include "engine/scope.h"
 
 struct scanner {
 	const struct settings *settings;
+	struct scope scope;
 	struct snapshot snapshot;
 	struct collector collector;
 	struct task_list tasks;

@@ -4,26 +4,25 @@
 #include "base/text.h"
 #include "collect/manager_read.h"
 
-static int take_units(struct snapshot *snapshot, const string_vec *names)
+static int take_units(struct scope *scope, struct snapshot *snapshot, const string_vec *names)
 {
 	struct arena *arena = &snapshot->managers_arena;
 	cleanup(sd_bus_close_unrefp) sd_bus *bus = NULL;
-	/* If it does not answer, the scan will say so. */
-	bool answers = bus_connect_system(&bus) == 0;
 
+	scope->unit_error = bus_connect_system(&bus);
 	vec_foreach(name, names) {
 		const char *real = *name;
-		int r = answers ? unit_resolve(bus, arena, *name, &real) : 0;
+		int r = scope->unit_error ? 0 : unit_resolve(bus, arena, *name, &real);
 
 		if (r == -ENOENT || r == -EINVAL)
 			return log_error(r, "there is no unit %s: see `systemctl list-units --all`", *name);
-		answers &= r >= 0;
+		scope->unit_error = scope->unit_error ?: MIN(r, 0);
 		vec_push(arena, &snapshot->scope_units, real);
 	}
 	return 0;
 }
 
-int scope_open(struct snapshot *snapshot, const struct settings *settings)
+int scope_open(struct scope *scope, struct snapshot *snapshot, const struct settings *settings)
 {
 	bool has_systemd = systemd_is_running();
 
@@ -33,7 +32,7 @@ int scope_open(struct snapshot *snapshot, const struct settings *settings)
 	snapshot->scope_has_systemd = has_systemd && (!snapshot->scoped || settings->units.count);
 	if (has_systemd)
 		vec_push(&snapshot->managers_arena, &snapshot->managers, (struct manager){.pid = 1});
-	return settings->units.count ? take_units(snapshot, &settings->units) : 0;
+	return settings->units.count ? take_units(scope, snapshot, &settings->units) : 0;
 }
 
 /* A thread's id stands for its process, as it does for ps and gdb. */
@@ -45,18 +44,51 @@ static struct process *find_by_any_id(const struct snapshot *snapshot, int id)
 	return NULL;
 }
 
-int scope_take_pids(struct snapshot *snapshot, const struct task_list *tasks, const struct settings *settings,
-                    int look_error)
+static bool was_missed(const struct task_list *tasks, int look_error, int pid)
+{
+	vec_foreach(unreadable, &tasks->unreadable)
+		if (unreadable->pid == pid)
+			return true;
+	return look_error;
+}
+
+void scope_note_missed(struct scope *scope, const struct snapshot *snapshot, const struct task_list *tasks,
+                       int look_error)
+{
+	vec_foreach(process, &snapshot->processes)
+		if (snapshot->scoped && process->in_scope && was_missed(tasks, look_error, process->pid))
+			vec_push(&scope->arena, &scope->missed,
+			         (struct missed_process){process->pid, process->start});
+}
+
+void scope_regain_missed(struct scope *scope, struct snapshot *snapshot, const struct task_list *tasks,
+                         int look_error)
+{
+	size_t kept = 0;
+
+	vec_foreach(missed, &scope->missed) {
+		struct process *process = missed->start ? snapshot_find_process(snapshot, missed->pid)
+		                                        : find_by_any_id(snapshot, missed->pid);
+
+		if (process)
+			process->in_scope |= !missed->start || missed->start == process->start;
+		else if (was_missed(tasks, look_error, missed->pid))
+			scope->missed.items[kept++] = *missed;
+	}
+	scope->missed.count = kept;
+}
+
+int scope_take_pids(struct scope *scope, struct snapshot *snapshot, const struct task_list *tasks,
+                    const struct settings *settings, int look_error)
 {
 	vec_foreach(pid, &settings->pids) {
 		struct process *process = find_by_any_id(snapshot, *pid);
-		bool is_unread = look_error;
 
-		vec_foreach(unreadable, &tasks->unreadable)
-			is_unread |= unreadable->pid == *pid;
 		/* The look's own gap says why. */
-		if (!process && is_unread)
+		if (!process && was_missed(tasks, look_error, *pid)) {
+			vec_push(&scope->arena, &scope->missed, (struct missed_process){.pid = *pid});
 			continue;
+		}
 		if (!process)
 			return log_error(
 				ESRCH,

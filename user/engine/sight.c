@@ -83,3 +83,31 @@ void sight_assess(struct scanner *scanner)
 	vec_foreach(unreadable, &scanner->tasks.unreadable)
 		add_unreadable(scanner, &arena, unreadable);
 }
+
+void sight_assess_units(struct scanner *scanner)
+{
+	cleanup(arena_free) struct arena arena = {};
+	int error = scanner->scope.unit_error;
+
+	if (error)
+		scanner_add_gap(
+			scanner,
+			(struct gap){GAP_SYSTEMD, "--unit",
+		                     arena_printf(&arena,
+		                                  "systemd could not be asked for these units (%s), so an "
+		                                  "alias or a misspelt name matches nothing",
+		                                  strerror(-error)),
+		                     gap_remedy(error), .blind = true});
+	vec_foreach(process, &scanner->snapshot.processes) {
+		bool is_unread = !process->identity.fact || process->identity.fact == FACT_FAILED;
+
+		error = process->identity.fact ? process->trouble : ETIMEDOUT;
+		if (scanner->snapshot.scope_units.count && is_unread && process_live_thread(process))
+			scanner_add_gap(scanner,
+			                (struct gap){GAP_PROCESS,
+			                             arena_printf(&arena, "pid %d", process->pid),
+			                             arena_printf(&arena, "its unit cannot be read: %s",
+			                                          strerror(error)),
+			                             gap_remedy(error), process->pid, .blind = true});
+	}
+}
