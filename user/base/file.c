@@ -93,3 +93,9 @@ int folder_next_number(DIR *folder, int *ret)
 	*ret = (int)strtol(entry->d_name, NULL, 10);
 	return 1;
 }
+
+int file_read_failure(void)
+{
+	/* The first two come of an offset that a damaged file gave. */
+	return errno == EINVAL || errno == EOVERFLOW || errno == EINTR ? 0 : -errno;
+}

@@ -16,3 +16,7 @@ DEFINE_CLEANUP(DIR *, closedir)
 
 /* The next entry whose name is a number, as in /proc. Returns 1, 0 at the end, or a negative errno. */
 int folder_next_number(DIR *folder, int *ret);
+
+/* libelf and libdw take a read that failed for a damaged file, and only errno tells the two apart. Set that
+ * to 0 before their work; afterwards this gives the failure, negated, or 0. */
+int file_read_failure(void);

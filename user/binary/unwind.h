@@ -27,7 +27,8 @@ DEFINE_CLEANUP(struct unwinder *, unwinder_free)
  * its mount busy. */
 void unwinder_flush(void);
 
-/* Names functions from symbol tables alone. A stack that is cut short is still returned. */
+/* Names functions from symbol tables alone. A stack that is cut short is still returned, and a read of a
+ * file that failed is left in errno. */
 struct stack unwinder_unwind(struct unwinder *unwinder, const struct registers *registers,
                              struct arena *arena);
 /* Adds files and lines where there is debug information. Dear, so only for stacks that are shown. */

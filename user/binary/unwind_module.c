@@ -36,19 +36,30 @@ static bool add_full_table(struct module *module, const struct module_file *file
 	return symbols_add(&module->symbols, file->elf, file->fd, SHT_SYMTAB);
 }
 
-static void load(struct module *module, const struct unwind_target *target, const char *path)
+static void add_debug_files(struct module *module, const struct unwind_target *target, const char *path)
 {
 	Elf *elf = module->file.elf;
 
-	module->build_id = sections_build_id(elf, &module->arena);
-	module->cfi = cfi_open(elf);
 	if (!sections_find(elf, ".debug_line"))
 		module->debug = file_open(debug_file_open(target, elf, path, module->build_id));
-	symbols_add(&module->symbols, elf, module->file.fd, SHT_DYNSYM);
 	if (add_full_table(module, &module->file) || add_full_table(module, &module->debug))
 		return;
 	module->embedded = file_open(debug_file_unpack(elf));
 	add_full_table(module, &module->embedded);
+}
+
+/* Debug files are optional, so errno is left to tell only of the rest. */
+static void load(struct module *module, const struct unwind_target *target, const char *path)
+{
+	Elf *elf = module->file.elf;
+	int error;
+
+	module->build_id = sections_build_id(elf, &module->arena);
+	module->cfi = cfi_open(elf);
+	symbols_add(&module->symbols, elf, module->file.fd, SHT_DYNSYM);
+	error = errno;
+	add_debug_files(module, target, path);
+	errno = error;
 }
 
 void module_put(struct module *module)

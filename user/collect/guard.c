@@ -188,7 +188,7 @@ static int run_locked(int pid, guarded_work work, void *arguments, size_t size, 
 
 int guard_run(int pid, guarded_work work, void *arguments, size_t size, struct arena *keep)
 {
-	int r;
+	int r, callers_errno = errno;
 
 	pthread_mutex_lock(&lock);
 	r = run_locked(pid, work, arguments, size, keep);
@@ -196,7 +196,8 @@ int guard_run(int pid, guarded_work work, void *arguments, size_t size, struct a
 	setbacks += r == -ETIMEDOUT;
 	/* Older kernels refuse a link in /proc whose process was reaped after the lookup. */
 	if (r == -EACCES && pid && getpgid(pid) < 0 && errno == ESRCH)
-		return -ESRCH;
+		r = -ESRCH;
+	errno = callers_errno;
 	return r;
 }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/log.h"
 #include "collect/guard.h"
 
@@ -15,8 +16,11 @@ static int locate(unused struct arena *arena, void *arguments)
 {
 	struct locating *locating = arguments;
 	cleanup(closep) int fd = locating->fd;
+	bool located;
 
-	return libc_layout_locate(fd, &locating->layout) == 0;
+	errno = 0;
+	located = libc_layout_locate(fd, &locating->layout) == 0;
+	return file_read_failure() ?: located;
 }
 
 int libc_catalogue_add(struct libc_catalogue *catalogue, int pid, int fd, const struct libc_entry **ret)

@@ -1,4 +1,5 @@
 /* A thread's stack, read while it is parked or copied by a probe. */
+#include "base/file.h"
 #include "collect/subject.h"
 #include "collect/tasks.h"
 
@@ -29,7 +30,9 @@ int stack_read(struct subject *subject, struct thread *thread)
 	if (r < 0)
 		return r;
 	memcpy(registers.value, thread->record->registers, sizeof(registers.value));
+	errno = 0;
 	thread->stack = unwinder_unwind(unwinder, &registers, &thread->arena);
+	subject->unwind_failure = file_read_failure() ?: subject->unwind_failure;
 	/* The second look vouches for a lock's waiter. Another thread may wake before it, and still be ruled
 	 * out. */
 	if (thread->wait.kind != WAIT_LOCK && !subject_thread_is_parked(subject, thread))
