@@ -9,6 +9,7 @@
 #include "collect/descriptor_peek.h"
 #include "collect/guard.h"
 #include "collect/proc_text.h"
+#include "collect/procfs.h"
 #include "collect/subject.h"
 #include "collect/syscall_wait.h"
 #include "model/registers.h"
@@ -230,7 +231,10 @@ int awaited_read(struct subject *subject, struct thread *thread)
 		return read_sleep(subject, &thread->wait);
 	if (wait_is_opening(&thread->wait))
 		return read_opened_path(subject, thread);
-	r = guard_run(subject->target.pid, read_awaited, &reading, sizeof(reading), &thread->arena);
+	r = thread->wait.kind == WAIT_FLOCK || thread->wait.kind == WAIT_RECORD_LOCK
+	            ? procfs_require_file_locks()
+	            : 0;
+	r = r ?: guard_run(subject->target.pid, read_awaited, &reading, sizeof(reading), &thread->arena);
 	thread->awaited.items = reading.awaited.items;
 	thread->awaited.count = r == 0 ? reading.awaited.count : 0;
 	return r;

@@ -1,6 +1,8 @@
 #include "collect/procfs.h"
 
+#include <fcntl.h>
 #include <linux/magic.h>
+#include <sys/file.h>
 #include <sys/vfs.h>
 
 #include "base/file.h"
@@ -38,4 +40,28 @@ const struct gap *procfs_gap(void)
 	if (is_of_our_namespace())
 		return NULL;
 	return statfs("/proc", &status) == 0 && status.f_type == PROC_SUPER_MAGIC ? &foreign : &absent;
+}
+
+/* Vendors have backported it, so the version does not tell. A pipe can be locked, and is nobody else's. */
+int procfs_require_file_locks(void)
+{
+	static bool lists_them;
+	cleanup(arena_free) struct arena arena = {};
+	char *info;
+	int ends[2], r;
+
+	if (lists_them)
+		return 0;
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return -errno;
+	r = flock(ends[0], LOCK_EX) < 0
+	            ? -errno
+	            : file_read(&arena, arena_printf(&arena, "/proc/self/fdinfo/%d", ends[0]), 4096, &info,
+	                        NULL);
+	close(ends[0]);
+	close(ends[1]);
+	if (r < 0)
+		return r;
+	lists_them = proc_field(info, "lock:");
+	return lists_them ? 0 : -ENOLCK;
 }

@@ -6,3 +6,5 @@
 
 /* NULL if /proc is of our own PID namespace. */
 const struct gap *procfs_gap(void);
+/* Fails with -ENOLCK if fdinfo does not list a descriptor's file locks, as before Linux 4.1. */
+int procfs_require_file_locks(void);

@@ -61,6 +61,10 @@ const char *gap_remedy(int error)
 		return "allow hangsnoop more memory: ulimit -v, or MemoryMax=";
 	case EPROTONOSUPPORT:
 		return "load the kernel's socket diagnostics: modprobe -a unix_diag tcp_diag";
+	case ENOLCK:
+		return "Linux before 4.1 does not show which processes hold a file lock: `lslocks` names the "
+		       "one "
+		       "that took it";
 	case EPERM:
 	case EACCES:
 		return "run as root, with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH";
