@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from support import HANGSNOOP
+
 NO_SUCH_PID = Path("/proc/sys/kernel/pid_max").read_text().strip()
 
 
@@ -67,3 +69,10 @@ def test_an_accepted_finding_prints_and_sets_no_status(ring, check, tmp_path, li
     result = check(ring, "--accept", tmp_path / "accept")
     assert [found["accepted"] for found in result.findings] == [accepted], result
     assert result.status == (0 if accepted else 2)
+
+
+def test_a_reader_that_leaves_early_is_no_error(target, program, run):
+    """There are more findings than a pipe holds."""
+    hung = target(program("crowd pairs 400"), "pause futex*400")
+    result = run(["sh", "-c", '"$0" check --pid "$1" | head -1', HANGSNOOP, hung.pid])
+    assert ("proven" in result.stdout, result.stdout.count("\n"), result.stderr) == (True, 1, ""), result

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from support.hangs import frames, functions, only_finding, parties, sleepers, threads_of, unblock
+from support.hangs import (assert_clean, frames, functions, only_finding, parties, sleepers, threads_of,
+                           unblock)
 
 # `names` must be in the stacks, and `through` is a type of node in the chain.
 Hang = namedtuple("Hang", "waits kind names certainty through", defaults=["", "proven", None])
@@ -19,6 +20,7 @@ HANGS = {
     "mutex_ring 5 20": Hang("futex*26", "lock-cycle", "take_two", through="lock"),
     "join_cycle": Hang("futex*2", "lock-cycle", "want_mutex"),
     "join_cycle bystander": Hang("futex*2 pause", "lock-cycle", "want_mutex", "suspected"),
+    "join_state_cycle": Hang("futex*2", "lock-cycle", "want_mutex"),
     "atfork_order": Hang("futex*2", "lock-cycle", "prepare_a fork take_a_then_b"),
     "rwlock_cycle": Hang("futex*2", "lock-cycle", "write_b_read_a"),
     "inheriting_cycle": Hang("futex*2", "lock-cycle", "take_b_then_a", "suspected"),
@@ -28,12 +30,15 @@ HANGS = {
     "pipe_cycle both-write": Hang("write*2", "lock-cycle", through="pipe"),
     "pipe_cycle unread": Hang("wait write", "lock-cycle", through="pipe"),
     "pipe_cycle unclosed": Hang("wait read", "lock-cycle", through="pipe"),
+    "pipe_cycle epoll": Hang("epoll read", "lock-cycle", through="pipe"),
+    "pipe_cycle splice": Hang("splice*2", "lock-cycle", through="pipe"),
     "file_lock_cycle flock": Hang("wait flock", "lock-cycle", through="file-lock"),
     "file_lock_cycle posix": Hang("wait fcntl", "lock-cycle", through="file-lock"),
     "file_lock_cycle ofd": Hang("wait fcntl", "lock-cycle", through="file-lock"),
     "file_lock_cycle crossed": Hang("flock*2", "lock-cycle", through="file-lock"),
     "relock": Hang("futex", "self-deadlock", "lock_again"),
     "once_cycle": Hang("futex", "self-deadlock", "initialise pthread_once", "suspected"),
+    "once_cycle forked": Hang("wait futex", "self-deadlock", "initialise pthread_once", "suspected"),
     "malloc_in_handler": Hang("futex pause", "self-deadlock", "on_timer allocate main"),
     "dead_owner cancelled": Hang("futex", "dead-owner", "take_mutex"),
     "dead_owner returned": Hang("futex", "dead-owner", "take_mutex"),
@@ -125,6 +130,29 @@ def test_an_alarm_gives_the_end_and_the_age_is_right(target, program, check):
     since, ends = (datetime.fromisoformat(finding[field]).timestamp() for field in ("since", "ends"))
     assert started - 1 <= ends - 600 <= settled + 1
     assert started - 1 <= since <= settled + 1 and not finding["since_is_lower_bound"]
+
+
+@pytest.fixture
+def ticking(target, program):
+    def start_ticking(mode):
+        started = target(program(f"ticking {mode}"))
+        started.command.wait_for_text("locked\nlocked\n")
+        return started
+
+    return start_ticking
+
+
+def test_a_deadlock_under_a_fast_timer_is_found(ticking, check, watch):
+    hung = ticking("deadlock")
+    live = watch("--pid", hung.pid).wait_for("finding", kind="lock-cycle", certainty="proven")
+    assert "take_both" in functions(live)
+    assert only_finding(check(hung), "lock-cycle")["id"] == live["id"]
+
+
+def test_a_busy_lock_under_a_fast_timer_is_no_finding(ticking, check):
+    busy = ticking("busy")
+    for _ in range(10):
+        assert_clean(check(busy, "--min-age", "0s"))
 
 
 def test_a_guess_waits_for_its_age(hang, check):

@@ -44,6 +44,9 @@ def saved(tmp_path):
                                                ("malloc_in_handler", "futex pause", "self-deadlock"),
                                                ("relock 600", "futex", "self-deadlock"),
                                                ("pipe_cycle unread", "wait write", "lock-cycle"),
+                                               ("pipe_cycle epoll", "epoll read", "lock-cycle"),
+                                               ("pipe_cycle splice", "splice*2", "lock-cycle"),
+                                               ("join_state_cycle", "futex*2", "lock-cycle"),
                                                ("file_lock_cycle crossed", "flock*2", "lock-cycle")])
 def test_report_repeats_check(target, program, incident_libc, check, replay, saved, line, waits, kind):
     hung = target(program(line, incident_libc), waits)

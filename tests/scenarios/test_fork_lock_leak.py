@@ -191,6 +191,7 @@ def race_freely(watch, program, incident_libc, tmp_path, wait_until):
 @pytest.mark.unsanitized
 def test_every_hang_in_4000_unforced_runs_is_named(race_freely):
     watcher, left = race_freely(4000, "natural_init_race")
+    assert left, "no run hung, so nothing was tested"
     for pid in left:
         settle(pid, f"futex*{len(threads_of(pid))}")
         assert sleepers(pid)

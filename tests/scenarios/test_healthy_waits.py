@@ -1,4 +1,5 @@
 """Waits that look like hangs and are not. With --min-age 0s, no age would make them findings."""
+import os
 import signal
 
 import pytest
@@ -21,6 +22,30 @@ WAITS = {
     "file_lock_cycle patient": "pause flock",
     "stopped_reader": "write futex*3 stopped",
 }
+SIDE_EXITS = {
+    "hangup": "poll sleep",
+    "wrnorm": "poll sleep",
+    "epoll-out": "epoll sleep",
+    "third-set": "select sleep",
+    "pipe-in-flight": "read sleep",
+    "lock-in-flight": "flock sleep",
+    "sigchld": "wait read sleep",
+    "two-timers": "wait read",
+    "mapped-lock": "fcntl sleep",
+    "tracer": "wait*2 read sleep",
+    "own-table": "wait read sleep",
+}
+
+
+@pytest.mark.parametrize("mode", SIDE_EXITS)
+def test_a_wait_that_ends_from_the_side_is_no_finding(target, program, check, run, without_bpf, mode):
+    resting = target(program(f"side_exit {mode}"), SIDE_EXITS[mode])
+    assert_clean(check(resting, "--min-age", "0s"))
+    from_proc = run([*without_bpf, "check", "--json", "--min-age", "0s", "--pid", resting.pid])
+    assert from_proc.select("summary") and not from_proc.select("finding", certainty="proven"), from_proc
+
+    os.killpg(resting.pid, signal.SIGHUP if mode == "two-timers" else signal.SIGINT)
+    assert resting.command.wait().status == 0
 
 
 @pytest.mark.parametrize("line", WAITS)

@@ -9,9 +9,9 @@ from pathlib import Path
 from .process import wait_until
 
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
-WAITS = {0: "read", 1: "write", 7: "poll", 9: "mmap", 34: "pause", 35: "sleep", 61: "wait", 72: "fcntl",
-         73: "flock", 128: "sigwait", 202: "futex", 219: "restart", 230: "sleep", 232: "epoll", 247: "wait",
-         271: "poll", 281: "epoll", -1: "fault"}
+WAITS = {0: "read", 1: "write", 7: "poll", 9: "mmap", 23: "select", 34: "pause", 35: "sleep", 61: "wait",
+         72: "fcntl", 73: "flock", 128: "sigwait", 202: "futex", 219: "restart", 230: "sleep", 232: "epoll",
+         247: "wait", 270: "select", 271: "poll", 275: "splice", 281: "epoll", -1: "fault"}
 # Numbers that mean nothing above, as a 32-bit program has them.
 WAITS |= {3: "read", 4: "write", 114: "wait", 240: "futex"}
 
@@ -124,6 +124,15 @@ def assert_clean(result):
     """Nothing was found, and not for want of looking."""
     assert (result.findings, result.status) == ([], 0), result
     assert result.records[-1]["type"] == "summary" and result.records[-1]["complete"], result
+
+
+def assert_found_or_blind(result):
+    """A finished check gave a finding, or else a blind gap with its remedy, and exited accordingly."""
+    if result.findings:
+        assert result.status in (1, 2), result
+    else:
+        assert result.status == 3 and result.select("coverage", blind=True, remedy=bool), result
+        assert result.select("summary", complete=False), result
 
 
 def unblock(finding, target, **options):
