@@ -176,6 +176,14 @@ def with_processes(stage, start, count):
     return usage
 
 
+def with_workers(stage, start, count):
+    pool = start([stage.new.compile("crowd"), "pool", count])
+    settle(pool.pid, f"pause read*{count}")
+    result, usage = usage_of(start, "check", "--min-age", "0s", "--pid", pool.pid)
+    assert not result.findings, result
+    return usage
+
+
 def with_libcs(stage, start, count):
     scope = []
     for number in range(count):
@@ -197,7 +205,9 @@ def growth(stage):
             return arrange(stage, start, count)
 
     for what, arrange, count in (("blocked threads", with_threads, 1000),
-                                 ("hung processes", with_processes, 200), ("libc files", with_libcs, 10)):
+                                 ("hung processes", with_processes, 200),
+                                 ("idle workers that share pipes", with_workers, 77),
+                                 ("libc files", with_libcs, 10)):
         yield from growth_rows(f"`check`, {count:,} to {10 * count:,} {what}",
                                interleave(3, small=lambda: sample(arrange, count),
                                           large=lambda: sample(arrange, 10 * count)))

@@ -133,6 +133,22 @@ static void reapers(void)
 	start_threads(reap_any);
 }
 
+/* Healthy: each worker reads its own pipe and, as in Python's multiprocessing, inherits the earlier ones. */
+static void pool(void)
+{
+	for (long i = 0; i < count; i++) {
+		int ends[2];
+
+		must(!pipe(ends));
+		if (in_new_child()) {
+			close(ends[1]);
+			drain_pipe(ends[0]);
+			_exit(0);
+		}
+		close(ends[0]);
+	}
+}
+
 /* It reads from a pipe whose write end it holds, COUNT times over. */
 static void descriptors(void)
 {
@@ -161,17 +177,12 @@ int main(int argc, char **argv)
 		void *(*in_each_thread)(void *);
 		void (*build)(void);
 	} shapes[] = {
-		{"chain", want_previous},
-		{"ring", want_next},
-		{"queue", want_first},
-		{"pairs", want_partner},
-		{"libc-locks", want_libc_lock},
-		{"readers", read_own_pipe},
-		{"pipeline", NULL, pipeline},
-		{"brood", NULL, brood},
-		{"lineage", NULL, lineage},
-		{"reapers", NULL, reapers},
-		{"descriptors", NULL, descriptors},
+		{"chain", want_previous},       {"ring", want_next},
+		{"queue", want_first},          {"pairs", want_partner},
+		{"libc-locks", want_libc_lock}, {"readers", read_own_pipe},
+		{"pipeline", NULL, pipeline},   {"brood", NULL, brood},
+		{"lineage", NULL, lineage},     {"reapers", NULL, reapers},
+		{"pool", NULL, pool},           {"descriptors", NULL, descriptors},
 		{"mappings", NULL, mappings},
 	};
 	struct rlimit files;

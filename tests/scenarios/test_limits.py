@@ -8,6 +8,10 @@ from support import HANGSNOOP
 from support.hangs import assert_clean, only_finding, parties
 
 CAPS = ["prlimit", f"--data={256 << 20}", "--cpu=15"]
+PEAK_MEMORY = """import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:])
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+sys.exit(status)"""
 
 pytestmark = pytest.mark.unsanitized
 
@@ -78,9 +82,26 @@ def test_4000_threads_on_pipes_of_their_own(crowd, check):
     assert_clean(check(crowd("readers 4000", "pause read*4000").pid))
 
 
+@pytest.mark.parametrize("line, waits", [("mutex_ring", "futex*3"), ("pipe_cycle unread", "wait write")])
+def test_a_deadlock_beside_an_idle_pool_of_768_workers(crowd, target, program, run, line, waits):
+    pool, hung = crowd("pool 768", "pause read*768"), target(program(line), waits)
+    result = run(["/usr/bin/python3", "-c", PEAK_MEMORY, *CAPS, HANGSNOOP, "check", "--json",
+                  "--min-age", "0s", "--timeout", "100s", "--pid", pool.pid, "--pid", hung.pid])
+    assert only_finding(result, "lock-cycle")["pids"] == hung.pids
+    assert result.select("summary", complete=True) and int(result.stderr) < 50 << 10, result
+
+
 def test_as_many_descriptors_as_allowed_up_to_100000(crowd, check):
     count = min(resource.getrlimit(resource.RLIMIT_NOFILE)[1] - 10, 100000)
     only_finding(check(crowd(f"descriptors {count}", "read").pid), "lock-cycle")
+
+
+def test_a_reader_of_proc_is_not_taken_for_a_holder(crowd, check, spawn):
+    """Each look at a descriptor takes a reference to its file for a moment."""
+    hung = crowd("descriptors 10000", "read")
+    spawn(["/usr/bin/python3", "-c", f"import os\nwhile os.stat('/proc/{hung.pid}/fd/9'): pass"])
+    for _ in range(3):
+        only_finding(check(hung.pid), "lock-cycle")
 
 
 def test_60000_mappings(crowd, check):

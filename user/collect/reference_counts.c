@@ -66,6 +66,22 @@ static int number_of(struct reference_counter *counter, uint64_t address)
 	return (int)(intptr_t)table_get_number(&counter->descriptions, address);
 }
 
+/* The same goes for a file with many descriptors, where some count is likely to be too high. */
+static void keep_lowest_counts(struct subject *subject)
+{
+	struct table lowest = {};
+
+	vec_foreach(held, &subject->process->descriptors.held) {
+		const struct descriptor *other = table_get_number(&lowest, held->description);
+
+		if (!other || held->references < other->references)
+			table_set_number(&subject->arena, &lowest, held->description, held);
+	}
+	vec_foreach(held, &subject->process->descriptors.held)
+		held->references =
+			((struct descriptor *)table_get_number(&lowest, held->description))->references;
+}
+
 int reference_counts_read(struct subject *subject, struct reference_counter *counter)
 {
 	struct table calls = count_blocked_calls(subject), mappings = {};
@@ -93,5 +109,6 @@ int reference_counts_read(struct subject *subject, struct reference_counter *cou
 		}
 		last = held;
 	}
+	keep_lowest_counts(subject);
 	return r;
 }
