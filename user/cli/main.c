@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <signal.h>
 
 #include "cli/options.h"
@@ -14,6 +15,8 @@ int main(int argc, char **argv)
 	/* A closed pipe or a file size limit is an error to report, not a reason to die. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	/* Each further arena reserves 128 MB. Under `ulimit -v` that fails, and leaves ENOMEM in errno. */
+	mallopt(M_ARENA_MAX, 1);
 	options_parse(argc, argv, &options);
 	status = runners[options.verb](&options);
 	arena_free(&options.arena);
