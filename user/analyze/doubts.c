@@ -33,8 +33,10 @@ const bool *doubts_outlasting(struct analysis *analysis)
 
 const char *doubts_of_node(struct analysis *analysis, const struct node *node)
 {
+	enum level level = node->stuck[LEVEL_SUSPECTED] ? LEVEL_SUSPECTED : LEVEL_LOOSE;
+
 	vec_foreach(edge, &node->edges)
-		if (!node->doubt && edge->to->is_family && !edge->to->stuck[LEVEL_PROVEN] &&
+		if (!node->doubt && edge->to->is_family && !edge->to->stuck[level] &&
 		    !node->stuck[LEVEL_PROVEN])
 			return arena_printf(analysis->arena,
 			                    "pid %d (%s) wakes if one of its other children exits, and that "
