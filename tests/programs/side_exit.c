@@ -5,7 +5,7 @@
  *   hangup          it polls a pipe's write end for no event, which ends when the reader goes
  *   wrnorm          it polls a full pipe with POLLWRNORM
  *   epoll-out       it waits for a full pipe with epoll
- *   third-set       it has a full pipe in select's second set, and its own write end in the third
+ *   third-set       it selects its own pipe for reading, and a connection for urgent data
  *   pipe-in-flight  it reads a pipe whose write end it holds, and has also sent to a slow receiver
  *   lock-in-flight  it wants a lock that it holds by another descriptor, which it has also sent away
  *   sigchld         it waits for its logger, whose input it closes when another child exits
@@ -15,6 +15,7 @@
  *   own-table       it waits for a child that reads a pipe, which a thread with its own descriptors holds */
 #include "passing.h"
 
+#include <netinet/in.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/epoll.h>
@@ -81,14 +82,23 @@ static int epoll_output(void)
 	return epoll_ctl(poller, EPOLL_CTL_ADD, ends[1], &event) || epoll_wait(poller, &event, 1, -1) != 1;
 }
 
-static int select_output(void)
+static int select_urgent_data(void)
 {
-	fd_set writable = {}, exceptional = {};
+	struct sockaddr_in address = {AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+	int listener = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);
+	fd_set readable = {}, exceptional = {};
 
-	start_slow_reader(true);
-	FD_SET(ends[1], &writable);
-	FD_SET(ends[1], &exceptional);
-	return select(ends[1] + 1, NULL, &writable, &exceptional, NULL) < 1;
+	must(!bind(listener, &address, sizeof(address)) && !listen(listener, 1));
+	must(!getsockname(listener, &address, &(socklen_t){sizeof(address)}));
+	must(!connect(client, &address, sizeof(address)));
+	if (in_new_child()) {
+		close(ends[1]);
+		doze();
+		_exit(send(accept(listener, NULL, NULL), &byte, 1, MSG_OOB) != 1);
+	}
+	FD_SET(ends[0], &readable);
+	FD_SET(client, &exceptional);
+	return select(client + 1, &readable, NULL, &exceptional, NULL) != 1;
 }
 
 /* The receiver is older than the descriptor, so it has only the copy in flight. */
@@ -217,7 +227,7 @@ int main(int argc, char **argv)
 	if (strstr(argv[1], "in-flight"))
 		return send_away(mode_is(argv, "lock-in-flight"));
 	return mode_is(argv, "epoll-out")     ? epoll_output()
-	       : mode_is(argv, "third-set")   ? select_output()
+	       : mode_is(argv, "third-set")   ? select_urgent_data()
 	       : mode_is(argv, "sigchld")     ? wait_for_logger()
 	       : mode_is(argv, "two-timers")  ? wait_under_timers()
 	       : mode_is(argv, "mapped-lock") ? upgrade_lock()

@@ -1,4 +1,4 @@
-"""Evidence that `watch` saved in a guest, in each version of the format, against what it printed then.
+"""Evidence that a release saved in a guest, in each version of the format, against what it printed then.
 
 A sample is never rewritten: a later hangsnoop must read it as it is."""
 import json
@@ -7,7 +7,7 @@ import pytest
 
 from support import ROOT
 from support.browser import Browser
-from support.hangs import functions, only_finding
+from support.hangs import assert_clean, functions, only_finding
 
 LEAK, CYCLE = (ROOT / f"tests/evidence/v1-{kind}.json" for kind in ("fork-lock-leak", "job-cycle"))
 
@@ -36,6 +36,19 @@ def test_version_1_of_a_job_cycle(hangsnoop):
         "/etc/systemd/system/sync_b.service", 4)
     assert [event["unit"] for event in finding["timeline"] if event.get("program") == "systemctl"] == [
         "sync_b.service"]
+
+
+def test_version_1_of_a_deadlock_under_a_posix_timer(hangsnoop):
+    """It keeps one timer for each process, and not a list."""
+    result = hangsnoop("report", "--json", ROOT / "tests/evidence/v1-posix-timer.json")
+    assert identity(only_finding(result, "lock-cycle")) == (
+        "2ac811499e631d64", "613da1422b1c7975", "2026-12-27T11:36:05.122303Z", "2026-12-27T12:36:05.061819Z")
+    assert not result.select("coverage")
+
+
+def test_version_1_of_a_false_proof_is_corrected(hangsnoop):
+    """Its writer took a poll of a pipe's write end for a read."""
+    assert_clean(hangsnoop("report", "--json", ROOT / "tests/evidence/v1-healthy-poll.json"))
 
 
 def test_a_unit_named_after_its_host_keeps_its_fingerprint(hangsnoop, tmp_path):

@@ -1,0 +1,99 @@
+"""With a hang in scope, whatever hangsnoop is denied, it gives the finding or says what it could not see."""
+import errno
+import os
+import re
+import resource
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from support import HANGSNOOP
+from support.hangs import assert_found_or_blind
+
+# One for each source of facts: the call of a wait, lock words, stacks, libc's code, descriptors, file locks.
+HANGS = {
+    "mutex_ring": "futex*3",
+    "force_init_race victim": "futex*3",
+    "malloc_in_handler": "futex pause",
+    "join_cycle": "futex*2",
+    "pipe_cycle epoll": "epoll read",
+    "pipe_cycle splice": "splice*2",
+    "file_lock_cycle flock": "wait flock",
+}
+LIMITS = {"nofile": range(4, 16), "as": range(16 << 20, 48 << 20, 2 << 20)}
+ERRORS = os.environ.get("HANGSNOOP_TEST_ERRORS", "EIO").split()
+
+
+@pytest.fixture
+def hang(target, program, incident_libc):
+    return lambda line: target(program(line, incident_libc if "race" in line else None), HANGS[line])
+
+
+def assert_is_not_green(result):
+    """Without its output or its memory, it can only complain."""
+    if re.search("^hangsnoop: .*(lost|memory)", result.stderr, re.M):
+        assert result.status in (1, 2, 3), result
+    else:
+        assert_found_or_blind(result)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("error", ERRORS)
+@pytest.mark.parametrize("line", HANGS)
+def test_no_failed_call_turns_a_finding_into_silence(hang, program, run, line, error):
+    """A failure while BPF is loaded makes it read /proc instead, and one hang is enough to try those."""
+    hung, injector = hang(line), program("fail_call")
+    first = "/proc/self" if line == "mutex_ring" else "/proc/self/ns/pid"
+
+    def check_failing(number):
+        return run([*injector, number, getattr(errno, error), first, HANGSNOOP, "check", "--json",
+                    "--min-age", "0s", "--pid", hung.pid])
+
+    unharmed = check_failing(0)
+    assert unharmed.findings, unharmed
+    calls = int(re.search(r"fail_call: (\d+) calls", unharmed.stderr)[1])
+    with ThreadPoolExecutor(2) as pool:
+        results = list(pool.map(check_failing, range(1, calls + 1)))
+    for result in results:
+        assert_is_not_green(result)
+    assert sum("failed call" in result.stderr for result in results) > calls / 2
+    assert any(result.select("coverage", blind=True) for result in results)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("line", ["mutex_ring", "pipe_cycle epoll"])
+@pytest.mark.parametrize("limit", LIMITS)
+def test_under_a_tight_limit(hang, run, line, limit):
+    hung = hang(line)
+    results = [run(["prlimit", f"--{limit}={value}", HANGSNOOP, "check", "--json", "--pid", hung.pid])
+               for value in LIMITS[limit]]
+    # Under the lowest, the dynamic loader gives up before any code of ours runs.
+    started = [result for result in results if result.status != 127]
+    for result in started:
+        assert_is_not_green(result)
+    assert any("ulimit" in result.stdout + result.stderr for result in started)
+    assert started[-1].findings, started[-1]
+
+
+@pytest.mark.parametrize("command", ["check", "watch --probes off --duration 1s"])
+@pytest.mark.parametrize("setting, remedy", ids=["foreign", "unmounted"],
+                         argvalues=[("true", "--mount-proc"), ("mount -t tmpfs none /proc", "mount -t")])
+@pytest.mark.unsanitized
+def test_without_a_proc_of_its_own(program, run, command, setting, remedy):
+    script = f'{setting}; "$1" >/dev/null & exec "$2" {command} --json --pid $!'
+    result = run(["unshare", "--mount", "--pid", "--fork", "sh", "-c", script, "sh", *program("mutex_ring"),
+                  HANGSNOOP])
+    assert result.status == 3, result
+    assert result.select("coverage", subject="/proc", blind=True, remedy=lambda text: remedy in text), result
+
+
+def test_watch_keeps_its_scope_through_a_failed_look(target, program, start, without_bpf):
+    hung = target(program("mutex_ring"), "sleep", gated=True)
+    watcher = start([*without_bpf, "watch", "--json", "--pid", hung.pid])
+    watcher.wait_for("ready")
+    usual = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.prlimit(watcher.pid, resource.RLIMIT_NOFILE, (3, usual[1]))
+    watcher.wait_for("coverage", blind=True, remedy=lambda text: "ulimit" in text)
+    hung.open_gate().settle("futex*3")
+    resource.prlimit(watcher.pid, resource.RLIMIT_NOFILE, usual)
+    watcher.wait_for("finding", kind="lock-cycle", certainty="proven")
