@@ -4,7 +4,7 @@ import pytest
 from support import SUITES
 from support.job_cycles import (B_WAITS, ON_EVERY_VERSION, ORDERINGS, PHASES, ROUTES, START_B, STARTING,
                                 bus_client, cycle, in_thread, incident_b, scripted)
-from support.stage import CHECK, WRITER, Performance, daemon, oneshot, script, service, stage
+from support.stage import CHECK, WRITER, Performance, Scene, daemon, oneshot, python, script, service, stage
 
 ON_BOOKWORM = ROUTES + PHASES + ORDERINGS
 WORK = {"/opt/~writer": WRITER}
@@ -37,6 +37,14 @@ HEALTHY = [
           {"~c.service": service("ExecStart=flock -F /run/~lock /opt/~writer"), **WORK},
           start="systemctl start ~c; eventually test -e /opt/~writer.out; systemctl start --no-block ~a ~b",
           kind=None),
+    Scene("slow-consumer", {"~a.service": oneshot("ExecStart=sh -c '/opt/~a | sleep 3600'"),
+                            "/opt/~a": python("""
+        import os, select
+        os.write(1, bytes(65536))
+        events = select.epoll()
+        events.register(1, select.EPOLLOUT)
+        events.poll()
+    """)}, jobs=[A_RUNS]),
     scripted("awaits-worker", "systemd-run --wait --unit=~c /opt/~writer", WORK, kind=None, jobs=[A_RUNS]),
 ]
 # These make no progress, so they may be called stalled. But each ends by itself.
@@ -44,6 +52,12 @@ NO_DEADLOCK = [
     scripted("call-and-sleep", f"{START_B} &\nsleep 3600", kind=None),
     cycle("bash-call-and-sleep", files={"/opt/~a": script(f"{START_B} &\nsleep 3600\necho", "/bin/bash")},
           kind=None),
+    cycle("first-to-end", files={"/opt/~a": script(f"sleep 3600 &\n{START_B} &\nwait -n", "/bin/bash")},
+          kind=None),
+    cycle("caller-times-out", kind=None, files={"/opt/~a": python("""
+        import subprocess
+        subprocess.run(["systemctl", "start", "~b"], timeout=3600, capture_output=True)
+    """)}),
     scripted("stays-connected", "systemctl start --no-block ~b\nsystemctl start ~c",
              {"~c.service": oneshot("ExecStart=sleep 3600")}, kind=None,
              jobs=[A_RUNS, B_WAITS, "~c.service start running"]),

@@ -24,3 +24,13 @@ def test_a_host_wide_run_in_a_pid_namespace_is_a_gap(guest):
     assert (check.status, check.findings) == (3, []), check
     assert check.select("coverage", reason="pid-namespace")
     assert check.select("summary", complete=False)
+
+
+def test_pipe_cycles_are_found_among_the_hosts_event_loops(any_guest, libc):
+    program = any_guest.push_program(libc("2.36").compile("pipe_cycle"))
+    hung = [any_guest.spawn(f"exec {program} {mode}") for mode in ("epoll", "splice")]
+    watch = any_guest.watch()
+    for command in hung:
+        watch.wait_for("finding", certainty="proven", pids=lambda pids: command.pid in pids)
+    check = any_guest.hangsnoop(*CHECK, "--json")
+    assert {found["id"] for found in check.findings} == {found["id"] for found in watch.findings}, check

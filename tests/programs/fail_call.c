@@ -1,6 +1,7 @@
 /* usage: fail_call NUMBER ERRNO MARK PROGRAM [ARGUMENT...]
  * Runs a program with one of its system calls failing: that of this number, counted over all threads from the
- * first one that names a path which starts with MARK. Says on stderr which it was, or how many there were. */
+ * first one that names a path which starts with MARK. With the MARK "sockets", only the calls on sockets
+ * count. Says on stderr which it was, or how many there were. */
 #include "supervisor.h"
 
 static int wanted, error, count;
@@ -60,8 +61,8 @@ int main(int argc, char **argv)
 	must(argc > 4);
 	wanted = number_argument(argc, argv, 1, 0);
 	error = number_argument(argc, argv, 2, 0);
-	mark = argv[3];
-	status = supervise(argv + 4);
+	mark = strcmp(argv[3], "sockets") ? argv[3] : "";
+	status = *mark ? supervise(argv + 4, 0, -1) : supervise(argv + 4, SYS_socket, SYS_getsockopt);
 	dprintf(STDERR_FILENO, "fail_call: %d calls\n", count);
 	return status;
 }

@@ -55,5 +55,5 @@ static int judge(const struct seccomp_notif *call)
 int main(int argc, char **argv)
 {
 	must(argc > 1);
-	return supervise(argv + 1);
+	return supervise(argv + 1, 0, -1);
 }

@@ -6,6 +6,7 @@
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <stddef.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -59,15 +60,21 @@ static void *serve(void *unused)
 	return unused;
 }
 
-/* Returns the program's status as a shell gives it. */
-static int supervise(char **argv)
+/* Judges the calls with numbers from `first` to `last`. Returns the program's status as a shell gives it. */
+static int supervise(char **argv, unsigned first, unsigned last)
 {
-	struct sock_filter rule = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF);
+	struct sock_filter rules[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, first, 0, 2),
+		BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, last, 1, 0),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
 	int status;
 
 	start_thread(serve, NULL);
 	listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER,
-	                        &(struct sock_fprog){1, &rule});
+	                        &(struct sock_fprog){sizeof(rules) / sizeof(*rules), rules});
 	must(listener >= 0);
 	if (in_new_child()) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -122,12 +122,13 @@ class Guest:
                           for name, text in units.items()})
         self.run("systemctl daemon-reload")
 
-    def hangsnoop(self, *arguments, timeout=PATIENCE):
-        return self.run(command_line(HANGSNOOP, *arguments), check=False, timeout=timeout)
+    def hangsnoop(self, *arguments, timeout=PATIENCE, under=()):
+        """`under` is the start of a command that runs it, such as unshare's."""
+        return self.run(command_line(*under, HANGSNOOP, *arguments), check=False, timeout=timeout)
 
-    def watch(self, *arguments, ready=True):
+    def watch(self, *arguments, ready=True, under=()):
         """Starts `watch --json` and, unless told not to, waits for its probes."""
-        command = self.spawn(command_line(HANGSNOOP, "watch", "--json", *arguments))
+        command = self.spawn(command_line(*under, HANGSNOOP, "watch", "--json", *arguments))
         if ready:
             command.wait_for("ready")
         return command

@@ -12,6 +12,7 @@ MIN_AGE = 1
 CHECK = ("check", "--min-age", f"{MIN_AGE}s", "--timeout", "100s")
 EVIDENCE = "/run/evidence.json"
 HOUR = 3600
+UNIT_SETTINGS = "After|Before|Wants|Requires|BindsTo|PartOf|OnFailure|Description|StartLimit|Job|DefaultDep"
 SHELL = """set -e
 eventually() { until "$@"; do sleep 0.2; done; }
 has() { [ "$(systemctl show -P "$2" -- "$1")" = "$3" ]; }
@@ -23,8 +24,7 @@ ps -ww -eo pid=,state=,cgroup:400=,comm="""
 
 def unit(kind, own, *lines):
     """The text of a unit, with each line in the section where it belongs."""
-    general = [line for line in lines if re.match(
-        "After|Before|Wants|Requires|PartOf|Description|StartLimit|Job|DefaultDependencies", line)]
+    general = [line for line in lines if re.match(UNIT_SETTINGS, line)]
     specific = [line for line in lines if line not in general]
     return "\n".join(["[Unit]", *general, *([f"[{kind}]", *own, *specific] if kind else []), ""])
 
@@ -187,10 +187,10 @@ class Performance:
     not_freed: dict = field(default_factory=dict)
 
     @classmethod
-    def of(cls, guest, scenes):
+    def of(cls, guest, scenes, under=()):
         try:
             stage(guest, *scenes)
-            performance = cls(guest.hangsnoop(*CHECK, "--json", "--evidence", EVIDENCE))
+            performance = cls(guest.hangsnoop(*CHECK, "--json", "--evidence", EVIDENCE, under=under))
             performance.replay = guest.hangsnoop("report", "--json", EVIDENCE)
             performance._follow_ways_out(guest, scenes)
         finally:
