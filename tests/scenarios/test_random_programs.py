@@ -11,6 +11,8 @@ from support.plan import Plan
 from support.trial import Trial, promised_stuck
 
 SEEDS = range(*map(int, os.environ.get("HANGSNOOP_TEST_SEEDS", "0:300").split(":")))
+# A victim's pipe has a second writer, which is only suspected to be stuck.
+RARE_SEEDS = [18250]
 AT_ONCE = 20
 MOST_MISSED = {"bpf": 0.3, "proc": 0.5}
 
@@ -70,9 +72,9 @@ def test_no_proof_is_false_and_most_hangs_are_found(program, spawn, run, without
             trial.findings = [finding for finding in findings if pids & set(finding["pids"])]
 
     puppet, = program("puppet")
-    counts, broken = Counter(), []
-    for first in SEEDS[::AT_ONCE]:
-        trials = [Trial(Plan(seed), puppet, spawn, tmp_path) for seed in range(first, first + AT_ONCE)]
+    counts, broken, seeds = Counter(), [], sorted({*SEEDS, *RARE_SEEDS})
+    for first in range(0, len(seeds), AT_ONCE):
+        trials = [Trial(Plan(seed), puppet, spawn, tmp_path) for seed in seeds[first:first + AT_ONCE]]
         broken += try_out(trials, check, counts)
         for path in tmp_path.iterdir():
             path.unlink()

@@ -106,6 +106,18 @@ static void add_link(struct builder *builder, struct link link, bool group)
 		first->count = MAX(first->count, 1) + 1;
 }
 
+/* The victim of a proven hang may also be freed by something that is only suspected to be stuck. */
+static bool has_unproven_way_out(const struct story *story, const struct node *victim,
+                                 const struct edge *shown)
+{
+	if (story->lead->root->level != LEVEL_PROVEN || victim->needs_all || victim->stuck[LEVEL_PROVEN])
+		return false;
+	vec_foreach(edge, &victim->edges)
+		if (edge != shown && !edge->proviso && !edge->to->stuck[LEVEL_PROVEN])
+			return true;
+	return false;
+}
+
 static void add_edge(struct builder *builder, const struct node *from, const struct edge *edge, bool victim,
                      bool group)
 {
@@ -119,7 +131,8 @@ static void add_edge(struct builder *builder, const struct node *from, const str
 	table_set(analysis->arena, &builder->told, pair, sizeof(pair), builder);
 	link = (struct link){party_of_node(analysis, from), party_of_node(analysis, to), .victim = victim,
 	                     .guessed = from->guessed || (from->loosely && !from->stuck[LEVEL_SUSPECTED]) ||
-	                                doubts_of_node(analysis, from)};
+	                                doubts_of_node(analysis, from) ||
+	                                (victim && has_unproven_way_out(builder->story, from, edge))};
 	if (from->type == PARTY_PROCESS && link.to.type == PARTY_PROCESS)
 		return;
 	link.why = arena_printf(analysis->arena, edge->why,
