@@ -228,7 +228,7 @@ static void merge_process(struct merge *merge, const struct task_record *records
 	for (size_t i = 0; i < count; i++) {
 		describe_thread(merge, &records[i], &process->threads.items[i]);
 		ran |= merge_thread(merge, old, &process->threads.items[i],
-		                    process_find_thread(old, records[i].tid));
+		                    old ? process_find_thread(old, records[i].tid) : NULL);
 	}
 	process->ran = ran && merge->look == LOOK_AGAIN;
 	if (process->trouble && merge->look == LOOK_FIRST)

@@ -47,7 +47,7 @@ int procfs_require_file_locks(void)
 {
 	static bool lists_them;
 	cleanup(arena_free) struct arena arena = {};
-	char *info;
+	char *info = NULL;
 	int ends[2], r;
 
 	if (lists_them)

@@ -47,7 +47,7 @@ static int count_twice(struct subject *subject, struct reference_counter *counte
                        struct open_file_record *ret)
 {
 	const struct task_record *thread = process_live_thread(subject->process)->record;
-	struct open_file_record again;
+	struct open_file_record again = {};
 	int r = task_iterator_count_references(counter->iterator, thread, fd, ret)
 	                ?: task_iterator_count_references(counter->iterator, thread, fd, &again);
 
