@@ -15,16 +15,21 @@ struct arena_block {
 	_Alignas(ALIGNMENT) char bytes[];
 };
 
-void *must(void *allocation)
+void out_of_memory(void)
 {
 	static const char message[] =
 		"hangsnoop: out of memory, so a hang may have gone unseen: raise the limit "
 		"(ulimit -v, MemoryMax=), or narrow the scope with --pid or --unit\n";
 
-	if (allocation)
-		return allocation;
 	fputs(message, stderr);
 	_exit(3);
+}
+
+void *must(void *allocation)
+{
+	if (!allocation)
+		out_of_memory();
+	return allocation;
 }
 
 void *arena_alloc(struct arena *arena, size_t size)
@@ -72,7 +77,7 @@ char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
 	cleanup(freep) char *text = NULL;
 
 	if (vasprintf(&text, format, arguments) < 0)
-		must(NULL);
+		out_of_memory();
 	return arena_strdup(arena, text);
 }
 

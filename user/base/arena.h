@@ -10,7 +10,9 @@ struct arena {
 	struct arena_block *blocks;
 };
 
-/* Returns its argument, or exits with status 3 if it is NULL. */
+/* Says so, and exits with status 3. */
+void out_of_memory(void) __attribute__((noreturn));
+/* Returns its argument, or is out of memory if that is NULL. */
 void *must(void *allocation) __attribute__((returns_nonnull));
 
 /* The memory is zeroed. */

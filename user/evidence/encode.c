@@ -57,13 +57,13 @@ static bool pool_find(struct encoder *encoder, struct pool *pool, size_t *ret)
 static void append(json_t *array, json_t *item)
 {
 	if (json_array_append_new(array, item) < 0)
-		must(NULL);
+		out_of_memory();
 }
 
 static void set(json_t *object, const char *name, json_t *value)
 {
 	if (json_object_set_new_nocheck(object, name, value) < 0)
-		must(NULL);
+		out_of_memory();
 }
 
 static json_t *encode_stack(struct encoder *encoder, const struct stack *stack)
@@ -170,7 +170,7 @@ void snapshot_encode(const struct snapshot *snapshot, json_t *document)
 	struct encoder encoder = {.frames.items = json_array(), .stacks.items = json_array()};
 
 	if (json_object_update_new(document, encode_struct(&encoder, snapshot_fields, snapshot)) < 0)
-		must(NULL);
+		out_of_memory();
 	set(document, "stacks", encoder.stacks.items);
 	set(document, "frames", encoder.frames.items);
 	arena_free(&encoder.arena);
