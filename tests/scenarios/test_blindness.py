@@ -3,11 +3,13 @@ import errno
 import os
 import re
 import resource
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import HANGSNOOP
+from support import HANGSNOOP, PROGRAMS
+from support.cache import call
 from support.hangs import assert_found_or_blind
 
 # One for each source of facts: the call of a wait, lock words, stacks, libc's code, descriptors, file locks.
@@ -58,6 +60,30 @@ def test_no_failed_call_turns_a_finding_into_silence(hang, program, run, line, e
         assert_is_not_green(result)
     assert sum("failed call" in result.stderr for result in results) > calls / 2
     assert any(result.select("coverage", blind=True) for result in results)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("line", HANGS)
+def test_no_failed_allocation_turns_a_finding_into_silence(hang, run, tmp_path, line):
+    """Libraries allocate too, and not all of them look at what they got."""
+    hung, injector = hang(line), tmp_path / "fail_allocation.so"
+    call("gcc", "-O1", "-shared", "-fPIC", "-o", injector, PROGRAMS / "fail_allocation.c")
+
+    def check_failing(place):
+        return run(["env", f"LD_PRELOAD={injector}", f"FAIL_PLACE={place}", HANGSNOOP, "check", "--json",
+                    "--min-age", "0s", "--pid", hung.pid])
+
+    unharmed = check_failing(0)
+    assert unharmed.findings, unharmed
+    places = int(re.search(r"fail_allocation: (\d+) places", unharmed.stderr)[1])
+    with ThreadPoolExecutor(2) as pool:
+        results = list(pool.map(check_failing, range(1, places + 1)))
+    # libbpf hides one failure, and trips over it later.
+    crashed = [result for result in results if re.search("libbpf.*hangsnoop: crashed", result.stderr, re.S)]
+    assert [result.status for result in crashed] in ([], [-signal.SIGSEGV]), crashed
+    for result in set(results) - set(crashed):
+        assert_is_not_green(result)
+    assert sum("failed at" in result.stderr for result in results) > places / 2
 
 
 @pytest.mark.unsanitized

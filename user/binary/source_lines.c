@@ -101,6 +101,9 @@ struct source_lines *source_lines_open(int fd)
 		return NULL;
 	size = hide_other_sections(elf);
 	dwarf = size > SECTION_SIZE_LIMIT ? NULL : dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	/* Its own handler exits with 1, which here means a suspected hang. */
+	if (dwarf)
+		dwarf_new_oom_handler(dwarf, out_of_memory);
 	if (!dwarf || has_too_many_units(dwarf)) {
 		dwarf_end(dwarf);
 		return NULL;

@@ -182,6 +182,23 @@ struct cfi_rule cfi_rule_at(struct cfi *cfi, uint64_t address)
 	return rule;
 }
 
+/* With the rule in hand, libdw can fail to apply it only for lack of memory. It then looks for other tables,
+ * which clears errno, and at last guesses from rbp. Returns false, with ENOMEM in errno, if it did. */
+static bool apply_rule(struct cfi *cfi)
+{
+	const int earlier = errno, untouched = EDOM;
+
+	errno = untouched;
+	dwfl_getthread_frames(cfi->session, ANY_ID, take_caller, cfi);
+	if (errno == 0 || errno == ENOMEM) {
+		errno = ENOMEM;
+		return false;
+	}
+	if (errno == untouched)
+		errno = earlier;
+	return true;
+}
+
 bool cfi_step(struct cfi *cfi, const struct cfi_rule *rule, struct cfi_memory memory,
               struct registers *registers)
 {
@@ -194,8 +211,7 @@ bool cfi_step(struct cfi *cfi, const struct cfi_rule *rule, struct cfi_memory me
 	cfi->callee = registers;
 	cfi->caller = (struct registers){};
 	cfi->frames_seen = 0;
-	dwfl_getthread_frames(cfi->session, ANY_ID, take_caller, cfi);
-	if ((cfi->caller.known & needed) != needed)
+	if (!apply_rule(cfi) || (cfi->caller.known & needed) != needed)
 		return false;
 	if (rule->keeps_bx) {
 		cfi->caller.value[REGISTER_BX] = registers->value[REGISTER_BX];

@@ -1,6 +1,7 @@
 #include <malloc.h>
 #include <signal.h>
 
+#include "cli/library_memory.h"
 #include "cli/options.h"
 
 int main(int argc, char **argv)
@@ -17,6 +18,7 @@ int main(int argc, char **argv)
 	signal(SIGXFSZ, SIG_IGN);
 	/* Each further arena reserves 128 MB. Under `ulimit -v` that fails, and leaves ENOMEM in errno. */
 	mallopt(M_ARENA_MAX, 1);
+	library_memory_guard();
 	options_parse(argc, argv, &options);
 	status = runners[options.verb](&options);
 	arena_free(&options.arena);

@@ -111,6 +111,8 @@ static int hire_worker(void)
 	int r;
 
 	sigfillset(&all);
+	/* A fault with this blocked would skip its handler. */
+	sigdelset(&all, SIGSEGV);
 	pthread_cond_init(&worker->changed, NULL);
 	pthread_attr_init(&attributes);
 	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);

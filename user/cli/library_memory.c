@@ -1,0 +1,36 @@
+#include "cli/library_memory.h"
+
+#include <jansson.h>
+#include <signal.h>
+
+#include "base/arena.h"
+
+static struct sigaction earlier_segv, earlier_abort;
+
+/* libbpf, libdw and capstone use some allocations unchecked, and only capstone takes another allocator. Where
+ * errno does not give that cause, the crash goes on to its core dump, or to the sanitizer's report. */
+static void on_crash(int number)
+{
+	static const char message[] = "hangsnoop: crashed, so a hang may have gone unseen\n";
+
+	if (errno == ENOMEM)
+		out_of_memory();
+	(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
+	sigaction(number, number == SIGSEGV ? &earlier_segv : &earlier_abort, NULL);
+	raise(number);
+}
+
+static void *allocate(size_t size)
+{
+	return must(malloc(size));
+}
+
+void library_memory_guard(void)
+{
+	const struct sigaction action = {.sa_handler = on_crash};
+
+	sigaction(SIGSEGV, &action, &earlier_segv);
+	sigaction(SIGABRT, &action, &earlier_abort);
+	/* Otherwise a record would go out with a field missing. */
+	json_set_alloc_funcs(allocate, free);
+}
