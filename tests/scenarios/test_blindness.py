@@ -101,6 +101,16 @@ def test_under_a_tight_limit(hang, run, line, limit):
     assert started[-1].findings, started[-1]
 
 
+def test_threads_that_exit_beside_a_hang_do_not_hide_it(hang, program, spawn, run, without_bpf):
+    """An exited thread has no descriptor table, and so differs from its process as if it had its own."""
+    hung = hang("file_lock_cycle flock")
+    for _ in range(3):
+        for milliseconds in range(200, 0, -4):
+            spawn(program(f"main_leaves {milliseconds}"))
+        result = run([*without_bpf, "check", "--json", "--min-age", "0s", "--pid", hung.pid])
+        assert result.findings, result
+
+
 @pytest.mark.parametrize("command", ["check", "watch --probes off --duration 1s"])
 @pytest.mark.parametrize("setting, remedy", ids=["foreign", "unmounted"],
                          argvalues=[("true", "--mount-proc"), ("mount -t tmpfs none /proc", "mount -t")])

@@ -165,21 +165,41 @@ static void remember(struct process *process)
 	}
 }
 
-/* As after unshare(CLONE_FILES). */
-static bool has_several_tables(const struct subject *subject)
+/* An exiting thread lets go of its table before it is gone, and kcmp takes none for another one. */
+static bool has_lost_table(struct subject *subject, int tid)
 {
-	vec_foreach(thread, &subject->process->threads)
-		if (thread->state != THREAD_DEAD && thread->tid != subject->target.tid &&
-		    syscall(SYS_kcmp, subject->target.tid, thread->tid, KCMP_FILES, 0, 0) > 0)
-			return true;
-	return false;
+	char *status;
+	int r = target_read_file((struct target){subject->target.pid, tid}, "status", &subject->arena,
+	                         &status, NULL);
+
+	return r < 0 ? target_is_gone(r) : !proc_number(status, "FDSize:", 10);
+}
+
+/* As after unshare(CLONE_FILES). */
+static void note_other_tables(struct subject *subject)
+{
+	struct descriptors *descriptors = &subject->process->descriptors;
+
+	vec_foreach(thread, &subject->process->threads) {
+		if (thread->state == THREAD_DEAD || thread->tid == subject->target.tid ||
+		    syscall(SYS_kcmp, subject->target.tid, thread->tid, KCMP_FILES, 0, 0) <= 0 ||
+		    has_lost_table(subject, thread->tid))
+			continue;
+		/* If the thread that we read has exited, its list may have been cut short. */
+		if (has_lost_table(subject, subject->target.tid))
+			descriptors->may_hide_some = true;
+		else
+			descriptors->hides_some = true;
+		return;
+	}
 }
 
 int descriptors_read(struct subject *subject, bool has_counts)
 {
 	int r = list_into_process(subject, &(struct listing){subject->target.tid, .has_counts = has_counts});
 
-	subject->process->descriptors.hides_some |= !has_counts && has_several_tables(subject);
+	if (!has_counts)
+		note_other_tables(subject);
 	remember(subject->process);
 	return r;
 }

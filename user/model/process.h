@@ -121,8 +121,9 @@ struct descriptors {
 	enum fact counts_fact;       /* the kernel's counts in `held`, which last for one scan */
 	VEC(struct descriptor) held; /* pipes and locked files */
 	bool hides_some; /* in an io_uring; without BPF also in flight to it, or in one thread's own table */
-	bool may_hide_some; /* before Linux 5.6, a socket does not say whether any are in flight */
-	nsec_t timerfd_at;  /* when the first of its timerfds expires, or 0 */
+	/* Before Linux 5.6, a socket does not say whether any are in flight. Or the list was cut short. */
+	bool may_hide_some;
+	nsec_t timerfd_at; /* when the first of its timerfds expires, or 0 */
 };
 
 /* One that it held when all were last listed. */
