@@ -111,7 +111,6 @@ static void probe_manager(struct systemd_trace *trace)
 		return;
 	drain(trace);
 	drop_probes(trace, library.why_not, library.remedy);
-	systemd_link_close(&trace->link);
 	systemd_signals_reset(&trace->signals);
 	trace->device = library.device;
 	trace->inode = library.inode;
@@ -220,16 +219,23 @@ static void list_if_due(struct systemd_trace *trace)
 		on_done(trace, r);
 }
 
+/* Signals are lost until we connect again, so neither the old connection nor its failures may delay that. */
+static void follow_new_manager(struct systemd_trace *trace)
+{
+	trace->manager_is_new = false;
+	systemd_link_catch_up(&trace->link);
+	systemd_link_close(&trace->link);
+	if (trace->use_uprobes)
+		probe_manager(trace);
+	trace->pause = trace->listing_allowed = 0;
+	doubt_table(trace);
+}
+
 /* Returns when it has more to do, or 0. */
 static nsec_t advance(struct systemd_trace *trace)
 {
-	if (trace->manager_is_new) {
-		trace->manager_is_new = false;
-		if (trace->use_uprobes)
-			probe_manager(trace);
-		trace->listing_allowed = 0;
-		doubt_table(trace);
-	}
+	if (trace->manager_is_new)
+		follow_new_manager(trace);
 	if (trace->drain_due && trace->drain_due <= clock_now())
 		drain(trace);
 	if (trace->records.stale)
@@ -284,14 +290,13 @@ static int start_thread(struct systemd_trace *trace)
 		r = sd_event_add_io(trace->loop, NULL, trace->stop_fd, EPOLLIN, on_stop, trace);
 	if (r < 0)
 		return r;
-	/* Signals need no such notice: their connection breaks. */
-	if (trace->use_uprobes) {
-		r = sd_event_add_inotify(trace->loop, NULL, systemd_run_path(&arena, "systemd"), IN_CREATE,
-		                         on_file, trace);
-		trace->use_uprobes = r >= 0;
-		if (r < 0)
-			snprintf(trace->status.why_no_probes, sizeof(trace->status.why_no_probes),
-			         "cannot watch /run/systemd for a new PID 1: %s", strerror(-r));
+	r = sd_event_add_inotify(trace->loop, NULL, systemd_run_path(&arena, "systemd"), IN_CREATE, on_file,
+	                         trace);
+	/* Signals can do without that notice: their connection breaks. */
+	if (r < 0 && trace->use_uprobes) {
+		trace->use_uprobes = false;
+		snprintf(trace->status.why_no_probes, sizeof(trace->status.why_no_probes),
+		         "cannot watch /run/systemd for a new PID 1: %s", strerror(-r));
 	}
 	return -pthread_create(&trace->thread, NULL, run, trace);
 }
