@@ -7,9 +7,13 @@ C_FILES = $(shell find bpf include user packaging tests -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' --exclude-dir=seeds --exclude='*.py' -I .ci scripts packaging tests)
 TIDY_CHECKS := $(SOURCES:%=tidy/%)
 
-.PHONY: tests fuzzers lint lint-style $(TIDY_CHECKS)
+.PHONY: check tests fuzzers lint lint-style $(TIDY_CHECKS)
 
 tests: $(UNIT_TESTS) $(TEST_TOOLS) build/launcher
+
+# The inner loop: unit tests and replays. It needs no root, no guest and no network.
+check: $(BUILD)/hangsnoop $(UNIT_TESTS) $(BUILD)/tests/tools/feed_reporter
+	$(Q)HANGSNOOP_BUILD=$(BUILD) /usr/bin/python3 -B -m pytest -q -p no:cacheprovider tests/unit tests/replay
 
 $(BUILD)/tests/libhelpers.a: $(UNIT_HELPERS)
 	$(Q)mkdir -p $(@D) && rm -f $@ && $(AR) qcs $@ $^

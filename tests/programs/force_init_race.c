@@ -7,6 +7,7 @@
  *   both        parent and child keep them, and both block
  *   unpaired    fork skips taking the locks, and then releases them; the only mode for glibc 2.34 to 2.41
  *   miscounted  as unpaired, and then forks again, which on 2.17 keeps the locks; a thread blocks in fork
+ *   twice       ptmalloc is initialised twice, with no fork meanwhile, so nothing leaks
  *   fixed       as victim, but main calls malloc_trim(0) first, so nothing goes wrong
  *
  * A write fault holds the late thread just before it sets the flag back to 0, and a single step just after.
@@ -221,6 +222,11 @@ int main(int argc, char **argv)
 		before_clone = let_late_thread_run;
 	else
 		enter_initialiser_twice();
+	if (mode_is(argv, "twice")) {
+		let_late_thread_store();
+		let_late_thread_finish();
+		idle(NULL);
+	}
 	if (mode_is(argv, "child"))
 		after_clone = let_late_thread_finish;
 	if (before_clone ? in_stepped_child() : in_new_child()) {

@@ -137,6 +137,15 @@ def test_an_unlock_without_a_lock(target, program, watch, libc, version):
     assert {found["id"] for found in watcher.stop().findings} == {finding["id"]}
 
 
+def test_a_second_initialisation_without_a_fork_is_a_risk(race, watch):
+    racer = race("twice", gated=True)
+    watcher = watch("--pid", racer.pid)
+    racer.open_gate().settle("pause")
+    finding = watcher.wait_for("finding", kind="malloc-init-race", certainty="risk")
+    assert steps(finding) == [("malloc-init", False)] * 2
+    assert {found["id"] for found in watcher.stop().findings} == {finding["id"]}
+
+
 def test_a_fork_across_the_only_initialisation_makes_the_next_one_leak(target, program, watch, check, libc):
     old = libc("2.17", stripped=True)
     racer = target(program("force_init_race miscounted", old), AT_THE_GATE, gated=True)

@@ -158,10 +158,11 @@ int main(int argc, char **argv)
 
 		narrow_strings(request);
 		skipped += number(request, "after") * SECOND;
-		status = obey(reporter, request,
-		              &(struct origin){text(request, "host") ?: "db7",
-		                               text(options, "boot_id") ?: "first-boot",
-		                               clock_now() + skipped, clock_wall_offset()});
+		status =
+			obey(reporter, request,
+		             &(struct origin){text(request, "host") ?: "db7",
+		                              text(options, "boot_id") ?: "first-boot", clock_now() + skipped,
+		                              number(options, "wall_offset") ?: clock_wall_offset()});
 		dprintf((int)strtol(argv[2], NULL, 10), "%zu\n", heap_in_use());
 	}
 	reporter_free(reporter);
