@@ -18,7 +18,7 @@ LDLIBS := $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm
 BPF_CFLAGS := -target bpf -D__TARGET_ARCH_x86 -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter \
 	-Iinclude -Ivmlinux/x86_64 -ffile-prefix-map=$(CURDIR)=.
 
-SOURCES := $(wildcard user/*/*.c)
+SOURCES := $(sort $(wildcard user/*/*.c user/*/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MAIN := $(BUILD)/user/cli/main.o
 ARCHIVE := $(BUILD)/libhangsnoop.a

@@ -1,4 +1,4 @@
-#include "output/accept.h"
+#include "output/state/accept.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -5,10 +5,10 @@
 #include "analyze/analyze.h"
 #include "base/text.h"
 #include "evidence_mutator.h"
-#include "output/document.h"
-#include "output/metrics.h"
-#include "output/record_json.h"
-#include "output/record_text.h"
+#include "output/format/document.h"
+#include "output/format/metrics.h"
+#include "output/format/record_json.h"
+#include "output/format/record_text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

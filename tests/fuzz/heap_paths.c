@@ -1,4 +1,4 @@
-#include "collect/heap_paths.h"
+#include "systemd/heap_paths.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -2,8 +2,8 @@
 #include <assert.h>
 #include <sys/mman.h>
 
-#include "binary/elf_file.h"
-#include "binary/libc_layout.h"
+#include "elf/elf_file.h"
+#include "runtime/glibc/libc_layout.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,6 +1,6 @@
 /* Every parser of /proc's text, on the same input. */
-#include "collect/proc_text.h"
-#include "collect/syscall_wait.h"
+#include "target/live/proc_text.h"
+#include "collect/waits/syscall_wait.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,9 +1,9 @@
 /* Whatever a state file restores must be fit for every output. */
-#include "output/document.h"
-#include "output/metrics.h"
-#include "output/record_json.h"
-#include "output/record_text.h"
-#include "output/state.h"
+#include "output/state/state_file.h"
+#include "output/format/document.h"
+#include "output/format/metrics.h"
+#include "output/format/record_json.h"
+#include "output/format/record_text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <sys/mman.h>
 
-#include "binary/systemd_layout.h"
+#include "systemd/job_layout.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,6 +1,6 @@
 /* The input is a mapped ELF file, and also all of the process's memory. */
-#include "binary/sections.h"
-#include "binary/unwind.h"
+#include "elf/sections.h"
+#include "unwind/unwind.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

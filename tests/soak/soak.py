@@ -11,7 +11,7 @@ MINUTES = 22
 WAVE_SECONDS = 45
 WARM_UP_WAVES = 2
 MOST_GROWTH_KB = 512
-BETWEEN_TRIMS_SECONDS = 20  # as in user/engine/watcher.c
+BETWEEN_TRIMS_SECONDS = 20  # as in user/engine/watch/watcher.c
 TARGETS = 50
 UNITS = {
     "storm.target": "[Unit]\nDefaultDependencies=no\n" + "".join(f"Wants=part@{n}.target\n"

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "output/finding_decode.h"
+#include "output/format/finding_decode.h"
 #include "output/reporter.h"
 
 size_t __sanitizer_get_current_allocated_bytes(void) __attribute__((weak));

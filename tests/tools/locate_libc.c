@@ -3,7 +3,7 @@
 #include <jansson.h>
 
 #include "base/clock.h"
-#include "binary/libc_layout.h"
+#include "runtime/glibc/libc_layout.h"
 
 static json_t *site_json(struct code_site site)
 {

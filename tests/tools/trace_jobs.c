@@ -6,7 +6,7 @@
 #include <sys/signalfd.h>
 
 #include "base/clock.h"
-#include "probe/systemd_trace.h"
+#include "probe/systemd/systemd_trace.h"
 
 static void print(json_t *record)
 {

@@ -10,8 +10,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "binary/unwind.h"
-#include "collect/target.h"
+#include "target/target.h"
+#include "unwind/unwind.h"
 
 static bool all_registers, sources, skip_runtime;
 static unsigned int garbage_seed;

@@ -4,7 +4,7 @@
 
 #include <cmocka.h>
 
-#include "output/accept.h"
+#include "output/state/accept.h"
 
 #define PRINT "00c0ffee00c0ffee"
 #define END_OF_2030 (1924992000 * SECOND)

@@ -4,7 +4,7 @@
 
 #include <cmocka.h>
 
-#include "binary/demangle.h"
+#include "elf/demangle.h"
 
 static void names_lose_their_mangling(unused void **state)
 {

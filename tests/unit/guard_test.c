@@ -7,8 +7,8 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
-#include "collect/guard.h"
-#include "collect/target.h"
+#include "target/guard.h"
+#include "target/target.h"
 
 static int read_open_link(unused struct arena *arena, void *fd)
 {

@@ -4,7 +4,7 @@
 
 #include <cmocka.h>
 
-#include "output/ledger.h"
+#include "output/state/ledger.h"
 
 /* Returns whether the sighting is to be told. */
 static bool see(struct ledger *ledger, struct finding finding)

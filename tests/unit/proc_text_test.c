@@ -4,7 +4,7 @@
 
 #include <cmocka.h>
 
-#include "collect/proc_text.h"
+#include "target/live/proc_text.h"
 
 static void a_clock_id_is_not_taken_for_a_timer_id(unused void **state)
 {

@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "analyze/solve.h"
+#include "analyze/graph/solve.h"
 
 enum {
 	GRAPHS = 20000,

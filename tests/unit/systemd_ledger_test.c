@@ -6,7 +6,7 @@
 #include <cmocka.h>
 
 #include "base/clock.h"
-#include "probe/systemd_ledger.h"
+#include "probe/systemd/systemd_ledger.h"
 
 #define JOB(number) (&(struct job_sighting){.time = SECOND, .id = (number), .unit = "a.service"})
 

@@ -5,10 +5,10 @@ from support import ROOT
 
 SCHEMA = "".join(path.read_text() for path in sorted(ROOT.glob("user/evidence/schema*.c")))
 TABLES = dict(re.findall(r"#define OWNER struct (\w+)\n(.*?)#undef OWNER", SCHEMA, re.S))
-SOURCES = "".join(path.read_text() for path in sorted(ROOT.glob("user/*/*.[ch]")))
+SOURCES = "".join(path.read_text() for path in sorted(ROOT.glob("user/**/*.[ch]")))
 # Other folders have structs of their own with the same names, such as `struct unit`.
 TYPES = "".join(path.read_text() for path in [*sorted(ROOT.glob("user/model/*.h")),
-                                              ROOT / "user/binary/libc_layout.h"])
+                                              ROOT / "user/runtime/glibc/libc_layout.h"])
 
 
 def body(keyword, name):

@@ -1,10 +1,10 @@
 /* Grows the graph from the waits in scope, solves it, and tells what is stuck. */
-#include "analyze/handlers.h"
-#include "analyze/holder_search.h"
-#include "analyze/malloc_trace.h"
-#include "analyze/solve.h"
-#include "analyze/unit_health.h"
-#include "analyze/waits.h"
+#include "analyze/explain/malloc_trace.h"
+#include "analyze/graph/solve.h"
+#include "analyze/units/unit_health.h"
+#include "analyze/waits/handlers.h"
+#include "analyze/waits/holder_search.h"
+#include "analyze/waits/waits.h"
 #include "base/text.h"
 
 enum {

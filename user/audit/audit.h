@@ -1,8 +1,8 @@
 /* The two halves of `audit`. Each adds its findings, gaps and counts to the report's verdict. */
 #pragma once
 
-#include "analyze/audit_findings.h"
-#include "engine/settings.h"
+#include "audit/rules/findings.h"
+#include "model/settings.h"
 
 /* `root` has no final slash, so it is "" for the host. With `scope`, only what involves those
  * units is kept. */

@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/options.h"
-#include "collect/bus.h"
-#include "collect/origin.h"
+#include "systemd/bus.h"
+#include "target/live/origin.h"
 
 static const char *without_final_slashes(struct arena *arena, const char *path)
 {

@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "cli/options.h"
-#include "engine/scanner.h"
+#include "engine/scan/scanner.h"
 #include "evidence/evidence.h"
 
 #define PAUSE (100 * MSEC)

@@ -1,7 +1,7 @@
 /* The command of `watch -- COMMAND`. */
 #pragma once
 
-#include "engine/scanner.h"
+#include "engine/scan/scanner.h"
 
 struct child {
 	int pid;    /* 0 once it has been reaped */

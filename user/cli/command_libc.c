@@ -5,9 +5,9 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
-#include "binary/elf_file.h"
 #include "cli/command.h"
-#include "collect/guard.h"
+#include "elf/elf_file.h"
+#include "target/guard.h"
 
 enum {
 	LONGEST_FIRST_LINE = 256

@@ -1,8 +1,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/options.h"
-#include "collect/origin.h"
-#include "engine/checkup.h"
+#include "engine/doctor/checkup.h"
+#include "target/live/origin.h"
 
 static int print_table(struct arena *arena, const trial_vec *trials)
 {

@@ -1,7 +1,7 @@
 /* The command line, parsed and checked. */
 #pragma once
 
-#include "engine/settings.h"
+#include "model/settings.h"
 #include "output/reporter.h"
 
 enum command {

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "cli/command.h"
 #include "cli/options.h"
-#include "engine/watcher.h"
+#include "engine/watch/watcher.h"
 
 /* A storm of events is then read in batches. */
 #define BETWEEN_MAILS (50 * MSEC)

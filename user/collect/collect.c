@@ -1,7 +1,7 @@
 #include "collect/collect.h"
 
 #include "base/clock.h"
-#include "collect/subject.h"
+#include "collect/process/process_reader.h"
 
 static int compare_needs(const void *left, const void *right)
 {

@@ -1,10 +1,10 @@
 /* Reads the facts that analysis needs into the snapshot. */
 #pragma once
 
-#include "collect/bus.h"
-#include "collect/subject.h"
+#include "collect/process/process_reader.h"
 #include "model/need.h"
 #include "model/snapshot.h"
+#include "systemd/bus.h"
 
 struct connection {
 	int manager_pid;

@@ -1,7 +1,7 @@
 #include "collect/look.h"
 
 #include "base/clock.h"
-#include "collect/syscall_wait.h"
+#include "collect/waits/syscall_wait.h"
 
 #define LONGEST_RETRY_PAUSE MINUTE
 

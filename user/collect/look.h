@@ -1,8 +1,8 @@
 /* Brings a snapshot up to date with a list of threads, keeping the facts that still hold. */
 #pragma once
 
-#include "collect/tasks.h"
 #include "model/snapshot.h"
+#include "target/tasks.h"
 
 enum look {
 	LOOK_FIRST, /* of a scan: what has run since the last one loses its facts */

@@ -1,7 +1,7 @@
 #include <limits.h>
 
 #include "evidence/schema_rows.h"
-#include "output/finding_decode.h"
+#include "output/format/finding_decode.h"
 
 const char *const fact_names[FACT_STATES] = {
 	[FACT_UNASKED] = "unasked", [FACT_KNOWN] = "known", [FACT_FAILED] = "failed", [FACT_GONE] = "gone"};

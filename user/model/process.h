@@ -3,9 +3,9 @@
 #pragma once
 
 #include "base/table.h"
-#include "binary/libc_layout.h"
 #include "model/stack.h"
 #include "model/wait.h"
+#include "runtime/glibc/libc_layout.h"
 
 enum thread_state {
 	THREAD_RUNNING,

@@ -1,0 +1,118 @@
+#include "analyze/explain/absence.h"
+
+#include "base/text.h"
+
+/* A signal's handler wakes a stuck thread for less than this. */
+#define BLINK SECOND
+#define LONGEST_BLIND (30 * SECOND)
+#define LONGEST_TURN MINUTE
+/* A debugger restarts a thread's age, so a suspicion takes --min-age to come back. */
+#define RIPENING_SLACK (5 * SECOND)
+
+static bool is_of_systemd(const struct finding *finding)
+{
+	return finding->kind >= KIND_JOB_CYCLE;
+}
+
+static bool has_exited(const struct snapshot *snapshot, const struct finding *finding,
+                       const struct party *party)
+{
+	const struct process *process = snapshot_find_process(snapshot, party->pid);
+
+	return party->pid && (!process || !process_live_thread(process) ||
+	                      process->start - snapshot->suspended > finding->since + SECOND);
+}
+
+static bool is_hidden(const gap_vec *gaps, const struct finding *finding)
+{
+	vec_foreach(gap, gaps)
+		if (gap->blind && gap->reason != GAP_PID_NAMESPACE &&
+		    (gap->reason == GAP_SYSTEMD ? is_of_systemd(finding)
+		                                : !gap->pid || ints_contain(&finding->pids, gap->pid)))
+			return true;
+	return false;
+}
+
+enum likeness {
+	MOVED_ON,
+	STILL_WAITS,
+	STOPPED,
+};
+
+static enum likeness compare_link(const struct snapshot *snapshot, const struct link *link)
+{
+	const struct process *process = snapshot_find_process(snapshot, link->from.pid);
+	const struct thread *thread = process_find_thread(process, link->from.tid);
+
+	if (link->from.type == PARTY_JOB) {
+		vec_foreach(manager, &snapshot->managers)
+			if (manager_find_job(manager, link->from.job))
+				return STILL_WAITS;
+		return MOVED_ON;
+	}
+	if (link->from.type == PARTY_LOCK && process && process->fork_locks.fact == FACT_KNOWN &&
+	    link->from.address == process->libc.list_lock)
+		return process->fork_locks.held_reads ? STILL_WAITS : MOVED_ON;
+	if (link->from.type != PARTY_THREAD || !link->from.tid)
+		return STILL_WAITS;
+	if (thread && thread->state == THREAD_STOPPED)
+		return STOPPED;
+	if (!thread || thread->wait.kind == WAIT_NONE || thread->wait.kind == WAIT_TIMEOUT)
+		return MOVED_ON;
+	return link->to.type != PARTY_LOCK || link->to.address == thread->wait.address ? STILL_WAITS
+	                                                                               : MOVED_ON;
+}
+
+static enum likeness compare_cause(const struct snapshot *snapshot, const struct finding *finding)
+{
+	enum likeness likeness = STILL_WAITS;
+
+	vec_foreach(link, &finding->chain) {
+		enum likeness part = link->victim ? STILL_WAITS : compare_link(snapshot, link);
+
+		if (part == MOVED_ON)
+			return MOVED_ON;
+		likeness = MAX(likeness, part);
+	}
+	return likeness;
+}
+
+static bool unit_has_recovered(const struct snapshot *snapshot, const struct finding *finding,
+                               nsec_t absent_for)
+{
+	const struct manager *manager = snapshot_system_manager(snapshot);
+	const struct unit *unit = manager && finding->unit ? manager_find_unit(manager, finding->unit) : NULL;
+
+	if (finding->kind != KIND_RESTART_LOOP)
+		return absent_for >= BLINK;
+	return absent_for >= LONGEST_TURN ||
+	       (unit && (unit->fact == FACT_GONE || text_in(unit->active_state, "inactive", "failed")));
+}
+
+bool absence_explain(const struct snapshot *snapshot, const gap_vec *gaps, const struct finding *finding,
+                     nsec_t absent_for, enum resolution *ret)
+{
+	const struct manager *manager = snapshot_system_manager(snapshot);
+
+	*ret = RESOLVED_EXITED;
+	vec_foreach(link, &finding->chain)
+		if (!is_of_systemd(finding) && !link->victim && has_exited(snapshot, finding, &link->from))
+			return true;
+	/* What was traced stays true for as long as its process lives. */
+	if (finding->certainty == CERTAINTY_RISK)
+		return false;
+	*ret = RESOLVED_UNOBSERVABLE;
+	if (is_hidden(gaps, finding) || (is_of_systemd(finding) && manager && manager->trouble))
+		return absent_for >= LONGEST_BLIND;
+	*ret = RESOLVED_RECOVERED;
+	if (finding->kind >= KIND_UNIT_ABANDONED)
+		return unit_has_recovered(snapshot, finding, absent_for);
+	switch (compare_cause(snapshot, finding)) {
+	case MOVED_ON:
+		return absent_for >= BLINK;
+	case STILL_WAITS:
+		return absent_for >= snapshot->min_age + RIPENING_SLACK;
+	default:
+		return false;
+	}
+}

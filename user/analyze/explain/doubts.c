@@ -1,0 +1,168 @@
+#include "analyze/explain/doubts.h"
+
+#include "analyze/graph/solve.h"
+#include "analyze/waits/dormancy.h"
+#include "analyze/waits/handlers.h"
+#include "analyze/waits/timers.h"
+#include "analyze/waits/waits.h"
+#include "base/text.h"
+
+enum {
+	MOST_BOUND_UNITS = 64
+};
+
+static bool has_deadline(struct analysis *analysis, const struct node *node)
+{
+	const struct timers *timers =
+		node->process && !node->is_family && node->process->signals.fact == FACT_KNOWN
+			? process_timers(analysis, node->process)
+			: NULL;
+
+	return timers && (timers->kills_at || (timers->handled_at && !timers->repeats));
+}
+
+const bool *doubts_outlasting(struct analysis *analysis)
+{
+	bool *stuck = arena_array(analysis->arena, bool, analysis->nodes.count);
+
+	vec_foreach(node, &analysis->nodes)
+		stuck[(*node)->index] = (*node)->stuck[LEVEL_PROVEN] && !has_deadline(analysis, *node);
+	solve_within(&analysis->nodes, LEVEL_PROVEN, NULL, stuck);
+	return stuck;
+}
+
+const char *doubts_of_node(struct analysis *analysis, const struct node *node)
+{
+	enum level level = node->stuck[LEVEL_SUSPECTED] ? LEVEL_SUSPECTED : LEVEL_LOOSE;
+
+	vec_foreach(edge, &node->edges)
+		if (!node->doubt && edge->to->is_family && !edge->to->stuck[level] &&
+		    !node->stuck[LEVEL_PROVEN])
+			return arena_printf(analysis->arena,
+			                    "pid %d (%s) wakes if one of its other children exits, and that "
+			                    "could end this.",
+			                    edge->to->process->pid, edge->to->process->name);
+	return node->doubt;
+}
+
+/* A unit is stopped when one that it is bound to ends, and so is every unit that requires it or is part of
+ * it. Of the units that can be bound to, only a service or a scope with a process ends by itself. */
+static const char *bound_unit(struct analysis *analysis, const struct node *job)
+{
+	string_vec queue = {};
+
+	vec_push(analysis->arena, &queue, job->unit);
+	for (size_t i = 0; i < MIN(queue.count, MOST_BOUND_UNITS); i++) {
+		const struct unit *unit = analysis_unit(analysis, job->manager, queue.items[i]);
+
+		if (!unit)
+			continue;
+		vec_foreach(name, &unit->binds_to) {
+			const struct unit *other = analysis_unit(analysis, job->manager, *name);
+
+			if (other && text_is(other->sub_state, "running") && !text_ends(*name, ".timer") &&
+			    !text_ends(*name, ".socket") && !text_ends(*name, ".path"))
+				return arena_printf(analysis->arena,
+				                    "If %s ends, BindsTo= stops %s, and so ends this.", *name,
+				                    job->unit);
+		}
+		for (size_t j = 0; j < unit->requires.count + unit->part_of.count; j++) {
+			const char *name = j < unit->requires.count
+			                           ? unit->requires.items[j]
+			                           : unit->part_of.items[j - unit->requires.count];
+
+			if ((text_ends(name, ".service") || strings_contain(&unit->binds_to, name) ||
+			     j >= unit->requires.count) &&
+			    !strings_contain(&queue, name))
+				vec_push(analysis->arena, &queue, name);
+		}
+	}
+	return NULL;
+}
+
+/* A start job ends too when that of a unit that it requires fails. */
+static const char *required_job(struct analysis *analysis, const struct node *job, const struct unit *unit)
+{
+	vec_foreach(name, &unit->requires) {
+		const struct job *required = manager_find_unit_job(job->manager, *name);
+		const struct node *node =
+			required ? analysis_find_node(analysis, PARTY_JOB,
+		                                      (uint64_t[3]){job->manager->pid, required->id})
+				 : NULL;
+
+		if (required && text_is(required->type, "start") && (!node || !node->stuck[LEVEL_PROVEN]) &&
+		    (!node || node->root != job->root))
+			return arena_printf(analysis->arena,
+			                    "If %s fails to start, so does %s, and that ends this.", *name,
+			                    job->unit);
+	}
+	return NULL;
+}
+
+/* A script may leave a process behind, to kill a command that takes too long. */
+static const char *watchdog(struct analysis *analysis, const struct node *job, const struct unit *unit)
+{
+	const struct process *command = unit_awaited_process(analysis, job->manager, unit);
+	process_vec family = {};
+	size_t kept = 1;
+
+	if (!command)
+		return NULL;
+	vec_push(analysis->arena, &family, command);
+	unit_add_strays(analysis, job->manager, unit, &family);
+	for (size_t i = 1; i < family.count; i++)
+		if (family.items[i]->start >= command->start && family.items[i]->pid != unit->main_pid)
+			family.items[kept++] = family.items[i];
+	family.count = kept;
+	for (size_t i = 0; i < family.count; i++) {
+		const struct process *process = family.items[i];
+		const struct node *node =
+			analysis_find_node(analysis, PARTY_PROCESS, (uint64_t[3]){process->pid});
+		nsec_t since = 0;
+
+		if ((!node || !node->stuck[LEVEL_LOOSE]) && !process_is_dormant(analysis, process, &since))
+			return arena_printf(
+				analysis->arena,
+				"pid %d (%s) also runs in %s, and may be a watchdog that will end this.",
+				process->pid, process->name, unit->name);
+		vec_foreach(child, &analysis_relatives(analysis, process)->children)
+			vec_push(analysis->arena, &family, analysis_process(analysis, (*child)->pid));
+	}
+	return NULL;
+}
+
+static const char *doubts_of_job(struct analysis *analysis, const struct node *job)
+{
+	const struct unit *unit = analysis_unit(analysis, job->manager, job->unit);
+
+	if (!unit)
+		return NULL;
+	return (job_goes_down(job->job) ? NULL : bound_unit(analysis, job))
+	               ?: job->job->running ? watchdog(analysis, job, unit)
+	                                    : required_job(analysis, job, unit);
+}
+
+const char *doubts_of_root(struct analysis *analysis, const struct root *root, const bool *outlasting)
+{
+	bool has_job = false, has_descriptor = false, has_own_deadline = false;
+	const char *doubt = NULL;
+
+	vec_foreach(item, &root->nodes) {
+		const struct node *node = *item;
+
+		has_job |= node->job != NULL;
+		has_descriptor |= node->type == PARTY_PIPE || node->type == PARTY_FILE_LOCK;
+		has_own_deadline |= has_deadline(analysis, node);
+		doubt = doubt ?: doubts_of_node(analysis, node);
+		if (node->job && analysis_can_ask(analysis, REVISION_RESCUERS))
+			doubt = doubt ?: doubts_of_job(analysis, node);
+	}
+	if (!doubt && root->level == LEVEL_PROVEN && !has_own_deadline &&
+	    !outlasting[root->nodes.items[0]->index])
+		doubt = "A timer will end a process whose exit could end this.";
+	/* Nobody outside signals a job's processes, but they may signal each other. */
+	vec_foreach(node, &root->nodes)
+		if (!doubt && !has_job && has_descriptor && (*node)->process)
+			doubt = handlers_ordinary_input(analysis, (*node)->process);
+	return doubt;
+}

@@ -1,0 +1,271 @@
+#include "analyze/explain/job_advice.h"
+
+#include <signal.h>
+
+#include "analyze/graph/describe.h"
+#include "base/text.h"
+
+enum {
+	MOST_WRAPPERS = 16
+};
+
+/* The parts that a cycle's members play. */
+struct cast {
+	const struct node *caller; /* a thread that waits for systemd */
+	const struct node *wanted; /* the job or unit that it waits for */
+	const struct node *holder; /* the last one of another unit that this waits for in turn, or NULL */
+	bool has_file_lock;
+};
+
+static bool shrugs_off_term(struct analysis *analysis, const struct process *process)
+{
+	const struct signals *signals = &process->signals;
+	const struct thread *thread = process_live_thread(process);
+
+	return (thread && thread->state == THREAD_STOPPED) ||
+	       (analysis_has_signals(analysis, process) &&
+	        (signals->ignored | signals->caught | signals->blocked) & SIGNAL_BIT(SIGTERM));
+}
+
+static const char *timeout_advice(struct analysis *analysis, const struct story *story)
+{
+	const struct node *lead = story->lead;
+	const struct unit *unit = lead->job ? analysis_unit(analysis, lead->manager, lead->unit) : NULL;
+
+	if (!unit || story->finding.ends == ENDS_TIMEOUT)
+		return "";
+	return arena_printf(analysis->arena, "; set Timeout%sSec= in %s, so that any such hang ends",
+	                    !text_ends(lead->unit, ".service")            ? ""
+	                    : text_is(unit->active_state, "deactivating") ? "Stop"
+	                                                                  : "Start",
+	                    lead->unit);
+}
+
+void job_stall_advise(struct analysis *analysis, struct story *story)
+{
+	struct arena *arena = analysis->arena;
+	struct finding *finding = &story->finding;
+	const struct node *job = story->lead;
+	const struct process *process = analysis_process(analysis, job->cause.items[0].to.pid);
+	bool stubborn = false;
+
+	finding->unit = job->unit;
+	finding->summary =
+		arena_printf(arena, "the %s job of %s makes no progress", job->job->type, job->unit);
+	if (!process) {
+		finding->unblock = arena_printf(arena, "systemctl cancel %d", job->job->id);
+		finding->unblock_effect = "gives up on the device, and fails what requires it";
+		finding->fix = "attach the device, or mark its mount `nofail`";
+		return;
+	}
+	vec_foreach(link, &job->cause)
+		stubborn |= shrugs_off_term(analysis, analysis_process(analysis, link->to.pid));
+	vec_push(arena, &finding->notes,
+	         "None of its processes has run in that time. What they wait for may still come.");
+	finding->unblock = job->manager->is_user
+	                           ? arena_printf(arena, "kill -KILL %d", process->pid)
+	                           : unit_command(arena, stubborn ? "kill --signal=KILL" : "kill", job->unit);
+	finding->unblock_effect = "ends the unit's processes and so this job; the jobs behind it go on, "
+				  "unless they require the unit";
+	finding->fix = arena_printf(arena, "find out why what it sleeps on never comes%s",
+	                            timeout_advice(analysis, story));
+}
+
+static bool asks_systemd(const struct node *node)
+{
+	return node->is_client || (node->type == PARTY_THREAD && node->edges.count &&
+	                           node->edges.items[0].to->type == PARTY_SOCKET);
+}
+
+static struct cast cast_from(const node_vec *cycle, size_t caller)
+{
+	struct cast cast = {.caller = cycle->items[caller]};
+
+	for (size_t i = 1; i < cycle->count; i++) {
+		const struct node *node = cycle->items[(caller + i) % cycle->count];
+
+		cast.has_file_lock |= node->type == PARTY_FILE_LOCK;
+		if (node->unit &&
+		    (!cast.wanted || (!cast.wanted->job && text_is(node->unit, cast.wanted->unit))))
+			cast.wanted = node;
+		else if (node->unit && !text_is(node->unit, cast.wanted->unit))
+			cast.holder = node;
+	}
+	return cast;
+}
+
+/* Of several calls, the mistake is the one for a job that cannot even begin. */
+static struct cast cast_of(const struct story *story)
+{
+	struct cast cast = {};
+
+	for (size_t i = 0; i < story->cause.count; i++)
+		if (asks_systemd(story->cause.items[i]) &&
+		    (!cast.wanted || !cast.wanted->job || cast.wanted->job->running))
+			cast = cast_from(&story->cause, i);
+	return cast;
+}
+
+/* The kernel names a process after its script, and passes the script's path to the interpreter. */
+static const char *script_of(struct analysis *analysis, const struct process *process)
+{
+	const char *word = analysis_has_identity(analysis, process) ? process->identity.command : NULL;
+
+	for (int i = 0; i < 2 && word && (word = strchr(word, ' ')); i++) {
+		const char *path = arena_strndup(analysis->arena, word + 1, strcspn(word + 1, " "));
+
+		if (strncmp(path_name(path), process->name, sizeof(process->name) - 1) == 0 ||
+		    text_ends(path, ".sh") || text_ends(path, ".py"))
+			return path;
+		word++;
+	}
+	return NULL;
+}
+
+/* Where the call is written: in the nearest script above it, or else in its unit. */
+static const char *place_of_call(struct analysis *analysis, const struct cast *cast)
+{
+	const struct process *process = cast->caller->process;
+	const char *unit = party_of_process(analysis, process).unit;
+
+	for (int i = 0; i < MOST_WRAPPERS && process && process->pid != cast->wanted->manager->pid; i++) {
+		const char *script = script_of(analysis, process);
+
+		if (script)
+			return script;
+		unit = party_of_process(analysis, process).unit ?: unit;
+		process = analysis_process(analysis, process->parent);
+	}
+	return text_ends(unit, ".scope") || !unit ? "the command that asked" : unit;
+}
+
+static const char *cycle_fix(struct analysis *analysis, const struct story *story, const struct cast *cast)
+{
+	const char *place = place_of_call(analysis, cast), *wanted = cast->wanted->unit;
+	const char *program = process_program(cast->caller->process), *change;
+	struct arena *arena = analysis->arena;
+
+	if (!cast->caller->is_client)
+		change = arena_printf(arena,
+		                      "in %s, do not wait for an answer from %s before that can start, or "
+		                      "drop the order between them",
+		                      place, wanted);
+	else if (text_in(program, "systemctl", "systemd-run"))
+		change = arena_printf(arena, "call %s with --no-block in %s", program, place);
+	else
+		change = arena_printf(
+			arena,
+			"in %s, queue the job of %s without waiting for it, as systemctl --no-block does",
+			place, wanted);
+	return arena_printf(arena, "%s%s%s", change,
+	                    cast->has_file_lock ? ", or release the lock before the call" : "",
+	                    timeout_advice(analysis, story));
+}
+
+/* A start job that would fail, and leave its unit down, if the job before it did. */
+static const struct node *find_dependant(struct analysis *analysis, const struct story *story)
+{
+	for (size_t i = 0; i < story->cause.count; i++) {
+		const struct node *node = story->cause.items[i],
+				  *next = story->cause.items[(i + 1) % story->cause.count];
+		const struct unit *unit;
+
+		if (!node->job || !next->job || !next->job->running || node->manager->is_user ||
+		    !text_is(node->job->type, "start"))
+			continue;
+		unit = analysis_unit(analysis, node->manager, node->unit);
+		if (unit && strings_contain(&unit->requires, next->unit))
+			return node;
+	}
+	return NULL;
+}
+
+static void kill_callers(struct analysis *analysis, struct story *story, const struct cast *cast)
+{
+	struct arena *arena = analysis->arena;
+	struct finding *finding = &story->finding;
+	const struct job *job = cast->wanted->job;
+	string_vec pids = {};
+	bool stubborn = false;
+
+	/* Of callers that wait for each other in turn, one is enough. Those side by side all have to go. */
+	vec_foreach(item, &story->roots.items[0]->nodes) {
+		const struct node *node = *item;
+		bool in_turn = false;
+
+		vec_foreach(member, &story->cause)
+			in_turn |= *member == node && node != cast->caller;
+		if (!asks_systemd(node) ||
+		    (in_turn && story->cause.count == story->roots.items[0]->nodes.count))
+			continue;
+		vec_push(arena, &pids, arena_printf(arena, "%d", node->process->pid));
+		stubborn |= shrugs_off_term(analysis, node->process);
+	}
+	vec_sort_unique(&pids, compare_strings);
+	finding->unblock =
+		arena_printf(arena, "kill %s%s", stubborn ? "-KILL " : "", text_join(arena, &pids, " "));
+	finding->unblock_effect = "the call fails, and the jobs go on";
+	if (job && !job->running && text_is(job->type, "start"))
+		finding->unblock_effect = arena_printf(
+			arena, "the call fails, and %s then starts; cancelling job %d would leave it down",
+			cast->wanted->unit, job->id);
+}
+
+static const char *plight(struct arena *arena, const struct job *job)
+{
+	if (!job)
+		return "cannot end";
+	if (job->running)
+		return arena_printf(arena, "cannot finish its %s", job->type);
+	return text_is(job->type, "start") ? "is down and cannot start"
+	                                   : arena_printf(arena, "cannot %s", job->type);
+}
+
+static const char *cycle_summary(struct analysis *analysis, const struct cast *cast)
+{
+	const struct node *wanted = cast->wanted;
+	struct party caller = party_of_process(analysis, cast->caller->process);
+	const char *other = cast->holder ? cast->holder->unit : cast->has_file_lock ? caller.name : NULL;
+
+	return arena_printf(analysis->arena, "%s %s, as %s", wanted->unit,
+	                    plight(analysis->arena, wanted->job),
+	                    other ? arena_printf(analysis->arena, "it and %s wait for each other", other)
+	                          : "it waits for itself");
+}
+
+static void advise_on_ordering(struct arena *arena, struct story *story)
+{
+	struct finding *finding = &story->finding;
+	const struct node *lead = story->lead;
+
+	finding->unit = lead->unit;
+	finding->summary =
+		arena_printf(arena, "the jobs of %s and others are ordered in a cycle", lead->unit);
+	finding->unblock = arena_printf(arena, "systemctl %scancel %d",
+	                                lead->manager->is_user ? "--user " : "", lead->job->id);
+	finding->unblock_effect = "drops that one job, which has to be asked for again";
+	finding->fix = "remove one of the After= or Before= lines of the cycle";
+}
+
+void job_cycle_advise(struct analysis *analysis, struct story *story)
+{
+	struct finding *finding = &story->finding;
+	struct cast cast = cast_of(story);
+	const struct node *dependant = find_dependant(analysis, story);
+
+	if (!cast.wanted) {
+		advise_on_ordering(analysis->arena, story);
+		return;
+	}
+	finding->unit = cast.wanted->unit;
+	finding->summary = cycle_summary(analysis, &cast);
+	finding->fix = cycle_fix(analysis, story, &cast);
+	if (!dependant) {
+		kill_callers(analysis, story, &cast);
+		return;
+	}
+	finding->unblock = unit_command(analysis->arena, "start --no-block --job-mode=ignore-dependencies",
+	                                dependant->unit);
+	finding->unblock_effect = "starts it now, ahead of the units that it comes after; killing the caller "
+				  "could fail a unit that it requires, and leave it down";
+}

@@ -1,0 +1,130 @@
+/* The parts of a finding about jobs: why they are ordered, the timers behind them, and their timeline. */
+#include <ctype.h>
+
+#include "analyze/explain/finding_builder.h"
+#include "analyze/explain/job_advice.h"
+#include "analyze/graph/describe.h"
+#include "analyze/waits/waits.h"
+#include "base/text.h"
+
+void job_link_explain(struct analysis *analysis, const struct node *from, const struct node *to,
+                      struct link *link)
+{
+	const struct unit *unit = analysis_unit(analysis, from->manager, from->unit),
+			  *other = analysis_unit(analysis, to->manager, to->unit);
+	const struct ordering *ordering = unit && other ? unit_find_ordering(unit, to->unit) : NULL;
+	const char *reason;
+
+	if (!unit || !other ||
+	    !analysis_has(analysis, ordering ? FACT_KNOWN : FACT_UNASKED,
+	                  (struct need){NEED_ORDERING, from->manager->pid, .unit = from->unit,
+	                                .other_unit = to->unit}) ||
+	    !ordering)
+		return;
+	reason = ordering->setting
+	                 ?: text_ends(from->unit, ".target") ? "a target comes after the units that it wants"
+	                                                     : "an order that systemd adds by itself";
+	link->why = arena_printf(
+		analysis->arena, "%s: %s%s", link->why, reason,
+		job_goes_down(to->job) ? ", and a stop comes first whichever way units are ordered" : "");
+	link->file = ordering->file;
+	link->line = ordering->line;
+}
+
+const char *timer_describe_wait(struct analysis *analysis, const struct unit *timer, const char *service)
+{
+	int64_t missed = timer->period && timer->last_triggered
+	                         ? (analysis->now - timer->last_triggered) / timer->period
+	                         : 0;
+
+	if (missed <= 0)
+		return arena_printf(analysis->arena, "cannot fire again until %s has finished", service);
+	return arena_printf(analysis->arena,
+	                    "has missed %" PRId64 " run%s, and cannot fire until %s has finished", missed,
+	                    missed > 1 ? "s" : "", service);
+}
+
+void job_add_timers(struct analysis *analysis, const struct node *job, struct finding *finding)
+{
+	const struct unit *unit =
+		text_ends(job->unit, ".service") ? analysis_unit(analysis, job->manager, job->unit) : NULL;
+
+	for (size_t i = 0; unit && i < unit->triggered_by.count; i++) {
+		const char *name = unit->triggered_by.items[i];
+		const struct unit *timer =
+			text_ends(name, ".timer") ? analysis_unit(analysis, job->manager, name) : NULL;
+
+		if (timer && text_is(timer->sub_state, "running"))
+			finding_add_link(analysis->arena, finding,
+			                 (struct link){party_of_unit(name), party_of_node(analysis, job),
+			                               timer_describe_wait(analysis, timer, job->unit),
+			                               .victim = true});
+	}
+}
+
+static void add_timeline(struct analysis *analysis, struct story *story)
+{
+	vec_foreach(event, &analysis->snapshot->history)
+		vec_foreach(item, &story->cause) {
+			const struct node *node = *item;
+
+			if (node->job && !node->manager->is_user && text_is(event->unit, node->unit) &&
+			    (event->job == node->job->id ||
+			     (event->kind == EVENT_UNIT_STATE && node->job->installed &&
+			      event->time >= node->job->installed))) {
+				vec_push(analysis->arena, &story->finding.timeline, *event);
+				break;
+			}
+		}
+}
+
+/* A transient unit's name, and a connection's instance, are new each time. */
+static const char *lasting_name(struct arena *arena, const char *unit)
+{
+	const char *at = strchr(unit, '@');
+	const char *number = text_after(unit, "run-u") ?: text_after(unit, "run-r") ?: text_after(unit, "run-p");
+
+	if (number && isxdigit((unsigned char)*number))
+		return "run-";
+	return at && at[1] >= '0' && at[1] <= '9' ? arena_strndup(arena, unit, at - unit + 1) : unit;
+}
+
+static const char *name_cause(struct arena *arena, const struct story *story)
+{
+	string_vec parts = {};
+
+	vec_foreach(node, &story->cause) {
+		if ((*node)->unit)
+			vec_push(arena, &parts, lasting_name(arena, (*node)->unit));
+		else if ((*node)->type == PARTY_THREAD)
+			vec_push(arena, &parts, process_program((*node)->process));
+	}
+	vec_sort_unique(&parts, compare_strings);
+	return text_join(arena, &parts, ";");
+}
+
+/* No event marks the moment at which the job changes its type. */
+static void note_restart(struct analysis *analysis, struct story *story)
+{
+	vec_foreach(node, &story->cause)
+		vec_foreach(event, &story->finding.timeline)
+			if ((*node)->job && event->job == (*node)->job->id &&
+			    event->kind == EVENT_JOB_RUNNING && text_is(event->job_type, "restart") &&
+			    text_is((*node)->job->type, "start"))
+				vec_push(analysis->arena, &story->finding.notes,
+				         arena_printf(analysis->arena,
+				                      "Job %d was a restart: it stopped %s, and goes on as a "
+				                      "start job.",
+				                      event->job, event->unit));
+}
+
+const char *job_story_word(struct analysis *analysis, struct story *story)
+{
+	if (story->finding.kind == KIND_JOB_STALLED)
+		job_stall_advise(analysis, story);
+	else
+		job_cycle_advise(analysis, story);
+	add_timeline(analysis, story);
+	note_restart(analysis, story);
+	return name_cause(analysis->arena, story);
+}

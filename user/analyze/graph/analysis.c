@@ -1,0 +1,201 @@
+#include "analyze/graph/analysis.h"
+
+#include "analyze/waits/waits.h"
+
+enum {
+	MOST_EDGES = 1000000
+};
+
+struct expansion {
+	struct node *node;
+	expander expand;
+};
+
+struct node *analysis_find_node(const struct analysis *analysis, enum party_type type, const uint64_t key[3])
+{
+	const uint64_t typed_key[] = {type, key[0], key[1], key[2]};
+
+	return table_get(&analysis->nodes_by_key, typed_key, sizeof(typed_key));
+}
+
+struct node *analysis_node(struct analysis *analysis, const uint64_t key[3], const struct node *template,
+                           expander expand)
+{
+	const uint64_t typed_key[] = {template->type, key[0], key[1], key[2]};
+	struct node *node = analysis_find_node(analysis, template->type, key);
+
+	if (node)
+		return node;
+	node = arena_copy(analysis->arena, template, sizeof(*template));
+	table_set(analysis->arena, &analysis->nodes_by_key, typed_key, sizeof(typed_key), node);
+	vec_push(analysis->arena, &analysis->nodes, node);
+	vec_push(analysis->arena, &analysis->expansions, (struct expansion){node, expand});
+	if (node->process)
+		analysis_relatives(analysis, node->process);
+	return node;
+}
+
+bool analysis_is_cut_short(const struct analysis *analysis)
+{
+	return analysis->edges > MOST_EDGES;
+}
+
+void analysis_expand(struct analysis *analysis)
+{
+	while (analysis->expansions.count) {
+		struct expansion next = analysis->expansions.items[--analysis->expansions.count];
+
+		if (analysis_is_cut_short(analysis)) {
+			next.node->can_move = true;
+			continue;
+		}
+		next.expand(analysis, next.node);
+		analysis->edges += next.node->edges.count;
+	}
+	if (analysis_is_cut_short(analysis))
+		analysis_gap(analysis,
+		             (struct gap){GAP_LIMIT, "the wait graph",
+		                          arena_printf(analysis->arena,
+		                                       "only its first %d waits are followed", MOST_EDGES),
+		                          "narrow the scope with --pid or --unit", .blind = true});
+}
+
+void analysis_edge(struct analysis *analysis, struct node *from, struct node *to, const char *why)
+{
+	vec_push(analysis->arena, &from->edges, (struct edge){to, why, false});
+}
+
+void analysis_proviso(struct analysis *analysis, struct node *from, const struct process *process)
+{
+	if (process_live_threads(process) > 1)
+		vec_push(analysis->arena, &from->edges,
+		         (struct edge){process_node(analysis, process), NULL, true});
+}
+
+void analysis_gap(struct analysis *analysis, struct gap gap)
+{
+	gap_add(analysis->arena, &analysis->conclusion->verdict.gaps, gap);
+}
+
+static void add_process_gap(struct analysis *analysis, const struct process *process, enum need_kind kind)
+{
+	bool blocked = process->trouble == ETIMEDOUT;
+
+	analysis_gap(
+		analysis,
+		(struct gap){
+			GAP_PROCESS,
+			arena_printf(analysis->arena, "pid %d (%s)", process->pid, process->name),
+			blocked ? "reading it blocks, as behind its memory-map lock or a dead file server"
+				: arena_printf(analysis->arena, "it cannot be read: %s",
+	                                       strerror(process->trouble)),
+			blocked ? arena_printf(analysis->arena,
+	                                       "see where its threads are: cat /proc/%d/task/*/stack",
+	                                       process->pid)
+				: gap_remedy(process->trouble),
+			.pid = process->pid,
+			.blind = kind != NEED_IDENTITY && kind != NEED_SOURCES && kind != NEED_LOCK_NAME});
+}
+
+bool analysis_has(struct analysis *analysis, enum fact fact, struct need need)
+{
+	if (fact == FACT_UNASKED)
+		vec_push(analysis->arena, &analysis->conclusion->needs, need);
+	else if (fact == FACT_FAILED && need_is_of_manager(&need))
+		analysis_gap(analysis,
+		             manager_gap(analysis->arena,
+		                         need.kind == NEED_USER_MANAGER
+		                                 ? snapshot_user_manager(analysis->snapshot, (int)need.which)
+		                                 : snapshot_find_manager(analysis->snapshot, need.pid)));
+	else if (fact == FACT_FAILED)
+		add_process_gap(analysis, analysis_process(analysis, need.pid), need.kind);
+	return fact == FACT_KNOWN;
+}
+
+bool analysis_has_identity(struct analysis *analysis, const struct process *process)
+{
+	return analysis_has(analysis, process->identity.fact,
+	                    (struct need){NEED_IDENTITY, .pid = process->pid});
+}
+
+bool analysis_has_libc(struct analysis *analysis, const struct process *process)
+{
+	return analysis_has(analysis, process->libc.fact, (struct need){NEED_LIBC, .pid = process->pid});
+}
+
+bool analysis_has_signals(struct analysis *analysis, const struct process *process)
+{
+	return analysis_has(analysis, process->signals.fact,
+	                    (struct need){NEED_SIGNALS, .pid = process->pid});
+}
+
+bool analysis_has_stack(struct analysis *analysis, const struct process *process, const struct thread *thread)
+{
+	return analysis_has(analysis, thread->stack_fact,
+	                    (struct need){NEED_STACK, process->pid, .tid = thread->tid});
+}
+
+bool analysis_has_awaited(struct analysis *analysis, const struct process *process,
+                          const struct thread *thread)
+{
+	return analysis_has(analysis, thread->awaited_fact,
+	                    (struct need){NEED_AWAITED, process->pid, .tid = thread->tid});
+}
+
+bool analysis_has_jobs(struct analysis *analysis, const struct manager *manager)
+{
+	return analysis_has(analysis, manager->jobs_fact, (struct need){NEED_JOBS, .pid = manager->pid});
+}
+
+const struct unit *analysis_unit(struct analysis *analysis, const struct manager *manager, const char *name)
+{
+	const struct unit *unit = manager_find_unit(manager, name);
+
+	return name && analysis_has(analysis, unit ? unit->fact : FACT_UNASKED,
+	                            (struct need){NEED_UNIT, manager->pid, .unit = name})
+	               ? unit
+	               : NULL;
+}
+
+bool analysis_can_ask(const struct analysis *analysis, int revision)
+{
+	return analysis->snapshot->revision >= revision;
+}
+
+struct relatives *analysis_peek_relatives(const struct analysis *analysis, const struct process *process)
+{
+	return &analysis->relatives[process - analysis->snapshot->processes.items];
+}
+
+struct relatives *analysis_relatives(struct analysis *analysis, const struct process *process)
+{
+	struct relatives *relatives = analysis_peek_relatives(analysis, process);
+
+	if (!relatives->consulted)
+		vec_push(analysis->arena, &analysis->conclusion->consulted, process->pid);
+	relatives->consulted = true;
+	return relatives;
+}
+
+const struct process *analysis_process(struct analysis *analysis, int pid)
+{
+	const struct process *process = snapshot_find_process(analysis->snapshot, pid);
+
+	if (process)
+		analysis_relatives(analysis, process);
+	return process;
+}
+
+nsec_t analysis_started(const struct analysis *analysis, const struct process *process)
+{
+	return process->start - analysis->snapshot->suspended;
+}
+
+bool analysis_is_ripe(struct analysis *analysis, nsec_t since)
+{
+	nsec_t at = since + analysis->snapshot->min_age;
+
+	if (at > analysis->now)
+		analysis->conclusion->ripens_at = MAX(analysis->conclusion->ripens_at, at);
+	return at <= analysis->now;
+}

@@ -1,0 +1,82 @@
+/* What the parts of analyze() share: the graph under construction, and the way to ask for a fact. */
+#pragma once
+
+#include "analyze/analyze.h"
+#include "analyze/graph/graph.h"
+
+typedef VEC(const struct process *) process_vec;
+
+struct relatives {
+	process_vec children;
+	process_vec tracees;
+	bool in_job; /* a job waits for it, or for an ancestor */
+	bool consulted;
+	bool has_stuck_child;
+
+	/* Worked out on first use, since each of its threads may ask. */
+	struct table threads_by_ns_tid;
+	struct table children_by_number;
+	struct table descriptors_by_inode; /* and by whether it is a pipe's write end */
+	struct libc_users *libc_users;
+	struct timers *timers;
+	bool child_is_judged;
+	bool has_child_due;
+	bool leak_is_judged;
+	bool has_leaked;
+};
+
+struct analysis {
+	const struct snapshot *snapshot;
+	struct conclusion *conclusion;
+	struct arena *arena;
+	nsec_t now;
+	struct relatives *relatives; /* in the order of the snapshot's processes */
+	node_vec nodes;
+	size_t reached; /* so many were reached from the scope; the rest are possible victims */
+	VEC(struct expansion) expansions; /* of the nodes whose edges are yet to be added */
+	struct table nodes_by_key;
+	struct holders *holders;
+	struct table namesakes;
+	size_t edges;
+	size_t victims_retold; /* under a second cause, or a third */
+};
+
+typedef void (*expander)(struct analysis *analysis, struct node *node);
+
+/* Finds the node with this key, or adds a copy of the template, to be expanded later. */
+struct node *analysis_node(struct analysis *analysis, const uint64_t key[3], const struct node *template,
+                           expander expand);
+/* NULL if there is none yet. */
+struct node *analysis_find_node(const struct analysis *analysis, enum party_type type, const uint64_t key[3]);
+/* Past a limit on edges, the nodes that are left count as able to move, and that is a gap. */
+void analysis_expand(struct analysis *analysis);
+bool analysis_is_cut_short(const struct analysis *analysis);
+void analysis_edge(struct analysis *analysis, struct node *from, struct node *to, const char *why);
+/* While any other thread of the process can move, there is no proof. */
+void analysis_proviso(struct analysis *analysis, struct node *from, const struct process *process);
+
+/* Whether a fact is known. An unasked one becomes a need, and a failed one a gap. */
+bool analysis_has(struct analysis *analysis, enum fact fact, struct need need);
+bool analysis_has_identity(struct analysis *analysis, const struct process *process);
+bool analysis_has_libc(struct analysis *analysis, const struct process *process);
+bool analysis_has_signals(struct analysis *analysis, const struct process *process);
+bool analysis_has_stack(struct analysis *analysis, const struct process *process,
+                        const struct thread *thread);
+bool analysis_has_awaited(struct analysis *analysis, const struct process *process,
+                          const struct thread *thread);
+bool analysis_has_jobs(struct analysis *analysis, const struct manager *manager);
+/* NULL unless known. */
+const struct unit *analysis_unit(struct analysis *analysis, const struct manager *manager, const char *name);
+void analysis_gap(struct analysis *analysis, struct gap gap);
+
+/* Whether the snapshot can have what was first collected in this revision. */
+bool analysis_can_ask(const struct analysis *analysis, int revision);
+
+/* This does not count the process as consulted, which would put it into the evidence. */
+struct relatives *analysis_peek_relatives(const struct analysis *analysis, const struct process *process);
+/* Both count the process as consulted. */
+struct relatives *analysis_relatives(struct analysis *analysis, const struct process *process);
+const struct process *analysis_process(struct analysis *analysis, int pid);
+nsec_t analysis_started(const struct analysis *analysis, const struct process *process);
+/* Whether what began then is old enough to suspect. If not, notes when it will be. */
+bool analysis_is_ripe(struct analysis *analysis, nsec_t since);

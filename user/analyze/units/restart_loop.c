@@ -1,0 +1,123 @@
+/* A service that dies soon after each start, and whose start limit will never stop that. */
+#include "analyze/graph/describe.h"
+#include "analyze/units/unit_health.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+#define SHORT_RUN MINUTE
+#define RAPID_TURN (10 * SECOND)
+/* Ten times the default of RestartSec=. */
+#define CHOSEN_DELAY SECOND
+enum {
+	FEWEST_RESTARTS = 3,
+	SURE_RESTARTS = 5
+};
+
+/* From one start to the next; 0 if unknown. NRestarts never decays, so it says nothing by itself. */
+static nsec_t turn_length(const struct unit *unit, const event_vec *timeline)
+{
+	nsec_t last = 0, before = 0;
+
+	if (unit->last_run)
+		return unit->last_run + unit->restart_delay;
+	/* It fails before it gets as far as its main process. */
+	if (!unit->main_started && text_after(unit->sub_state, "auto-restart"))
+		return unit->restart_delay + 1;
+	vec_foreach(event, timeline)
+		if (event->kind == EVENT_JOB_INSTALLED) {
+			before = last;
+			last = event->time;
+		}
+	return before ? last - before : 0;
+}
+
+static bool limit_will_stop(const struct unit *unit, int restarts, nsec_t turn)
+{
+	return unit->start_limit_burst && unit->start_limit_interval && restarts <= unit->start_limit_burst &&
+	       turn < unit->start_limit_interval / unit->start_limit_burst;
+}
+
+/* Where systemd keeps no count, the trace gives one. A restart that somebody asked for finds the service
+ * active; one by Restart= finds it waiting for that, which counts as activating. */
+static int restarts_of(const struct analysis *analysis, const struct unit *unit)
+{
+	const char *state = NULL;
+	int seen = 0;
+
+	if (!unit->restarts_uncounted || text_is(unit->restart, "no"))
+		return unit->restarts;
+	vec_foreach(event, &analysis->snapshot->history) {
+		if (!text_is(event->unit, unit->name))
+			continue;
+		state = event->kind == EVENT_UNIT_STATE ? event->outcome : state;
+		seen += event->kind == EVENT_JOB_INSTALLED && text_is(state, "activating");
+	}
+	return MAX(unit->restarts, seen);
+}
+
+/* `watch` only has to wait for more turns. */
+static void note_too_few_restarts(struct analysis *analysis, const struct unit *unit)
+{
+	if (unit->restarts_uncounted && !analysis->snapshot->settle && !text_is(unit->result, "success") &&
+	    text_after(unit->sub_state, "auto-restart") && unit->restart_delay < SHORT_RUN)
+		analysis_gap(
+			analysis,
+			(struct gap){GAP_NOT_EXAMINED, unit->name,
+		                     "it has failed and is about to be restarted, and this systemd does not "
+		                     "count restarts, so a loop cannot be told from one failure",
+		                     "run `hangsnoop watch`, which counts them", .blind = true});
+}
+
+void unit_find_restart_loop(struct analysis *analysis, unused const struct manager *manager,
+                            const struct unit *unit)
+{
+	struct arena *arena = analysis->arena;
+	struct finding finding = {.kind = KIND_RESTART_LOOP,
+	                          .certainty = CERTAINTY_SUSPECTED,
+	                          .ends = ENDS_UNKNOWN,
+	                          .since_is_lower_bound = true,
+	                          .unit = unit->name};
+	bool between_runs = text_after(unit->sub_state, "auto-restart");
+	int restarts = restarts_of(analysis, unit);
+	nsec_t turn, lasted;
+
+	if ((restarts < FEWEST_RESTARTS && !unit->restarts_uncounted) ||
+	    text_in(unit->active_state, "failed", "inactive"))
+		return;
+	finding.timeline = unit_timeline(analysis, unit->name);
+	turn = turn_length(unit, &finding.timeline);
+	if (!turn || turn - unit->restart_delay > SHORT_RUN || limit_will_stop(unit, restarts, turn) ||
+	    (!between_runs && analysis->now - unit->main_started > MAX(3 * MIN(turn, HOUR), RAPID_TURN)))
+		return;
+	/* A worker or a poller that exits cleanly, to be started anew after a while, is a design. */
+	if ((turn >= RAPID_TURN || unit->restart_delay >= CHOSEN_DELAY) &&
+	    (!between_runs || text_is(unit->result, "success")))
+		return;
+	/* Only the last turns are known to have been short. */
+	lasted = MIN(turn, DAY) * MIN(restarts, SURE_RESTARTS);
+	finding.since = MAX(analysis->now - lasted, 1);
+	if (restarts < FEWEST_RESTARTS ||
+	    (restarts < SURE_RESTARTS && lasted < analysis->snapshot->min_age)) {
+		note_too_few_restarts(analysis, unit);
+		return;
+	}
+	finding.summary = arena_printf(arena, "%s dies and is restarted about every %s, %d times so far",
+	                               unit->name, duration_format(arena, turn), restarts);
+	finding_add_link(
+		arena, &finding,
+		(struct link){
+			party_of_unit(unit->name), party_of_unit(unit->name),
+			arena_printf(arena,
+	                             "is started again by Restart=%s, and its start limit never stops that",
+	                             unit->restart),
+			.file = unit->fragment && *unit->fragment ? unit->fragment : NULL});
+	finding.unblock = unit_command(arena, "stop", unit->name);
+	finding.unblock_effect = "leaves it down";
+	finding.fix = arena_printf(arena,
+	                           "see in its journal why %s exits; slow the loop with RestartSec=, or give "
+	                           "it a %s longer than StartLimitBurst= such turns",
+	                           unit->name,
+	                           unit->old_start_limit ? "StartLimitInterval=, under [Service],"
+	                                                 : "StartLimitIntervalSec=");
+	finding_conclude(analysis, &finding, unit->name, unit->name);
+}

@@ -1,0 +1,116 @@
+/* A recurring timer that cannot fire again. One whose unit has a job is that job's victim instead. */
+#include <sys/syscall.h>
+
+#include "analyze/graph/describe.h"
+#include "analyze/units/unit_health.h"
+#include "analyze/waits/dormancy.h"
+#include "base/text.h"
+
+/* A recurring timer can also be a way to keep a server up. */
+static bool is_server(const struct unit *unit, const struct process *main)
+{
+	vec_foreach(thread, &main->threads)
+		if (thread->wait.kind == WAIT_EPOLL || thread->wait.kind == WAIT_EVENTS ||
+		    thread->wait.syscall == SYS_accept || thread->wait.syscall == SYS_accept4)
+			return true;
+	return text_is(unit->restart, "always") || !text_in(unit->type, "simple", "exec", "idle");
+}
+
+static bool is_long_asleep(struct analysis *analysis, const struct unit *timer, const struct unit *target)
+{
+	const struct process *main = analysis_process(analysis, target->main_pid);
+	process_vec family = {};
+	nsec_t since = 0;
+
+	if (!main || !timer->period || analysis->now - timer->state_changed < 2 * timer->period ||
+	    is_server(target, main))
+		return false;
+	vec_push(analysis->arena, &family, main);
+	return family_is_dormant(analysis, &family, 0, &since) && analysis_is_ripe(analysis, since);
+}
+
+/* A hang that holds up the timer's service is the cause, and the timer its victim. */
+static bool joins_a_finding(struct analysis *analysis, const struct unit *timer, const struct unit *target)
+{
+	vec_foreach(finding, &analysis->conclusion->verdict.findings) {
+		if (finding->certainty == CERTAINTY_RISK || !ints_contain(&finding->pids, target->main_pid))
+			continue;
+		finding_add_link(analysis->arena, finding,
+		                 (struct link){party_of_unit(timer->name), party_of_unit(target->name),
+		                               timer_describe_wait(analysis, timer, target->name),
+		                               .victim = true});
+		vec_sort_unique(&finding->units, compare_strings);
+		return true;
+	}
+	return false;
+}
+
+/* Returns why, having set the advice; or NULL if the timer is as it should be. */
+static const char *diagnose(struct analysis *analysis, const struct unit *timer, const struct unit *target,
+                            struct finding *finding)
+{
+	struct arena *arena = analysis->arena;
+	bool running = text_is(timer->sub_state, "running");
+
+	if (text_is(timer->sub_state, "failed")) {
+		finding->unblock = unit_command(arena, "restart", timer->name);
+		finding->fix =
+			arena_printf(arena, "see in its journal why %s could not be queued", target->name);
+		return arena_printf(arena, "has failed (%s), and so no longer starts %s", timer->result,
+		                    target->name);
+	}
+	if (text_is(timer->sub_state, "elapsed")) {
+		finding->unblock = unit_command(arena, "start --no-block", target->name);
+		finding->unblock_effect = "runs it now, which gives the timer a run to count from";
+		finding->fix = arena_printf(
+			arena, "give %s a first run with OnActiveSec=, or use OnCalendar=", timer->name);
+		return arena_printf(arena, "counts from the last run of %s, and there has been none",
+		                    target->name);
+	}
+	finding->unblock = unit_command(arena, "stop", target->name);
+	finding->unblock_effect = "runs its stop commands, and lets the timer fire again";
+	if (running && text_is(target->sub_state, "exited")) {
+		finding->fix = arena_printf(arena, "remove RemainAfterExit= from %s", target->name);
+		return arena_printf(arena,
+		                    "waits for %s to become inactive, which RemainAfterExit=yes prevents",
+		                    target->name);
+	}
+	finding->fix = arena_printf(arena, "set RuntimeMaxSec= in %s, and find out why it does not exit",
+	                            target->name);
+	return running && text_is(target->sub_state, "running") && !target->runtime_limit &&
+	                       is_long_asleep(analysis, timer, target)
+	               ? arena_printf(arena,
+	                              "waits for %s to end, whose process sleeps with nothing due to wake it",
+	                              target->name)
+	               : NULL;
+}
+
+void unit_find_starved_timer(struct analysis *analysis, const struct manager *manager,
+                             const struct unit *unit)
+{
+	struct finding finding = {.kind = KIND_TIMER_STARVED,
+	                          .certainty = CERTAINTY_SUSPECTED,
+	                          .since = unit->state_changed,
+	                          .unit = unit->name};
+	const struct unit *target;
+	const char *why;
+
+	if (!unit->recurs || !unit->triggers.count ||
+	    !text_in(unit->sub_state, "running", "elapsed", "failed") ||
+	    manager_find_unit_job(manager, unit->triggers.items[0]))
+		return;
+	target = analysis_unit(analysis, manager, unit->triggers.items[0]);
+	if (!target || joins_a_finding(analysis, unit, target))
+		return;
+	why = diagnose(analysis, unit, target, &finding);
+	if (!why || !analysis_is_ripe(analysis, finding.since))
+		return;
+	finding.summary = arena_printf(analysis->arena, "%s cannot fire again, so %s no longer runs",
+	                               unit->name, target->name);
+	finding.timeline = unit_timeline(analysis, target->name);
+	finding_add_link(analysis->arena, &finding,
+	                 (struct link){party_of_unit(unit->name), party_of_unit(target->name), .why = why});
+	finding_conclude(analysis, &finding,
+	                 arena_printf(analysis->arena, "%s %" PRId64, unit->name, unit->state_changed),
+	                 unit->name);
+}

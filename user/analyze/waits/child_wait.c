@@ -1,0 +1,154 @@
+/* Waits for a child: in wait(), or for the signal that its exit sends. */
+#include <signal.h>
+#include <sys/syscall.h>
+
+#include "analyze/waits/waits.h"
+
+/* The number by which its parent knows it; 0 where that is of a namespace between its own and ours. */
+static int number_for_parent(const struct process *parent, const struct process *child)
+{
+	return !parent->namespace_depth                            ? child->pid
+	       : parent->namespace_depth == child->namespace_depth ? child->ns_pid
+	                                                           : 0;
+}
+
+/* A script's shell makes what it starts with & ignore these two. */
+static bool is_in_background(struct analysis *analysis, const struct process *child)
+{
+	const uint64_t marks = SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGQUIT);
+
+	return process_live_thread(child) && analysis_has_signals(analysis, child) &&
+	       (child->signals.ignored & marks) == marks;
+}
+
+/* A shell waits for any child, but goes on only when its foreground command, the youngest, has ended. */
+static void set_background_aside(struct analysis *analysis, struct node *node)
+{
+	const struct process *youngest = node->edges.items[0].to->process;
+
+	vec_foreach(edge, &node->edges)
+		if (edge->to->process->start >= youngest->start)
+			youngest = edge->to->process;
+	if (is_in_background(analysis, youngest))
+		return;
+	vec_foreach(edge, &node->edges)
+		edge->proviso = is_in_background(analysis, edge->to->process);
+}
+
+static const struct table *children_by_number(struct analysis *analysis, const struct process *parent)
+{
+	struct relatives *relatives = analysis_relatives(analysis, parent);
+
+	if (!relatives->children_by_number.count)
+		vec_foreach(child, &relatives->children)
+			table_set_number(analysis->arena, &relatives->children_by_number,
+			                 number_for_parent(parent, *child), child);
+	return &relatives->children_by_number;
+}
+
+/* The orphans of all its descendants become its own children. */
+static bool may_adopt(const struct analysis *analysis, const struct process *process)
+{
+	return process->is_subreaper || process->ns_pid == 1 || !analysis->snapshot->sees_timers;
+}
+
+static struct node *family_node(struct analysis *analysis, const struct process *process, bool whole);
+
+static void add_family(struct analysis *analysis, struct node *node, bool whole)
+{
+	vec_foreach(child, &analysis_relatives(analysis, node->process)->children) {
+		struct node *below = whole ? family_node(analysis, *child, true) : NULL;
+
+		if (process_live_thread(*child))
+			analysis_edge(analysis, node, process_node(analysis, *child), "has the child %s");
+		if (below)
+			analysis_edge(analysis, node, below, "has the descendants of %s");
+	}
+}
+
+static void expand_children(struct analysis *analysis, struct node *node)
+{
+	add_family(analysis, node, false);
+}
+
+static void expand_descendants(struct analysis *analysis, struct node *node)
+{
+	add_family(analysis, node, true);
+}
+
+/* It can move if one of the process's children can, or any of its descendants. NULL if it has none. */
+static struct node *family_node(struct analysis *analysis, const struct process *process, bool whole)
+{
+	vec_foreach(child, &analysis_peek_relatives(analysis, process)->children)
+		if (process_live_thread(*child))
+			return analysis_node(
+				analysis, (uint64_t[3]){process->pid, 1 + whole},
+				&(struct node){.type = PARTY_PROCESS, .process = process, .is_family = true},
+				whole ? expand_descendants : expand_children);
+	return NULL;
+}
+
+void family_proviso(struct analysis *analysis, struct node *from, const struct process *process)
+{
+	struct node *family = family_node(analysis, process, may_adopt(analysis, process));
+
+	if (family)
+		vec_push(analysis->arena, &from->edges, (struct edge){family, NULL, true});
+}
+
+void child_wait(struct analysis *analysis, struct node *node)
+{
+	const struct relatives *relatives = analysis_relatives(analysis, node->process);
+	int wanted = node->thread->wait.value;
+	const struct table *by_number = children_by_number(analysis, node->process);
+	process_vec candidates = relatives->children;
+
+	if (wanted && !table_get_number(by_number, 0)) {
+		candidates.items = table_get_number(by_number, wanted);
+		candidates.count = candidates.items != NULL;
+	}
+	vec_foreach(child, &candidates) {
+		int number = number_for_parent(node->process, *child);
+
+		if (!wanted || !number || number == wanted)
+			analysis_edge(analysis, node, process_node(analysis, *child),
+			              "waits for its child, %s");
+	}
+	if (relatives->in_job && node->edges.count > 1)
+		set_background_aside(analysis, node);
+	/* wait() also returns at each stop of a process that is being traced, whoever its parent is. */
+	vec_foreach(tracee, &relatives->tracees)
+		if ((*tracee)->parent != node->process->pid && (!wanted || table_get_number(by_number, 0)))
+			analysis_edge(analysis, node, process_node(analysis, *tracee), "traces %s");
+	if (!wanted && node->edges.count && may_adopt(analysis, node->process) &&
+	    analysis_can_ask(analysis, REVISION_RESCUERS))
+		family_proviso(analysis, node, node->process);
+}
+
+bool child_wait_by_signal(struct analysis *analysis, struct node *node)
+{
+	const struct relatives *relatives = analysis_relatives(analysis, node->process);
+	size_t before = node->edges.count;
+
+	vec_foreach(child, &relatives->children)
+		if (process_live_thread(*child))
+			analysis_edge(analysis, node, process_node(analysis, *child),
+			              "waits for a signal from its child, %s");
+	if (node->edges.count == before)
+		return false;
+	/* A daemon is there to be signalled from outside. A job's command is not. */
+	node->by_signal = true;
+	node->guessed |= !relatives->in_job;
+	return true;
+}
+
+void signal_wait(struct analysis *analysis, struct node *node)
+{
+	if (!analysis_relatives(analysis, node->process)->children.count ||
+	    !analysis_has_signals(analysis, node->process))
+		return;
+	/* sigwait() needs no handler, and we do not read its set. */
+	node->guessed = !signals_catch(&node->process->signals, SIGCHLD);
+	if (!node->guessed || node->thread->wait.syscall == SYS_rt_sigtimedwait)
+		child_wait_by_signal(analysis, node);
+}

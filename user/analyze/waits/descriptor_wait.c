@@ -1,0 +1,36 @@
+/* A thread that reads, writes or polls can move if any of its descriptors can become ready. */
+#include "analyze/waits/waits.h"
+
+static bool follow(struct analysis *analysis, struct node *node, const struct awaited *awaited)
+{
+	switch (awaited->descriptor.kind) {
+	case DESCRIPTOR_PIPE:
+		return pipe_wait(analysis, node, awaited);
+	case DESCRIPTOR_UNIX_SOCKET:
+	case DESCRIPTOR_TCP_SOCKET:
+		return socket_wait(analysis, node, awaited);
+	default:
+		return false;
+	}
+}
+
+void descriptor_wait(struct analysis *analysis, struct node *node)
+{
+	const struct thread *thread = node->thread;
+	enum wait_kind kind = thread->wait.kind;
+
+	if (kind != WAIT_EVENTS && !analysis_has_awaited(analysis, node->process, thread))
+		return;
+	if (client_wait(analysis, node))
+		return;
+	node->can_move = !thread->awaited.count;
+	vec_foreach(awaited, &thread->awaited)
+		node->can_move |= !awaited->is_ready && !follow(analysis, node, awaited);
+	/* An event loop in a job's command may well be waiting for a child, among other things. */
+	if (node->can_move && wait_is_polling(&thread->wait) &&
+	    analysis_relatives(analysis, node->process)->in_job) {
+		node->loosely = true;
+		if (!node->by_signal)
+			child_wait_by_signal(analysis, node);
+	}
+}

@@ -1,0 +1,87 @@
+/* fork takes stdio's list lock, then list_lock and every arena's. If those two stay held while the first is
+ * free, or held only by a later fork that is parked on list_lock, no fork is left that would release them. */
+#include "analyze/graph/describe.h"
+#include "analyze/waits/thread_ids.h"
+#include "analyze/waits/waits.h"
+
+#define UNFOLDING (300 * MSEC)
+
+static bool has_leaked(struct analysis *analysis, const struct process *process)
+{
+	const struct fork_locks *locks = &process->fork_locks;
+	const struct thread *forker;
+
+	if (!process_live_thread(process) || !analysis_has_libc(analysis, process) ||
+	    !process->libc.three_state || !process->libc.list_lock ||
+	    !analysis_has(analysis, locks->fact, (struct need){NEED_FORK_LOCKS, .pid = process->pid}) ||
+	    locks->held_reads < FORK_LOCK_READS)
+		return false;
+	forker = locks->stdio_owner ? thread_ids_find(analysis, process, locks->stdio_owner) : NULL;
+	return !locks->stdio_owner ||
+	       (forker && forker->wait.kind == WAIT_LOCK && forker->wait.address == process->libc.list_lock);
+}
+
+/* The parent, if it kept the locks too. */
+static const struct process *origin_of(struct analysis *analysis, const struct process *process)
+{
+	const struct process *parent = process->forked ? analysis_process(analysis, process->parent) : NULL;
+
+	return parent && has_leaked(analysis, parent) && parent->libc.list_lock == process->libc.list_lock
+	               ? parent
+	               : process;
+}
+
+/* Told now, it would lack the second initialisation, or be the child's alone while the parent is still in
+ * fork. */
+static bool is_unfolding(struct analysis *analysis, const struct process *process)
+{
+	const struct process *origin = origin_of(analysis, process);
+	nsec_t recent = analysis->now - UNFOLDING;
+
+	if (!process->traced && !origin->traced)
+		return false;
+	if (origin->forked && analysis_started(analysis, origin) > recent)
+		return true;
+	vec_foreach(event, &analysis->snapshot->history)
+		if (event->pid == origin->pid && event_is_odd_unlock(event) && event->time > recent)
+			return origin->fork_locks.flag == 0;
+	return false;
+}
+
+static void expand_leak(struct analysis *analysis, struct node *leak)
+{
+	const struct process *process = leak->process;
+
+	/* With handlers, as in 2.12, a fork under way looks the same; and so does any moment in a stopped
+	 * process. */
+	leak->guessed = process->libc.atfork_handlers;
+	vec_foreach(thread, &process->threads)
+		leak->guessed |= thread->state == THREAD_STOPPED;
+	leak->origin = origin_of(analysis, process);
+	vec_push(analysis->arena, &leak->cause,
+	         (struct link){party_of_node(analysis, leak), party_of_process(analysis, process),
+	                       "were taken for a fork and never released, and no fork is left that would "
+	                       "release them",
+	                       .guessed = leak->guessed});
+}
+
+struct node *fork_leak_node(struct analysis *analysis, const struct process *process)
+{
+	struct relatives *relatives = analysis_peek_relatives(analysis, process);
+
+	if (!relatives->leak_is_judged)
+		relatives->has_leaked = has_leaked(analysis, process) && !is_unfolding(analysis, process);
+	relatives->leak_is_judged = true;
+	if (!relatives->has_leaked)
+		return NULL;
+	return analysis_node(analysis,
+	                     (uint64_t[3]){process->pid, process->libc.list_lock, KIND_FORK_LOCK_LEAK + 1},
+	                     &(struct node){.type = PARTY_LOCK,
+	                                    .name = "malloc locks",
+	                                    .process = process,
+	                                    .address = process->libc.list_lock,
+	                                    .dead_end = true,
+	                                    .has_kind = true,
+	                                    .kind = KIND_FORK_LOCK_LEAK},
+	                     expand_leak);
+}

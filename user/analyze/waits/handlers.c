@@ -1,0 +1,146 @@
+#include "analyze/waits/handlers.h"
+
+#include <signal.h>
+
+#include "analyze/waits/timers.h"
+#include "analyze/waits/waits.h"
+#include "base/text.h"
+
+/* A handler that runs this often has had its chances to leave a lock's wait. */
+#define LONGEST_FUTILE_PERIOD SECOND
+/* A child that sleeps for longer only idles. */
+#define LONGEST_DUE_SLEEP (30 * MINUTE)
+
+static void doubt(struct analysis *analysis, struct node *node, const struct process *process,
+                  const char *why)
+{
+	node->guessed = true;
+	if (!node->doubt)
+		node->doubt = arena_printf(analysis->arena, "pid %d (%s) %s, and its handler could end this.",
+		                           process->pid, process->name, why);
+}
+
+static bool knows_signals(struct analysis *analysis, struct node *node, const struct process *process)
+{
+	node->guessed |= process->signals.fact != FACT_KNOWN && analysis_can_ask(analysis, REVISION_RESCUERS);
+	return process->signals.fact == FACT_KNOWN;
+}
+
+static const char *timer_phrase(const struct timers *timers)
+{
+	return timers->handled_at ? "has a timer running" : "may have a timer running";
+}
+
+static bool waits_for_a_child(const struct process *process)
+{
+	const struct thread *thread = process_live_thread(process);
+
+	return thread && (thread->wait.kind == WAIT_CHILD || thread->wait.kind == WAIT_SIGNAL);
+}
+
+/* A deadline that kills leaves the hang as it is, and goes into `ends`. That is what `timeout` does, and
+ * probably what a job's script means by an alarm around a command. */
+static void weigh_timers(struct analysis *analysis, struct node *node, const struct process *process)
+{
+	const struct timers *timers = process_timers(analysis, process);
+
+	if ((!timers->handled_at && !timers->may_be_handled) || text_is(process->name, "timeout"))
+		return;
+	if (!timers->handled_at || timers_repeat_within(timers, LONGEST_TICK_INTERVAL) ||
+	    (!timers->repeats && waits_for_a_child(process) &&
+	     analysis_relatives(analysis, process)->in_job)) {
+		doubt(analysis, node, process, timer_phrase(timers));
+	} else {
+		node->can_move = true;
+		node->loosely = false;
+	}
+}
+
+const char *handlers_ordinary_input(struct analysis *analysis, const struct process *process)
+{
+	/* SIGPIPE comes only from a write of its own, and SIGCHLD is judged by the children. */
+	const uint64_t others = SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM) | SIGNAL_BIT(SIGQUIT) |
+	                        SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGCHLD);
+	int signal = __builtin_ffsll((long long)(signals_caught_asynchronously(&process->signals) & ~others));
+
+	if (!signal)
+		return NULL;
+	return arena_printf(analysis->arena, "pid %d (%s) catches SIG%s, and its handler could end this.",
+	                    process->pid, process->name,
+	                    sigabbrev_np(signal) ?: arena_printf(analysis->arena, "RTMIN+%d", signal - 34));
+}
+
+/* One that has slept since its parent blocked, and will soon wake, may be about to exit. One that has woken
+ * meanwhile without exiting is a bystander. */
+static bool has_child_due(struct analysis *analysis, const struct process *process)
+{
+	struct relatives *relatives = analysis_relatives(analysis, process);
+	nsec_t blocked;
+
+	if (relatives->child_is_judged)
+		return relatives->has_child_due;
+	relatives->child_is_judged = true;
+	blocked = process_last_ran(process) + SECOND;
+	vec_foreach(child, &relatives->children) {
+		const struct thread *thread = process_live_thread(*child);
+
+		if (thread && thread->wait.kind == WAIT_TIMEOUT && thread->wait.address &&
+		    thread->since < blocked &&
+		    analysis_has_awaited(analysis, analysis_process(analysis, (*child)->pid), thread))
+			relatives->has_child_due |= thread->wait.timeout < LONGEST_DUE_SLEEP;
+	}
+	return relatives->has_child_due;
+}
+
+static void weigh_children(struct analysis *analysis, struct node *node, const struct process *process)
+{
+	if (!signals_catch(&process->signals, SIGCHLD) || node->needs_all ||
+	    !analysis_can_ask(analysis, REVISION_RESCUERS))
+		return;
+	if (!analysis_relatives(analysis, process)->in_job && has_child_due(analysis, process))
+		node->can_move = true;
+	else
+		family_proviso(analysis, node, process);
+}
+
+void handlers_may_free(struct analysis *analysis, struct node *node, const struct process *process)
+{
+	const char *input;
+
+	weigh_timers(analysis, node, process);
+	if (!knows_signals(analysis, node, process))
+		return;
+	/* A daemon is there to be signalled from outside. A job's command is not. */
+	input = analysis_relatives(analysis, process)->in_job ? NULL
+	                                                      : handlers_ordinary_input(analysis, process);
+	node->guessed |= input != NULL;
+	node->doubt = node->doubt ?: input;
+	weigh_children(analysis, node, process);
+}
+
+/* A handler must not touch a mutex, but it may jump out of the wait or exit, as a watchdog does. */
+void handlers_may_give_up(struct analysis *analysis, struct node *thread)
+{
+	const struct timers *timers = process_timers(analysis, thread->process);
+
+	if (!analysis->snapshot->sees_timers)
+		knows_signals(analysis, thread, thread->process);
+	if (timers->may_be_handled ||
+	    (timers->handled_at && !timers_repeat_within(timers, LONGEST_FUTILE_PERIOD)))
+		doubt(analysis, thread, thread->process, timer_phrase(timers));
+}
+
+void handlers_finish_search(struct analysis *analysis)
+{
+	struct table asked = {};
+
+	vec_foreach(node, &analysis->nodes) {
+		const struct process *process = (*node)->process;
+
+		if (!(*node)->stuck[LEVEL_LOOSE] || !process || table_get_number(&asked, process->pid) ||
+		    !analysis_can_ask(analysis, REVISION_RESCUERS))
+			continue;
+		table_set_number(analysis->arena, &asked, process->pid, *node);
+		analysis_has_signals(analysis, process);
+	}
+}

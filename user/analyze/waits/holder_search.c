@@ -1,0 +1,278 @@
+/* The search has two stages. While something has no known holder that can move, the blocked processes are
+ * read: they do not change, so each is read once. Only if all its known holders are then stuck are the others
+ * read. */
+#include "analyze/waits/holder_search.h"
+
+#include "analyze/waits/holders.h"
+#include "analyze/waits/waits.h"
+
+enum {
+	/* So many workers of one parent are a pool. Each may have inherited the pipes of all before it, so
+	 * that to read them all costs the square of their number. */
+	SMALLEST_POOL = 8
+};
+
+static bool is_unsettled(const struct node *node, enum level level)
+{
+	return node->unsearched && node->stuck[level];
+}
+
+static bool any_is_unsettled(const struct analysis *analysis, enum level level)
+{
+	vec_foreach(node, &analysis->nodes)
+		if (is_unsettled(*node, level))
+			return true;
+	return false;
+}
+
+static bool is_blocked(const struct analysis *analysis, const struct process *process)
+{
+	vec_foreach(thread, &process->threads)
+		if (thread->state != THREAD_DEAD &&
+		    (!thread_is_followed(process, thread) || thread->wait.kind == WAIT_EVENTS ||
+		     thread->since > analysis->now - analysis->snapshot->settle))
+			return false;
+	return true;
+}
+
+static bool uses_epoll(const struct process *process)
+{
+	vec_foreach(thread, &process->threads)
+		if (thread->wait.kind == WAIT_EPOLL)
+			return true;
+	return false;
+}
+
+static bool is_dear(const struct analysis *analysis, const struct process *process)
+{
+	const struct process *parent = process->forked && process->in_scope
+	                                       ? snapshot_find_process(analysis->snapshot, process->parent)
+	                                       : NULL;
+
+	return process_has_many_descriptors(process) ||
+	       (parent && analysis_peek_relatives(analysis, parent)->children.count >= SMALLEST_POOL);
+}
+
+/* Whether each of its threads is in the graph, and none is known to be able to move. */
+static bool may_be_stuck(const struct analysis *analysis, const struct process *process)
+{
+	vec_foreach(thread, &process->threads) {
+		const struct node *node =
+			analysis_find_node(analysis, PARTY_THREAD, (uint64_t[3]){thread->tid});
+
+		if (thread->state != THREAD_DEAD && (!node || !node->stuck[LEVEL_WORST]))
+			return false;
+	}
+	return true;
+}
+
+/* The parents and children of those who wait for what is unsettled at this level, and they themselves. */
+static struct table kin_of_waiters(struct analysis *analysis, enum level level)
+{
+	struct table waiters = {}, kin = {};
+
+	vec_foreach(node, &analysis->nodes)
+		for (size_t i = 0; is_unsettled(*node, level) && i < (*node)->waiters.count; i++) {
+			const struct process *waiter = (*node)->waiters.items[i]->process;
+
+			table_set_number(analysis->arena, &waiters, waiter->pid, *node);
+			table_set_number(analysis->arena, &kin, waiter->pid, *node);
+			table_set_number(analysis->arena, &kin, waiter->parent, *node);
+		}
+	vec_foreach(process, &analysis->snapshot->processes)
+		if (table_get_number(&waiters, process->parent))
+			table_set_number(analysis->arena, &kin, process->pid, &kin);
+	return kin;
+}
+
+bool holder_search_seed(struct analysis *analysis)
+{
+	size_t known = analysis->nodes.count;
+	struct table kin;
+
+	if (!analysis_can_ask(analysis, REVISION_RESCUERS) || !any_is_unsettled(analysis, LEVEL_WORST))
+		return false;
+	kin = kin_of_waiters(analysis, LEVEL_WORST);
+	/* A large epoll set is a server's, and to list it holds up the server. */
+	vec_foreach(process, &analysis->snapshot->processes)
+		if (!process_is_searched(process) && is_blocked(analysis, process) &&
+		    (uses_epoll(process)
+		             ? table_get_number(&kin, process->pid) && !process_has_many_descriptors(process)
+		             : is_dear(analysis, process)))
+			process_node(analysis, process);
+	return analysis->nodes.count > known;
+}
+
+/* Returns whether that is news. */
+static bool ask(struct analysis *analysis, const struct process *process)
+{
+	if (process_is_searched(process))
+		return false;
+	analysis_has(analysis, FACT_UNASKED, (struct need){NEED_DESCRIPTORS, .pid = process->pid});
+	return true;
+}
+
+static bool ask_for_known(struct analysis *analysis, const struct process *process)
+{
+	if (process_is_searched(process) || process->descriptors.recheck_fact ||
+	    !process->known_descriptors.count)
+		return false;
+	analysis_has(analysis, FACT_UNASKED, (struct need){NEED_KNOWN_DESCRIPTORS, .pid = process->pid});
+	return true;
+}
+
+/* A busy one has to be read at every scan, and then what it was known to hold is enough. */
+static bool ask_feeder(struct analysis *analysis, const struct process *process)
+{
+	return process && (ask_for_known(analysis, process) || ask(analysis, process));
+}
+
+/* What feeds a pool is its parent, or else a relative with a descriptor for each worker. */
+static bool ask_feeders(struct analysis *analysis, const struct process *parent)
+{
+	const struct process *grandparent = snapshot_find_process(analysis->snapshot, parent->parent);
+	bool asked = false;
+
+	if (ask_feeder(analysis, parent))
+		return true;
+	vec_foreach(child, &analysis_peek_relatives(analysis, parent)->children)
+		if (!may_be_stuck(analysis, *child) &&
+		    (process_has_many_descriptors(*child) || !is_blocked(analysis, *child)))
+			asked |= ask_feeder(analysis, *child);
+	return ask_feeder(analysis, grandparent) || asked;
+}
+
+static bool is_suspect(const struct analysis *analysis, const struct process *process)
+{
+	return !process_is_searched(process) && is_blocked(analysis, process) &&
+	       may_be_stuck(analysis, process);
+}
+
+static bool ask_for_pool(struct analysis *analysis, const struct process *parent)
+{
+	size_t workers = 0;
+
+	vec_foreach(child, &analysis_peek_relatives(analysis, parent)->children)
+		workers += is_dear(analysis, *child) && is_suspect(analysis, *child);
+	return workers >= SMALLEST_POOL && ask_feeders(analysis, parent);
+}
+
+/* A job's processes are read even if they move, since a job that queues behind one is not stalled. */
+static void search_the_blocked(struct analysis *analysis)
+{
+	struct table postponed = {};
+
+	vec_foreach(process, &analysis->snapshot->processes)
+		if (ask_for_pool(analysis, process))
+			table_set_number(analysis->arena, &postponed, process->pid, process);
+	vec_foreach(process, &analysis->snapshot->processes) {
+		bool in_job = analysis_peek_relatives(analysis, process)->in_job;
+		bool wanted;
+
+		if (process_is_searched(process))
+			continue;
+		if (!is_blocked(analysis, process))
+			wanted = in_job;
+		else if (is_dear(analysis, process))
+			wanted = may_be_stuck(analysis, process) &&
+			         !table_get_number(&postponed, process->parent);
+		else
+			wanted = in_job || !uses_epoll(process) || may_be_stuck(analysis, process);
+		if (wanted)
+			ask(analysis, process);
+	}
+}
+
+/* Returns whether it asked for any. */
+static bool count_references(struct analysis *analysis)
+{
+	size_t needs = analysis->conclusion->needs.count;
+	struct table asked = {};
+
+	vec_foreach(node, &analysis->nodes)
+		for (size_t i = 0; is_unsettled(*node, LEVEL_HOPEFUL) && i < (*node)->edges.count; i++) {
+			const struct process *holder = (*node)->edges.items[i].to->process;
+
+			if (!table_get_number(&asked, holder->pid))
+				holders_are_counted(analysis, holder);
+			table_set_number(analysis->arena, &asked, holder->pid, *node);
+		}
+	return analysis->conclusion->needs.count > needs;
+}
+
+static bool ask_former_holders(struct analysis *analysis)
+{
+	struct table sought = {};
+	bool asked = false;
+
+	vec_foreach(node, &analysis->nodes)
+		if (is_unsettled(*node, LEVEL_HOPEFUL))
+			table_set_number(analysis->arena, &sought, (*node)->awaited->descriptor.inode, *node);
+	vec_foreach(process, &analysis->snapshot->processes)
+		vec_foreach(known, &process->known_descriptors)
+			if (table_get_number(&sought, known->inode)) {
+				asked |= ask_for_known(analysis, process);
+				break;
+			}
+	return asked;
+}
+
+static void search_the_rest(struct analysis *analysis)
+{
+	struct table kin = kin_of_waiters(analysis, LEVEL_HOPEFUL);
+	bool asked = false;
+
+	if (count_references(analysis) || ask_former_holders(analysis))
+		return;
+	vec_foreach(process, &analysis->snapshot->processes)
+		if (table_get_number(&kin, process->pid))
+			asked |= ask(analysis, process);
+	for (int with_dear = 0; !asked && with_dear <= 1; with_dear++)
+		vec_foreach(process, &analysis->snapshot->processes)
+			if (with_dear || !is_blocked(analysis, process) || !is_dear(analysis, process))
+				asked |= ask(analysis, process);
+}
+
+/* Newcomers do not wait for their turn: after the second look, some other needs stay unmet for good. */
+static bool is_mostly_searched(const struct snapshot *snapshot)
+{
+	size_t searched = 0;
+
+	vec_foreach(process, &snapshot->processes)
+		searched += process_is_searched(process);
+	return 2 * searched > snapshot->processes.count;
+}
+
+/* One that cannot be read matters only where it may hide a hang, or stands in the way of a proof. */
+static void note_unreadable(struct analysis *analysis)
+{
+	bool stands_in_the_way = false, lacks_holder = false;
+
+	vec_foreach(node, &analysis->nodes) {
+		if ((*node)->type != PARTY_PIPE && (*node)->type != PARTY_FILE_LOCK)
+			continue;
+		stands_in_the_way |= (*node)->stuck[LEVEL_LOOSE] && (*node)->guessed;
+		lacks_holder |= !(*node)->edges.count;
+	}
+	vec_foreach(process, &analysis->snapshot->processes)
+		if (process->descriptors.fact == FACT_FAILED &&
+		    (stands_in_the_way ||
+		     (lacks_holder && is_blocked(analysis, process) &&
+		      (process->in_scope || (process->trouble != EACCES && process->trouble != EPERM &&
+		                             process->trouble != ETIMEDOUT)))))
+			analysis_has(analysis, FACT_FAILED,
+			             (struct need){NEED_DESCRIPTORS,
+			                           .pid = analysis_process(analysis, process->pid)->pid});
+}
+
+void holder_search_continue(struct analysis *analysis)
+{
+	if (!analysis->holders)
+		return;
+	note_unreadable(analysis);
+	if (any_is_unsettled(analysis, LEVEL_WORST))
+		search_the_blocked(analysis);
+	if (any_is_unsettled(analysis, LEVEL_HOPEFUL) &&
+	    (!analysis->conclusion->needs.count || is_mostly_searched(analysis->snapshot)))
+		search_the_rest(analysis);
+}

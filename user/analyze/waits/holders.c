@@ -1,0 +1,174 @@
+#include "analyze/waits/holders.h"
+
+#include "analyze/waits/handlers.h"
+#include "analyze/waits/waits.h"
+
+struct holders {
+	struct table by_file;
+	bool complete;
+	bool has_unreadable;
+	const struct process *hider; /* one that may hold descriptors which /proc does not show */
+	struct table hiders_kin;     /* the pids of those that do, and of their parents */
+};
+
+enum tally {
+	TALLY_PENDING,
+	TALLY_UNKNOWN,
+	TALLY_WHOLE,
+	TALLY_SHORT /* the kernel counts references that no known holder explains */
+};
+
+static void index_process(struct analysis *analysis, struct holders *holders, const struct process *process)
+{
+	const struct descriptors *descriptors = &process->descriptors;
+
+	holders->complete &= process_is_searched(process);
+	holders->has_unreadable |= descriptors->fact == FACT_FAILED;
+	if (descriptors->hides_some || descriptors->may_hide_some)
+		holders->hider = process;
+	if (descriptors->hides_some) {
+		table_set_number(analysis->arena, &holders->hiders_kin, process->pid, holders);
+		table_set_number(analysis->arena, &holders->hiders_kin, process->parent, holders);
+	}
+	vec_foreach(held, &descriptors->held) {
+		const uint64_t key[] = {held->device, held->inode};
+		holding_vec *list = table_get(&holders->by_file, key, sizeof(key));
+
+		if (!list) {
+			list = arena_new(analysis->arena, holding_vec);
+			table_set(analysis->arena, &holders->by_file, key, sizeof(key), list);
+		}
+		vec_push(analysis->arena, list, (struct holding){process, held});
+	}
+}
+
+holding_vec holders_find(struct analysis *analysis, const struct node *node, holding_filter is_in_the_way)
+{
+	const uint64_t key[] = {node->awaited->descriptor.device, node->awaited->descriptor.inode};
+	const holding_vec *all;
+	holding_vec found = {};
+
+	if (!analysis->holders) {
+		analysis->holders = arena_new(analysis->arena, struct holders);
+		analysis->holders->complete = !analysis->snapshot->omits_unsearched;
+		vec_foreach(process, &analysis->snapshot->processes)
+			index_process(analysis, analysis->holders, process);
+	}
+	all = table_get(&analysis->holders->by_file, key, sizeof(key));
+	for (size_t i = 0; all && i < all->count; i++) {
+		analysis_relatives(analysis, all->items[i].process);
+		if (is_in_the_way(node, &all->items[i]))
+			vec_push(analysis->arena, &found, all->items[i]);
+	}
+	return found;
+}
+
+bool holders_can_be_counted(const struct analysis *analysis)
+{
+	return analysis->snapshot->sees_timers && analysis_can_ask(analysis, REVISION_RESCUERS);
+}
+
+bool holders_are_counted(struct analysis *analysis, const struct process *process)
+{
+	const struct descriptors *descriptors = &process->descriptors;
+
+	return holders_can_be_counted(analysis) &&
+	       analysis_has(analysis, descriptors->fact,
+	                    (struct need){NEED_DESCRIPTORS, .pid = process->pid}) &&
+	       analysis_has(analysis, descriptors->counts_fact,
+	                    (struct need){NEED_REFERENCE_COUNTS, .pid = process->pid});
+}
+
+/* A process's record lock is its own, however many share the file. */
+static bool explain_all_references(const holding_vec *holdings)
+{
+	cleanup(arena_free) struct arena arena = {};
+	const struct holding *last = NULL;
+	struct table uses = {};
+
+	vec_foreach(holding, holdings) {
+		const struct descriptor *held = holding->descriptor;
+		int64_t *sum;
+
+		if (held->lock.per_process ||
+		    (last && last->process == holding->process && last->descriptor->fd == held->fd))
+			continue;
+		sum = table_get_number(&uses, held->description) ?: arena_new(&arena, int64_t);
+		*sum += held->uses;
+		table_set_number(&arena, &uses, held->description, sum);
+		last = holding;
+	}
+	vec_foreach(holding, holdings) {
+		const struct descriptor *held = holding->descriptor;
+		const int64_t *sum = table_get_number(&uses, held->description);
+
+		if (!held->lock.per_process &&
+		    (!sum || *sum < held->references || uses.count < (size_t)held->openings))
+			return false;
+	}
+	return true;
+}
+
+static enum tally tally_up(const struct analysis *analysis, const holding_vec *holdings)
+{
+	enum tally tally = TALLY_WHOLE;
+
+	if (!holders_can_be_counted(analysis) || !holdings->count)
+		return TALLY_UNKNOWN;
+	vec_foreach(holding, holdings) {
+		const struct descriptors *descriptors = &holding->process->descriptors;
+
+		if (!descriptors->fact || (descriptors->fact == FACT_KNOWN && !descriptors->counts_fact))
+			return TALLY_PENDING;
+		if (descriptors->counts_fact != FACT_KNOWN)
+			tally = TALLY_UNKNOWN;
+	}
+	return tally == TALLY_WHOLE && !explain_all_references(holdings) ? TALLY_SHORT : tally;
+}
+
+/* Nothing says which descriptors are in flight. One that goes to a holder's parent, child or sibling may well
+ * be this one. Any other only stands in the way of a proof: PID 1 keeps namespaces that way for good. */
+static void weigh_hidden_descriptors(struct analysis *analysis, struct node *node,
+                                     const holding_vec *holdings)
+{
+	const struct holders *holders = analysis->holders;
+
+	if (!analysis_can_ask(analysis, REVISION_RESCUERS))
+		return;
+	node->guessed |= holders->hider || holders_can_be_counted(analysis);
+	if (!holders->hider || !holdings->count)
+		return;
+	analysis_relatives(analysis, holders->hider);
+	node->doubt = "Without BPF it cannot be seen whether another process holds this too, as in flight on "
+		      "a socket.";
+	vec_foreach(holding, holdings)
+		node->can_move |= table_get_number(&holders->hiders_kin, holding->process->pid) ||
+		                  (holding->process->parent > 1 &&
+		                   table_get_number(&holders->hiders_kin, holding->process->parent));
+}
+
+void holders_add_edges(struct analysis *analysis, struct node *node, const holding_vec *holdings,
+                       const char *why)
+{
+	const struct holders *holders = analysis->holders;
+	enum tally tally = tally_up(analysis, holdings);
+	const struct process *last = NULL;
+
+	vec_foreach(holding, holdings) {
+		if (holding->process == last)
+			continue;
+		last = holding->process;
+		node->can_move |= last->descriptors.hides_some;
+		analysis_edge(analysis, node, process_node(analysis, last), why);
+		handlers_may_free(analysis, node, last);
+	}
+	if (tally == TALLY_WHOLE)
+		return;
+	node->unsearched = !holders->complete || tally == TALLY_PENDING;
+	node->guessed |= !analysis->snapshot->sees_all_processes || holders->has_unreadable;
+	if (tally == TALLY_UNKNOWN)
+		weigh_hidden_descriptors(analysis, node, holdings);
+	/* A process that cannot be read may be the missing holder, and that is told as a gap. */
+	else if (!node->unsearched && !holders->has_unreadable)
+		node->can_move = true;
+}

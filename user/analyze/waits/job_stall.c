@@ -1,0 +1,119 @@
+/* A running job whose processes have all slept for --min-age, with nothing due to wake them. */
+#include "analyze/graph/describe.h"
+#include "analyze/waits/dormancy.h"
+#include "analyze/waits/timers.h"
+#include "analyze/waits/waits.h"
+#include "base/text.h"
+
+enum {
+	MOST_SHOWN = 12
+};
+
+/* Another running job is judged by itself. A lock's holder is searched for only among idle processes. */
+static bool may_be_at_work(struct analysis *analysis, const struct node *node, nsec_t *since)
+{
+	if (node->job)
+		return node->job->running;
+	if (node->type == PARTY_FILE_LOCK)
+		return node->unsearched && !node->edges.count;
+	return node->type == PARTY_PROCESS && !process_is_dormant(analysis, node->process, since);
+}
+
+static bool queues_behind_work(struct analysis *analysis, const struct node *job, nsec_t *since)
+{
+	VEC(const struct node *) queue = {};
+	struct table seen = {};
+
+	vec_push(analysis->arena, &queue, job);
+	for (size_t i = 0; i < queue.count; i++)
+		vec_foreach(edge, &queue.items[i]->edges) {
+			if (edge->to == job || edge->to->is_family ||
+			    table_get_number(&seen, edge->to->index))
+				continue;
+			if (may_be_at_work(analysis, edge->to, since))
+				return true;
+			table_set_number(analysis->arena, &seen, edge->to->index, edge->to);
+			vec_push(analysis->arena, &queue, edge->to);
+		}
+	return false;
+}
+
+static void describe_sleeper(struct analysis *analysis, struct node *job, const struct process *process)
+{
+	const struct thread *thread = process_live_thread(process);
+	const struct awaited *awaited = NULL;
+	const char *why;
+
+	if (!thread)
+		return;
+	if (((thread->wait.kind >= WAIT_READ && thread->wait.kind != WAIT_EVENTS) ||
+	     wait_is_opening(&thread->wait)) &&
+	    analysis_has_awaited(analysis, process, thread) && thread->awaited.count == 1)
+		awaited = thread->awaited.items;
+	why = thread->state == THREAD_STOPPED
+	              ? "is stopped"
+	              : arena_printf(analysis->arena, "sleeps in %s%s%s",
+	                             wait_syscall_name(analysis->arena, &thread->wait),
+	                             awaited ? ", on " : "",
+	                             awaited ? awaited_name(analysis->arena, awaited) : "");
+	vec_push(analysis->arena, &job->cause,
+	         (struct link){party_of_process(analysis, process),
+	                       party_of_thread(analysis, process, thread), .why = why});
+}
+
+/* A stop also waits for what the unit's commands have left behind. */
+static bool unit_is_dormant(struct analysis *analysis, const struct node *job, const struct unit *unit,
+                            process_vec *family, nsec_t *since)
+{
+	const struct process *process = unit_awaited_process(analysis, job->manager, unit);
+	size_t descendants;
+
+	if (process)
+		vec_push(analysis->arena, family, process);
+	else if (!text_is(unit->active_state, "deactivating"))
+		return text_ends(job->unit, ".device") && job->job->installed;
+	if (!family_is_dormant(analysis, family, 0, since) || !analysis_is_ripe(analysis, *since))
+		return false;
+	descendants = family->count;
+	unit_add_strays(analysis, job->manager, unit, family);
+	return family->count && family_is_dormant(analysis, family, descendants, since);
+}
+
+/* Those that are due within a day make a process not dormant at all. */
+static void note_distant_timers(struct analysis *analysis, struct node *job, const process_vec *family)
+{
+	vec_foreach(member, family) {
+		if (!analysis_can_ask(analysis, REVISION_RESCUERS))
+			return;
+		if (member == family->items)
+			job->ends_at = process_timers(analysis, *member)->kills_at;
+		job->may_end |= process_wakes_at(analysis, *member) || !analysis->snapshot->sees_timers;
+	}
+}
+
+void job_stall(struct analysis *analysis, struct node *node)
+{
+	const struct unit *unit =
+		node->job->moved ? NULL : analysis_unit(analysis, node->manager, node->unit);
+	nsec_t since = unit ? MAX(unit->state_changed, node->job->installed) : 0;
+	const struct process *process;
+	process_vec family = {};
+
+	if (!since || !unit_is_dormant(analysis, node, unit, &family, &since) ||
+	    queues_behind_work(analysis, node, &since) || !analysis_is_ripe(analysis, since))
+		return;
+	process = family.count ? family.items[0] : NULL;
+	node->dead_end = node->guessed = node->has_kind = true;
+	node->kind = KIND_JOB_STALLED;
+	node->since = since;
+	note_distant_timers(analysis, node, &family);
+	vec_push(analysis->arena, &node->cause,
+	         (struct link){party_of_node(analysis, node),
+	                       process ? party_of_process(analysis, process) : party_of_unit(node->unit),
+	                       process ? arena_printf(analysis->arena, "is running, and waits for %s",
+	                                              process_title(analysis, process))
+	                               : "waits for a device that has not appeared",
+	                       .guessed = !process});
+	for (size_t i = 0; i < MIN(family.count, MOST_SHOWN); i++)
+		describe_sleeper(analysis, node, family.items[i]);
+}

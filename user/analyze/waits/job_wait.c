@@ -1,0 +1,109 @@
+/* A job waits for the jobs that are ordered before it, and then for its unit's process. */
+#include "analyze/waits/waits.h"
+#include "base/text.h"
+
+static const struct process *unit_process(struct analysis *analysis, const struct manager *manager, int pid)
+{
+	const struct process *process = analysis_process(analysis, pid);
+
+	/* A user's manager is theirs to tamper with, and must not get another's process blamed. */
+	return process && (!manager->is_user || process->parent == manager->pid) ? process : NULL;
+}
+
+const struct process *unit_awaited_process(struct analysis *analysis, const struct manager *manager,
+                                           const struct unit *unit)
+{
+	if (!text_in(unit->active_state, "activating", "deactivating", "reloading", "maintenance") ||
+	    text_after(unit->sub_state, "auto-restart"))
+		return NULL;
+	return unit_process(analysis, manager, unit->control_pid ?: unit->main_pid);
+}
+
+void unit_add_strays(struct analysis *analysis, const struct manager *manager, const struct unit *unit,
+                     process_vec *family)
+{
+	const struct process *parent = analysis_process(analysis, manager->pid);
+
+	if (!parent)
+		return;
+	vec_foreach(child, &analysis_relatives(analysis, parent)->children)
+		if ((!family->count || *child != family->items[0]) &&
+		    analysis_started(analysis, *child) + SECOND >= unit->inactive_exited &&
+		    analysis_has_identity(analysis, *child) &&
+		    text_is(manager->is_user ? (*child)->identity.user_unit : (*child)->identity.unit,
+		            unit->name))
+			vec_push(analysis->arena, family, *child);
+}
+
+/* Any other job that has no blockers is about to be run, whatever its unit is doing. */
+static bool is_put_off(const struct job *job, const struct unit *unit)
+{
+	if (text_is(job->type, "start"))
+		return text_in(unit->active_state, "deactivating", "maintenance");
+	if (text_is(job->type, "reload"))
+		return text_is(unit->active_state, "reloading");
+	return text_is(job->type, "verify-active") && text_is(unit->active_state, "activating");
+}
+
+static void wait_for_own_unit(struct analysis *analysis, struct node *node)
+{
+	const struct unit *unit = analysis_unit(analysis, node->manager, node->unit);
+	const struct process *process = unit ? unit_awaited_process(analysis, node->manager, unit) : NULL;
+
+	if (!process || (!node->job->running && !is_put_off(node->job, unit)))
+		return;
+	/* Any process of such a service can declare it ready. */
+	node->guessed = !unit->control_pid && !text_is(unit->active_state, "deactivating") &&
+	                (text_is(unit->type, "dbus") ||
+	                 (!text_is(unit->type, "oneshot") && text_is(unit->notify_access, "all")));
+	analysis_edge(analysis, node, process_node(analysis, process),
+	              node->job->running ? "is running, and waits for %s"
+	                                 : "cannot run while its unit waits for %s");
+}
+
+static void expand_job(struct analysis *analysis, struct node *node)
+{
+	const struct job *job = node->job;
+
+	node->needs_all = true;
+	if (job->moved || (!job->running &&
+	                   !analysis_has(analysis, job->blockers_fact,
+	                                 (struct need){NEED_BLOCKERS, node->manager->pid, .which = job->id})))
+		return;
+	if (!job->blockers.count)
+		wait_for_own_unit(analysis, node);
+	vec_foreach(id, &job->blockers) {
+		const struct job *blocker = manager_find_job(node->manager, *id);
+
+		if (blocker)
+			analysis_edge(analysis, node, job_node(analysis, node->manager, blocker),
+			              "waits for %s");
+	}
+}
+
+struct node *job_node(struct analysis *analysis, const struct manager *manager, const struct job *job)
+{
+	return analysis_node(
+		analysis, (uint64_t[3]){manager->pid, job->id},
+		&(struct node){.type = PARTY_JOB, .manager = manager, .job = job, .unit = job->unit},
+		expand_job);
+}
+
+static void expand_unit(struct analysis *analysis, struct node *node)
+{
+	const struct job *job = manager_find_unit_job(node->manager, node->unit);
+	const struct unit *unit = job ? NULL : analysis_unit(analysis, node->manager, node->unit);
+	const struct process *main = unit ? unit_process(analysis, node->manager, unit->main_pid) : NULL;
+
+	if (job)
+		analysis_edge(analysis, node, job_node(analysis, node->manager, job), "waits for %s");
+	else if (main)
+		analysis_edge(analysis, node, process_node(analysis, main), "runs until the exit of %s");
+}
+
+struct node *unit_node(struct analysis *analysis, const struct manager *manager, const char *unit)
+{
+	return analysis_node(analysis, (uint64_t[3]){manager->pid, hash_bytes(unit, strlen(unit))},
+	                     &(struct node){.type = PARTY_UNIT, .manager = manager, .unit = unit},
+	                     expand_unit);
+}

@@ -1,0 +1,109 @@
+/* libc's own locks, such as an arena's, name no owner. One waits for any thread that may hold it, and only a
+ * whole stack with no such call in it rules a thread out. */
+#include "analyze/graph/describe.h"
+#include "analyze/waits/waits.h"
+#include "runtime/glibc/frames.h"
+
+struct libc_user {
+	const struct thread *thread;
+	enum libc_use of_awaited_lock;
+	enum libc_use of_other_locks;
+};
+
+/* The threads that cannot be ruled out for every lock. */
+struct libc_users {
+	VEC(struct libc_user) list;
+};
+
+static const struct libc_users *users_of(struct analysis *analysis, const struct process *process)
+{
+	struct relatives *relatives = analysis_relatives(analysis, process);
+
+	if (relatives->libc_users)
+		return relatives->libc_users;
+	relatives->libc_users = arena_new(analysis->arena, struct libc_users);
+	vec_foreach(thread, &process->threads) {
+		struct libc_user user = {thread, LIBC_USE_UNKNOWN, LIBC_USE_UNKNOWN};
+
+		if (thread->state == THREAD_DEAD)
+			continue;
+		if (analysis_has_stack(analysis, process, thread))
+			user = (struct libc_user){thread,
+			                          frames_libc_use(thread, thread->wait.kind == WAIT_LOCK),
+			                          frames_libc_use(thread, false)};
+		if (user.of_other_locks != LIBC_USE_NONE)
+			vec_push(analysis->arena, &relatives->libc_users->list, user);
+	}
+	return relatives->libc_users;
+}
+
+static enum libc_use use_by(const struct libc_user *user, const struct node *lock)
+{
+	return user->thread->wait.address == lock->address ? user->of_awaited_lock : user->of_other_locks;
+}
+
+static void add_holders(struct analysis *analysis, struct node *lock, enum libc_use cause)
+{
+	const struct libc_users *users = users_of(analysis, lock->process);
+
+	vec_foreach(user, &users->list) {
+		const struct thread *thread = user->thread;
+		enum libc_use use = use_by(user, lock);
+		bool waits_for_it = thread->wait.address == lock->address;
+		bool is_cause = use == cause && (use != LIBC_USE_INTERRUPTED || waits_for_it) &&
+		                (!lock->has_kind || waits_for_it);
+
+		if (use == LIBC_USE_NONE || (use == LIBC_USE_UNKNOWN && waits_for_it))
+			continue;
+		vec_push(analysis->arena, &lock->edges,
+		         (struct edge){thread_node(analysis, lock->process, thread),
+		                       cause == LIBC_USE_INTERRUPTED
+		                               ? "is held by the call that a signal interrupted in %s"
+		                               : "can be held only by a thread inside libc, as %s is",
+		                       .proviso = !is_cause && lock->has_kind});
+	}
+}
+
+void libc_lock_expand(struct analysis *analysis, struct node *lock)
+{
+	const struct process *process = lock->process;
+	const struct libc_users *users = users_of(analysis, process);
+	bool interrupted = false, reentered = false, others_inside = false;
+
+	if (lock->address == process->libc.list_lock)
+		lock->name = "arena list lock";
+	else if (lock->address == process->libc.main_arena_lock || frames_in_allocator(&lock->thread->stack))
+		lock->name = "malloc arena lock";
+	vec_foreach(user, &users->list) {
+		enum libc_use use = use_by(user, lock);
+		bool waits_for_it = user->thread->wait.address == lock->address;
+
+		interrupted |= waits_for_it && use == LIBC_USE_INTERRUPTED;
+		reentered |= waits_for_it && use == LIBC_USE_INSIDE;
+		others_inside |= !waits_for_it && use >= LIBC_USE_INSIDE;
+	}
+	if (interrupted || (reentered && !others_inside && !process->forked)) {
+		lock->has_kind = true;
+		lock->kind = KIND_SELF_DEADLOCK;
+		add_holders(analysis, lock, interrupted ? LIBC_USE_INTERRUPTED : LIBC_USE_INSIDE);
+	} else if (others_inside) {
+		add_holders(analysis, lock, LIBC_USE_INSIDE);
+	} else if (process->forked) {
+		lock_was_inherited(analysis, lock, NULL, NULL);
+		/* Only a thread that may hold it could release it, unlike a mutex. */
+		lock->edges.count = 0;
+		add_holders(analysis, lock, LIBC_USE_NONE);
+	} else {
+		/* A cancelled thread or a longjmp left it held, or a thread that we could not rule out holds
+		 * it. */
+		lock->dead_end = lock->guessed = true;
+		add_holders(analysis, lock, LIBC_USE_NONE);
+		lock->can_move = lock->edges.count;
+		lock->has_kind = true;
+		lock->kind = KIND_DEAD_OWNER;
+		vec_push(analysis->arena, &lock->cause,
+		         (struct link){party_of_node(analysis, lock), party_of_process(analysis, process),
+		                       "is held, though no thread is in a call that could hold it",
+		                       .guessed = true});
+	}
+}

@@ -1,0 +1,45 @@
+/* A forked child has one thread. If that waits for a runtime's helper threads or for its internal lock, it
+ * waits for threads that only the parent has. An idle worker makes the same call, so this rests on frames. */
+#include "analyze/waits/waits.h"
+#include "base/text.h"
+#include "runtime/glibc/frames.h"
+
+static const char *orphaned_thing(const struct stack *stack)
+{
+	const struct frame *frame = frames_caller(stack), *end = stack->frames.items + stack->frames.count;
+
+	for (int depth = 0; frame && frame < end; frame++, depth++) {
+		const char *module = path_name(frame->module ?: "");
+
+		/* Lock.acquire(), and so every idle Event and Queue, calls the timed variant instead. */
+		if (depth < 2 && text_is(frame->function, "PyThread_acquire_lock"))
+			return "interpreter lock (such as a stream's)";
+		if (text_after(module, "libgomp") && text_after(frame->function, "GOMP_"))
+			return "OpenMP team barrier";
+		if (depth >= 2 && !text_after(module, "libgomp"))
+			break;
+	}
+	return NULL;
+}
+
+static void expand_orphaned(struct analysis *analysis, struct node *lock)
+{
+	lock_was_inherited(analysis, lock, NULL, NULL);
+}
+
+void orphaned_wait(struct analysis *analysis, struct node *node)
+{
+	struct node lock = {.type = PARTY_LOCK,
+	                    .process = node->process,
+	                    .thread = node->thread,
+	                    .address = node->thread->wait.address,
+	                    .guessed = true};
+
+	if (analysis_has_stack(analysis, node->process, node->thread))
+		lock.name = orphaned_thing(&node->thread->stack);
+	if (lock.name)
+		analysis_edge(analysis, node,
+		              analysis_node(analysis, (uint64_t[3]){node->process->pid, lock.address}, &lock,
+		                            expand_orphaned),
+		              "waits for %s");
+}

@@ -1,0 +1,118 @@
+#include "analyze/waits/timers.h"
+
+#include <signal.h>
+#include <sys/syscall.h>
+
+enum {
+	UNKNOWN_SIGNAL = -1
+};
+
+struct survey {
+	const struct process *process;
+	nsec_t now;
+	bool takes_by_sigwait; /* we do not read its set, so any signal may be in it */
+	struct timers *timers;
+};
+
+static bool is_handled(const struct survey *survey, int signal)
+{
+	const struct signals *signals = &survey->process->signals;
+
+	return survey->takes_by_sigwait || (signal == UNKNOWN_SIGNAL ? signals_caught_asynchronously(signals)
+	                                                             : signals_catch(signals, signal));
+}
+
+/* The first process of a PID namespace ignores whatever it does not catch. */
+static bool is_fatal(const struct process *process, int signal)
+{
+	return process->ns_pid != 1 && signal != SIGCHLD && signal != SIGURG && signal != SIGWINCH &&
+	       signal != SIGCONT;
+}
+
+static void add_timer(const struct survey *survey, const struct timer *timer, int signal)
+{
+	const struct process *process = survey->process;
+	uint64_t bit = signal > 0 && signal <= 64 ? SIGNAL_BIT(signal) : 0;
+	bool is_blocked = process->signals.blocked & bit;
+	struct timers *timers = survey->timers;
+	nsec_t at = timer->at ?: survey->now;
+	nsec_t period = timer->interval ? MAX(timer->interval, at - survey->now) : 0;
+
+	if ((!timer->at && !timer->repeats) || !signal || process->signals.ignored & bit ||
+	    (is_blocked && process_live_threads(process) == 1))
+		return;
+	if (is_handled(survey, signal)) {
+		timers->period = !timers->handled_at        ? period
+		                 : period && timers->period ? MAX(period, timers->period)
+		                                            : 0;
+		timers->handled_at = MIN(timers->handled_at ?: at, at);
+		timers->repeats |= timer->repeats;
+	} else if (is_fatal(process, signal) && (is_blocked || !bit)) {
+		timers->may_kill = true;
+	} else if (is_fatal(process, signal)) {
+		timers->kills_at = MIN(timers->kills_at ?: at, at);
+	}
+}
+
+static int signal_of(const struct signals *signals, const struct timer *timer)
+{
+	vec_foreach(listed, &signals->of_timers)
+		if (listed->id == timer->id)
+			return listed->signal;
+	return UNKNOWN_SIGNAL;
+}
+
+/* /proc lists POSIX timers without their times, and does not show an alarm at all. */
+static void add_unread_timers(const struct survey *survey, bool sees_timers)
+{
+	const struct signals *signals = &survey->process->signals;
+
+	survey->timers->may_be_handled = !sees_timers && signals_catch(signals, SIGALRM);
+	vec_foreach(listed, &signals->of_timers) {
+		survey->timers->may_be_handled |= listed->signal && is_handled(survey, listed->signal);
+		survey->timers->may_kill |= listed->signal && !is_handled(survey, listed->signal);
+	}
+}
+
+const struct timers *process_timers(struct analysis *analysis, const struct process *process)
+{
+	struct relatives *relatives = analysis_relatives(analysis, process);
+	struct survey survey = {process, .now = analysis->now};
+	bool sees_timers = analysis->snapshot->sees_timers;
+
+	if (relatives->timers)
+		return relatives->timers;
+	survey.timers = relatives->timers = arena_new(analysis->arena, struct timers);
+	if (process_has_timers(process) && !analysis_has_signals(analysis, process)) {
+		survey.timers->may_be_handled = true;
+		return survey.timers;
+	}
+	vec_foreach(thread, &process->threads)
+		survey.takes_by_sigwait |= thread->wait.syscall == SYS_rt_sigtimedwait;
+	add_timer(&survey, &process->alarm, SIGALRM);
+	vec_foreach(timer, &process->timers)
+		add_timer(&survey, timer, signal_of(&process->signals, timer));
+	if ((!sees_timers && analysis_can_ask(analysis, REVISION_RESCUERS)) || process->has_unread_timers)
+		add_unread_timers(&survey, sees_timers);
+	return survey.timers;
+}
+
+nsec_t thread_timerfd_at(struct analysis *analysis, const struct process *process,
+                         const struct thread *thread)
+{
+	enum wait_kind kind = thread->wait.kind;
+	bool may_have_one;
+
+	if (!analysis_can_ask(analysis, REVISION_RESCUERS) ||
+	    (kind != WAIT_READ && !wait_is_polling(&thread->wait)) ||
+	    (kind != WAIT_EVENTS && !analysis_has_awaited(analysis, process, thread)))
+		return 0;
+	/* None are listed if there are too many. */
+	may_have_one = !thread->awaited.count;
+	vec_foreach(awaited, &thread->awaited)
+		may_have_one |= awaited->descriptor.kind == DESCRIPTOR_OTHER;
+	return may_have_one && analysis_has(analysis, process->descriptors.fact,
+	                                    (struct need){NEED_DESCRIPTORS, .pid = process->pid})
+	               ? process->descriptors.timerfd_at
+	               : 0;
+}

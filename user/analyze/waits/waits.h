@@ -1,0 +1,63 @@
+/* The kinds of wait, a file each. A *_node() function gives the node for a thing, and a *_wait() function
+ * adds the edges of a thread that waits in that way, or says that it can move. */
+#pragma once
+
+#include "analyze/graph/analysis.h"
+
+struct node *process_node(struct analysis *analysis, const struct process *process);
+struct node *thread_node(struct analysis *analysis, const struct process *process,
+                         const struct thread *thread);
+/* Whether its wait is of a kind that can be a link in a chain. */
+bool thread_is_followed(const struct process *process, const struct thread *thread);
+
+/* Whether its age says nothing, because signals keep waking it. */
+bool thread_is_restless(struct analysis *analysis, const struct node *node);
+/* Asks for the wait of a thread that the look may have caught in a signal handler. */
+void thread_seek_wait(struct analysis *analysis, const struct process *process, const struct thread *thread);
+
+void child_wait(struct analysis *analysis, struct node *node);
+void signal_wait(struct analysis *analysis, struct node *node);
+/* Adds an edge to each live child, and returns whether there was one. */
+bool child_wait_by_signal(struct analysis *analysis, struct node *node);
+
+/* While a child of the process can move, and so exit, there is no proof. */
+void family_proviso(struct analysis *analysis, struct node *from, const struct process *process);
+
+void lock_wait(struct analysis *analysis, struct node *node);
+void disguised_lock_wait(struct analysis *analysis, struct node *node);
+void refused_lock_wait(struct analysis *analysis, struct node *node);
+void join_wait(struct analysis *analysis, struct node *node);
+/* An idle-looking wait of a forked child, which only a thread of its parent could end. */
+void orphaned_wait(struct analysis *analysis, struct node *node);
+/* These two expand a lock's node. The owner is a thread id in the process's own namespace. */
+void lock_owned_by(struct analysis *analysis, struct node *lock, int owner);
+void libc_lock_expand(struct analysis *analysis, struct node *lock);
+/* Makes the lock a dead end that a fork left behind. The holder may be NULL. */
+void lock_was_inherited(struct analysis *analysis, struct node *lock, const struct process *parent,
+                        const struct thread *holder);
+
+/* NULL unless the process has leaked its malloc locks. */
+struct node *fork_leak_node(struct analysis *analysis, const struct process *process);
+
+void descriptor_wait(struct analysis *analysis, struct node *node);
+/* Each returns false if that descriptor can become ready by a way that we do not see. */
+bool pipe_wait(struct analysis *analysis, struct node *node, const struct awaited *awaited);
+bool socket_wait(struct analysis *analysis, struct node *node, const struct awaited *awaited);
+/* Returns whether the thread is a client that waits for systemd. */
+bool client_wait(struct analysis *analysis, struct node *node);
+/* NULL unless known, and worth knowing. */
+const struct peer *socket_peer(struct analysis *analysis, const struct node *node,
+                               const struct awaited *awaited);
+void file_lock_wait(struct analysis *analysis, struct node *node);
+
+struct node *job_node(struct analysis *analysis, const struct manager *manager, const struct job *job);
+struct node *unit_node(struct analysis *analysis, const struct manager *manager, const char *unit);
+/* The process whose exit or word a unit in this state is waiting for, or NULL. */
+const struct process *unit_awaited_process(struct analysis *analysis, const struct manager *manager,
+                                           const struct unit *unit);
+/* Adds the unit's other processes that the manager is the parent of: the main one while a command runs beside
+ * it, and whatever has left its own parent behind. */
+void unit_add_strays(struct analysis *analysis, const struct manager *manager, const struct unit *unit,
+                     process_vec *family);
+/* Makes a dead end of a running job that makes no progress. After solve(). */
+void job_stall(struct analysis *analysis, struct node *node);

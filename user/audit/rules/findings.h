@@ -1,0 +1,37 @@
+/* The risks that `audit` reports, from what it has read. */
+#pragma once
+
+#include "audit/rules/job_waits.h"
+#include "base/table.h"
+#include "model/verdict.h"
+
+/* A process in which two threads can still both initialise ptmalloc. */
+struct malloc_exposure {
+	struct party process;
+	const char *libc_version;
+	const char *allocator; /* the file that defines malloc */
+	const char *importer;  /* the file that imports `function` */
+	const char *function;
+};
+
+/* Keeps one finding for each cause. */
+struct audit_report {
+	struct verdict *verdict;
+	struct table positions; /* fingerprint -> size_t */
+	size_t links;
+};
+
+/* audit_report.c. Returns the earlier finding with that cause and adds nothing, or NULL. */
+struct finding *audit_report_add(struct audit_report *report, struct finding *finding, const char *cause);
+struct party audit_unit_party(const struct audit_unit *unit, enum party_type type);
+/* The unit's command and, if that is elsewhere, the line of the script that makes the call. */
+void audit_add_call_links(struct arena *arena, struct finding *finding, const struct job_call *call,
+                          struct party from, struct party to, const char *outcome);
+/* "systemctl restart b.service" */
+const char *audit_call_text(struct arena *arena, const struct job_call *call);
+/* An instance stands for its template, so that a fault in one file is one finding. */
+const char *audit_general_name(struct arena *arena, const struct audit_unit *unit);
+
+void audit_report_cycle(struct audit_report *report, const wait_step_vec *cycle);
+void audit_report_healers(struct audit_report *report, const struct audit_system *system);
+void audit_report_malloc(struct audit_report *report, const struct malloc_exposure *exposure);

@@ -1,0 +1,323 @@
+#include "audit/rules/job_waits.h"
+
+#include "base/text.h"
+
+struct unit_marks {
+	size_t search; /* the rest is stale unless this is the current one */
+	enum job_origin job[JOB_SIDES];
+	unsigned spread; /* a bit for each request that has been passed on from here */
+	bool climbed;
+	bool reached[JOB_SIDES];
+};
+
+struct pending_request {
+	const struct audit_unit *unit;
+	enum request request;
+};
+
+struct reached_job {
+	struct wait_step step;
+	size_t previous;
+};
+
+struct wait_search {
+	struct arena *arena;
+	const struct audit_system *system;
+	struct unit_marks *marks;
+	struct wait_step *path;
+	size_t number;
+	const struct job_call *call;
+	bool at_boot;
+	bool at_shutdown;
+	VEC(struct pending_request) pending;
+	VEC(const struct audit_unit *) pullers;
+	VEC(const struct audit_unit *) stopping; /* those with a stop job, but for shutdown's */
+	VEC(struct reached_job) queue;
+};
+
+struct wait_search *wait_search_new(struct arena *arena, const struct audit_system *system)
+{
+	struct wait_search search = {
+		arena, system, .marks = arena_array(arena, struct unit_marks, system->units.count),
+		.path = arena_array(arena, struct wait_step, JOB_SIDES * system->units.count)};
+
+	return arena_copy(arena, &search, sizeof(search));
+}
+
+static struct unit_marks *marks_of(struct wait_search *search, const struct audit_unit *unit)
+{
+	struct unit_marks *marks = &search->marks[unit->index];
+
+	if (marks->search != search->number)
+		*marks = (struct unit_marks){.search = search->number};
+	return marks;
+}
+
+static enum job_side held_side(const struct job_call *call)
+{
+	return call->exec->holds == HOLDS_STOP ? SIDE_STOP : SIDE_START;
+}
+
+enum request job_call_request(const struct job_call *call)
+{
+	if (call->request != REQUEST_RELOAD_OR_RESTART)
+		return call->request;
+	return call->target->has_reload ? REQUEST_RELOAD : REQUEST_RESTART;
+}
+
+bool job_call_restarts_caller(const struct job_call *call)
+{
+	return call->target == call->caller && job_call_request(call) == REQUEST_RESTART &&
+	       !text_after(call->exec->key, "ExecStop");
+}
+
+/* After boot it is up, and systemd drops a start job for it as redundant. */
+static bool is_settled(const struct audit_unit *unit)
+{
+	return unit->boots && unit->stays_active;
+}
+
+static void pass_on(struct wait_search *search, const struct audit_unit *unit, enum relation relation,
+                    enum request request)
+{
+	vec_foreach(dependency, &unit->related[relation])
+		vec_push(search->arena, &search->pending,
+		         (struct pending_request){dependency->unit, request});
+}
+
+static void give_job(struct wait_search *search, struct pending_request job, enum job_origin origin)
+{
+	struct unit_marks *marks = marks_of(search, job.unit);
+
+	if (job.request != REQUEST_STOP && !marks->job[SIDE_START])
+		marks->job[SIDE_START] = origin;
+	if ((job.request == REQUEST_STOP || job.request == REQUEST_RESTART) && !marks->job[SIDE_STOP]) {
+		marks->job[SIDE_STOP] = origin;
+		vec_push(search->arena, &search->stopping, job.unit);
+	}
+}
+
+/* Makes the jobs that systemd adds to a transaction for this one. */
+static void spread(struct wait_search *search, struct pending_request first, enum job_origin origin)
+{
+	vec_push(search->arena, &search->pending, first);
+	while (search->pending.count) {
+		struct pending_request job = search->pending.items[--search->pending.count];
+		struct unit_marks *marks = marks_of(search, job.unit);
+		/* A service that a call needs may well be down, whatever boot did. */
+		bool may_be_down = origin == ORIGIN_CALL && text_ends(job.unit->name, ".service");
+
+		if (!job.unit->loadable || marks->spread & 1U << job.request)
+			continue;
+		marks->spread |= 1U << job.request;
+		if (job.request != REQUEST_START || !is_settled(job.unit) || may_be_down)
+			give_job(search, job, origin);
+		if (job.request == REQUEST_START || job.request == REQUEST_RESTART)
+			pass_on(search, job.unit, RELATION_PULLS, REQUEST_START);
+		if (job.request != REQUEST_START)
+			pass_on(search, job.unit,
+			        job.request == REQUEST_RELOAD ? RELATION_RELOADS : RELATION_STOPS,
+			        job.request);
+	}
+}
+
+static void add_transaction(struct wait_search *search, const struct job_call *call)
+{
+	struct pending_request anchor = {call->target, job_call_request(call)};
+
+	give_job(search, anchor, ORIGIN_CALL);
+	if (call->alone)
+		return;
+	if (anchor.request == REQUEST_START || anchor.request == REQUEST_RESTART) {
+		pass_on(search, call->target, RELATION_CONFLICTS, REQUEST_STOP);
+		pass_on(search, call->target, RELATION_CONFLICTED_BY, REQUEST_STOP);
+	}
+	spread(search, anchor, ORIGIN_CALL);
+}
+
+/* Whatever pulls the caller in may be why it is starting, and then has a job too, as has all that it pulls
+ * in. */
+static void add_starters(struct wait_search *search, const struct audit_unit *caller)
+{
+	search->pullers.count = 0;
+	vec_push(search->arena, &search->pullers, caller);
+	while (search->pullers.count) {
+		struct pending_request job = {search->pullers.items[--search->pullers.count], REQUEST_START};
+		struct unit_marks *marks = marks_of(search, job.unit);
+
+		if (marks->climbed)
+			continue;
+		marks->climbed = true;
+		if (is_settled(job.unit)) {
+			/* Nobody starts the targets of early boot a second time. */
+			if (caller->default_dependencies)
+				give_job(search, job, ORIGIN_TOGETHER);
+			continue;
+		}
+		spread(search, job, ORIGIN_TOGETHER);
+		vec_foreach(puller, &job.unit->related[RELATION_PULLED_BY])
+			vec_push(search->arena, &search->pullers, puller->unit);
+	}
+}
+
+static void add_circumstances(struct wait_search *search, const struct job_call *call)
+{
+	bool starting = call->exec->holds == HOLDS_START, stopping = call->exec->holds == HOLDS_STOP;
+
+	/* At boot a unit that waits its turn is not yet active. At shutdown systemd refuses all but stop
+	 * jobs. */
+	search->at_boot =
+		starting && call->caller->boots && !call->only_if_active && !call->unordered_at_boot;
+	search->at_shutdown = stopping && call->request == REQUEST_STOP && !call->unordered_at_boot;
+	if (starting)
+		add_starters(search, call->caller);
+	if (stopping)
+		spread(search, (struct pending_request){call->caller, REQUEST_STOP}, ORIGIN_TOGETHER);
+}
+
+static enum job_origin job_of(struct wait_search *search, const struct audit_unit *unit, enum job_side side)
+{
+	if (unit == search->call->caller)
+		return side == held_side(search->call) ? ORIGIN_CALL : ORIGIN_NONE;
+	if (marks_of(search, unit)->job[side] == ORIGIN_CALL)
+		return ORIGIN_CALL;
+	if (side == SIDE_START && search->at_boot && unit->boots)
+		return ORIGIN_BOOT;
+	if (side == SIDE_STOP && search->at_shutdown && is_settled(unit) && unit->default_dependencies)
+		return ORIGIN_SHUTDOWN;
+	if (side == SIDE_START && !unit->stays_active && audit_unit_period(unit))
+		return ORIGIN_TIMER;
+	return marks_of(search, unit)->job[side];
+}
+
+static void reach(struct wait_search *search, struct wait_step step, enum job_side side, size_t previous)
+{
+	struct unit_marks *marks = marks_of(search, step.to);
+
+	step.to_side = side;
+	step.origin = job_of(search, step.to, side);
+	if (!step.origin || marks->reached[side])
+		return;
+	marks->reached[side] = true;
+	vec_push(search->arena, &search->queue, (struct reached_job){step, previous});
+}
+
+/* Whether the call makes a job that anything can hold up. */
+static bool makes_waiting_job(const struct wait_search *search, const struct job_call *call)
+{
+	const struct audit_unit *target = call->target;
+	enum request request;
+
+	if (!job_call_blocks(call) || !target || !target->loadable)
+		return false;
+	request = job_call_request(call);
+	if (request == REQUEST_RELOAD && !target->has_reload && !search->system->partial &&
+	    !target->related[RELATION_RELOADS].count)
+		return false;
+	if (target != call->caller)
+		return !call->unordered;
+	if (text_after(call->exec->key, "ExecStop"))
+		return !call->only_if_active && request != REQUEST_RELOAD;
+	return request != REQUEST_STOP &&
+	       !(request == REQUEST_RELOAD && call->only_if_active && call->exec->holds == HOLDS_START);
+}
+
+static void follow_call(struct wait_search *search, const struct job_call *call, size_t previous)
+{
+	struct wait_step step = {call->caller, call->target, held_side(call), .call = call};
+	enum request request = job_call_request(call);
+
+	if (request != REQUEST_STOP)
+		reach(search, step, SIDE_START, previous);
+	if (request == REQUEST_STOP || request == REQUEST_RESTART)
+		reach(search, step, SIDE_STOP, previous);
+}
+
+/* Nearly every unit comes after basic.target and few are stopping, so this looks from the side with fewer. */
+static void reach_later_stops(struct wait_search *search, struct wait_step step, size_t position)
+{
+	if (search->at_shutdown || step.from->related[RELATION_BEFORE].count <= search->stopping.count) {
+		vec_foreach(dependency, &step.from->related[RELATION_BEFORE]) {
+			step.to = dependency->unit;
+			step.ordering = dependency;
+			reach(search, step, SIDE_STOP, position);
+		}
+		return;
+	}
+	vec_foreach(unit, &search->stopping) {
+		step.to = *unit;
+		vec_foreach(dependency, &step.to->related[RELATION_AFTER]) {
+			step.ordering = dependency;
+			if (dependency->unit == step.from)
+				reach(search, step, SIDE_STOP, position);
+		}
+	}
+}
+
+/* Of two ordered units with jobs, the later one's goes first if it is a stop, and last if it is not. */
+static void follow_job(struct wait_search *search, size_t position)
+{
+	struct wait_step arrival = search->queue.items[position].step;
+	struct wait_step step = {arrival.to, .from_side = arrival.to_side};
+	bool reloading = arrival.call && job_call_request(arrival.call) == REQUEST_RELOAD;
+	enum held_job running = step.from_side == SIDE_STOP ? HOLDS_STOP
+	                        : reloading                 ? HOLDS_RELOAD
+	                                                    : HOLDS_START;
+
+	if (step.from_side == SIDE_START) {
+		vec_foreach(dependency, &step.from->related[RELATION_AFTER]) {
+			step.to = dependency->unit;
+			step.ordering = dependency;
+			reach(search, step, SIDE_START, position);
+			reach(search, step, SIDE_STOP, position);
+		}
+	}
+	reach_later_stops(search, step, position);
+	vec_foreach(call, &step.from->calls) {
+		if (call->exec->holds == running && call->target != call->caller &&
+		    makes_waiting_job(search, call)) {
+			add_transaction(search, call);
+			follow_call(search, call, position);
+		}
+	}
+}
+
+static wait_step_vec path_to(struct wait_search *search, size_t last)
+{
+	wait_step_vec path = {.items = search->path};
+
+	for (size_t at = last; at != SIZE_MAX; at = search->queue.items[at].previous)
+		path.count++;
+	for (size_t at = last, i = path.count; at != SIZE_MAX; at = search->queue.items[at].previous)
+		path.items[--i] = search->queue.items[at].step;
+	return path;
+}
+
+wait_step_vec wait_search_cycle(struct wait_search *search, const struct job_call *call)
+{
+	wait_step_vec path = {};
+
+	if (!makes_waiting_job(search, call))
+		return path;
+	if (call->target == call->caller) {
+		vec_push(search->arena, &path,
+		         (struct wait_step){call->caller, call->caller, held_side(call), held_side(call),
+		                            .call = call});
+		return path;
+	}
+	search->number++;
+	search->call = call;
+	search->queue.count = search->stopping.count = 0;
+	add_transaction(search, call);
+	/* A transaction that stops the caller kills the call. */
+	if (held_side(call) == SIDE_START && marks_of(search, call->caller)->job[SIDE_STOP])
+		return path;
+	add_circumstances(search, call);
+	follow_call(search, call, SIZE_MAX);
+	for (size_t i = 0; i < search->queue.count; i++) {
+		if (search->queue.items[i].step.to == call->caller)
+			return path_to(search, i);
+		follow_job(search, i);
+	}
+	return path;
+}

@@ -1,0 +1,180 @@
+/* The programs that ask systemd for a job. */
+#include "audit/shell/shell.h"
+#include "base/text.h"
+#include "systemd/unit_name.h"
+
+enum {
+	MOST_CALLS_OF_A_UNIT = 10000
+};
+
+static const struct verb {
+	const char *names;
+	enum request request;
+	bool only_if_active;
+	bool needs_now;
+} verbs[] = {
+	{"start isolate", .request = REQUEST_START},
+	{"stop condstop", .request = REQUEST_STOP},
+	{"restart", .request = REQUEST_RESTART},
+	{"reload", .request = REQUEST_RELOAD},
+	{"reload-or-restart", .request = REQUEST_RELOAD_OR_RESTART},
+	{"try-restart condrestart", REQUEST_RESTART, .only_if_active = true},
+	{"try-reload-or-restart reload-or-try-restart force-reload condreload", REQUEST_RELOAD_OR_RESTART,
+         .only_if_active = true},
+	{"enable reenable", REQUEST_START, .needs_now = true},
+	{"disable mask", REQUEST_STOP, .needs_now = true},
+};
+
+static const struct verb *find_verb(const char *word)
+{
+	for (size_t i = 0; word && i < ARRAY_SIZE(verbs); i++)
+		if (name_is_listed(word, verbs[i].names))
+			return &verbs[i];
+	return NULL;
+}
+
+bool shell_word_is_job_verb(const char *word)
+{
+	return find_verb(word) && !find_verb(word)->needs_now;
+}
+
+bool text_asks_for_jobs(const char *text)
+{
+	if (strstr(text, "StartUnit") || strstr(text, "RestartUnit"))
+		return true;
+	return (strstr(text, "systemctl") || strstr(text, "invoke-rc.d")) &&
+	       (strstr(text, "start") || strstr(text, "reload") || strstr(text, "stop"));
+}
+
+static void add_call(struct shell *shell, struct job_call call, const char *argument)
+{
+	struct arena *arena = shell->library->tree->arena;
+
+	if (shell->unit->calls.count == MOST_CALLS_OF_A_UNIT || !shell_spend(shell, 8)) {
+		shell_spend(shell, SHELL_MOST_STEPS);
+		return;
+	}
+	call.caller = shell->unit;
+	call.exec = shell->exec;
+	call.place = shell->context.place;
+	call.timeout = shell->context.timeout;
+	call.waits &= shell_holds_job(shell);
+	call.tool = arena_strdup(arena, call.tool);
+	call.verb = arena_strdup(arena, call.verb);
+	call.argument = arena_strdup(arena, argument);
+	vec_push(arena, &shell->unit->calls, call);
+}
+
+static void add_calls(struct shell *shell, struct job_call call, struct command units)
+{
+	const struct verb *verb = find_verb(call.verb);
+
+	call.request = verb->request;
+	call.only_if_active = verb->only_if_active;
+	/* A unit that came out empty was meant to be there. */
+	if (!units.count)
+		add_call(shell, call, UNKNOWN_TEXT);
+	for (size_t i = 0; i < units.count; i++)
+		add_call(shell, call, *units.words[i] ? units.words[i] : UNKNOWN_TEXT);
+}
+
+static void run_systemctl(struct shell *shell, struct command command)
+{
+	static const char with_value[] = "-t -p -P -s -H -M -n -o --type --property --signal --host "
+					 "--machine --lines --output --state --job-mode "
+					 "--root --image --kill-who --kill-whom --preset-mode --what "
+					 "--timestamp --message --check-inhibitors";
+	struct job_call call = {.tool = path_name(command.words[0])};
+	struct command words = command_skip(command, 1);
+	command_option_vec options = command_take_options(shell->arena, &words, with_value, true);
+	const char *mode = command_option(&options, "--job-mode"),
+		   *machine = command_option(&options, "-M --machine");
+	size_t position = 0;
+
+	if (command_option(&options,
+	                   "--user --global -H --host --root --image --dry-run -h --help --version") ||
+	    (machine && !text_is(machine, ".host")))
+		return;
+	call.waits = !command_option(&options, "--no-block");
+	call.unordered =
+		text_is(mode, "ignore-dependencies") || command_option(&options, "--ignore-dependencies");
+	call.alone = call.unordered || text_is(mode, "ignore-requirements");
+	/* An unknown word before the verb is taken for options. */
+	while (position < words.count && !text_is_known(words.words[position]))
+		position++;
+	call.verb = command_word(words, position);
+	if (find_verb(call.verb) && (!find_verb(call.verb)->needs_now || command_option(&options, "--now")))
+		add_calls(shell, call, command_skip(words, position + 1));
+	else if (position && call.waits && !find_verb(call.verb) &&
+	         !text_in(call.verb, "status", "show", "daemon-reload", "reset-failed", "kill") &&
+	         !text_after(call.verb, "is-") && !text_after(call.verb, "list-"))
+		shell_gap(shell, NULL, "what systemctl is asked to do cannot be worked out");
+}
+
+/* service NAME VERB, invoke-rc.d NAME VERB and /etc/init.d/NAME VERB all end in systemctl. */
+static void run_service(struct shell *shell, const char *tool, const char *name, const char *verb)
+{
+	struct job_call call = {.tool = tool, .verb = verb, .waits = true, .unordered_at_boot = true};
+
+	if (shell_word_is_job_verb(verb))
+		add_calls(shell, call, (struct command){&name, .count = 1});
+	else if (verb && !text_is_known(verb))
+		shell_gap(shell, NULL,
+		          arena_printf(shell->arena, "what %s is asked to do cannot be worked out", tool));
+}
+
+static void run_systemd_run(struct shell *shell, struct command command)
+{
+	static const char with_value[] =
+		"-u -p -E -H -M --unit --property --setenv --host --machine --description --slice --uid "
+		"--gid --nice "
+		"--service-type --working-directory --on-active --on-boot --on-startup --on-calendar "
+		"--on-unit-active "
+		"--on-unit-inactive --timer-property --path-property --socket-property";
+	struct arena *arena = shell->library->tree->arena;
+	struct job_call call = {.tool = "systemd-run", .verb = "", .request = REQUEST_START};
+	struct command inner = command_skip(command, 1);
+	command_option_vec options = command_take_options(shell->arena, &inner, with_value, false);
+	bool oneshot = text_is(command_option(&options, "--service-type"), "oneshot");
+	bool scope = command_option(&options, "--scope");
+
+	if (command_option(&options, "--user -H --host -M --machine") || !inner.count)
+		return;
+	call.waits = !command_option(&options, "--no-block");
+	vec_push(arena, &call.transient, "Description=");
+	vec_foreach(option, &options) {
+		if (text_in(option->name, "-p", "--property")) {
+			vec_push(arena, &call.transient, arena_strdup(arena, option->value));
+			oneshot |= text_is(option->value, "Type=oneshot");
+		} else if (text_in(option->name, "-E", "--setenv")) {
+			shell_assign(shell, option->value, true);
+		}
+		call.waits &= !text_after(option->name, "--on-");
+	}
+	if (!scope)
+		add_call(shell, call, command_option(&options, "-u --unit") ?: "run-transient");
+	shell->context.detached |=
+		!scope && !(call.waits && (oneshot || command_option(&options, "--wait -P --pipe -t --pty")));
+	shell_run_program(shell, inner);
+}
+
+bool shell_run_job_request(struct shell *shell, struct command command)
+{
+	const char *name = path_name(command.words[0]);
+	struct command rest = command_skip(command, 1);
+
+	if (text_in(name, "systemctl", "deb-systemd-invoke")) {
+		run_systemctl(shell, command);
+	} else if (text_is(name, "systemd-run")) {
+		run_systemd_run(shell, command);
+	} else if (text_in(name, "service", "invoke-rc.d")) {
+		command_take_options(shell->arena, &rest, "", false);
+		run_service(shell, name, command_word(rest, 0), command_word(rest, 1));
+	} else if (text_after(command.words[0], "/etc/init.d/") == name && shell->context.in_script &&
+	           !text_is(unit_name_prefix(shell->arena, shell->unit->name), name)) {
+		run_service(shell, "init.d", name, command_word(rest, 0));
+	} else {
+		return false;
+	}
+	return true;
+}

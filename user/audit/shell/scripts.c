@@ -1,0 +1,360 @@
+/* Finding, reading and entering script files. */
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "audit/shell/shell.h"
+#include "base/text.h"
+#include "systemd/unit_file.h"
+#include "systemd/unit_name.h"
+
+enum content {
+	CONTENT_BINARY,
+	CONTENT_SHELL,
+	CONTENT_OTHER_LANGUAGE,
+	CONTENT_UNREADABLE
+};
+
+struct script {
+	enum content kind;
+	const char *shown_path;
+	const char *problem;
+	bool asks_for_jobs;
+	bool packaged;
+	int running;
+	struct shell_script syntax;
+};
+
+static const char usual_path[] = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+static bool is_compiled(const char *outside_path)
+{
+	cleanup(closep) int fd = open(outside_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+	char magic[4];
+
+	return fd >= 0 && read(fd, magic, sizeof(magic)) == sizeof(magic) &&
+	       !memcmp(magic, "\177ELF", sizeof(magic));
+}
+
+static bool names_shell(struct arena *arena, const char *text)
+{
+	string_vec words;
+
+	if (!text_after(text, "#!"))
+		return true;
+	words = unit_file_split(arena, arena_strndup(arena, text + 2, strcspn(text + 2, "\n")));
+	vec_foreach(word, &words)
+		if (program_is_shell(path_name(*word)))
+			return true;
+	return false;
+}
+
+/* Drops a byte-order mark and makes every line end a LF. */
+static char *clean_text(char *text)
+{
+	char *end = text;
+
+	for (const char *at = text_after(text, "\xef\xbb\xbf") ?: text; *at; at++)
+		if (*at != '\r' || at[1] != '\n')
+			*end++ = (char)(*at == '\r' ? '\n' : *at);
+	*end = 0;
+	return text;
+}
+
+static bool in_packaged_folder(const char *path)
+{
+	const char *rest = text_after(path, "/usr") ?: path;
+
+	return text_after(rest, "/bin/") || text_after(rest, "/sbin/") || text_after(rest, "/lib") ||
+	       text_after(path, "/usr/share/") || text_after(path, "/etc/init.d/") ||
+	       text_after(path, "/etc/console-setup/");
+}
+
+static struct script load_script(struct tree *tree, const char *path, int mode)
+{
+	struct script script = {CONTENT_UNREADABLE, .shown_path = tree_outside_path(tree, tree->arena, path)};
+	size_t size;
+	char *text;
+	int r;
+
+	script.packaged = !tree->partial && in_packaged_folder(path);
+	if (S_ISREG(mode) && !text_after(path, "/proc/") && is_compiled(script.shown_path))
+		return (struct script){.kind = CONTENT_BINARY};
+	r = tree_read(tree, tree->arena, path, SCRIPT_LIMIT, &text, &size);
+	if (r < 0) {
+		script.problem = read_problem(r);
+	} else if (strlen(text) < size) {
+		script.problem = "it is UTF-16, or not text";
+	} else {
+		script.asks_for_jobs = text_asks_for_jobs(clean_text(text));
+		script.kind = names_shell(tree->arena, text) ? CONTENT_SHELL : CONTENT_OTHER_LANGUAGE;
+		script.syntax = shell_parse(tree->arena, script.kind == CONTENT_SHELL ? text : "", 1);
+	}
+	return script;
+}
+
+const char *shell_absolute_path(struct shell *shell, const char *path)
+{
+	if (path[0] == '/' || path[0] == UNKNOWN_TEXT[0])
+		return path;
+	return arena_printf(shell->arena, "%s/%s", shell_value(shell, "PWD"), path);
+}
+
+static void add_matches(struct shell *shell, const char *pattern, string_vec *matches)
+{
+	struct tree *tree = shell->library->tree;
+	const char *folder = path_folder(shell->arena, pattern), *resolved;
+	string_vec names = {};
+
+	/* Elsewhere, what matches is data that comes and goes. */
+	if (strpbrk(folder, UNKNOWN_TEXT "*?[") || text_after(folder, "/proc") ||
+	    text_after(folder, "/sys") || text_after(folder, "/run") || text_after(folder, "/var") ||
+	    text_after(folder, "/dev") || text_after(folder, "/tmp") ||
+	    (tree_resolve(tree, shell->arena, folder, &resolved) < 0 && tree->partial)) {
+		vec_push(shell->arena, matches, UNKNOWN_TEXT);
+		return;
+	}
+	tree_list(tree, shell->arena, resolved, &names);
+	vec_foreach(name, &names)
+		if (shell_spend(shell, 4) && shell_match(path_name(pattern), *name) == STATUS_TRUE)
+			vec_push(shell->arena, matches, arena_printf(shell->arena, "%s/%s", folder, *name));
+}
+
+string_vec shell_glob(struct shell *shell, string_vec words)
+{
+	string_vec matches = {};
+
+	vec_foreach(word, &words) {
+		if (strchr(*word, '/') && strpbrk(*word, "*?["))
+			add_matches(shell, shell_absolute_path(shell, *word), &matches);
+		else
+			vec_push(shell->arena, &matches, *word);
+	}
+	return matches;
+}
+
+static int search_path(struct shell *shell, const char *name, const char **ret_asked, const char **ret)
+{
+	const char *own = shell_value(shell, "PATH");
+	char *folders = arena_printf(shell->arena, "%s:%s", own, usual_path);
+
+	for (const char *folder; (folder = strsep(&folders, ":")) && shell_spend(shell, 2);) {
+		int mode;
+
+		if (folder[0] != '/')
+			continue;
+		*ret_asked = arena_printf(shell->arena, "%s/%s", folder, name);
+		mode = tree_find(shell->library->tree, shell->arena, *ret_asked, ret);
+		if (mode > 0 && S_ISREG(mode))
+			return mode;
+	}
+	*ret_asked = name;
+	return -ENOENT;
+}
+
+static bool in_system_folder(const char *path)
+{
+	const char *rest = text_after(path, "/usr") ?: path;
+
+	return !strchr(path, '/') || text_after(rest, "/bin/") || text_after(rest, "/sbin/") ||
+	       text_after(rest, "/lib/systemd/");
+}
+
+/* What a whole system lacks was left out on purpose if it is tested for. A
+ * partial tree lacks the system's programs too, which are not what is being deployed. */
+static bool absence_matters(struct shell *shell, const char *written, const char *path, enum script_use use)
+{
+	bool is_script = use != SCRIPT_EXECUTED || text_ends(path, ".sh") || text_ends(path, ".bash");
+	bool is_daemon =
+		shell->unit->notifies && !shell->context.in_script && text_is(shell->exec->key, "ExecStart");
+	bool is_optional = table_get_string(&shell->tested_paths, written);
+
+	if (!is_script && (is_daemon || in_system_folder(path)))
+		return false;
+	if (shell->library->tree->partial)
+		return !is_optional || use != SCRIPT_SOURCED;
+	return !is_optional && !shell->context.packaged && !shell->unit->conditional;
+}
+
+static enum status run_parsed(struct shell *shell, const struct shell_script *script)
+{
+	enum status status;
+
+	shell->context.in_script = true;
+	status = shell_run(shell, script->body);
+	if (script->problem) {
+		if (!shell->context.line_is_fixed)
+			shell->context.place.line = script->problem_line;
+		shell_gap(shell, NULL,
+		          arena_printf(shell->arena, "the shell code cannot be parsed: %s", script->problem));
+	}
+	return status;
+}
+
+static struct shell_script parse_argument(struct shell *shell, const char *text)
+{
+	struct shell_script script = shell_parse(shell->arena, text, shell->context.place.line);
+
+	if (script.problem && !text_is_known(text))
+		script.problem = shell->context.packaged ? NULL : "a part of it is only known when it runs";
+	return script;
+}
+
+enum status shell_run_text(struct shell *shell, const char *text)
+{
+	struct shell_script script;
+
+	if (!shell_spend(shell, strlen(text)))
+		return STATUS_UNKNOWN;
+	script = parse_argument(shell, text);
+	return run_parsed(shell, &script);
+}
+
+static void run_process(struct shell *shell, const struct shell_script *script, struct command command)
+{
+	struct shell outer = *shell;
+
+	shell->process = (struct shell_process){};
+	shell->locals = NULL;
+	shell->variables.process++;
+	shell->variables.export_all = false;
+	variable_set(&shell->variables, "0", command.words[0]);
+	variable_set(&shell->variables, "BASH_SOURCE", command.words[0]);
+	shell_set_arguments(shell, command_skip(command, 1));
+	run_parsed(shell, script);
+	for (size_t i = 0, count = shell->process.exit_traps.count; i < count; i++) {
+		shell->flow = FLOW_NEXT;
+		shell->context.place = shell->process.exit_traps.items[i].place;
+		shell->context.line_is_fixed = true;
+		shell_run_text(shell, shell->process.exit_traps.items[i].text);
+	}
+	variables_undo(&shell->variables, outer.variables.trail.count);
+	shell->variables.process--;
+	shell->variables.export_all = outer.variables.export_all;
+	shell->process = outer.process;
+	shell->locals = outer.locals;
+	shell->flow = FLOW_NEXT;
+	shell->possible_flows = outer.possible_flows;
+}
+
+void shell_run_text_as_process(struct shell *shell, const char *text, struct command command)
+{
+	struct shell_script script;
+
+	if (!shell_spend(shell, strlen(text)))
+		return;
+	script = parse_argument(shell, text);
+	run_process(shell, &script, command);
+}
+
+static void source(struct shell *shell, const struct shell_script *script, struct command command)
+{
+	const char *outer_source = shell_value(shell, "BASH_SOURCE");
+	unsigned possible_flows = shell->possible_flows;
+
+	variable_set(&shell->variables, "BASH_SOURCE", command.words[0]);
+	shell->possible_flows = 0;
+	run_parsed(shell, script);
+	if (shell->flow != FLOW_EXIT || shell->possible_flows & 1U << FLOW_RETURN)
+		shell->flow = FLOW_NEXT;
+	shell->possible_flows = possible_flows;
+	variable_set(&shell->variables, "BASH_SOURCE", outer_source);
+}
+
+/* A program that we cannot see into is given a call as its arguments. */
+static void check_unknown_wrapper(struct shell *shell, struct command command)
+{
+	const char *name = path_name(command.words[0]);
+	bool has_tool = false;
+
+	if (name_is_listed(name, "printf logger wall grep ssh docker podman lxc kubectl machinectl chroot"))
+		return;
+	for (size_t i = 1; i < command.count; i++) {
+		if (has_tool && shell_word_is_job_verb(command.words[i])) {
+			if (!strstr(command_join(shell->arena, command, " "), "--no-block"))
+				shell_gap(shell, NULL,
+				          arena_printf(shell->arena,
+				                       "whether %s waits for systemctl is not known", name));
+			return;
+		}
+		has_tool |= text_is(path_name(command.words[i]), "systemctl");
+	}
+}
+
+static void enter(struct shell *shell, struct script *script, struct command command, enum script_use use)
+{
+	struct shell_context outer = shell->context;
+
+	if (script->kind != CONTENT_SHELL)
+		check_unknown_wrapper(shell, command);
+	shell->context.packaged = script->packaged;
+	if (script->kind == CONTENT_UNREADABLE) {
+		shell_gap(shell, script->shown_path,
+		          arena_printf(shell->arena, "cannot be read: %s", script->problem));
+	} else if (script->kind == CONTENT_OTHER_LANGUAGE || use == SCRIPT_FOREIGN) {
+		if (script->asks_for_jobs)
+			shell_gap(shell, script->shown_path,
+			          "it is not a shell script, and seems to start or stop units");
+	} else if (script->kind == CONTENT_SHELL && script->running < 2) {
+		shell->context.place = (struct place){script->shown_path, 1};
+		shell->context.line_is_fixed = false;
+		shell->may_ask_for_jobs |= script->asks_for_jobs || !script->packaged;
+		script->running++;
+		(use == SCRIPT_SOURCED ? source : run_process)(shell, &script->syntax, command);
+		script->running--;
+	}
+	shell->context = outer;
+}
+
+/* The distribution's scripts keep all sorts of tools in variables, so there it counts only beside a verb. */
+static void run_unknown(struct shell *shell, struct command command)
+{
+	bool suspect = !shell->context.packaged;
+
+	for (size_t i = 1; i + 1 < command.count; i++)
+		suspect |= shell_word_is_job_verb(command.words[i]);
+	if (suspect)
+		shell_gap(shell, NULL, "which program or script is run cannot be worked out");
+}
+
+void shell_run_file(struct shell *shell, struct command command, enum script_use use)
+{
+	struct script_library *library = shell->library;
+	const char *written = command.words[0], *asked = shell_absolute_path(shell, written), *path;
+	bool bare = !strchr(written, '/');
+	struct script *script;
+	int mode = -ENOENT;
+
+	if (!*written)
+		return;
+	/* Under systemd these only define how an init script logs and starts its daemon. */
+	if (text_in(written, "/lib/lsb/init-functions", "/etc/rc.d/init.d/functions",
+	            "/etc/init.d/functions"))
+		return;
+	if (!text_is_known(bare && use == SCRIPT_EXECUTED ? written : asked)) {
+		run_unknown(shell, command);
+		return;
+	}
+	if (!bare || use != SCRIPT_EXECUTED)
+		mode = tree_find(library->tree, shell->arena, asked, &path);
+	if (bare && mode == -ENOENT)
+		mode = search_path(shell, written, &asked, &path);
+	if (mode < 0) {
+		check_unknown_wrapper(shell, command);
+		if (mode != -ENOENT || absence_matters(shell, written, asked, use))
+			shell_gap(shell,
+			          asked[0] == '/' ? tree_outside_path(library->tree, shell->arena, asked)
+			                          : asked,
+			          arena_printf(shell->arena, "cannot be read: %s", read_problem(mode)));
+		return;
+	}
+	script = table_get_string(&library->scripts, path);
+	if (!script) {
+		script = arena_new(library->tree->arena, struct script);
+		*script = load_script(library->tree, path, mode);
+		table_set_string(library->tree->arena, &library->scripts, path, script);
+	}
+	command.words = arena_copy(shell->arena, command.words, command.count * sizeof(*command.words));
+	command.words[0] = asked;
+	if (!text_is(path, "/dev/null"))
+		enter(shell, script, command, use);
+}

@@ -1,0 +1,322 @@
+#include <ctype.h>
+
+#include "audit/shell/shell.h"
+#include "base/text.h"
+#include "systemd/unit_name.h"
+
+enum {
+	MOST_EXPANSIONS = 64,
+	LONGEST_TRIMMED_VALUE = 512,
+};
+
+struct expansion {
+	struct shell *shell;
+	bool splits;
+	string_vec fields;
+	VEC(char) current;
+	bool started; /* "" is a field, but an empty $x is not */
+};
+
+static void expand_word(struct expansion *expansion, const struct shell_word *word, bool is_operand);
+
+static void end_field(struct expansion *expansion)
+{
+	struct arena *arena = expansion->shell->arena;
+
+	if (expansion->started)
+		vec_push(arena, &expansion->fields,
+		         arena_strndup(arena, expansion->current.items ?: "", expansion->current.count));
+	expansion->current.count = 0;
+	expansion->started = false;
+}
+
+static void append(struct expansion *expansion, const char *text, bool quoted, bool splittable)
+{
+	if (!shell_spend(expansion->shell, strlen(text) / 16))
+		return;
+	for (expansion->started |= quoted; *text; text++) {
+		bool breaks = *text == ITEM_BREAK[0] ? splittable
+		                                     : splittable && !quoted && isspace((uint8_t)*text);
+
+		if (expansion->splits && breaks) {
+			end_field(expansion);
+			expansion->started = quoted;
+		} else {
+			vec_push(expansion->shell->arena, &expansion->current, *text);
+			expansion->started = true;
+		}
+	}
+}
+
+static const char *expand_once(struct shell *shell, const struct shell_word *word)
+{
+	struct expansion expansion = {shell, .started = true};
+
+	expand_word(&expansion, word, false);
+	end_field(&expansion);
+	return expansion.fields.items[0];
+}
+
+/* NULL if it is not set. */
+static const char *chosen_value(struct shell *shell, const char *name)
+{
+	const struct variable *variable = variable_find(&shell->variables, name);
+	string_vec values = variable_values(&shell->variables, variable);
+
+	if (values.count < 2)
+		return values.count ? values.items[0] : NULL;
+	shell_spend(shell, shell->choices->count / 16);
+	vec_foreach(choice, shell->choices)
+		if (choice->variable == variable)
+			return values.items[choice->index % values.count];
+	vec_push(shell->arena, shell->choices, (struct choice){variable, values.count, 0});
+	return values.items[0];
+}
+
+static bool next_choice(choice_vec *choices)
+{
+	for (; choices->count; choices->count--) {
+		struct choice *last = &choices->items[choices->count - 1];
+
+		if (++last->index < last->count)
+			return true;
+	}
+	return false;
+}
+
+string_vec shell_split_items(struct shell *shell, const char *items)
+{
+	string_vec list = {};
+	char *rest =
+		*items && shell_spend(shell, strlen(items) / 4) ? arena_strdup(shell->arena, items) : NULL;
+
+	while (rest)
+		vec_push(shell->arena, &list, strsep(&rest, ITEM_BREAK));
+	return list;
+}
+
+void shell_set_arguments(struct shell *shell, struct command arguments)
+{
+	variable_set(&shell->variables, "@", command_join(shell->arena, arguments, ITEM_BREAK));
+}
+
+const char *shell_value(struct shell *shell, const char *name)
+{
+	string_vec values = variable_values(&shell->variables, variable_find(&shell->variables, name));
+
+	return values.count == 1 ? values.items[0] : UNKNOWN_TEXT;
+}
+
+/* An unknown item may stand for any number of them, so the place of those after it is unknown too. */
+static const char *item_at(struct shell *shell, const char *items, size_t index)
+{
+	string_vec list = shell_split_items(shell, items);
+
+	if (index < list.count)
+		return list.items[index];
+	return text_is_known(items) ? "" : UNKNOWN_TEXT;
+}
+
+static bool is_number(const char *text)
+{
+	return *text && !text[strspn(text, "0123456789")];
+}
+
+static const char *parameter_value(struct shell *shell, const struct word_part *part)
+{
+	const char *name = part->text, *value;
+
+	if (text_is(name, "#") || (is_number(name) && !text_is(name, "0"))) {
+		value = chosen_value(shell, "@") ?: "";
+		if (is_number(name))
+			return item_at(shell, value, strtoul(name, NULL, 10) - 1);
+		return text_is_known(value)
+		               ? arena_printf(shell->arena, "%zu", shell_split_items(shell, value).count)
+		               : UNKNOWN_TEXT;
+	}
+	value = chosen_value(shell, text_is(name, "*") ? "@" : name);
+	if (!value || !part->subscript || text_in(part->subscript, "@", "*"))
+		return value;
+	return is_number(part->subscript) ? item_at(shell, value, strtoul(part->subscript, NULL, 10))
+	                                  : UNKNOWN_TEXT;
+}
+
+/* ${x#pattern} and its three kin. */
+static const char *trim(struct shell *shell, const char *value, const char *operation, const char *pattern)
+{
+	size_t length = strlen(value);
+	bool suffix = operation[0] == '%', longest = operation[1];
+
+	if (!text_is_known(value) || !text_is_known(pattern) || length > LONGEST_TRIMMED_VALUE ||
+	    !shell_spend(shell, length * length / 256))
+		return UNKNOWN_TEXT;
+	for (size_t i = 0; i <= length; i++) {
+		size_t cut = suffix == longest ? i : length - i;
+		const char *head = arena_strndup(shell->arena, value, cut);
+
+		if (shell_match(pattern, suffix ? value + cut : head) == STATUS_TRUE)
+			return suffix ? head : value + cut;
+	}
+	return value;
+}
+
+static void expand_parameter(struct expansion *expansion, const struct word_part *part)
+{
+	struct shell *shell = expansion->shell;
+	const char *value = parameter_value(shell, part), *operation = part->operation ?: "";
+	char action = operation[operation[0] == ':'];
+	bool missing = !value || (!*value && (operation[0] == ':' || is_number(part->text)));
+	bool all_items = text_is(part->text, "@") || text_is(part->subscript, "@");
+
+	if (action == '=' && missing) {
+		value = expand_once(shell, part->operand);
+		variable_set(&shell->variables, part->text, value);
+	} else if ((action == '-' && missing) || (action == '+' && !missing)) {
+		expansion->started |= part->quoted;
+		expand_word(expansion, part->operand, true);
+		return;
+	} else if (action == '+') {
+		value = "";
+	} else if (!value || text_is(operation, "other")) {
+		value = UNKNOWN_TEXT;
+	} else if (action == '#' || action == '%') {
+		value = trim(shell, value, operation, expand_once(shell, part->operand));
+	}
+	if (part->quoted && !all_items) {
+		char *joined = arena_strdup(shell->arena, value);
+
+		for (char *at = joined; (at = strchr(at, ITEM_BREAK[0]));)
+			*at = ' ';
+		value = joined;
+	}
+	if (*value || !all_items)
+		append(expansion, value, part->quoted, true);
+}
+
+static const char *substitute(struct shell *shell, const struct shell_node *command)
+{
+	struct shell_context outer = shell->context;
+	string_vec output = {};
+	char *text;
+
+	shell->context.output = &output;
+	shell->context.piped = true;
+	shell_run_subshell(shell, command);
+	shell->context = outer;
+	text = arena_strdup(shell->arena, text_join(shell->arena, &output, ""));
+	for (size_t length = strlen(text); length && text[length - 1] == '\n';)
+		text[--length] = 0;
+	return text;
+}
+
+/* Arithmetic is not worked out, and may change any variable that it names. */
+static void forget_names(struct shell *shell, const char *expression)
+{
+	shell_spend(shell, strlen(expression) / 4);
+	while (*expression) {
+		size_t length = shell_name_length(expression);
+
+		if (length)
+			variable_set(&shell->variables, arena_strndup(shell->arena, expression, length),
+			             UNKNOWN_TEXT);
+		expression += length ?: 1;
+	}
+}
+
+static void expand_word(struct expansion *expansion, const struct shell_word *word, bool is_operand)
+{
+	vec_foreach(part, &word->parts) {
+		if (!shell_spend(expansion->shell, 1))
+			return;
+		switch (part->type) {
+		case PART_TEXT:
+			append(expansion, part->text, part->quoted, is_operand);
+			break;
+		case PART_PARAMETER:
+			expand_parameter(expansion, part);
+			break;
+		case PART_COMMAND:
+			append(expansion, substitute(expansion->shell, part->command), part->quoted, true);
+			break;
+		case PART_ARITHMETIC:
+			forget_names(expansion->shell, part->text);
+			append(expansion, UNKNOWN_TEXT, true, false);
+			break;
+		}
+	}
+}
+
+/* bash's app-{a,b}, one level deep. */
+static void expand_braces(struct expansion *expansion, const char *text)
+{
+	struct arena *arena = expansion->shell->arena;
+	const char *open = strchr(text, '{'), *close = open ? strchr(open, '}') : NULL;
+	char *rest = close ? arena_strndup(arena, open + 1, close - open - 1) : NULL;
+
+	if (!rest || !strchr(rest, ',')) {
+		vec_push(arena, &expansion->fields, rest && strstr(rest, "..") ? UNKNOWN_TEXT : text);
+		return;
+	}
+	while (rest && shell_spend(expansion->shell, 1 + strlen(text) / 16))
+		vec_push(arena, &expansion->fields,
+		         arena_printf(arena, "%.*s%s%s", (int)(open - text), text, strsep(&rest, ","),
+		                      close + 1));
+}
+
+static string_vec expand_fields_once(struct shell *shell, struct shell_word *const *words, size_t count)
+{
+	struct expansion expansion = {.shell = shell};
+
+	for (size_t i = 0; i < count; i++) {
+		const struct word_part *first = words[i]->parts.items;
+
+		/* As for `local x=$y`. Elsewhere it would be split, but there it matters to nothing that we
+		 * follow. */
+		expansion.splits = !shell_word_assigns(words[i]);
+		if (words[i]->parts.count == 1 && first->type == PART_TEXT && !first->quoted &&
+		    shell_spend(shell, 1 + strlen(first->text) / 16))
+			expand_braces(&expansion, first->text);
+		else
+			expand_word(&expansion, words[i], false);
+		end_field(&expansion);
+	}
+	return expansion.fields;
+}
+
+fields_vec shell_expand_fields(struct shell *shell, struct shell_word *const *words, size_t count,
+                               bool first_only)
+{
+	choice_vec choices = {}, *outer = shell->choices;
+	fields_vec ways = {};
+
+	shell->choices = &choices;
+	do
+		vec_push(shell->arena, &ways, expand_fields_once(shell, words, count));
+	while (!first_only && next_choice(&choices) && ways.count < MOST_EXPANSIONS);
+	/* The ways that are left out may hold anything after the first word. */
+	if (!first_only && choices.count && ways.items[0].count) {
+		string_vec rest = {};
+
+		vec_push(shell->arena, &rest, ways.items[0].items[0]);
+		vec_push(shell->arena, &rest, UNKNOWN_TEXT);
+		vec_push(shell->arena, &ways, rest);
+	}
+	shell->choices = outer;
+	return ways;
+}
+
+string_vec shell_expand_text(struct shell *shell, const struct shell_word *word)
+{
+	choice_vec choices = {}, *outer = shell->choices;
+	string_vec values = {};
+	int ways = 0;
+
+	shell->choices = &choices;
+	do
+		values_add(shell->arena, &values, expand_once(shell, word));
+	while (next_choice(&choices) && ++ways < MOST_EXPANSIONS);
+	if (choices.count)
+		values_add(shell->arena, &values, UNKNOWN_TEXT);
+	shell->choices = outer;
+	return values;
+}

@@ -1,0 +1,39 @@
+/* Shared by the two halves of the parser: words, and the grammar around them. */
+#pragma once
+
+#include "audit/shell/shell_syntax.h"
+
+struct here_document {
+	const char *delimiter;
+	bool literal;
+	bool strip_tabs;
+	struct shell_word *body;
+};
+
+struct parser {
+	struct arena *arena;
+	const char *at;
+	const char *counted; /* `line` is the line of this place */
+	int line;
+	int depth;
+	VEC(struct here_document) pending; /* their bodies follow the next line end */
+	const char *problem;
+	int problem_line;
+};
+
+int parser_line(struct parser *parser);
+/* Also moves to the end of the text, so that every loop ends. */
+void parser_fail(struct parser *parser, const char *problem);
+/* Fails if that nests too deeply. The caller takes the depth back down in either case. */
+bool parser_descend(struct parser *parser);
+bool parser_accept(struct parser *parser, const char *text);
+void parser_skip_blanks(struct parser *parser);
+void parser_skip_lines(struct parser *parser);
+/* Steps over "(...)" and returns it. */
+const char *parser_skip_parentheses(struct parser *parser);
+
+/* NULL at an operator or the end. */
+struct shell_word *parser_word(struct parser *parser);
+struct shell_node *parser_list(struct parser *parser);
+/* The commands of a whole text of their own. */
+struct shell_node *parser_all(struct parser *parser);

@@ -1,0 +1,259 @@
+#include "audit/units/unit_settings.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "base/text.h"
+#include "systemd/unit_file.h"
+#include "systemd/unit_name.h"
+#include "systemd/unit_time.h"
+
+static bool setting_is(const struct setting *setting, const char *section, const char *key)
+{
+	return text_is(setting->key, key) && text_is(setting->section, section);
+}
+
+const char *settings_value(const setting_vec *settings, const char *section, const char *key)
+{
+	const char *value = NULL;
+
+	vec_foreach(setting, settings)
+		if (setting_is(setting, section, key))
+			value = setting->value;
+	return value;
+}
+
+bool settings_flag(const setting_vec *settings, const char *section, const char *key, bool fallback)
+{
+	static const char *const words[] = {"0",     "1",    "no", "yes", "n",   "y",
+	                                    "false", "true", "f",  "t",   "off", "on"};
+
+	vec_foreach(setting, settings)
+		for (size_t i = 0; i < ARRAY_SIZE(words) && setting_is(setting, section, key); i++)
+			if (strcasecmp(setting->value, words[i]) == 0)
+				fallback = i % 2;
+	return fallback;
+}
+
+const char *unit_own_section(struct arena *arena, const char *name)
+{
+	char *section = arena_strdup(arena, unit_name_type(name));
+
+	section[0] = (char)toupper(section[0]);
+	return section;
+}
+
+/* The last valid value under either of two names. */
+static nsec_t span(const setting_vec *settings, const char *section, const char *key, const char *other_key,
+                   nsec_t fallback)
+{
+	vec_foreach(setting, settings)
+		if (setting_is(setting, section, key) ||
+		    (other_key && setting_is(setting, section, other_key)))
+			time_span_parse(setting->value, &fallback);
+	return fallback;
+}
+
+static nsec_t or_none(nsec_t timeout)
+{
+	return timeout == TIME_SPAN_INFINITY ? 0 : timeout;
+}
+
+/* The assignments to a list since the last empty one. */
+static setting_vec list(struct arena *arena, const setting_vec *settings, const char *section,
+                        const char *key)
+{
+	setting_vec kept = {};
+
+	vec_foreach(setting, settings) {
+		if (!setting_is(setting, section, key))
+			continue;
+		if (*setting->value)
+			vec_push(arena, &kept, *setting);
+		else
+			kept.count = 0;
+	}
+	return kept;
+}
+
+static const char *service_type(struct arena *arena, const setting_vec *settings)
+{
+	const char *type = settings_value(settings, "Service", "BusName")        ? "dbus"
+	                   : list(arena, settings, "Service", "ExecStart").count ? "simple"
+	                                                                         : "oneshot";
+
+	vec_foreach(setting, settings)
+		if (setting_is(setting, "Service", "Type") &&
+		    text_in(setting->value, "simple", "exec", "idle", "forking", "oneshot", "dbus", "notify",
+		            "notify-reload"))
+			type = setting->value;
+	return type;
+}
+
+static void add_commands(struct arena *arena, struct audit_unit *unit, const setting_vec *settings,
+                         const char *key, struct exec_line model)
+{
+	setting_vec lines = list(arena, settings, unit_own_section(arena, unit->name), key);
+
+	vec_foreach(line, &lines) {
+		model.key = key;
+		model.value = line->value;
+		model.place = line->place;
+		vec_push(arena, &unit->commands, model);
+	}
+}
+
+static void read_service_commands(struct arena *arena, struct audit_unit *unit, const setting_vec *settings,
+                                  const setting_vec *manager)
+{
+	const char *type = service_type(arena, settings);
+	bool oneshot = text_is(type, "oneshot");
+	nsec_t usual_start =
+		oneshot ? 0 : span(manager, "Manager", "DefaultTimeoutStartSec", NULL, 90 * SECOND);
+	nsec_t usual_stop = span(manager, "Manager", "DefaultTimeoutStopSec", NULL, 90 * SECOND);
+	struct exec_line start = {
+		.holds = HOLDS_START,
+		.timeout_key = "TimeoutStartSec",
+		.timeout = or_none(span(settings, "Service", "TimeoutStartSec", "TimeoutSec", usual_start))};
+	struct exec_line stop = {
+		.holds = HOLDS_STOP,
+		.timeout_key = "TimeoutStopSec",
+		.timeout = or_none(span(settings, "Service", "TimeoutStopSec", "TimeoutSec", usual_stop))};
+	struct exec_line main = start, reload = start;
+
+	unit->stays_active = !oneshot || settings_flag(settings, "Service", "RemainAfterExit", false);
+	unit->notifies = text_in(type, "notify", "notify-reload", "dbus");
+	unit->has_reload =
+		text_is(type, "notify-reload") || list(arena, settings, "Service", "ExecReload").count;
+	reload.holds = HOLDS_RELOAD;
+	if (text_in(type, "simple", "exec", "idle"))
+		main.holds = HOLDS_NOTHING;
+	/* A oneshot that does not remain goes straight on to stop, and only then is its start job done. */
+	if (!unit->stays_active)
+		stop.holds = HOLDS_START;
+	add_commands(arena, unit, settings, "ExecCondition", start);
+	add_commands(arena, unit, settings, "ExecStartPre", start);
+	add_commands(arena, unit, settings, "ExecStart", main);
+	add_commands(arena, unit, settings, "ExecStartPost", start);
+	if (unit->stays_active)
+		add_commands(arena, unit, settings, "ExecReload", reload);
+	add_commands(arena, unit, settings, "ExecStop", stop);
+	add_commands(arena, unit, settings, "ExecStopPost", stop);
+}
+
+static void read_socket_commands(struct arena *arena, struct audit_unit *unit, const setting_vec *settings,
+                                 const setting_vec *manager)
+{
+	nsec_t usual = span(manager, "Manager", "DefaultTimeoutStartSec", NULL, 90 * SECOND);
+	struct exec_line line = {.holds = HOLDS_START,
+	                         .timeout_key = "TimeoutSec",
+	                         .timeout = or_none(span(settings, "Socket", "TimeoutSec", NULL, usual))};
+
+	add_commands(arena, unit, settings, "ExecStartPre", line);
+	add_commands(arena, unit, settings, "ExecStartPost", line);
+	line.holds = HOLDS_STOP;
+	add_commands(arena, unit, settings, "ExecStopPre", line);
+	add_commands(arena, unit, settings, "ExecStopPost", line);
+}
+
+static void add_environment(struct arena *arena, struct audit_unit *unit, setting_vec lines)
+{
+	vec_foreach(line, &lines)
+		for (const char *word; (word = unit_file_next_word(arena, &line->value));)
+			vec_push(arena, &unit->environment, unit_specifiers_expand(arena, unit->name, word));
+}
+
+static void read_environment(struct arena *arena, struct audit_unit *unit, const setting_vec *settings,
+                             const setting_vec *manager)
+{
+	const char *section = unit_own_section(arena, unit->name);
+	const char *directory = settings_value(settings, section, "WorkingDirectory") ?: "/";
+	setting_vec files = list(arena, settings, section, "EnvironmentFile");
+
+	add_environment(arena, unit, list(arena, manager, "Manager", "DefaultEnvironment"));
+	add_environment(arena, unit, list(arena, settings, section, "Environment"));
+	vec_foreach(file, &files)
+		vec_push(arena, &unit->environment_files,
+		         unit_specifiers_expand(arena, unit->name, file->value));
+	unit->directory = unit_specifiers_expand(arena, unit->name, text_after(directory, "-") ?: directory);
+}
+
+static void read_count(const char *text, int *ret)
+{
+	if (text && *text && !text[strspn(text, "0123456789")] && strlen(text) < 10)
+		*ret = (int)strtol(text, NULL, 10);
+}
+
+static void read_start_limit(struct audit_unit *unit, const setting_vec *settings, const setting_vec *manager)
+{
+	unit->restart_delay = span(settings, "Service", "RestartSec", NULL,
+	                           span(manager, "Manager", "DefaultRestartSec", NULL, 100 * MSEC));
+	unit->limit_interval = span(manager, "Manager", "DefaultStartLimitIntervalSec",
+	                            "DefaultStartLimitInterval", 10 * SECOND);
+	unit->limit_burst = 5;
+	read_count(settings_value(manager, "Manager", "DefaultStartLimitBurst"), &unit->limit_burst);
+	unit->limit_place = (struct place){unit->file, 1};
+	vec_foreach(setting, settings) {
+		/* [Service] takes only the old spellings: StartLimitIntervalSec= is ignored there. */
+		bool either = text_in(setting->section, "Unit", "Service");
+
+		if (setting_is(setting, "Unit", "StartLimitIntervalSec") ||
+		    (either && text_is(setting->key, "StartLimitInterval")))
+			time_span_parse(setting->value, &unit->limit_interval);
+		else if (either && text_is(setting->key, "StartLimitBurst"))
+			read_count(setting->value, &unit->limit_burst);
+		else if (setting_is(setting, "Service", "Restart"))
+			unit->restarts_itself =
+				text_is(setting->value, "always") || text_after(setting->value, "on-");
+		else {
+			if (either && text_in(setting->key, "StartLimitAction", "FailureAction"))
+				unit->handles_failure |= !text_in(setting->value, "none", "");
+			continue;
+		}
+		unit->limit_place = setting->place;
+		/* Whoever writes it there may run a systemd that knows no other place. */
+		unit->old_limit_spelling |= setting_is(setting, "Service", "StartLimitInterval");
+	}
+}
+
+static void read_period(struct audit_unit *unit, const setting_vec *settings)
+{
+	vec_foreach(setting, settings) {
+		nsec_t period = 0;
+
+		if (!text_is(setting->section, "Timer") || !text_after(setting->key, "On"))
+			continue;
+		if (!*setting->value)
+			unit->period = 0;
+		else if (text_is(setting->key, "OnCalendar"))
+			period = calendar_period(setting->value);
+		else if (text_in(setting->key, "OnUnitActiveSec", "OnUnitInactiveSec"))
+			time_span_parse(setting->value, &period);
+		if (or_none(period) && (!unit->period || period < unit->period))
+			unit->period = period;
+	}
+}
+
+void unit_settings_apply(struct arena *arena, struct audit_unit *unit, const setting_vec *settings,
+                         const setting_vec *manager)
+{
+	const char *type = unit_name_type(unit->name);
+
+	unit->default_dependencies = settings_flag(settings, "Unit", "DefaultDependencies", true);
+	unit->stays_active = true;
+	unit->running_timeout = or_none(span(settings, "Unit", "JobRunningTimeoutSec", NULL, 0));
+	unit->job_timeout = or_none(span(settings, "Unit", "JobTimeoutSec", NULL, 0));
+	vec_foreach(setting, settings)
+		unit->conditional |= text_after(setting->key, "ConditionPath") ||
+		                     text_after(setting->key, "ConditionFile");
+	if (text_is(type, "service")) {
+		read_service_commands(arena, unit, settings, manager);
+		read_start_limit(unit, settings, manager);
+	} else if (text_is(type, "socket")) {
+		read_socket_commands(arena, unit, settings, manager);
+	} else if (text_is(type, "timer")) {
+		read_period(unit, settings);
+	}
+	if (unit->commands.count)
+		read_environment(arena, unit, settings, manager);
+}

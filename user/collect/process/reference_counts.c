@@ -1,0 +1,114 @@
+/* How many references the kernel counts to each pipe and locked file of a process, and how many of those the
+ * process explains. One that nobody explains is a holder that /proc does not show: a descriptor in flight on
+ * a socket, in an io_uring, in one thread's own table, or in another PID namespace. */
+#include <limits.h>
+
+#include "collect/process/process_reader.h"
+#include "probe/tasks/task_iterator.h"
+
+static void add_one(struct arena *arena, struct table *counts, uint64_t key)
+{
+	table_set_number(arena, counts, key, (char *)table_get_number(counts, key) + 1);
+}
+
+/* A poll takes a reference to each of its files. Other calls take one only if the table is shared, since only
+ * then can the descriptor be closed under them. An epoll set takes none. */
+static struct table count_blocked_calls(struct subject *subject)
+{
+	bool is_shared = process_live_threads(subject->process) > 1;
+	struct table by_fd = {};
+
+	vec_foreach(thread, &subject->process->threads) {
+		enum wait_kind kind = thread->wait.kind;
+
+		if (kind == WAIT_POLL || kind == WAIT_SELECT ||
+		    (is_shared && kind != WAIT_EPOLL && kind != WAIT_NONE))
+			vec_foreach(awaited, &thread->awaited)
+				add_one(&subject->arena, &by_fd, awaited->descriptor.fd);
+	}
+	return by_fd;
+}
+
+static int count_mappings(struct subject *subject, struct table *by_inode)
+{
+	bool holds_locks = false;
+	int r;
+
+	vec_foreach(held, &subject->process->descriptors.held)
+		holds_locks |= held->kind == DESCRIPTOR_FILE && !held->lock.per_process;
+	r = holds_locks ? subject_read_maps(subject) : 0;
+	vec_foreach(mapping, &subject->mappings)
+		add_one(&subject->arena, by_inode, mapping->inode);
+	return r;
+}
+
+/* Whoever reads /proc takes a reference for a moment, so the lower of two counts is the one to go by. */
+static int count_twice(struct subject *subject, struct reference_counter *counter, int fd,
+                       struct open_file_record *ret)
+{
+	const struct task_record *thread = process_live_thread(subject->process)->record;
+	struct open_file_record again = {};
+	int r = task_iterator_count_references(counter->iterator, thread, fd, ret)
+	                ?: task_iterator_count_references(counter->iterator, thread, fd, &again);
+
+	if (r < 0)
+		return r;
+	ret->references = MIN(ret->references, again.references);
+	/* Another process that shares the table holds all that is in it, and adds no reference. */
+	return MIN(ret->table_users, again.table_users) > process_live_threads(subject->process) ? -ESRCH : 0;
+}
+
+static int number_of(struct reference_counter *counter, uint64_t address)
+{
+	if (!table_get_number(&counter->descriptions, address))
+		table_set_number(&counter->arena, &counter->descriptions, address,
+		                 (void *)(counter->descriptions.count + 1));
+	return (int)(intptr_t)table_get_number(&counter->descriptions, address);
+}
+
+/* The same goes for a file with many descriptors, where some count is likely to be too high. */
+static void keep_lowest_counts(struct subject *subject)
+{
+	struct table lowest = {};
+
+	vec_foreach(held, &subject->process->descriptors.held) {
+		const struct descriptor *other = table_get_number(&lowest, held->description);
+
+		if (!other || held->references < other->references)
+			table_set_number(&subject->arena, &lowest, held->description, held);
+	}
+	vec_foreach(held, &subject->process->descriptors.held)
+		held->references =
+			((struct descriptor *)table_get_number(&lowest, held->description))->references;
+}
+
+int reference_counts_read(struct subject *subject, struct reference_counter *counter)
+{
+	struct table calls = count_blocked_calls(subject), mappings = {};
+	const struct descriptor *last = NULL;
+	struct open_file_record file = {};
+	int r = counter->iterator && process_live_thread(subject->process)
+	                ? count_mappings(subject, &mappings)
+	                : -ESRCH;
+
+	vec_foreach(held, &subject->process->descriptors.held) {
+		/* A file comes once for each of its locks. */
+		bool is_again = last && last->fd == held->fd;
+
+		if (r == 0 && !is_again)
+			r = count_twice(subject, counter, held->fd, &file);
+		if (r < 0)
+			break;
+		held->description = number_of(counter, file.address);
+		held->references = MIN(file.references, INT_MAX);
+		held->openings = MIN(held->writes ? file.writers : file.readers, INT_MAX);
+		held->uses = is_again ? last->uses : 1 + (int)(intptr_t)table_get_number(&calls, held->fd);
+		if (held->kind == DESCRIPTOR_FILE) {
+			held->uses += (int)(intptr_t)table_get_number(&mappings, held->inode);
+			table_set_number(&subject->arena, &mappings, held->inode, NULL);
+		}
+		last = held;
+	}
+	keep_lowest_counts(subject);
+	return r;
+}

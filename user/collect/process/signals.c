@@ -1,0 +1,38 @@
+/* The signals that a process takes, and those that its POSIX timers send. */
+#include "collect/process/process_reader.h"
+#include "target/live/proc_text.h"
+
+enum {
+	MOST_LISTED_TIMERS = 256
+};
+
+/* Without CONFIG_CHECKPOINT_RESTORE there is no such file. A timer that is not listed may send any signal. */
+static int read_timers(struct subject *subject, struct signals *signals)
+{
+	struct timer_signal timer;
+	char *text;
+	int r = target_read_file(subject->target, "timers", &subject->arena, &text, NULL);
+
+	if (r < 0)
+		return r == -ENOENT ? 0 : r;
+	for (const char *entry = text;
+	     signals->of_timers.count < MOST_LISTED_TIMERS && (entry = proc_parse_timer(entry, &timer));)
+		vec_push(&subject->process->arena, &signals->of_timers, timer);
+	return 0;
+}
+
+int signals_read(struct subject *subject, bool sees_timers)
+{
+	struct process *process = subject->process;
+	char *text;
+	int r = target_read_file(subject->target, "status", &subject->arena, &text, NULL);
+
+	if (r < 0)
+		return r;
+	process->signals = (struct signals){.caught = proc_number(text, "SigCgt:", 16),
+	                                    .ignored = proc_number(text, "SigIgn:", 16),
+	                                    .blocked = proc_number(text, "SigBlk:", 16)};
+	return !sees_timers || process->timers.count || process->has_unread_timers
+	               ? read_timers(subject, &process->signals)
+	               : 0;
+}

@@ -1,0 +1,171 @@
+/* A thread that runs signal handlers wakes too often for two looks to agree. So it is looked at many times:
+ * its wait is steady if it is never asleep in another, and neither its lock nor its process's I/O changes. */
+#include "base/clock.h"
+#include "collect/process/process_reader.h"
+#include "collect/waits/syscall_wait.h"
+#include "target/live/proc_text.h"
+
+/* Together longer than two of the slowest ticks. */
+#define SPACING MSEC
+enum {
+	FEWEST_ROUNDS = 50,
+	MOST_ROUNDS = 250,
+	FEWEST_SIGHTINGS = 25,
+	LONGEST_RUN = 25,
+	/* A busy lock changes hands within these, and they cost one read for all of its waiters. */
+	LOCK_ONLY_ROUNDS = 2
+};
+
+struct sampler {
+	struct process *process;
+	struct thread *thread;
+	bool has_bytes;
+	int sightings;
+	int run; /* rounds in a row in which it was on a CPU, or waiting for one */
+};
+
+struct round {
+	struct arena arena;
+	int number;
+	struct table locks; /* each that was read in it, with the result */
+};
+
+static bool same_words(const struct lock_words *a, const struct lock_words *b)
+{
+	return a->word == b->word && a->mutex_owner == b->mutex_owner && a->stream_owner == b->stream_owner &&
+	       a->rwlock_writer == b->rwlock_writer && a->joined == b->joined;
+}
+
+/* What analysis is given must be what stayed the same. */
+static int read_lock_again(struct subject *subject, const struct thread *thread)
+{
+	struct lock_words *known = process_add_lock(subject->process, thread->wait.address);
+	struct lock_words now = {FACT_KNOWN, .address = known->address};
+	int r = lock_words_read(subject, thread, &now);
+
+	if (r == 0 && known->fact == FACT_UNASKED)
+		*known = now;
+	return r ?: same_words(known, &now) ? 0 : -ESRCH;
+}
+
+static int check_lock(struct round *round, struct subject *subject, const struct thread *thread)
+{
+	const uint64_t key[] = {subject->target.pid, thread->wait.address};
+	const int *result = table_get(&round->locks, key, sizeof(key));
+
+	if (!result) {
+		result = arena_copy(&round->arena, &(int){read_lock_again(subject, thread)}, sizeof(int));
+		table_set(&round->arena, &round->locks, key, sizeof(key), (void *)result);
+	}
+	return *result;
+}
+
+static int check_io(struct subject *subject, struct sampler *sampler)
+{
+	struct thread *thread = sampler->thread;
+	uint64_t bytes;
+	char *text;
+	int r = target_read_file(subject->target, "io", &subject->arena, &text, NULL);
+
+	if (r < 0)
+		return r;
+	bytes = proc_number(text, "rchar:", 10) + proc_number(text, "wchar:", 10);
+	if (bytes != thread->bytes_moved && sampler->has_bytes)
+		return -ESRCH;
+	/* It has got on since the last scan. */
+	if (bytes != thread->bytes_moved)
+		thread->waiting_since = 0;
+	thread->bytes_moved = bytes;
+	sampler->has_bytes = true;
+	return 0;
+}
+
+/* A thread that the look caught in its handler has neither a wait nor registers yet. */
+static int check_wait(struct subject *subject, struct sampler *sampler)
+{
+	struct thread *thread = sampler->thread;
+	struct task_record record = *thread->record;
+	struct wait wait;
+	char *text;
+	int r = target_read_file((struct target){subject->target.pid, thread->tid}, "syscall",
+	                         &subject->arena, &text, NULL);
+
+	if (r < 0 && r != -EAGAIN)
+		return r;
+	record.state = TASK_IS_WAITING;
+	proc_parse_syscall(r < 0 ? "running" : text, &record);
+	if (record.state == TASK_IS_RUNNING)
+		return ++sampler->run > LONGEST_RUN ? -ESRCH : 0;
+	wait = syscall_wait_decode(&record);
+	if (thread->wait.kind == WAIT_NONE)
+		thread->wait = wait;
+	if (!wait_is_same(&wait, &thread->wait) || wait.kind == WAIT_NONE || wait.kind == WAIT_TIMEOUT)
+		return -ESRCH;
+	if (!thread->record->registers_known)
+		thread->record = arena_copy(&thread->arena, &record, sizeof(record));
+	sampler->run = 0;
+	sampler->sightings++;
+	return 0;
+}
+
+static void conclude(struct thread *thread, enum fact fact)
+{
+	thread->steady_fact = fact;
+	if (fact != FACT_KNOWN) {
+		thread->waiting_since = 0;
+		if (thread->state == THREAD_RUNNING)
+			thread->wait = (struct wait){.syscall = -1};
+		return;
+	}
+	thread->state = THREAD_ASLEEP;
+	thread->since = thread->waiting_since = thread->waiting_since ?: thread->since;
+	thread->since_is_lower_bound = true;
+}
+
+/* Returns whether to go on. */
+static bool sample(struct round *round, struct sampler *sampler)
+{
+	cleanup(subject_release) struct subject subject = subject_of(sampler->process);
+	struct thread *thread = sampler->thread;
+	bool on_futex = wait_is_on_futex(&thread->wait), is_done;
+	int r = on_futex                         ? check_lock(round, &subject, thread)
+	        : thread->wait.kind != WAIT_NONE ? check_io(&subject, sampler)
+	                                         : 0;
+
+	if (r == 0 && (!on_futex || round->number >= LOCK_ONLY_ROUNDS))
+		r = check_wait(&subject, sampler);
+	is_done = round->number >= FEWEST_ROUNDS && sampler->sightings >= FEWEST_SIGHTINGS;
+	if (r == 0 && !is_done && round->number < MOST_ROUNDS)
+		return true;
+	conclude(thread, subject_note_result(&subject, r ?: is_done ? 0 : -ESRCH));
+	return false;
+}
+
+void steady_waits_read(struct snapshot *snapshot, const need_vec *needs)
+{
+	cleanup(arena_free) struct arena arena = {};
+	VEC(struct sampler) samplers = {};
+
+	vec_foreach(need, needs) {
+		struct process *process = snapshot_find_process(snapshot, need->pid);
+		struct thread *thread = process_find_thread(process, need->tid);
+
+		if (need->kind != NEED_STEADY_WAIT || !thread || thread->steady_fact)
+			continue;
+		/* So that a need which is there twice counts once. */
+		thread->steady_fact = FACT_GONE;
+		vec_push(&arena, &samplers, (struct sampler){process, .thread = thread});
+	}
+	for (int number = 0; samplers.count; number++) {
+		struct round round = {.number = number};
+		size_t kept = 0;
+
+		vec_foreach(sampler, &samplers)
+			if (sample(&round, sampler))
+				samplers.items[kept++] = *sampler;
+		samplers.count = kept;
+		arena_free(&round.arena);
+		if (kept)
+			clock_sleep(SPACING);
+	}
+}

@@ -1,0 +1,26 @@
+/* Where functions begin and end, from the index of unwind records that `strip` leaves in place. */
+#pragma once
+
+#include "base/arena.h"
+#include "elf/elf_file.h"
+
+struct code_range {
+	uint64_t start;
+	uint64_t end;
+};
+
+static inline bool code_range_holds(struct code_range range, uint64_t address)
+{
+	return address >= range.start && address < range.end;
+}
+
+struct libc_bounds {
+	const struct elf_file *file;
+	uint64_t base;
+	const struct libc_bounds_entry *entries;
+	size_t count;
+};
+
+int libc_bounds_load(const struct elf_file *file, struct arena *arena, struct libc_bounds *ret);
+/* The function, or the split-off part of one, around this address. It lies in an executable segment. */
+int libc_bounds_find(const struct libc_bounds *bounds, uint64_t address, struct code_range *ret);

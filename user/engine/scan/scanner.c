@@ -1,0 +1,214 @@
+#include "engine/scan/scanner.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "collect/look.h"
+#include "engine/scan/visibility.h"
+#include "probe/tasks/task_iterator.h"
+#include "target/live/origin.h"
+#include "target/live/procfs.h"
+
+/* Each round follows the waits one step further. */
+enum {
+	MOST_ROUNDS = 1000,
+	MOST_LOOKS = 4
+};
+
+void scanner_add_gap(struct scanner *scanner, struct gap gap)
+{
+	gap_add(&scanner->snapshot.gaps_arena, &scanner->snapshot.gaps, gap);
+}
+
+static void look(struct scanner *scanner, enum look kind)
+{
+	struct task_list *tasks = &scanner->tasks;
+	int r = scanner->iterator ? task_iterator_read(scanner->iterator, tasks) : task_list_read_proc(tasks);
+
+	if (r < 0 && r != -E2BIG && scanner->iterator) {
+		task_iterator_close(take(scanner->iterator));
+		scanner->bpf_error = r;
+		r = task_list_read_proc(tasks);
+	}
+	scanner->collector.counter.iterator = scanner->iterator;
+	scope_note_missed(&scanner->scope, &scanner->snapshot, tasks, r);
+	look_merge(&scanner->snapshot, tasks, kind);
+	scope_regain_missed(&scanner->scope, &scanner->snapshot, tasks, r);
+	scope_mark(&scanner->snapshot, scanner->settings);
+	scanner->look_error = r;
+	sight_assess(scanner);
+}
+
+static void start_over(struct scanner *scanner, nsec_t deadline)
+{
+	struct snapshot *snapshot = &scanner->snapshot;
+
+	scanner->deadline = deadline;
+	scanner->lost_a_finding = false;
+	arena_free(&scanner->collector.counter.arena);
+	scanner->collector.counter.descriptions = (struct table){};
+	arena_free(&snapshot->gaps_arena);
+	snapshot->gaps = (gap_vec){};
+	snapshot->origin.wall_offset = clock_wall_offset();
+	snapshot->suspended = clock_read(CLOCK_BOOTTIME) - clock_now();
+	look(scanner, LOOK_FIRST);
+}
+
+static void find_members_of_units(struct scanner *scanner)
+{
+	cleanup(arena_free) struct arena arena = {};
+	need_vec needs = scope_needs(&scanner->snapshot, &arena);
+
+	if (needs.count) {
+		collect(&scanner->collector, &scanner->snapshot, &needs, scanner->deadline);
+		scope_mark(&scanner->snapshot, scanner->settings);
+	}
+	sight_assess_units(scanner);
+}
+
+void scanner_begin(struct scanner *scanner, nsec_t deadline)
+{
+	start_over(scanner, deadline);
+	find_members_of_units(scanner);
+}
+
+void scanner_extend(struct scanner *scanner, nsec_t deadline)
+{
+	gap_vec *gaps = &scanner->snapshot.gaps;
+	size_t kept = 0;
+
+	scanner->deadline = deadline;
+	vec_foreach(gap, gaps)
+		if (gap->reason != GAP_TIMEOUT)
+			gaps->items[kept++] = *gap;
+	gaps->count = kept;
+}
+
+int scanner_open(struct scanner *scanner, const struct settings *settings, nsec_t settle)
+{
+	struct snapshot *snapshot = &scanner->snapshot;
+	nsec_t deadline = clock_now() + settings->timeout;
+	int r = sight_require_privileges();
+
+	scanner->settings = settings;
+	*snapshot = (struct snapshot){origin_read(), SNAPSHOT_REVISION, .min_age = settings->min_age,
+	                              .settle = settle};
+	scanner->no_procfs = procfs_gap();
+	if (r == 0 && scanner->no_procfs) {
+		scanner_add_gap(scanner, *scanner->no_procfs);
+		return 0;
+	}
+	r = r ?: scope_open(&scanner->scope, snapshot, settings);
+	if (r < 0)
+		return r;
+	scanner->bpf_error = task_iterator_open(&scanner->iterator);
+	start_over(scanner, deadline);
+	r = scope_take_pids(&scanner->scope, snapshot, &scanner->tasks, settings, scanner->look_error);
+	if (r < 0)
+		return r;
+	scope_mark(snapshot, settings);
+	sight_assess(scanner);
+	find_members_of_units(scanner);
+	return 0;
+}
+
+void scanner_close(struct scanner *scanner)
+{
+	collect_rest(&scanner->collector);
+	libc_catalogue_free(&scanner->collector.libcs);
+	arena_free(&scanner->collector.counter.arena);
+	arena_free(&scanner->scope.arena);
+	task_iterator_close(scanner->iterator);
+	task_list_free(&scanner->tasks);
+	snapshot_free(&scanner->snapshot);
+}
+
+struct conclusion scanner_reconsider(const struct scanner *scanner, struct conclusion *old)
+{
+	verdict_free(&old->verdict);
+	return analyze(&scanner->snapshot);
+}
+
+/* No look vouches for what is read after the last one. That is safe for names, and for the descriptors of
+ * processes that were born meanwhile, which a busy host never runs out of. */
+static void keep_late_needs(need_vec *needs)
+{
+	size_t kept = 0;
+
+	vec_foreach(need, needs)
+		if (need->kind == NEED_DESCRIPTORS || need->kind == NEED_IDENTITY ||
+		    need->kind == NEED_SOURCES || need->kind == NEED_LOCK_NAME || need->kind == NEED_ORDERING)
+			needs->items[kept++] = *need;
+	needs->count = kept;
+}
+
+static void give_up(struct scanner *scanner, struct conclusion *conclusion, bool out_of_time)
+{
+	struct arena *arena = &conclusion->verdict.arena;
+	struct gap gap = {GAP_LIMIT, "the wait graph",
+	                  arena_printf(arena, "a chain of waits is more than %d steps long", MOST_ROUNDS),
+	                  .blind = true};
+
+	if (out_of_time)
+		gap = (struct gap){
+			GAP_TIMEOUT, "this scan",
+			arena_printf(arena, "time ran out with %zu facts unread", conclusion->needs.count),
+			"raise --timeout, or narrow the scope with --pid or --unit", .blind = true};
+	scanner_add_gap(scanner, gap);
+	gap_add(arena, &conclusion->verdict.gaps, gap);
+}
+
+/* Returns whether anything was collected. */
+static bool meet_needs(struct scanner *scanner, struct conclusion *conclusion, bool late)
+{
+	for (int round = 0;; round++) {
+		if (late)
+			keep_late_needs(&conclusion->needs);
+		if (!conclusion->needs.count)
+			return round;
+		if (round == MOST_ROUNDS || clock_now() >= scanner->deadline) {
+			give_up(scanner, conclusion, round < MOST_ROUNDS);
+			return round;
+		}
+		log_debug("%zu needs, the first of kind %d for pid %d", conclusion->needs.count,
+		          conclusion->needs.items[0].kind, conclusion->needs.items[0].pid);
+		collect(&scanner->collector, &scanner->snapshot, &conclusion->needs, scanner->deadline);
+		*conclusion = scanner_reconsider(scanner, conclusion);
+	}
+}
+
+static bool needs_steady_waits(const struct conclusion *conclusion)
+{
+	vec_foreach(need, &conclusion->needs)
+		if (need->kind == NEED_STEADY_WAIT)
+			return true;
+	return false;
+}
+
+/* A thread that has woken meanwhile is sampled, and the others must then have stayed put through that too. */
+static void look_again(struct scanner *scanner, struct conclusion *conclusion)
+{
+	for (int looks = 2;; looks++) {
+		look(scanner, LOOK_AGAIN);
+		*conclusion = scanner_reconsider(scanner, conclusion);
+		if (looks == MOST_LOOKS || !needs_steady_waits(conclusion))
+			return;
+		meet_needs(scanner, conclusion, false);
+	}
+}
+
+struct conclusion scanner_conclude(struct scanner *scanner)
+{
+	struct conclusion conclusion = analyze(&scanner->snapshot);
+	bool collected = meet_needs(scanner, &conclusion, false);
+	size_t found = conclusion.verdict.findings.count;
+
+	/* Otherwise this scan's first look was the second for all that is known. */
+	if (found && collected) {
+		collect_confirm_jobs(&scanner->collector, &scanner->snapshot);
+		look_again(scanner, &conclusion);
+		meet_needs(scanner, &conclusion, true);
+		scanner->lost_a_finding = conclusion.verdict.findings.count < found;
+	}
+	collect_rest(&scanner->collector);
+	return conclusion;
+}

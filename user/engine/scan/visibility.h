@@ -1,0 +1,12 @@
+/* How much of the host we can see. */
+#pragma once
+
+#include "engine/scan/scanner.h"
+
+bool sight_is_privileged(void);
+/* Says why not. */
+int sight_require_privileges(void);
+/* After a look: sets what the snapshot sees, and adds a gap for what it does not. */
+void sight_assess(struct scanner *scanner);
+/* The same for what --unit asks, once the processes' units have been read. */
+void sight_assess_units(struct scanner *scanner);

@@ -1,0 +1,30 @@
+#include "engine/watch/probe_hazard.h"
+
+/* Ordinary disk waits are shorter. */
+#define LONG_BLOCKED (50 * MSEC)
+
+/* Who holds the lock cannot be seen, but a holder that is stuck sleeps in D state. */
+static bool is_long_blocked(const struct snapshot *snapshot, const struct process *process)
+{
+	vec_foreach(thread, &process->threads)
+		if (thread->record->state == TASK_IS_BLOCKED &&
+		    thread->since + LONG_BLOCKED <= snapshot->origin.now)
+			return true;
+	return false;
+}
+
+int probe_hazard_find(struct scanner *scanner, int libc_serial)
+{
+	vec_foreach(process, &scanner->snapshot.processes) {
+		struct need need = {NEED_LIBC, .pid = process->pid};
+
+		if (process->pid == getpid() || !is_long_blocked(&scanner->snapshot, process))
+			continue;
+		collect(&scanner->collector, &scanner->snapshot, &(need_vec){&need, 1, 1}, scanner->deadline);
+		/* Gone means that it maps no libc: it is exiting, or still being loaded. */
+		if (process->libc.fact == FACT_KNOWN ? process->libc.serial == libc_serial
+		                                     : process->libc.fact != FACT_GONE)
+			return process->pid;
+	}
+	return 0;
+}

@@ -1,0 +1,22 @@
+/* Which libc gets probes, and for how long. */
+#pragma once
+
+#include "engine/scan/scanner.h"
+#include "probe/libc/libc_probes.h"
+
+struct probing {
+	struct libc_probes *probes;
+	struct arena arena;
+	VEC(struct placement) placements;
+	bool has_swept;
+};
+
+void probing_open(struct probing *probing, struct inbox *inbox, const struct settings *settings);
+void probing_close(struct probing *probing);
+
+/* Probes a file for good, before any process maps it. Fails, and says why, if it cannot be read or is no
+ * libc. */
+int probing_add_file(struct probing *probing, struct scanner *scanner, const char *path);
+/* After a scan's first look. Adds a gap for each libc that should be probed and is not. */
+void probing_update(struct probing *probing, struct scanner *scanner);
+void probing_describe(const struct probing *probing, struct arena *arena, string_vec *phrases);

@@ -1,0 +1,184 @@
+#include "engine/watch/systemd_cache.h"
+
+#include "base/text.h"
+#include "systemd/unit_name.h"
+
+/* Younger jobs are not worth a call. With the tick, this still tells of a hang within 2 s. */
+#define OLD_JOB (500 * MSEC)
+/* A unit can go on to its next command without any event. */
+#define LONGEST_WITH_JOBS (30 * SECOND)
+#define LONGEST_TRACED (10 * MINUTE)
+#define LONGEST_UNTRACED (5 * SECOND)
+
+static void forget_unit(const struct manager *manager, const char *name)
+{
+	struct unit *unit = name ? manager_find_unit(manager, name) : NULL;
+
+	if (unit)
+		unit_forget(unit);
+}
+
+void upkeep_note_event(struct upkeep *upkeep, const struct event *event)
+{
+	bool in_trouble = event->kind == EVENT_JOB_NOOP || text_is(event->outcome, "failed");
+
+	if (event->kind == EVENT_MANAGER_RELOAD)
+		upkeep->all_read = 0;
+	if (!event->unit)
+		return;
+	table_set_string(&upkeep->arena, &upkeep->changed, event->unit, upkeep);
+	if (in_trouble || text_ends(event->unit, ".timer"))
+		vec_push(&upkeep->arena, &upkeep->suspects, arena_strdup(&upkeep->arena, event->unit));
+}
+
+/* A timer's own state changes with its unit's, and that is no event. */
+static bool has_changed(const struct upkeep *upkeep, const struct unit *unit)
+{
+	vec_foreach(triggered, &unit->triggers)
+		if (table_get_string(&upkeep->changed, *triggered))
+			return true;
+	return table_get_string(&upkeep->changed, unit->name);
+}
+
+/* Adding to the survey spares PID 1 a listing of all its units. */
+static void add_suspects(struct upkeep *upkeep, struct manager *manager)
+{
+	/* A timer's firing is no event, but the job of the service that bears its name is. */
+	vec_foreach(timer, &manager->waiting_timers)
+		if (table_get_string(&upkeep->changed,
+		                     unit_name_with_type(&upkeep->arena, *timer, "service")))
+			vec_push(&upkeep->arena, &upkeep->suspects, *timer);
+	vec_sort_unique(&upkeep->suspects, compare_strings);
+	vec_foreach(name, &upkeep->suspects)
+		if (manager->survey_fact == FACT_KNOWN && !strings_contain(&manager->suspects, *name))
+			vec_push(&manager->survey_arena, &manager->suspects,
+			         arena_strdup(&manager->survey_arena, *name));
+}
+
+void upkeep_forget_jobs(struct upkeep *upkeep, struct snapshot *snapshot)
+{
+	struct manager *manager = snapshot_system_manager(snapshot);
+
+	vec_foreach(job, &manager->jobs)
+		forget_unit(manager, job->unit);
+	manager_forget_jobs(manager);
+	upkeep->jobs_read = snapshot->origin.now;
+	upkeep->jobs_are_cached = false;
+}
+
+/* The trace and ListJobs can disagree for good on whether a job runs, so each is compared with itself. */
+static uint64_t digest(const traced_job_vec *traced)
+{
+	uint64_t sum = 0;
+
+	vec_foreach(job, traced)
+		sum += hash_bytes((int[]){job->id, job->running}, sizeof(int[2]));
+	return sum;
+}
+
+static bool jobs_are_current(const struct upkeep *upkeep, const struct manager *manager,
+                             const traced_job_vec *traced)
+{
+	vec_foreach(job, &manager->jobs)
+		if (job->moved || table_get_string(&upkeep->changed, job->unit))
+			return false;
+	return manager->jobs.count == traced->count && upkeep->traced_digest == digest(traced);
+}
+
+static bool has_old_job(const traced_job_vec *traced, nsec_t now)
+{
+	vec_foreach(job, traced)
+		if (job->installed + OLD_JOB <= now)
+			return true;
+	return false;
+}
+
+static void refresh_jobs(struct upkeep *upkeep, struct snapshot *snapshot, struct systemd_trace *trace)
+{
+	struct manager *manager = snapshot_system_manager(snapshot);
+	cleanup(arena_free) struct arena arena = {};
+	traced_job_vec traced = trace ? systemd_trace_jobs(trace, &arena) : (traced_job_vec){};
+	nsec_t now = snapshot->origin.now;
+	nsec_t lasts = trace ? MIN(MAX(upkeep->jobs_read - upkeep->jobs_changed, SECOND), LONGEST_WITH_JOBS)
+	                     : SECOND;
+
+	if (trace && !has_old_job(&traced, now)) {
+		upkeep_forget_jobs(upkeep, snapshot);
+		manager->jobs_fact = FACT_KNOWN;
+	} else if (trace && !jobs_are_current(upkeep, manager, &traced) &&
+	           manager->jobs_fact != FACT_FAILED) {
+		upkeep_forget_jobs(upkeep, snapshot);
+		upkeep->jobs_changed = now;
+	} else if (manager->jobs_fact == FACT_UNASKED ||
+	           (manager->jobs_fact != FACT_FAILED && upkeep->jobs_read + lasts <= now)) {
+		upkeep_forget_jobs(upkeep, snapshot);
+	} else {
+		upkeep->jobs_are_cached = manager->jobs.count;
+	}
+	upkeep->traced_digest = digest(&traced);
+}
+
+static bool has_lost_a_process(const struct snapshot *snapshot, const struct unit *unit)
+{
+	return (unit->main_pid && !snapshot_find_process(snapshot, unit->main_pid)) ||
+	       (unit->control_pid && !snapshot_find_process(snapshot, unit->control_pid));
+}
+
+static void drop_user_managers(struct snapshot *snapshot)
+{
+	while (snapshot->managers.count > 1)
+		manager_forget(&snapshot->managers.items[--snapshot->managers.count]);
+}
+
+/* Names that were asked about once stay in the table until all of it is read anew. */
+static bool is_cluttered(const struct manager *manager)
+{
+	size_t known = 0;
+
+	vec_foreach(unit, &manager->units)
+		known += unit->fact == FACT_KNOWN;
+	return manager->units.count > 2 * known + 1000;
+}
+
+void upkeep_refresh(struct upkeep *upkeep, struct snapshot *snapshot, struct systemd_trace *trace)
+{
+	struct manager *manager = snapshot_system_manager(snapshot);
+	nsec_t now = snapshot->origin.now;
+
+	if (!manager)
+		return;
+	if (trace && systemd_trace_source(trace) == TRACE_NOTHING)
+		trace = NULL;
+	drop_user_managers(snapshot);
+	if (!upkeep->all_read || manager->jobs_fact == FACT_GONE || manager->survey_fact == FACT_GONE ||
+	    is_cluttered(manager) ||
+	    upkeep->all_read + (trace && !manager->trouble ? LONGEST_TRACED : LONGEST_UNTRACED) <= now) {
+		manager_forget(manager);
+		upkeep->all_read = now;
+	}
+	refresh_jobs(upkeep, snapshot, trace);
+	add_suspects(upkeep, manager);
+	vec_foreach(unit, &manager->units)
+		if (has_changed(upkeep, unit) || has_lost_a_process(snapshot, unit))
+			unit_forget(unit);
+	arena_free(&upkeep->arena);
+	upkeep->changed = (struct table){};
+	upkeep->suspects = (string_vec){};
+}
+
+void upkeep_date_jobs(struct snapshot *snapshot, struct systemd_trace *trace)
+{
+	const struct manager *manager = snapshot_system_manager(snapshot);
+	cleanup(arena_free) struct arena arena = {};
+	traced_job_vec traced;
+
+	if (!trace || !manager->jobs.count)
+		return;
+	traced = systemd_trace_jobs(trace, &arena);
+	vec_foreach(seen, &traced) {
+		struct job *job = manager_find_job(manager, seen->id);
+
+		if (job)
+			job->installed = seen->installed;
+	}
+}

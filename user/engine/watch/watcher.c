@@ -1,0 +1,251 @@
+#include "engine/watch/watcher.h"
+
+#include <malloc.h>
+
+#include "analyze/explain/absence.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "engine/watch/event_intake.h"
+#include "engine/watch/history.h"
+#include "evidence/evidence.h"
+#include "probe/loader.h"
+#include "unwind/unwind.h"
+
+/* Most waits end sooner, and are then never read. */
+#define SETTLE (300 * MSEC)
+/* What is left over is read in the next scan, unless a new finding would be told without it. */
+#define LONGEST_SCAN (10 * SECOND)
+#define BETWEEN_TRIMS (20 * SECOND)
+
+/* One verdict, while it is being told. */
+struct telling {
+	const struct watcher *watcher;
+	const struct conclusion *conclusion;
+	struct memory next;
+};
+
+static void tell_ready(struct watcher *watcher)
+{
+	cleanup(arena_free) struct arena arena = {};
+	enum trace_source source = watcher->trace ? systemd_trace_source(watcher->trace) : TRACE_NOTHING;
+	struct origin origin = watcher->scanner.snapshot.origin;
+	string_vec phrases = {};
+
+	vec_push(&arena, &phrases, watcher->scanner.iterator ? "the task iterator" : "/proc");
+	probing_describe(&watcher->probing, &arena, &phrases);
+	if (source != TRACE_NOTHING)
+		vec_push(&arena, &phrases,
+		         source == TRACE_UPROBES ? "uprobes on systemd" : "systemd's signals");
+	origin.now = clock_now();
+	reporter_ready(watcher->reporter, &origin, &phrases);
+}
+
+void watcher_prepare(struct watcher *watcher, const struct settings *settings, struct reporter *reporter)
+{
+
+	*watcher = (struct watcher){.reporter = reporter, .inbox = inbox_new(), .scan_is_begun = true};
+	probing_open(&watcher->probing, watcher->inbox, settings);
+}
+
+static bool catalogue_libc(struct scanner *scanner, const char *path)
+{
+	const struct libc_entry *entry;
+	cleanup(closep) int fd = libc_catalogue_open(&scanner->collector.libcs, path, &entry);
+
+	return fd >= 0;
+}
+
+int watcher_open(struct watcher *watcher, const struct settings *settings, const char *command_libc)
+{
+	struct scanner *scanner = &watcher->scanner;
+	/* First, since the scanner would only wait for the kernel's types. */
+	bool has_libc = command_libc && catalogue_libc(scanner, command_libc);
+	int r = scanner_open(scanner, settings, SETTLE);
+
+	if (scanner->no_procfs)
+		return r;
+	vec_foreach(path, &settings->libcs)
+		r = r ?: probing_add_file(&watcher->probing, scanner, *path);
+	if (r < 0)
+		return r;
+	if (has_libc)
+		probing_add_file(&watcher->probing, scanner, command_libc);
+	probing_update(&watcher->probing, scanner);
+	if (scanner->snapshot.scope_has_systemd)
+		watcher->trace = systemd_trace_start(watcher->inbox, settings->probes != PROBES_OFF);
+	tell_ready(watcher);
+	return 0;
+}
+
+void watcher_close(struct watcher *watcher)
+{
+	if (!watcher->inbox)
+		return;
+	probing_close(&watcher->probing);
+	if (watcher->trace)
+		systemd_trace_stop(watcher->trace);
+	scanner_close(&watcher->scanner);
+	loader_await_removals();
+	inbox_free(watcher->inbox);
+	arena_free(&watcher->upkeep.arena);
+	arena_free(&watcher->memory.arena);
+}
+
+static bool is_shown(const struct snapshot *snapshot, const struct event *event)
+{
+	return !snapshot->scoped || !event->unit || strings_contain(&snapshot->scope_units, event->unit) ||
+	       (event->caller_unit && strings_contain(&snapshot->scope_units, event->caller_unit));
+}
+
+static void take_mail(struct watcher *watcher)
+{
+	struct snapshot *snapshot = &watcher->scanner.snapshot;
+	struct mail mail = inbox_take(watcher->inbox);
+	struct origin origin = snapshot->origin;
+
+	origin.now = clock_now();
+	post_sort(&mail, snapshot);
+	vec_foreach(letter, &mail.letters) {
+		const struct event *event = &letter->event;
+
+		vec_push(&snapshot->history_arena, &snapshot->history,
+		         event_copy(&snapshot->history_arena, event));
+		upkeep_note_event(&watcher->upkeep, event);
+		if (watcher->scanner.settings->all_events && is_shown(snapshot, event))
+			reporter_event(watcher->reporter, &origin, event);
+		watcher->is_urgent |= event_is_odd_unlock(event);
+	}
+	if (mail.lost) {
+		reporter_events_lost(watcher->reporter, &origin, mail.lost);
+		watcher->upkeep.all_read = 0;
+	}
+	arena_free(&mail.arena);
+}
+
+bool watcher_read_mail(struct watcher *watcher)
+{
+	take_mail(watcher);
+	unwinder_flush();
+	return watcher->is_urgent;
+}
+
+static bool explain_absence(void *context, const struct finding *finding, enum resolution *ret)
+{
+	struct telling *telling = context;
+	const struct snapshot *snapshot = &telling->watcher->scanner.snapshot;
+	const nsec_t *known = table_get_string(&telling->watcher->memory.absent_since, finding->id);
+	nsec_t since = known ? *known : snapshot->origin.now;
+
+	table_set_string(&telling->next.arena, &telling->next.absent_since, finding->id,
+	                 arena_copy(&telling->next.arena, &since, sizeof(since)));
+	return absence_explain(snapshot, &telling->conclusion->verdict.gaps, finding,
+	                       snapshot->origin.now - since, ret);
+}
+
+static char *make_evidence(void *context, unused const struct finding *finding, const struct origin *origin)
+{
+	const struct telling *telling = context;
+	struct snapshot snapshot = telling->watcher->scanner.snapshot;
+
+	snapshot.origin = *origin;
+	return evidence_encode(&snapshot, &telling->conclusion->consulted);
+}
+
+static void tell(struct watcher *watcher, const struct conclusion *conclusion)
+{
+	struct telling telling = {.watcher = watcher, .conclusion = conclusion};
+
+	reporter_verdict(watcher->reporter, &conclusion->verdict,
+	                 &(struct witness){&telling, explain_absence, make_evidence});
+	vec_foreach(finding, &conclusion->verdict.findings)
+		table_set_string(&telling.next.arena, &telling.next.found, finding->id,
+		                 (void *)((uintptr_t)finding->certainty + 1));
+	arena_free(&watcher->memory.arena);
+	watcher->memory = telling.next;
+}
+
+static bool has_news(const struct watcher *watcher, const struct verdict *verdict)
+{
+	vec_foreach(finding, &verdict->findings)
+		if ((uintptr_t)table_get_string(&watcher->memory.found, finding->id) <= finding->certainty)
+			return true;
+	return false;
+}
+
+static void begin(struct watcher *watcher)
+{
+	struct scanner *scanner = &watcher->scanner;
+	nsec_t deadline = clock_now() + MIN(scanner->settings->timeout, LONGEST_SCAN);
+
+	libc_probes_flush(watcher->probing.probes);
+	take_mail(watcher);
+	watcher->is_urgent = false;
+	if (watcher->scan_is_begun)
+		scanner->deadline = deadline;
+	else
+		scanner_begin(scanner, deadline);
+	post_mark_traced(&scanner->snapshot);
+	if (!watcher->scan_is_begun)
+		probing_update(&watcher->probing, scanner);
+	watcher->scan_is_begun = false;
+	upkeep_refresh(&watcher->upkeep, &scanner->snapshot, watcher->trace);
+	upkeep_date_jobs(&scanner->snapshot, watcher->trace);
+	if (watcher->trace)
+		systemd_trace_add_gaps(watcher->trace, &scanner->snapshot.gaps_arena,
+		                       &scanner->snapshot.gaps);
+}
+
+/* A new finding must not rest on an earlier scan's jobs. And it is told once, so what was traced while it was
+ * being read has to be in it. */
+static struct conclusion complete_news(struct watcher *watcher, struct conclusion conclusion, nsec_t deadline)
+{
+	struct scanner *scanner = &watcher->scanner;
+
+	if (clock_now() < deadline)
+		scanner_extend(scanner, deadline);
+
+	if (watcher->upkeep.jobs_are_cached) {
+		verdict_free(&conclusion.verdict);
+		upkeep_forget_jobs(&watcher->upkeep, &scanner->snapshot);
+		conclusion = scanner_conclude(scanner);
+	}
+	libc_probes_flush(watcher->probing.probes);
+	take_mail(watcher);
+	upkeep_date_jobs(&scanner->snapshot, watcher->trace);
+	conclusion = scanner_reconsider(scanner, &conclusion);
+	if (!conclusion.needs.count)
+		return conclusion;
+	verdict_free(&conclusion.verdict);
+	return scanner_conclude(scanner);
+}
+
+/* malloc keeps what a storm has used and freed, wherever one live block lies above it. */
+static void return_free_memory(struct watcher *watcher, nsec_t now)
+{
+	if (watcher->next_trim > now)
+		return;
+	malloc_trim(0);
+	watcher->next_trim = now + BETWEEN_TRIMS;
+}
+
+nsec_t watcher_scan(struct watcher *watcher, bool last)
+{
+	struct scanner *scanner = &watcher->scanner;
+	nsec_t began = clock_now(), spent = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+	struct conclusion conclusion;
+
+	if (last)
+		scanner->snapshot.settle = 1;
+	begin(watcher);
+	conclusion = scanner_conclude(scanner);
+	if (has_news(watcher, &conclusion.verdict))
+		conclusion = complete_news(watcher, conclusion, began + scanner->settings->timeout);
+	tell(watcher, &conclusion);
+	history_prune(&scanner->snapshot, &conclusion.verdict);
+	verdict_free(&conclusion.verdict);
+	unwinder_flush();
+	return_free_memory(watcher, began);
+	pace_record(&watcher->pace, clock_read(CLOCK_PROCESS_CPUTIME_ID) - spent);
+	return watcher->is_urgent ? pace_shortest_interval(&watcher->pace)
+	                          : pace_interval(&watcher->pace, &scanner->snapshot, scanner->tasks.count);
+}

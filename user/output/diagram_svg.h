@@ -1,8 +1,0 @@
-/* Draws a cause as a ring, with its victims on either side. */
-#pragma once
-
-#include "output/diagram.h"
-#include "output/markup.h"
-
-/* Arrows carry the numbers of their links in the chain. The page's style sheet gives the colours. */
-void diagram_to_svg(struct markup *out, const struct diagram *diagram);

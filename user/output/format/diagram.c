@@ -1,0 +1,35 @@
+#include "output/format/diagram.h"
+
+#include "base/table.h"
+
+static size_t node_index(struct arena *arena, struct diagram *diagram, struct table *nodes,
+                         const struct party *party, bool victim)
+{
+	const char *key = arena_printf(arena, "%d %s", party->type, party->name);
+	struct diagram_node *node = table_get_string(nodes, key);
+
+	if (!node) {
+		node = vec_push(arena, &diagram->nodes, (struct diagram_node){party, victim});
+		table_set_string(arena, nodes, key, node);
+	}
+	node->victim &= victim;
+	if (party->stack.frames.count > node->party->stack.frames.count)
+		node->party = party;
+	return node - diagram->nodes.items;
+}
+
+struct diagram diagram_of(struct arena *arena, const struct finding *finding)
+{
+	/* With room for all, no node moves while the table points to it. */
+	size_t most = 2 * finding->chain.count;
+	struct diagram diagram = {.nodes = {arena_array(arena, struct diagram_node, most), 0, most}};
+	struct table nodes = {};
+
+	vec_foreach(link, &finding->chain) {
+		size_t from = node_index(arena, &diagram, &nodes, &link->from, link->victim);
+		size_t to = node_index(arena, &diagram, &nodes, &link->to, link->victim);
+
+		vec_push(arena, &diagram.edges, (struct diagram_edge){from, to, link});
+	}
+	return diagram;
+}

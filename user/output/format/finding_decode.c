@@ -1,0 +1,196 @@
+#include "output/format/finding_decode.h"
+
+#include <time.h>
+
+#include "base/text.h"
+
+struct decoder {
+	struct arena *arena;
+	nsec_t wall_offset;
+	bool failed;
+};
+
+static const char *text(struct decoder *decoder, const json_t *object, const char *key)
+{
+	return arena_strdup(decoder->arena, json_string_value(json_object_get(object, key)));
+}
+
+static const char *required(struct decoder *decoder, const char *value)
+{
+	decoder->failed |= !value;
+	return value ?: "";
+}
+
+static int number(const json_t *object, const char *key)
+{
+	return (int)json_integer_value(json_object_get(object, key));
+}
+
+static bool flag(const json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
+}
+
+static uint64_t hexadecimal(const json_t *object, const char *key)
+{
+	return strtoull(json_string_value(json_object_get(object, key)) ?: "0", NULL, 16);
+}
+
+/* An id becomes a part of a file's name. */
+static const char *digest(struct decoder *decoder, const json_t *object, const char *key)
+{
+	const char *value = required(decoder, text(decoder, object, key));
+
+	decoder->failed |= !finding_is_digest(value);
+	return value;
+}
+
+static int choice(struct decoder *decoder, const json_t *object, const char *key, const char *const *names,
+                  int count)
+{
+	for (int i = 0; i < count; i++)
+		if (text_is(json_string_value(json_object_get(object, key)), names[i]))
+			return i;
+	decoder->failed = true;
+	return 0;
+}
+
+static nsec_t instant(struct decoder *decoder, const json_t *object, const char *key)
+{
+	struct tm parts = {};
+	const char *rest = strptime(text(decoder, object, key) ?: "", "%Y-%m-%dT%H:%M:%S.", &parts);
+	time_t seconds = timegm(&parts);
+
+	if (!rest || strspn(rest, "0123456789") != 6 || seconds < 0 || seconds >= LATEST_WALL_TIME / SECOND) {
+		decoder->failed = true;
+		return 0;
+	}
+	return seconds * SECOND + strtol(rest, NULL, 10) * USEC - decoder->wall_offset;
+}
+
+static string_vec strings(struct decoder *decoder, const json_t *array)
+{
+	string_vec texts = {};
+	const json_t *item;
+	size_t index;
+
+	json_array_foreach(array, index, item)
+		vec_push(decoder->arena, &texts,
+		         required(decoder, arena_strdup(decoder->arena, json_string_value(item))));
+	return texts;
+}
+
+static struct stack stack(struct decoder *decoder, const json_t *owner)
+{
+	struct stack decoded = {.complete = flag(owner, "stack_complete")};
+	const json_t *item;
+	size_t index;
+
+	json_array_foreach(json_object_get(owner, "stack"), index, item)
+		vec_push(decoder->arena, &decoded.frames,
+		         (struct frame){
+				 .module = text(decoder, item, "module"),
+				 .build_id = text(decoder, item, "build_id"),
+				 .offset = hexadecimal(item, "offset"),
+				 .function = text(decoder, item, "function"),
+				 .file = text(decoder, item, "file"),
+				 .line = number(item, "line"),
+				 .signal = flag(item, "signal"),
+				 .tail_call = flag(item, "tail_call"),
+			 });
+	return decoded;
+}
+
+static struct party party(struct decoder *decoder, const json_t *object)
+{
+	return (struct party){
+		.type = choice(decoder, object, "type", party_type_names, PARTY_TYPES),
+		.name = required(decoder, text(decoder, object, "name")),
+		.count = number(object, "count"),
+		.pid = number(object, "pid"),
+		.tid = number(object, "tid"),
+		.ns_pid = number(object, "ns_pid"),
+		.exe = text(decoder, object, "exe"),
+		.command = text(decoder, object, "command"),
+		.cgroup = text(decoder, object, "cgroup"),
+		.container_id = text(decoder, object, "container_id"),
+		.pod_uid = text(decoder, object, "pod_uid"),
+		.unit = text(decoder, object, "unit"),
+		.job = number(object, "job"),
+		.address = hexadecimal(object, "address"),
+		.stack = stack(decoder, object),
+	};
+}
+
+static struct link chain_link(struct decoder *decoder, const json_t *object)
+{
+	return (struct link){
+		.from = party(decoder, json_object_get(object, "from")),
+		.to = party(decoder, json_object_get(object, "to")),
+		.why = required(decoder, text(decoder, object, "why")),
+		.file = text(decoder, object, "file"),
+		.line = number(object, "line"),
+		.guessed = flag(object, "guessed"),
+		.victim = flag(object, "victim"),
+	};
+}
+
+static struct event event(struct decoder *decoder, const json_t *object)
+{
+	return (struct event){
+		.kind = choice(decoder, object, "event", event_kind_names, EVENT_KINDS),
+		.time = instant(decoder, object, "time"),
+		.pid = number(object, "pid"),
+		.tid = number(object, "tid"),
+		.program = text(decoder, object, "program"),
+		.flag = number(object, "flag"),
+		.lock_word = number(object, "lock_word"),
+		.skipped = flag(object, "skipped"),
+		.inferred = flag(object, "inferred"),
+		.stack = stack(decoder, object),
+		.job = number(object, "job"),
+		.unit = text(decoder, object, "unit"),
+		.job_type = text(decoder, object, "job_type"),
+		.outcome = text(decoder, object, "outcome"),
+		.caller_unit = text(decoder, object, "caller_unit"),
+	};
+}
+
+int finding_decode(struct arena *arena, const json_t *record, nsec_t wall_offset, struct finding *ret)
+{
+	struct decoder decoder = {arena, wall_offset, false};
+	const char *ends = text(&decoder, record, "ends");
+	struct finding finding = {
+		.id = digest(&decoder, record, "id"),
+		.fingerprint = digest(&decoder, record, "fingerprint"),
+		.kind = choice(&decoder, record, "kind", finding_kind_names, FINDING_KINDS),
+		.certainty = choice(&decoder, record, "certainty", certainty_names, CERTAINTIES),
+		.accepted = flag(record, "accepted"),
+		.summary = required(&decoder, text(&decoder, record, "summary")),
+		.units = strings(&decoder, json_object_get(record, "units")),
+		.unit = text(&decoder, record, "unit"),
+		.notes = strings(&decoder, json_object_get(record, "notes")),
+		.since = instant(&decoder, record, "since"),
+		.since_is_lower_bound = flag(record, "since_is_lower_bound"),
+		.ends = text_is(ends, "never")     ? ENDS_NEVER
+	                : text_is(ends, "unknown") ? ENDS_UNKNOWN
+	                                           : ENDS_TIMEOUT,
+		.unblock = required(&decoder, text(&decoder, record, "unblock")),
+		.fix = required(&decoder, text(&decoder, record, "fix")),
+	};
+	const json_t *item;
+	size_t index;
+
+	if (finding.ends == ENDS_TIMEOUT)
+		finding.ends_at = instant(&decoder, record, "ends");
+	json_array_foreach(json_object_get(record, "pids"), index, item)
+		vec_push(arena, &finding.pids, (int)json_integer_value(item));
+	json_array_foreach(json_object_get(record, "chain"), index, item)
+		if (!decoder.failed)
+			vec_push(arena, &finding.chain, chain_link(&decoder, item));
+	json_array_foreach(json_object_get(record, "timeline"), index, item)
+		if (!decoder.failed)
+			vec_push(arena, &finding.timeline, event(&decoder, item));
+	*ret = finding;
+	return decoder.failed ? -EBADMSG : 0;
+}

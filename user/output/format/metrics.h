@@ -1,0 +1,17 @@
+/* Prometheus's text format. */
+#pragma once
+
+#include "output/state/ledger.h"
+
+/* Zero until the first scan. */
+struct scan_figures {
+	nsec_t wall; /* when it was made */
+	nsec_t wall_offset;
+	nsec_t oldest_job_age;
+	int gaps[GAP_REASONS];
+	int blind_gaps;
+};
+
+struct scan_figures metrics_figures(const struct origin *origin, const gap_vec *gaps, nsec_t oldest_job_age);
+const char *metrics_render(struct arena *arena, const struct ledger *ledger, const struct scan_figures *scan,
+                           int64_t events_lost);

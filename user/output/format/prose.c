@@ -1,0 +1,238 @@
+#include "output/format/prose.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+enum {
+	MOST_FRAMES = 24
+};
+
+static const char *kind_label(const struct finding *finding)
+{
+	switch (finding->kind) {
+	case KIND_FORK_LOCK_LEAK:
+		return "LEAKED LOCK";
+	case KIND_FORK_UNLOCK_UNPAIRED:
+		return "UNPAIRED UNLOCK";
+	case KIND_MALLOC_INIT_RACE:
+		return "MALLOC RACE";
+	case KIND_JOB_STALLED:
+		return "STALLED";
+	case KIND_UNIT_ABANDONED:
+		return "ABANDONED";
+	case KIND_RESTART_LOOP:
+		return "RESTART LOOP";
+	case KIND_TIMER_STARVED:
+		return "STARVED TIMER";
+	default:
+		return "DEADLOCK";
+	}
+}
+
+const char *prose_label(struct arena *arena, const struct finding *finding)
+{
+	return arena_printf(arena, "%s (%s%s)", kind_label(finding), certainty_names[finding->certainty],
+	                    finding->accepted ? ", accepted" : "");
+}
+
+static const char *without_full_stop(struct arena *arena, const char *sentence)
+{
+	return arena_strndup(arena, sentence, strlen(sentence) - text_ends(sentence, "."));
+}
+
+static const char *age(struct arena *arena, const struct finding *finding, const struct origin *origin)
+{
+	return arena_printf(arena, "%s%s", finding->since_is_lower_bound ? "at least " : "",
+	                    duration_format(arena, origin->now - finding->since));
+}
+
+static const char *ending(struct arena *arena, const struct finding *finding, const struct origin *origin)
+{
+	if (finding->ends == ENDS_NEVER)
+		return "no timeout will end it";
+	if (finding->ends == ENDS_UNKNOWN)
+		return "it is not known whether anything will end it";
+	if (finding->ends_at <= origin->now)
+		return "a timeout is due to end it now";
+	return arena_printf(arena, "a timeout will end it in %s",
+	                    duration_format(arena, finding->ends_at - origin->now));
+}
+
+const char *prose_outlook(struct arena *arena, const struct finding *finding, const struct origin *origin)
+{
+	/* Nothing waits in these, so they have no age and no end. */
+	if (finding->certainty == CERTAINTY_RISK || finding->kind == KIND_FORK_UNLOCK_UNPAIRED)
+		return "";
+	/* Nor does a timeout bear on the state of a unit. */
+	if (finding->kind >= KIND_UNIT_ABANDONED)
+		return arena_printf(arena, "for %s", age(arena, finding, origin));
+	if (finding->since_is_lower_bound && origin->now - finding->since < 100 * MSEC)
+		return ending(arena, finding, origin);
+	return arena_printf(arena, "for %s, and %s", age(arena, finding, origin),
+	                    ending(arena, finding, origin));
+}
+
+const char *prose_verdict(struct arena *arena, const struct finding *finding, const struct origin *origin)
+{
+	const char *outlook = prose_outlook(arena, finding, origin);
+
+	return arena_printf(arena, "%s%s%s", without_full_stop(arena, finding->summary), *outlook ? ": " : "",
+	                    outlook);
+}
+
+const char *prose_resolution(struct arena *arena, const struct record *record)
+{
+	return arena_printf(arena, "%s %s after %s: %s", finding_kind_names[record->finding->kind],
+	                    record->finding->id, age(arena, record->finding, record->origin),
+	                    record->finding->summary);
+}
+
+const char *prose_place(struct arena *arena, const char *file, int line)
+{
+	if (!file)
+		return "";
+	return line ? arena_printf(arena, " (%s:%d)", file, line) : arena_printf(arena, " (%s)", file);
+}
+
+const char *prose_wait(struct arena *arena, const struct link *link)
+{
+	bool place_is_told = link->file && strstr(link->why, link->file);
+	const char *alike = "";
+
+	if (link->from.count > 1)
+		alike = arena_printf(arena, " (%s alike)", prose_number(arena, link->from.count));
+	return arena_printf(arena, "%s%s%s%s", link->why,
+	                    place_is_told ? "" : prose_place(arena, link->file, link->line), alike,
+	                    link->guessed ? " [a guess]" : "");
+}
+
+const char *prose_unblock(struct arena *arena, const struct finding *finding)
+{
+	if (!finding->unblock_effect || !*finding->unblock_effect)
+		return finding->unblock;
+	return arena_printf(arena, "%s%s# %s", finding->unblock, *finding->unblock ? "  " : "",
+	                    finding->unblock_effect);
+}
+
+const char *prose_event_offset(struct arena *arena, const struct finding *finding, const struct event *event)
+{
+	nsec_t offset = event->time - finding->timeline.items[0].time;
+
+	if (offset >= MINUTE)
+		return arena_printf(arena, "+%s", duration_format(arena, offset));
+	return arena_printf(arena, "%+.6fs", (double)offset / SECOND);
+}
+
+const char *prose_number(struct arena *arena, int64_t number)
+{
+	const char *groups = "";
+
+	for (; number >= 1000; number /= 1000)
+		groups = arena_printf(arena, ",%03d%s", (int)(number % 1000), groups);
+	return arena_printf(arena, "%" PRId64 "%s", number, groups);
+}
+
+const char *prose_probes(struct arena *arena, const string_vec *probes)
+{
+	return probes->count ? text_join(arena, probes, "; ") : "without probes";
+}
+
+const char *prose_gap_label(const struct gap *gap)
+{
+	if (gap->reason == GAP_OUTPUT_LOST)
+		return "OUTPUT LOST";
+	return gap->blind ? "NOT SEEN" : "LESS DETAIL";
+}
+
+const char *prose_gap(struct arena *arena, const struct gap *gap)
+{
+	return arena_printf(arena, "%s: %s%s", gap->subject ?: gap_reason_names[gap->reason],
+	                    gap->detail ?: "could not be examined",
+	                    gap->count ? arena_printf(arena, " (%s)", prose_number(arena, gap->count)) : "");
+}
+
+static void add_count(struct arena *arena, string_vec *parts, int64_t count, const char *one,
+                      const char *many)
+{
+	if (count)
+		vec_push(arena, parts,
+		         arena_printf(arena, "%s %s", prose_number(arena, count), count == 1 ? one : many));
+}
+
+static const char *found(struct arena *arena, const struct tally *tally)
+{
+	string_vec parts = {};
+
+	add_count(arena, &parts, tally->findings[CERTAINTY_PROVEN], "proven", "proven");
+	add_count(arena, &parts, tally->findings[CERTAINTY_SUSPECTED], "suspected", "suspected");
+	add_count(arena, &parts, tally->findings[CERTAINTY_RISK], "risk", "risks");
+	if (!parts.count && !tally->complete)
+		return "INCOMPLETE: no finding in what could be seen, but a hang could hide in the rest.";
+	if (!parts.count)
+		return "Nothing found.";
+	add_count(arena, &parts, tally->accepted, "of them accepted", "of them accepted");
+	add_count(arena, &parts, tally->resolved, "resolved", "resolved");
+	return arena_printf(arena, "Findings: %s.%s", text_join(arena, &parts, ", "),
+	                    tally->complete ? "" : " INCOMPLETE: more could hide in what was not seen.");
+}
+
+const char *prose_tally(struct arena *arena, const struct tally *tally)
+{
+	string_vec examined = {};
+
+	if (!tally->scans)
+		return "INCOMPLETE: no scan was finished.";
+	add_count(arena, &examined, tally->processes, "process", "processes");
+	add_count(arena, &examined, tally->threads, "thread", "threads");
+	add_count(arena, &examined, tally->jobs, "job", "jobs");
+	add_count(arena, &examined, tally->units, "unit", "units");
+	return arena_printf(arena, "%s %s %s.", found(arena, tally),
+	                    tally->scans > 1 ? arena_printf(arena, "The last of %s scans examined",
+	                                                    prose_number(arena, tally->scans))
+	                                     : "Examined",
+	                    examined.count ? text_join(arena, &examined, ", ") : "no process and no unit");
+}
+
+/* Innermost first, with a recursion folded into one entry. */
+const char *prose_stack(struct arena *arena, const struct stack *stack)
+{
+	const struct frame *frames = stack->frames.items;
+	string_vec parts = {};
+	size_t next = 0;
+
+	while (next < stack->frames.count && parts.count < MOST_FRAMES) {
+		const struct frame *frame = &frames[next++];
+		const char *name = frame_name(arena, frame);
+		int repeats = 1;
+
+		for (; next < stack->frames.count && text_is(name, frame_name(arena, &frames[next])); next++)
+			repeats += !frames[next].tail_call;
+		vec_push(arena, &parts,
+		         arena_printf(arena, "%s%s%s", name,
+		                      prose_place(arena, path_name(frame->file), frame->line),
+		                      repeats > 1 ? arena_printf(arena, " x%d", repeats) : ""));
+	}
+	if (next < stack->frames.count)
+		vec_push(arena, &parts, arena_printf(arena, "(%zu more)", stack->frames.count - next));
+	else if (!stack->complete)
+		vec_push(arena, &parts, "(cut short)");
+	return text_join(arena, &parts, " < ");
+}
+
+string_vec prose_wrap(struct arena *arena, const char *text, size_t width)
+{
+	const char *rest = text_printable(arena, text);
+	string_vec lines = {};
+
+	while (strnlen(rest, width + 1) > width) {
+		const char *space = memrchr(rest + 1, ' ', width);
+		const char *end = space ?: rest + width;
+
+		while ((*end & 0xc0) == 0x80)
+			end--;
+		vec_push(arena, &lines, arena_strndup(arena, rest, end - rest));
+		rest = end + (space != NULL);
+	}
+	vec_push(arena, &lines, rest);
+	return lines;
+}

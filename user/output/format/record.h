@@ -1,0 +1,26 @@
+/* One thing to tell, before it takes the form of JSON, text or a journal entry. */
+#pragma once
+
+#include "output/state/tally.h"
+
+enum record_type {
+	RECORD_READY,
+	RECORD_EVENT,
+	RECORD_FINDING,
+	RECORD_RESOLVED,
+	RECORD_COVERAGE,
+	RECORD_SUMMARY,
+	RECORD_TYPES
+};
+
+/* Only the fields of its type are set. */
+struct record {
+	enum record_type type;
+	const struct origin *origin;
+	const string_vec *probes;
+	const struct event *event;
+	const struct finding *finding;
+	enum resolution resolution;
+	const struct gap *gap;
+	const struct tally *tally;
+};

@@ -1,0 +1,266 @@
+#include "output/format/record_json.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "output/format/prose.h"
+
+enum {
+	SCHEMA = 1
+};
+
+const char *const record_type_names[RECORD_TYPES] = {"ready",    "event",    "finding",
+                                                     "resolved", "coverage", "summary"};
+
+struct encoder {
+	struct arena arena;
+	const struct origin *origin;
+};
+
+static void put(json_t *object, const char *key, json_t *value)
+{
+	json_object_set_new_nocheck(object, key, must(value));
+}
+
+static json_t *string(struct encoder *encoder, const char *text)
+{
+	return text ? json_string_nocheck(text_printable(&encoder->arena, text)) : json_null();
+}
+
+static json_t *instant(struct encoder *encoder, nsec_t time)
+{
+	return json_string(wall_time_format(&encoder->arena, time + encoder->origin->wall_offset));
+}
+
+/* As text, since most readers of JSON round numbers to 53 bits. */
+static json_t *hexadecimal(uint64_t number)
+{
+	return json_sprintf("0x%" PRIx64, number);
+}
+
+static void put_known_text(struct encoder *encoder, json_t *object, const char *key, const char *text)
+{
+	if (text)
+		put(object, key, string(encoder, text));
+}
+
+static void put_known_number(json_t *object, const char *key, int64_t number)
+{
+	if (number)
+		put(object, key, json_integer(number));
+}
+
+static void put_if_true(json_t *object, const char *key, bool flag)
+{
+	if (flag)
+		put(object, key, json_true());
+}
+
+static json_t *strings(struct encoder *encoder, const string_vec *texts)
+{
+	json_t *array = json_array();
+
+	vec_foreach(text, texts)
+		json_array_append_new(array, string(encoder, *text));
+	return array;
+}
+
+static void put_stack(struct encoder *encoder, json_t *object, const struct stack *stack)
+{
+	json_t *frames = json_array();
+
+	vec_foreach(frame, &stack->frames) {
+		json_t *item = json_object();
+
+		put(item, "name", string(encoder, frame_name(&encoder->arena, frame)));
+		put_known_text(encoder, item, "function", frame->function);
+		put_known_text(encoder, item, "module", frame->module);
+		put_known_text(encoder, item, "build_id", frame->build_id);
+		put(item, "offset", hexadecimal(frame->offset));
+		put_known_text(encoder, item, "file", frame->file);
+		put_known_number(item, "line", frame->line);
+		put_if_true(item, "signal", frame->signal);
+		put_if_true(item, "tail_call", frame->tail_call);
+		json_array_append_new(frames, item);
+	}
+	put(object, "stack", frames);
+	put(object, "stack_complete", json_boolean(stack->complete));
+}
+
+static json_t *node(struct encoder *encoder, const struct party *party)
+{
+	json_t *object = json_object();
+
+	put(object, "type", json_string(party_type_names[party->type]));
+	put(object, "name", string(encoder, party->name));
+	put_known_number(object, "count", party->count > 1 ? party->count : 0);
+	put_known_number(object, "pid", party->pid);
+	put_known_number(object, "tid", party->tid);
+	if (party->type == PARTY_PROCESS || party->type == PARTY_THREAD || party->exe) {
+		put(object, "exe", string(encoder, party->exe));
+		put(object, "cgroup", string(encoder, party->cgroup));
+		put(object, "ns_pid", party->ns_pid ? json_integer(party->ns_pid) : json_null());
+	}
+	put_known_text(encoder, object, "command", party->command);
+	put_known_text(encoder, object, "container_id", party->container_id);
+	put_known_text(encoder, object, "pod_uid", party->pod_uid);
+	put_known_text(encoder, object, "unit", party->unit);
+	put_known_number(object, "job", party->job);
+	if (party->address)
+		put(object, "address", hexadecimal(party->address));
+	if (party->type == PARTY_THREAD || party->stack.frames.count)
+		put_stack(encoder, object, &party->stack);
+	return object;
+}
+
+static json_t *chain(struct encoder *encoder, const struct finding *finding)
+{
+	json_t *array = json_array();
+
+	vec_foreach(link, &finding->chain) {
+		json_t *object = json_object();
+
+		put(object, "from", node(encoder, &link->from));
+		put(object, "to", node(encoder, &link->to));
+		put(object, "why", string(encoder, link->why));
+		put_known_text(encoder, object, "file", link->file);
+		put_known_number(object, "line", link->line);
+		put(object, "guessed", json_boolean(link->guessed));
+		put(object, "victim", json_boolean(link->victim));
+		json_array_append_new(array, object);
+	}
+	return array;
+}
+
+static json_t *put_event(struct encoder *encoder, json_t *object, const struct event *event)
+{
+	put(object, "time", instant(encoder, event->time ?: encoder->origin->now));
+	put(object, "event", json_string(event_kind_names[event->kind]));
+	put(object, "text", string(encoder, event_describe(&encoder->arena, event)));
+	put_known_number(object, "pid", event->pid);
+	put_known_number(object, "tid", event->tid);
+	put_known_text(encoder, object, "program", event->program);
+	if (event_is_from_libc(event)) {
+		put(object, "flag", json_integer(event->flag));
+		put(object, "lock_word", json_integer(event->lock_word));
+		put(object, "skipped", json_boolean(event->skipped));
+	}
+	put_if_true(object, "inferred", event->inferred);
+	put_known_number(object, "job", event->job);
+	put_known_text(encoder, object, "unit", event->unit);
+	put_known_text(encoder, object, "job_type", event->job_type);
+	put_known_text(encoder, object, "outcome", event->outcome);
+	put_known_text(encoder, object, "caller_unit", event->caller_unit);
+	if (event->stack.frames.count)
+		put_stack(encoder, object, &event->stack);
+	return object;
+}
+
+/* What a `resolved` record has in common with the finding. */
+static void put_identity(struct encoder *encoder, json_t *object, const struct finding *finding)
+{
+	json_t *pids = json_array();
+
+	vec_foreach(pid, &finding->pids)
+		json_array_append_new(pids, json_integer(*pid));
+	put(object, "id", string(encoder, finding->id));
+	put(object, "fingerprint", string(encoder, finding->fingerprint));
+	put(object, "kind", json_string(finding_kind_names[finding->kind]));
+	put(object, "certainty", json_string(certainty_names[finding->certainty]));
+	put(object, "accepted", json_boolean(finding->accepted));
+	put(object, "summary", string(encoder, finding->summary));
+	put(object, "pids", pids);
+	put(object, "units", strings(encoder, &finding->units));
+	put(object, "unit", string(encoder, finding->unit));
+	put(object, "since", instant(encoder, finding->since));
+	put(object, "since_is_lower_bound", json_boolean(finding->since_is_lower_bound));
+}
+
+static void put_explanation(struct encoder *encoder, json_t *object, const struct finding *finding)
+{
+	json_t *timeline = json_array();
+
+	vec_foreach(event, &finding->timeline)
+		json_array_append_new(timeline, put_event(encoder, json_object(), event));
+	put(object, "ends",
+	    finding->ends == ENDS_TIMEOUT ? instant(encoder, finding->ends_at)
+	                                  : json_string(ends_names[finding->ends]));
+	put(object, "chain", chain(encoder, finding));
+	put(object, "timeline", timeline);
+	put(object, "notes", strings(encoder, &finding->notes));
+	put(object, "unblock", string(encoder, prose_unblock(&encoder->arena, finding)));
+	put(object, "fix", string(encoder, finding->fix));
+}
+
+static void put_gap(struct encoder *encoder, json_t *object, const struct gap *gap)
+{
+	put(object, "reason", json_string(gap_reason_names[gap->reason]));
+	put(object, "subject", string(encoder, gap->subject));
+	put(object, "detail", string(encoder, gap->detail));
+	put(object, "remedy", string(encoder, gap->remedy));
+	put(object, "blind", json_boolean(gap->blind));
+	put_known_number(object, "pid", gap->pid);
+	put_known_number(object, "count", gap->count);
+}
+
+static void put_tally(struct encoder *encoder, json_t *object, const struct tally *tally)
+{
+	put(object, "command", string(encoder, tally->command));
+	put(object, "complete", json_boolean(tally->complete));
+	put(object, "status", json_integer(tally->status));
+	if (tally->command_status >= 0)
+		put(object, "command_status", json_integer(tally->command_status));
+	put(object, "findings", json_integer(tally_total(tally)));
+	for (int certainty = CERTAINTIES - 1; certainty >= 0; certainty--)
+		put(object, certainty_names[certainty], json_integer(tally->findings[certainty]));
+	put(object, "accepted", json_integer(tally->accepted));
+	put(object, "resolved", json_integer(tally->resolved));
+	put(object, "events_lost", json_integer(tally->events_lost));
+	put(object, "scans", json_integer(tally->scans));
+	put(object, "examined",
+	    json_pack("{si si si si}", "processes", tally->processes, "threads", tally->threads, "jobs",
+	              tally->jobs, "units", tally->units));
+}
+
+json_t *record_to_json(const struct record *record)
+{
+	struct encoder encoder = {.origin = record->origin};
+	json_t *object = must(json_object());
+
+	put(object, "schema", json_integer(SCHEMA));
+	put(object, "time", instant(&encoder, record->origin->now));
+	put(object, "type", json_string(record_type_names[record->type]));
+	put(object, "host", string(&encoder, record->origin->host));
+	put(object, "boot_id", string(&encoder, record->origin->boot_id));
+	switch (record->type) {
+	case RECORD_READY:
+		put(object, "version", json_string(HANGSNOOP_VERSION));
+		put(object, "probes", strings(&encoder, record->probes));
+		break;
+	case RECORD_EVENT:
+		put_event(&encoder, object, record->event);
+		break;
+	case RECORD_FINDING:
+		put_identity(&encoder, object, record->finding);
+		put_explanation(&encoder, object, record->finding);
+		break;
+	case RECORD_RESOLVED:
+		put(object, "reason", json_string(resolution_names[record->resolution]));
+		put_identity(&encoder, object, record->finding);
+		break;
+	case RECORD_COVERAGE:
+		put_gap(&encoder, object, record->gap);
+		break;
+	default:
+		put_tally(&encoder, object, record->tally);
+	}
+	arena_free(&encoder.arena);
+	return object;
+}
+
+const char *record_to_json_line(struct arena *arena, const struct record *record)
+{
+	cleanup(json_decrefp) json_t *object = record_to_json(record);
+	cleanup(freep) char *line = must(json_dumps(object, JSON_COMPACT));
+
+	return arena_strdup(arena, line);
+}

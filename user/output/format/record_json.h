@@ -1,0 +1,12 @@
+/* Records as JSON, as docs/records.md describes them. */
+#pragma once
+
+#include <jansson.h>
+
+#include "output/format/record.h"
+
+extern const char *const record_type_names[RECORD_TYPES];
+
+json_t *record_to_json(const struct record *record);
+/* Without a line end. */
+const char *record_to_json_line(struct arena *arena, const struct record *record);

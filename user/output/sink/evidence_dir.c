@@ -1,0 +1,133 @@
+#include "output/sink/evidence_dir.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+#define PREFIX "hangsnoop-"
+#define SUFFIX ".json"
+
+enum {
+	ID_DIGITS = 16,
+	/* Each costs an fsync. In a flood of findings the rest wait for the next scans. */
+	MOST_FILES_OF_A_SCAN = 16
+};
+
+struct saved_file {
+	const char *name;
+	nsec_t modified;
+	int64_t size;
+};
+
+static const char *file_name(struct arena *arena, const struct finding *finding)
+{
+	return arena_printf(arena, PREFIX "%s" SUFFIX, finding->id);
+}
+
+/* What follows our kind of name at the start of this one, or NULL. */
+static const char *after_our_name(const char *name)
+{
+	const char *id = text_after(name, PREFIX);
+
+	return id && strspn(id, "0123456789abcdef") == ID_DIGITS ? text_after(id + ID_DIGITS, SUFFIX) : NULL;
+}
+
+/* The temporary files of file_replace(), left by a kill, are ours too. */
+static bool is_ours(const char *name)
+{
+	const char *random = text_after(after_our_name(text_after(name, ".")), ".");
+
+	return text_is(after_our_name(name), "") || (random && strlen(random) == strlen("XXXXXX"));
+}
+
+static int by_age(const void *left, const void *right)
+{
+	const struct saved_file *a = left, *b = right;
+
+	return (a->modified > b->modified) - (a->modified < b->modified);
+}
+
+static int make_room(const char *directory, const struct table *open_names, const char *name, int64_t size)
+{
+	cleanup(arena_free) struct arena arena = {};
+	cleanup(closedirp) DIR *folder = opendir(directory);
+	VEC(struct saved_file) removable = {};
+	int64_t files = 1, bytes = size, kept_files = 1, kept_bytes = size;
+	struct stat status;
+
+	if (!folder)
+		return -errno;
+	for (const struct dirent *item; (item = readdir(folder));) {
+		if (!is_ours(item->d_name) || text_is(item->d_name, name) ||
+		    fstatat(dirfd(folder), item->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+		    !S_ISREG(status.st_mode))
+			continue;
+		files++;
+		bytes += status.st_size;
+		if (table_get_string(open_names, item->d_name)) {
+			kept_files++;
+			kept_bytes += status.st_size;
+			continue;
+		}
+		vec_push(&arena, &removable,
+		         (struct saved_file){arena_strdup(&arena, item->d_name),
+		                             status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec,
+		                             status.st_size});
+	}
+	if (kept_files > EVIDENCE_MOST_FILES || kept_bytes > EVIDENCE_MOST_BYTES)
+		return -EDQUOT;
+	vec_sort(&removable, by_age);
+	vec_foreach(file, &removable) {
+		if (files <= EVIDENCE_MOST_FILES && bytes <= EVIDENCE_MOST_BYTES)
+			break;
+		if (unlinkat(dirfd(folder), file->name, 0) < 0 && errno != ENOENT)
+			return -errno;
+		files--;
+		bytes -= file->size;
+	}
+	return 0;
+}
+
+static int save(const char *directory, const struct table *open_names, const struct ledger_entry *entry,
+                const struct witness *witness, const struct origin *origin)
+{
+	cleanup(arena_free) struct arena arena = {};
+	const char *name = file_name(&arena, &entry->finding);
+	const char *path = arena_printf(&arena, "%s/%s", directory, name);
+	cleanup(freep) char *text = NULL;
+	int r;
+
+	/* The earlier run saw the cause happen, so its file is the better one. */
+	if (entry->restored && access(path, F_OK) == 0)
+		return 0;
+	text = witness->evidence(witness->context, &entry->finding, origin);
+	if (!text)
+		return -EFBIG;
+	r = make_room(directory, open_names, name, (int64_t)strlen(text));
+	return r < 0 ? r : file_replace(path, text, strlen(text), 0600, true);
+}
+
+int evidence_dir_update(const char *directory, struct ledger *ledger, const struct witness *witness,
+                        const struct origin *origin)
+{
+	cleanup(arena_free) struct arena arena = {};
+	int attempts = 0, error = 0;
+	struct table open_names = {};
+
+	vec_foreach(entry, &ledger->entries)
+		if (!entry->closed)
+			table_set_string(&arena, &open_names, file_name(&arena, &entry->finding), entry);
+	vec_foreach(entry, &ledger->entries) {
+		int r;
+
+		if (!entry->present || !entry->owed_to_evidence || ++attempts > MOST_FILES_OF_A_SCAN)
+			continue;
+		r = save(directory, &open_names, entry, witness, origin);
+		entry->owed_to_evidence = r < 0;
+		error = r ?: error;
+	}
+	return error;
+}

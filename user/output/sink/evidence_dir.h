@@ -1,0 +1,15 @@
+/* --evidence-dir: a file for each finding, in a folder of bounded size. */
+#pragma once
+
+#include "output/reporter.h"
+#include "output/state/ledger.h"
+
+enum {
+	EVIDENCE_MOST_FILES = 200,
+	EVIDENCE_MOST_BYTES = 256 << 20
+};
+
+/* Writes the files that are owed, removing the oldest of resolved findings to make room. What fails stays
+ * owed. Returns the last error: -EDQUOT if open findings alone fill the folder. */
+int evidence_dir_update(const char *directory, struct ledger *ledger, const struct witness *witness,
+                        const struct origin *origin);

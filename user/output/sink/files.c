@@ -1,0 +1,100 @@
+#include "output/sink/files.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "output/sink/evidence_dir.h"
+#include "output/state/state_file.h"
+
+/* Making evidence is dear, and a disk stays full for a while. */
+#define EVIDENCE_RETRY_DELAY (30 * SECOND)
+
+static int check_folder(const char *path, const char *purpose)
+{
+	cleanup(closep) int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd < 0 || faccessat(fd, ".", W_OK, AT_EACCESS) < 0)
+		return log_errno(errno, "cannot keep %s in %s", purpose, path);
+	return 0;
+}
+
+static int make_folder(const char *path, const char *purpose)
+{
+	/* On a full disk watching starts all the same, and each write tells of it. */
+	if (mkdir(path, 0700) < 0 && errno != EEXIST)
+		return errno == ENOSPC ? 0
+		                       : log_errno(errno, "cannot make the folder %s for %s", path, purpose);
+	return check_folder(path, purpose);
+}
+
+int files_open(struct files *files, const struct report_settings *settings)
+{
+	struct arena *arena = &files->arena;
+	int r = 0;
+
+	files->evidence_dir = arena_strdup(arena, settings->evidence_dir);
+	files->metrics_path = arena_strdup(arena, settings->metrics_file);
+	if (settings->state_dir && settings->continuous) {
+		files->state_path = arena_printf(arena, "%s/open-findings.json", settings->state_dir);
+		r = make_folder(settings->state_dir, "open findings");
+	}
+	if (r == 0 && files->evidence_dir)
+		r = make_folder(files->evidence_dir, "evidence");
+	if (r == 0 && files->metrics_path)
+		r = check_folder(dirname(arena_strdup(arena, files->metrics_path)), "the metrics file");
+	return r;
+}
+
+void files_save_state(struct files *files, struct ledger *ledger, const struct origin *origin)
+{
+	if (!files->state_path || !ledger->changed)
+		return;
+	files->state_error = state_save(ledger, files->state_path, origin);
+	ledger->changed = files->state_error < 0 && files->state_error != -EFBIG;
+}
+
+void files_save_evidence(struct files *files, struct ledger *ledger, const struct witness *witness,
+                         const struct origin *origin)
+{
+	bool has_news = false;
+
+	if (!files->evidence_dir || !witness || !witness->evidence)
+		return;
+	vec_foreach(entry, &ledger->entries)
+		has_news |= entry->present && entry->owed_to_console && entry->owed_to_evidence;
+	if (files->evidence_error && origin->now < files->evidence_retry && !has_news)
+		return;
+	mkdir(files->evidence_dir, 0700);
+	files->evidence_error = evidence_dir_update(files->evidence_dir, ledger, witness, origin);
+	files->evidence_retry = origin->now + EVIDENCE_RETRY_DELAY;
+}
+
+void files_save_metrics(struct files *files, const char *text)
+{
+	if (files->metrics_path)
+		files->metrics_error = file_replace(files->metrics_path, text, strlen(text), 0644, false);
+}
+
+static void add_gap(struct arena *arena, gap_vec *gaps, const char *path, const char *loss, int error)
+{
+	const char *cause = error == -EBADFD ? "it is not a regular file"
+	                    : error == -EDQUOT
+	                            ? "open findings fill the folder's cap, or a disk quota is used up"
+	                            : strerror(-error);
+
+	if (error)
+		gap_add(arena, gaps,
+		        (struct gap){GAP_OUTPUT_LOST, path,
+		                     .detail = arena_printf(arena, "%s: %s", loss, cause)});
+}
+
+void files_add_gaps(const struct files *files, struct arena *arena, gap_vec *gaps)
+{
+	add_gap(arena, gaps, files->state_path, "open findings will not outlive a restart",
+	        files->state_error);
+	add_gap(arena, gaps, files->evidence_dir, "evidence is not being saved", files->evidence_error);
+	add_gap(arena, gaps, files->metrics_path, "metrics are not being written", files->metrics_error);
+}

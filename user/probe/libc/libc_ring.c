@@ -1,0 +1,115 @@
+#include "probe/libc/libc_ring.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+
+#include "collect/look.h"
+#include "libc_record.h"
+
+struct libc_ring {
+	struct inbox *inbox;
+	struct ring_buffer *buffer;
+	pthread_mutex_t lock;
+	pthread_t thread;
+	int records_fd;
+	int lost_fd;
+	int stop_fd;
+	uint64_t lost;
+	int room; /* for records in this drain */
+};
+
+/* A ring's worth. A faster producer would otherwise keep one drain going for ever. */
+enum {
+	MOST_IN_A_DRAIN = LIBC_RING_BYTES / sizeof(struct libc_record)
+};
+
+static void post(struct libc_ring *ring, const struct libc_record *record, enum event_kind kind,
+                 struct libc_reading reading)
+{
+	char program[sizeof(record->program) + 1] = {};
+	struct stack_capture capture = {.registers.known = ALL_REGISTERS,
+	                                .bytes = record->stack,
+	                                .size = MIN(record->stack_size, sizeof(record->stack))};
+
+	memcpy(program, record->program, sizeof(record->program));
+	memcpy(capture.registers.value, record->registers, sizeof(capture.registers.value));
+	if (kind == EVENT_FORK_LOCK)
+		capture.registers.value[REGISTER_IP] = record->lock_site;
+	inbox_post(ring->inbox,
+	           &(struct event){kind, (nsec_t)reading.time, record->pid, record->tid, program,
+	                           look_round_start(record->start), .execs = record->execs,
+	                           .flag = reading.flag, .lock_word = reading.lock_word,
+	                           .skipped = reading.skipped},
+	           &capture);
+}
+
+static int on_record(void *context, void *bytes, unused size_t size)
+{
+	static const enum event_kind kinds[LIBC_SITES] = {EVENT_MALLOC_INIT, EVENT_FORK_LOCK,
+	                                                  EVENT_FORK_UNLOCK, EVENT_FORK_UNLOCK_CHILD};
+	const struct libc_record *record = bytes;
+	struct libc_ring *ring = context;
+
+	if (record->lock.time)
+		post(ring, record, EVENT_FORK_LOCK, record->lock);
+	post(ring, record, kinds[record->site], record->reading);
+	return --ring->room > 0 ? 0 : -EAGAIN;
+}
+
+void libc_ring_drain(struct libc_ring *ring)
+{
+	uint64_t lost;
+
+	pthread_mutex_lock(&ring->lock);
+	ring->room = MOST_IN_A_DRAIN;
+	ring_buffer__consume(ring->buffer);
+	if (bpf_map_lookup_elem(ring->lost_fd, &(uint32_t){0}, &lost) == 0) {
+		inbox_count_lost(ring->inbox, lost - ring->lost);
+		ring->lost = lost;
+	}
+	pthread_mutex_unlock(&ring->lock);
+}
+
+static void *run(void *argument)
+{
+	struct libc_ring *ring = argument;
+	struct pollfd waits[] = {{ring->stop_fd, POLLIN, 0}, {ring->records_fd, POLLIN, 0}};
+
+	while (!waits[0].revents)
+		if (poll(waits, ARRAY_SIZE(waits), -1) > 0)
+			libc_ring_drain(ring);
+	return NULL;
+}
+
+int libc_ring_open(struct inbox *inbox, int records_fd, int lost_fd, struct libc_ring **ret)
+{
+	struct libc_ring *ring = must(malloc(sizeof(*ring)));
+	int r;
+
+	*ring = (struct libc_ring){.inbox = inbox,
+	                           .lock = PTHREAD_MUTEX_INITIALIZER,
+	                           .records_fd = records_fd,
+	                           .lost_fd = lost_fd,
+	                           .stop_fd = eventfd(0, EFD_CLOEXEC)};
+	ring->buffer = ring->stop_fd < 0 ? NULL : ring_buffer__new(records_fd, on_record, ring, NULL);
+	r = ring->buffer ? -pthread_create(&ring->thread, NULL, run, ring) : -errno;
+	if (r < 0)
+		libc_ring_close(ring);
+	else
+		*ret = ring;
+	return r;
+}
+
+void libc_ring_close(struct libc_ring *ring)
+{
+	if (ring->thread) {
+		eventfd_write(ring->stop_fd, 1);
+		pthread_join(ring->thread, NULL);
+	}
+	ring_buffer__free(ring->buffer);
+	closep(&ring->stop_fd);
+	free(ring);
+}

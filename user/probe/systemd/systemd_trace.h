@@ -1,0 +1,34 @@
+/* Follows the system manager's jobs and units on a thread of its own: with uprobes where they can be
+ * trusted, otherwise with the bus's signals. Posts each transition to the inbox. */
+#pragma once
+
+#include "model/coverage.h"
+#include "probe/event_queue.h"
+
+struct traced_job {
+	int id;
+	const char *unit;
+	bool running;
+	nsec_t installed; /* 0 if it is older than the trace */
+	int caller;       /* the pid that asked for it, or 0 */
+};
+
+typedef VEC(struct traced_job) traced_job_vec;
+
+enum trace_source {
+	TRACE_NOTHING,
+	TRACE_SIGNALS,
+	TRACE_UPROBES
+};
+
+/* Returns once it is following, or has given up for now; it keeps trying. The caller blocks signals. */
+struct systemd_trace *systemd_trace_start(struct inbox *inbox, bool use_uprobes);
+void systemd_trace_stop(struct systemd_trace *trace);
+
+/* These never wait for systemd. */
+enum trace_source systemd_trace_source(struct systemd_trace *trace);
+traced_job_vec systemd_trace_jobs(struct systemd_trace *trace, struct arena *arena);
+void systemd_trace_add_gaps(struct systemd_trace *trace, struct arena *arena, gap_vec *gaps);
+
+/* Why PID 1's jobs cannot be probed, with a remedy or NULL; NULL if they can, given BPF. Attaches nothing. */
+const char *systemd_trace_why_no_probes(struct arena *arena, const char **ret_remedy);

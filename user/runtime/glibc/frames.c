@@ -1,0 +1,127 @@
+#include "runtime/glibc/frames.h"
+
+#include <sys/syscall.h>
+
+#include "base/text.h"
+#include "model/mapping.h"
+
+static bool is_in_libc(const struct frame *frame)
+{
+	return !frame->signal && module_is_c_runtime(frame->module);
+}
+
+static size_t end_of_call(const struct stack *stack, size_t first)
+{
+	while (first < stack->frames.count && is_in_libc(&stack->frames.items[first]))
+		first++;
+	return first;
+}
+
+static bool starts_threads(const char *function)
+{
+	return text_in(function, "start_thread", "clone", "clone3", "__clone", "__clone3",
+	               "__libc_start_main", "__libc_start_call_main");
+}
+
+static const char *entry_of(const struct stack *stack, size_t first, size_t end)
+{
+	while (end-- > first) {
+		const char *function = stack->frames.items[end].function;
+
+		if (function && !starts_threads(function))
+			return function;
+	}
+	return NULL;
+}
+
+const char *frames_entry(const struct stack *stack)
+{
+	const char *entry = entry_of(stack, 0, end_of_call(stack, 0));
+
+	return text_after(entry, "__lll_") ? NULL : entry;
+}
+
+const struct frame *frames_caller(const struct stack *stack)
+{
+	size_t end = end_of_call(stack, 0);
+
+	return end < stack->frames.count ? &stack->frames.items[end] : NULL;
+}
+
+static bool is_standard_library(const char *function)
+{
+	const char *name = text_after(function, "<") ?: function;
+
+	return text_after(name, "std::") || text_after(name, "core::") || text_after(name, "__gthread_") ||
+	       text_after(name, "__cxa_") || text_after(name, "boost::");
+}
+
+const struct frame *frames_own_caller(const struct stack *stack)
+{
+	for (size_t i = end_of_call(stack, 0); i < stack->frames.count; i++)
+		if (!is_in_libc(&stack->frames.items[i]) &&
+		    !is_standard_library(stack->frames.items[i].function))
+			return &stack->frames.items[i];
+	return NULL;
+}
+
+bool frames_pass_through(const struct stack *stack, const char *prefix)
+{
+	for (size_t i = end_of_call(stack, 0); i-- > 0;)
+		if (text_after(stack->frames.items[i].function, prefix))
+			return true;
+	return false;
+}
+
+bool frames_in_allocator(const struct stack *stack)
+{
+	static const char *const names[] = {"malloc",         "calloc",        "realloc", "free",
+	                                    "cfree",          "memalign",      "mallopt", "valloc",
+	                                    "posix_memalign", "aligned_alloc", "_int_",   "mallinfo"};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (frames_pass_through(stack, names[i]) && !frames_pass_through(stack, "freeaddrinfo"))
+			return true;
+	return false;
+}
+
+static bool takes_no_lock(const char *function)
+{
+	return text_in(function, "read", "readv", "write", "writev", "recv", "recvfrom", "recvmsg", "send",
+	               "sendto", "sendmsg", "poll", "ppoll", "select", "pselect", "epoll_wait", "epoll_pwait",
+	               "accept", "accept4", "connect", "pause", "sleep", "usleep", "nanosleep",
+	               "clock_nanosleep", "sigsuspend", "sigwait", "wait", "waitpid", "wait4", "waitid",
+	               "flock", "fcntl", "syscall", "raise", "kill", "pthread_kill", "sched_yield",
+	               "sem_wait", "sem_timedwait", "pthread_join", "pthread_once", "pthread_cond_wait",
+	               "pthread_cond_timedwait", "pthread_mutex_lock", "pthread_barrier_wait",
+	               "pthread_rwlock_rdlock", "pthread_rwlock_wrlock");
+}
+
+/* For calls whose name is lost: libc never makes these with one of its locks held. */
+static bool is_plain_sleep(const struct wait *wait)
+{
+	return wait->kind == WAIT_JOIN || wait->kind == WAIT_SIGNAL || wait->kind == WAIT_EPOLL ||
+	       wait->syscall == SYS_nanosleep || wait->syscall == SYS_clock_nanosleep;
+}
+
+enum libc_use frames_libc_use(const struct thread *thread, bool waits_for_it)
+{
+	const struct stack *stack = &thread->stack;
+	enum libc_use use = stack->complete ? LIBC_USE_NONE : LIBC_USE_UNKNOWN;
+
+	for (size_t first = 0, end; first < stack->frames.count; first = end + 1) {
+		bool interrupted = first && stack->frames.items[first - 1].signal;
+
+		end = end_of_call(stack, first);
+		if (end == first || takes_no_lock(entry_of(stack, first, end)))
+			continue;
+		if (!first && (waits_for_it || is_plain_sleep(&thread->wait)))
+			continue;
+		/* What started the thread: nothing lies beneath it, or only the program's _start. And a stack
+		 * that is cut short may end in noise. */
+		if (first && !interrupted && (!stack->complete || end + 1 >= stack->frames.count))
+			continue;
+		use = MAX(use, interrupted ? LIBC_USE_INTERRUPTED : LIBC_USE_INSIDE);
+	}
+	return use;
+}

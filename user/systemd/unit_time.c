@@ -1,0 +1,127 @@
+#include "systemd/unit_time.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "base/text.h"
+#include "systemd/unit_file.h"
+
+#define YEAR (365 * DAY + 6 * HOUR)
+
+static nsec_t span_unit(const char *name, size_t length)
+{
+	static const struct {
+		const char *names[5];
+		nsec_t size;
+	} units[] = {
+		{{"us", "usec"}, USEC},
+		{{"ms", "msec"}, MSEC},
+		{{"", "s", "sec", "second", "seconds"}, SECOND},
+		{{"m", "min", "minute", "minutes"}, MINUTE},
+		{{"h", "hr", "hour", "hours"}, HOUR},
+		{{"d", "day", "days"}, DAY},
+		{{"w", "week", "weeks"}, 7 * DAY},
+		{{"M", "month", "months"}, YEAR / 12},
+		{{"y", "year", "years"}, YEAR},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
+		for (size_t j = 0; j < ARRAY_SIZE(units[i].names) && units[i].names[j]; j++)
+			if (strlen(units[i].names[j]) == length && !memcmp(units[i].names[j], name, length))
+				return units[i].size;
+	return 0;
+}
+
+bool time_span_parse(const char *text, nsec_t *ret)
+{
+	double total = 0;
+
+	if (text_is(text, "infinity")) {
+		*ret = TIME_SPAN_INFINITY;
+		return true;
+	}
+	do {
+		size_t digits = strspn(text, "0123456789."), letters = 0;
+		char *end;
+		double number = strtod(text, &end);
+
+		if (!digits || end != text + digits)
+			return false;
+		text = end + strspn(end, " \t");
+		while (isalpha((unsigned char)text[letters]))
+			letters++;
+		if (!span_unit(text, letters))
+			return false;
+		total += number * (double)span_unit(text, letters);
+		text += letters + strspn(text + letters, " \t");
+	} while (*text);
+	*ret = total < (double)(100 * YEAR) ? (nsec_t)total : TIME_SPAN_INFINITY;
+	return true;
+}
+
+/* The values below `limit` that "*", "0/5" or "1,4..6" stands for, a bit each. */
+static uint64_t field_values(const char *field, long limit)
+{
+	uint64_t values = 0;
+	char *at = (char *)field;
+
+	do {
+		bool any = *at == '*';
+		long first = any ? 0 : strtol(at, &at, 10), last = any ? limit : first, step = 1;
+		bool range = text_after(at += any, "..");
+
+		if (range)
+			last = strtol(at + 2, &at, 10);
+		if (*at == '/') {
+			step = strtol(at + 1, &at, 10);
+			last = range ? last : limit;
+		}
+		if (first < 0 || step < 1)
+			return 0;
+		for (long value = first; value <= last && value < limit; value += MIN(step, limit))
+			values |= UINT64_C(1) << value;
+	} while (*at++ == ',');
+	return values;
+}
+
+/* The least distance between two values on a dial, or 0 if there is only one. */
+static int least_step(uint64_t values, int limit)
+{
+	int least = 0;
+
+	for (int i = 0, previous = -1; i < 2 * limit; i++) {
+		if (!(values >> i % limit & 1))
+			continue;
+		if (previous >= 0 && i - previous < (least ?: limit))
+			least = i - previous;
+		previous = i;
+	}
+	return least;
+}
+
+nsec_t calendar_period(const char *expression)
+{
+	static const struct {
+		const char *name;
+		nsec_t period;
+	} shorthands[] = {{"minutely", MINUTE}, {"hourly", HOUR},      {"daily", DAY},
+	                  {"weekly", 7 * DAY},  {"monthly", 28 * DAY}, {"yearly", 365 * DAY}};
+	cleanup(arena_free) struct arena arena = {};
+	string_vec words = unit_file_split(&arena, expression);
+
+	vec_foreach(word, &words) {
+		const char *minutes = strchr(*word, ':'),
+			   *seconds = minutes ? strchr(minutes + 1, ':') : NULL;
+
+		for (size_t i = 0; i < ARRAY_SIZE(shorthands); i++)
+			if (strcasecmp(*word, shorthands[i].name) == 0)
+				return shorthands[i].period;
+		if (!minutes)
+			continue;
+		return (seconds ? least_step(field_values(seconds + 1, 60), 60) * SECOND : 0)
+		               ?: least_step(field_values(minutes + 1, 60), 60) * MINUTE
+		               ?: least_step(field_values(*word, 24), 24) * HOUR
+		               ?: word == words.items || text_is(words.items[0], "*-*-*") ? DAY : 0;
+	}
+	return 0;
+}

@@ -1,0 +1,222 @@
+#include "unwind/cfi.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+
+#include "unwind/cfi_check.h"
+
+/* libdw wants a process and a thread. Ours are whichever the step in progress is for. */
+#define ANY_ID 1
+
+struct cfi {
+	Elf *elf;
+	Dwfl *session;
+	Dwarf_CFI *table;
+	uint64_t size;
+	/* The step in progress. */
+	uint64_t address;
+	struct cfi_memory memory;
+	const struct registers *callee;
+	struct registers caller;
+	int frames_seen;
+};
+
+static int give_elf(unused Dwfl_Module *module, void **user_data, unused const char *name,
+                    unused Dwarf_Addr base, unused char **file_name, Elf **ret)
+{
+	struct cfi *cfi = *user_data;
+
+	/* Another reference, for libdw to drop. */
+	*ret = elf_begin(-1, ELF_C_READ, cfi->elf);
+	return -1;
+}
+
+static int give_no_debug_file(unused Dwfl_Module *module, unused void **user_data, unused const char *name,
+                              unused Dwarf_Addr base, unused const char *file_name, unused const char *link,
+                              unused GElf_Word checksum, unused char **ret_name)
+{
+	return -1;
+}
+
+static pid_t list_no_threads(unused Dwfl *session, unused void *context, unused void **ret)
+{
+	return 0;
+}
+
+static bool give_thread(unused Dwfl *session, unused pid_t tid, void *context, void **ret)
+{
+	*ret = context;
+	return true;
+}
+
+static bool give_word(unused Dwfl *session, Dwarf_Addr address, Dwarf_Word *ret, void *context)
+{
+	struct cfi *cfi = context;
+
+	return cfi->memory.read_word(cfi->memory.context, address, ret);
+}
+
+static bool give_registers(Dwfl_Thread *thread, void *context)
+{
+	struct cfi *cfi = context;
+
+	for (int i = 0; i < REGISTERS; i++)
+		if (cfi->callee->known & 1U << i)
+			dwfl_thread_state_registers(thread, i, 1, &cfi->callee->value[i]);
+	dwfl_thread_state_register_pc(thread, cfi->address);
+	return true;
+}
+
+static int take_caller(Dwfl_Frame *frame, void *context)
+{
+	struct cfi *cfi = context;
+
+	if (cfi->frames_seen++ == 0)
+		return DWARF_CB_OK;
+	for (int i = 0; i < REGISTERS; i++)
+		if (dwfl_frame_reg(frame, i, &cfi->caller.value[i]) == 0)
+			cfi->caller.known |= 1U << i;
+	return DWARF_CB_ABORT;
+}
+
+/* Where libdw must think the file is mapped, to add nothing to its addresses. */
+static uint64_t first_address(Elf *elf)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD)
+			return segment.p_vaddr & -segment.p_align;
+	return 0;
+}
+
+static bool start_session(struct cfi *cfi)
+{
+	static const Dwfl_Callbacks files = {.find_elf = give_elf, .find_debuginfo = give_no_debug_file};
+	static const Dwfl_Thread_Callbacks threads = {.next_thread = list_no_threads,
+	                                              .get_thread = give_thread,
+	                                              .memory_read = give_word,
+	                                              .set_initial_registers = give_registers};
+	Dwfl_Module *module;
+	Dwarf_Addr bias;
+	void **user_data;
+
+	cfi->session = must(dwfl_begin(&files));
+	module = dwfl_report_module(cfi->session, "", first_address(cfi->elf), INT64_MAX);
+	if (!module || dwfl_report_end(cfi->session, NULL, NULL) != 0)
+		return false;
+	dwfl_module_info(module, &user_data, NULL, NULL, NULL, NULL, NULL, NULL);
+	*user_data = cfi;
+	cfi->table = dwfl_module_eh_cfi(module, &bias);
+	return cfi->table && bias == 0 && dwfl_attach_state(cfi->session, cfi->elf, ANY_ID, &threads, cfi);
+}
+
+struct cfi *cfi_open(Elf *elf)
+{
+	const Elf64_Ehdr *header = elf64_getehdr(elf);
+	Elf_Scn *section = sections_find(elf, ".eh_frame");
+	struct cfi *cfi;
+
+	if (!section || (header->e_type != ET_EXEC && header->e_type != ET_DYN) ||
+	    !screen_call_frames(elf, section))
+		return NULL;
+	cfi = must(calloc(1, sizeof(*cfi)));
+	cfi->elf = elf;
+	cfi->size = elf64_getshdr(section)->sh_size;
+	if (start_session(cfi))
+		return cfi;
+	cfi_close(cfi);
+	return NULL;
+}
+
+void cfi_close(struct cfi *cfi)
+{
+	dwfl_end(cfi->session);
+	free(cfi);
+}
+
+uint64_t cfi_size(const struct cfi *cfi)
+{
+	return cfi->size;
+}
+
+/* No compiler divides or loops here, and libdw would trap on a division that overflows. */
+static bool is_harmless(const Dwarf_Op *operations, size_t count, bool defines_frame)
+{
+	for (size_t i = 0; i < count; i++)
+		if (operations[i].atom == DW_OP_div || operations[i].atom == DW_OP_bra ||
+		    (defines_frame && operations[i].atom == DW_OP_call_frame_cfa))
+			return false;
+	return true;
+}
+
+static enum cfi_kind classify_return(const Dwarf_Op *operations, size_t count)
+{
+	if (count == 0)
+		return operations ? CFI_OUTERMOST : CFI_NONE;
+	return operations[count - 1].atom == DW_OP_stack_value ? CFI_JUMPED : CFI_CALLED;
+}
+
+struct cfi_rule cfi_rule_at(struct cfi *cfi, uint64_t address)
+{
+	cleanup(freep) Dwarf_Frame *frame = NULL;
+	struct cfi_rule rule = {.address = address};
+	Dwarf_Op room[3], *operations;
+	size_t count;
+	bool signal;
+
+	if (!cfi || dwarf_cfi_addrframe(cfi->table, address, &frame) != 0 ||
+	    dwarf_frame_info(frame, NULL, NULL, &signal) != REGISTER_IP ||
+	    dwarf_frame_cfa(frame, &operations, &count) != 0 || !is_harmless(operations, count, true))
+		return rule;
+	rule.needs_bp = count == 1 && operations->atom == DW_OP_bregx && operations->number == REGISTER_BP;
+	for (int i = 0; i < REGISTERS; i++) {
+		if (dwarf_frame_register(frame, i, room, &operations, &count) != 0 ||
+		    !is_harmless(operations, count, false))
+			return rule;
+		/* libdw's defaults for x86-64 preserve register 0, where they mean rbx. */
+		if (i == REGISTER_BX)
+			rule.keeps_bx = count == 0;
+	}
+	rule.kind = signal ? CFI_SIGNAL : classify_return(operations, count);
+	return rule;
+}
+
+/* With the rule in hand, libdw can fail to apply it only for lack of memory. It then looks for other tables,
+ * which clears errno, and at last guesses from rbp. Returns false, with ENOMEM in errno, if it did. */
+static bool apply_rule(struct cfi *cfi)
+{
+	const int earlier = errno, untouched = EDOM;
+
+	errno = untouched;
+	dwfl_getthread_frames(cfi->session, ANY_ID, take_caller, cfi);
+	if (errno == 0 || errno == ENOMEM) {
+		errno = ENOMEM;
+		return false;
+	}
+	if (errno == untouched)
+		errno = earlier;
+	return true;
+}
+
+bool cfi_step(struct cfi *cfi, const struct cfi_rule *rule, struct cfi_memory memory,
+              struct registers *registers)
+{
+	const uint32_t needed = 1U << REGISTER_IP | 1U << REGISTER_SP;
+
+	if (rule->kind == CFI_NONE || rule->kind == CFI_OUTERMOST)
+		return false;
+	cfi->address = rule->address;
+	cfi->memory = memory;
+	cfi->callee = registers;
+	cfi->caller = (struct registers){};
+	cfi->frames_seen = 0;
+	if (!apply_rule(cfi) || (cfi->caller.known & needed) != needed)
+		return false;
+	if (rule->keeps_bx) {
+		cfi->caller.value[REGISTER_BX] = registers->value[REGISTER_BX];
+		cfi->caller.known |= registers->known & 1U << REGISTER_BX;
+	}
+	*registers = cfi->caller;
+	return true;
+}

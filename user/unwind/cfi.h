@@ -1,0 +1,37 @@
+/* One file's call frame information. libdw is asked for one step at a time, in the file's own addresses: so
+ * every process that maps the file can share it, and libdw never gets to guess from a frame pointer. */
+#pragma once
+
+#include "elf/sections.h"
+#include "model/registers.h"
+
+enum cfi_kind {
+	CFI_NONE,
+	CFI_CALLED,    /* its return address is stored */
+	CFI_JUMPED,    /* its return address is computed, as in old glibc's out-of-line locking */
+	CFI_SIGNAL,    /* the kernel's signal frame */
+	CFI_OUTERMOST, /* its return address is undefined */
+};
+
+/* How to leave the frame at one address. */
+struct cfi_rule {
+	enum cfi_kind kind;
+	uint64_t address;
+	bool keeps_bx;
+	bool needs_bp; /* the frame is found through its frame pointer */
+};
+
+struct cfi_memory {
+	bool (*read_word)(void *context, uint64_t address, uint64_t *ret);
+	void *context;
+};
+
+/* NULL if the file has none. The file must outlive the result. */
+struct cfi *cfi_open(Elf *elf);
+void cfi_close(struct cfi *cfi);
+/* The bytes that it holds in memory. */
+uint64_t cfi_size(const struct cfi *cfi);
+struct cfi_rule cfi_rule_at(struct cfi *cfi, uint64_t address);
+/* Replaces the registers with the caller's. Fails if its ip or sp cannot be known. */
+bool cfi_step(struct cfi *cfi, const struct cfi_rule *rule, struct cfi_memory memory,
+              struct registers *registers);

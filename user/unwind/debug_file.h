@@ -1,0 +1,10 @@
+/* Where the symbols of a stripped file are kept. Each returns a descriptor or a negative errno. */
+#pragma once
+
+#include "elf/sections.h"
+#include "unwind/unwind.h"
+
+/* The separate debug file, by build id or by .gnu_debuglink: in the target's root, then in ours. */
+int debug_file_open(const struct unwind_target *target, Elf *elf, const char *path, const char *build_id);
+/* The small ELF file that Red Hat's builds carry in .gnu_debugdata. */
+int debug_file_unpack(Elf *elf);

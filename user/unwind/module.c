@@ -1,0 +1,208 @@
+#include "unwind/module.h"
+
+#include <sys/stat.h>
+#include <sys/user.h>
+
+#include "base/text.h"
+#include "elf/source_lines.h"
+#include "unwind/cfi.h"
+#include "unwind/debug_file.h"
+
+enum {
+	CACHED_MODULES = 32,
+	LARGEST_VDSO = 64 << 10,
+};
+
+/* Of the modules that nobody uses, only so much stays: a few large programs would else add up. */
+#define CACHED_BYTES ((uint64_t)16 << 20)
+
+/* Most recently used first. Each entry counts as a user. */
+static struct module *cache[CACHED_MODULES];
+static size_t cached;
+
+static struct module_file file_open(int fd)
+{
+	return (struct module_file){fd, fd < 0 ? NULL : sections_open(fd)};
+}
+
+static void file_close(struct module_file *file)
+{
+	elf_end(file->elf);
+	closep(&file->fd);
+}
+
+static bool add_full_table(struct module *module, const struct module_file *file)
+{
+	return symbols_add(&module->symbols, file->elf, file->fd, SHT_SYMTAB);
+}
+
+static void add_debug_files(struct module *module, const struct unwind_target *target, const char *path)
+{
+	Elf *elf = module->file.elf;
+
+	if (!sections_find(elf, ".debug_line"))
+		module->debug = file_open(debug_file_open(target, elf, path, module->build_id));
+	if (add_full_table(module, &module->file) || add_full_table(module, &module->debug))
+		return;
+	module->embedded = file_open(debug_file_unpack(elf));
+	add_full_table(module, &module->embedded);
+}
+
+/* Debug files are optional, so errno is left to tell only of the rest. */
+static void load(struct module *module, const struct unwind_target *target, const char *path)
+{
+	Elf *elf = module->file.elf;
+	int error;
+
+	module->build_id = sections_build_id(elf, &module->arena);
+	module->cfi = cfi_open(elf);
+	symbols_add(&module->symbols, elf, module->file.fd, SHT_DYNSYM);
+	error = errno;
+	add_debug_files(module, target, path);
+	errno = error;
+}
+
+void module_put(struct module *module)
+{
+	if (--module->users)
+		return;
+	if (module->lines)
+		source_lines_close(module->lines);
+	if (module->cfi)
+		cfi_close(module->cfi);
+	file_close(&module->file);
+	file_close(&module->debug);
+	file_close(&module->embedded);
+	arena_free(&module->arena);
+	free(module);
+}
+
+static uint64_t footprint(const struct module *module)
+{
+	uint64_t bytes = module->lines ? source_lines_size(module->lines) : 0;
+
+	for (size_t i = 0; i < module->symbols.count; i++)
+		bytes += module->symbols.tables[i].count * sizeof(Elf64_Sym);
+	return bytes + (module->cfi ? cfi_size(module->cfi) : 0);
+}
+
+/* Drops the least recently used of the idle modules until the rest fit. */
+static void trim_cache(uint64_t room)
+{
+	size_t kept = 0;
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < cached; i++) {
+		bool idle = cache[i]->users == 1;
+
+		bytes += idle ? footprint(cache[i]) : 0;
+		if (idle && bytes >= room)
+			module_put(cache[i]);
+		else
+			cache[kept++] = cache[i];
+	}
+	cached = kept;
+}
+
+void unwinder_flush(void)
+{
+	trim_cache(0);
+}
+
+static struct module *use_cached(size_t index)
+{
+	struct module *module = cache[index];
+
+	for (size_t i = index; i > 0; i--)
+		cache[i] = cache[i - 1];
+	cache[0] = module;
+	module->users++;
+	return module;
+}
+
+static int open_vdso(const struct unwind_target *target, const struct mapping *mapping)
+{
+	size_t size = MIN(mapping->end - mapping->start, LARGEST_VDSO);
+	cleanup(freep) void *bytes = must(malloc(size));
+	int r = target->read(target->context, mapping->start, bytes, size);
+
+	return r < 0 ? r : sections_memory_file(bytes, size);
+}
+
+static int open_mapped(const struct unwind_target *target, const struct mapping *mapping)
+{
+	if (mapping->inode)
+		return target->open_mapping(target->context, mapping);
+	return text_is(mapping->path, "[vdso]") ? open_vdso(target, mapping) : -ENOENT;
+}
+
+struct module *module_get(const struct unwind_target *target, const struct mapping *mapping)
+{
+	cleanup(file_close) struct module_file file = {.fd = open_mapped(target, mapping)};
+	struct module_identity identity;
+	struct module *module;
+	struct stat status;
+
+	if (file.fd < 0 || fstat(file.fd, &status) < 0)
+		return NULL;
+	identity = (struct module_identity){
+		status.st_dev, status.st_ino, status.st_size,
+		(nsec_t)((uint64_t)status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec),
+		(nsec_t)((uint64_t)status.st_ctim.tv_sec * SECOND + status.st_ctim.tv_nsec)};
+	for (size_t i = 0; i < cached; i++)
+		if (memcmp(&cache[i]->identity, &identity, sizeof(identity)) == 0)
+			return use_cached(i);
+	file = file_open(file.fd);
+	if (!file.elf)
+		return NULL;
+	trim_cache(CACHED_BYTES);
+	if (cached == CACHED_MODULES)
+		module_put(cache[--cached]);
+	module = must(malloc(sizeof(*module)));
+	*module = (struct module){
+		.identity = identity, .users = 1, .file = file, .debug.fd = -1, .embedded.fd = -1};
+	file = (struct module_file){.fd = -1};
+	load(module, target, mapping->path);
+	cache[cached] = module;
+	return use_cached(cached++);
+}
+
+bool module_bias(const struct module *module, const struct mapping *mapping, uint64_t *ret)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(module->file.elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+		    mapping->offset >= (segment.p_offset & PAGE_MASK) &&
+		    mapping->offset < segment.p_offset + segment.p_filesz) {
+			*ret = mapping->start - mapping->offset + segment.p_offset - segment.p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+size_t module_read(const struct module *module, uint64_t address, void *buffer, size_t size)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(module->file.elf, i, &segment); i++) {
+		uint64_t into = address - segment.p_vaddr;
+		ssize_t got;
+
+		if (segment.p_type != PT_LOAD || into >= segment.p_filesz)
+			continue;
+		got = pread(module->file.fd, buffer, MIN(size, segment.p_filesz - into),
+		            (off_t)(segment.p_offset + into));
+		return MAX(got, 0);
+	}
+	return 0;
+}
+
+const char *module_find_line(struct module *module, uint64_t address, int *ret_line)
+{
+	if (!module->sought_lines)
+		module->lines = source_lines_open(module->debug.elf ? module->debug.fd : module->file.fd);
+	module->sought_lines = true;
+	return module->lines ? source_lines_find(module->lines, address, ret_line) : NULL;
+}
