@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.hangs import (assert_clean, frames, functions, only_finding, parties, sleepers, threads_of,
+from support.hangs import (assert_clean, frames, functions, only_finding, nodes_of, sleepers, threads_of,
                            unblock)
 
 # `names` must be in the stacks, and `through` is a type of node in the chain.
@@ -63,7 +63,7 @@ def test_a_hang_is_explained_and_the_way_out_works(hang, check, wait_until, line
     if expected.certainty == "proven":
         assert finding["ends"] == ("unknown" if line == "malloc_in_handler" else "never")
     if expected.through:
-        assert parties(finding, type=expected.through)
+        assert nodes_of(finding, type=expected.through)
     assert [name for name in expected.names.split() if name not in functions(finding)] == []
 
     unblock(finding, hung)
@@ -163,7 +163,7 @@ def test_a_guess_waits_for_its_age(hang, check):
 def test_a_thousand_victims_with_one_stack_are_one_line(target, program, check, hangsnoop):
     hung = target(program("mutex_ring 2 0 1000"), "futex*1003")
     finding = only_finding(check(hung), "lock-cycle")
-    crowd, = parties(finding, count=1000)
+    crowd, = nodes_of(finding, count=1000)
     assert "queue_up" in [frame["name"] for frame in crowd["stack"]]
     assert len(finding["chain"]) < 10
     assert len(hangsnoop("check", "--pid", hung.pid).stdout.splitlines()) < 80

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support import HANGSNOOP
-from support.hangs import assert_clean, functions, only_finding, parties
+from support.hangs import assert_clean, functions, only_finding, nodes_of
 
 SECRET = "correct-horse-battery-staple"
 FORMATS = ("text", "json", "dot", "html")
@@ -126,7 +126,7 @@ def test_redact_finds_the_host_in_other_names(target, program, run, hangsnoop, s
     for result in results[0], results[2], *results[-2:]:
         finding = only_finding(result, "self-deadlock")
         assert (finding["id"], finding["fingerprint"]) == (plain["id"], plain["fingerprint"])
-        assert parties(finding, exe=f"{tmp_path}/HOST/agent@HOST")
+        assert nodes_of(finding, exe=f"{tmp_path}/HOST/agent@HOST")
 
 
 def test_hostile_names_replay_to_the_same_text(target, program, check, hangsnoop, saved, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 
 from support import PROGRAMS, Libc
 from support.cache import call
-from support.hangs import Target, only_finding, parties, unblock
+from support.hangs import Target, only_finding, nodes_of, unblock
 
 COMPILERS = {"musl": ["musl-gcc"], "static": ["gcc", "-static"],
              "32-bit": ["gcc", "-m32", "-idirafter", "/usr/include/x86_64-linux-gnu"]}
@@ -47,7 +47,7 @@ def test_check_looks_into_a_container(contained, check, line, waits, kind):
     finding = only_finding(check(hung), kind)
     # What started the container may be a victim too.
     assert set(finding["pids"]) - {hung.command.pid} == set(hung.pids)
-    assert {party["ns_pid"] for party in parties(finding, pid=hung.pid) if "ns_pid" in party} == {1}
+    assert {node["ns_pid"] for node in nodes_of(finding, pid=hung.pid) if "ns_pid" in node} == {1}
     # The first process of a namespace ignores a signal that it does not catch, unless it is SIGKILL.
     unblock(finding, hung)
     hung.command.wait()

@@ -2,7 +2,7 @@
 import pytest
 
 from support import PROGRAMS
-from support.hangs import assert_clean, functions, only_finding, parties, settle, sleepers, threads_of
+from support.hangs import assert_clean, functions, only_finding, nodes_of, settle, sleepers, threads_of
 
 LEAK = "fork-lock-leak"
 WAITS = {"victim": "futex*3", "no-victim": "pause", "unfinished": "futex*3", "child": "wait futex",
@@ -107,7 +107,7 @@ def test_a_thousand_victims_in_fork_are_one_line(target, program, check, inciden
     hung = target(program("force_init_race victim 1000", incident_libc), "futex*1002")
     finding = only_finding(check(hung), LEAK)
     # One got past jemalloc's handlers, and the rest wait for it.
-    assert [party["count"] for party in parties(finding) if "count" in party] == [999], finding
+    assert [node["count"] for node in nodes_of(finding) if "count" in node] == [999], finding
     assert len(finding["chain"]) < 20
 
 

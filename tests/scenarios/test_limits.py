@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from support import HANGSNOOP
-from support.hangs import assert_clean, only_finding, parties
+from support.hangs import assert_clean, only_finding, nodes_of
 
 CAPS = ["prlimit", f"--data={256 << 20}", "--cpu=15"]
 PEAK_MEMORY = """import resource, subprocess, sys
@@ -44,7 +44,7 @@ def test_a_chain_of_10000_threads_in_a_pid_namespace(crowd, check):
 
 def test_a_queue_of_10000_threads(crowd, check):
     finding = only_finding(check(crowd("queue 10000", "pause futex*10000").pid), "lock-cycle")
-    assert max(party.get("count", 1) for party in parties(finding)) >= 9998
+    assert max(node.get("count", 1) for node in nodes_of(finding)) >= 9998
     assert len(finding["chain"]) < 10
 
 

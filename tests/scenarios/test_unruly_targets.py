@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from support.hangs import assert_clean, only_finding, parties, patched_bytes, sleepers, unblock
+from support.hangs import assert_clean, only_finding, nodes_of, patched_bytes, sleepers, unblock
 
 HOSTILE = os.fsdecode(b"\x1b[2J) R 1\n'\"\\<img src=x onerror=alert(1)>$(touch pwned)`touch pwned`\xff\xfe")
 
@@ -76,7 +76,7 @@ def test_a_hung_process_is_read_again_after_a_read_has_blocked(tar_pit, watch):
     assert not watcher.findings
     os.kill(tar_pit.pids[1], signal.SIGUSR1)
     finding = watcher.wait_for("finding", kind="lock-cycle", certainty="proven", pids=[tar_pit.pid])
-    assert all(node["exe"] and node["stack_complete"] for node in parties(finding, type="thread")), finding
+    assert all(node["exe"] and node["stack_complete"] for node in nodes_of(finding, type="thread")), finding
 
 
 def test_hostile_names_stay_text(target, program, check, hangsnoop, tmp_path):

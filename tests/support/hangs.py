@@ -97,7 +97,7 @@ class Target:
         return self
 
 
-def parties(finding, **fields):
+def nodes_of(finding, **fields):
     """The nodes of a finding's chain that have these fields, each once."""
     nodes = {(node["type"], node["name"]): node for link in finding["chain"]
              for node in (link["from"], link["to"])}
@@ -105,7 +105,7 @@ def parties(finding, **fields):
 
 
 def frames(finding):
-    return [frame for party in parties(finding) for frame in party.get("stack", [])]
+    return [frame for node in nodes_of(finding) for frame in node.get("stack", [])]
 
 
 def functions(finding):

@@ -90,7 +90,7 @@ static void feed_verdict(struct reporter *reporter, json_t *request, const struc
 		        (struct gap){choice(item, "reason", gap_reason_names, GAP_REASONS),
 		                     text(item, "subject"), text(item, "detail"), text(item, "remedy"),
 		                     .blind = json_is_true(json_object_get(item, "blind"))});
-	reporter_verdict(reporter, &verdict, &(struct witness){request, explain_absence, evidence});
+	reporter_verdict(reporter, &verdict, &(struct verdict_source){request, explain_absence, evidence});
 }
 
 /* Returns the exit status, or -1 to go on. */

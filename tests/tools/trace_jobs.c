@@ -15,21 +15,21 @@ static void print(json_t *record)
 	json_decref(record);
 }
 
-static void print_mail(struct inbox *inbox)
+static void print_events(struct event_queue *queue)
 {
-	struct mail mail = inbox_take(inbox);
+	struct event_batch batch = event_queue_take(queue);
 
-	vec_foreach(letter, &mail.letters) {
-		const struct event *event = &letter->event;
+	vec_foreach(queued, &batch.events) {
+		const struct event *event = &queued->event;
 
 		print(json_pack("{ss si ss? ss? ss? si ss? ss?}", "type", event_kind_names[event->kind],
 		                "job", event->job, "unit", event->unit, "job_type", event->job_type,
 		                "outcome", event->outcome, "pid", event->pid, "program", event->program,
 		                "caller_unit", event->caller_unit));
 	}
-	if (mail.lost)
-		print(json_pack("{ss sI}", "type", "lost", "count", (json_int_t)mail.lost));
-	arena_free(&mail.arena);
+	if (batch.lost)
+		print(json_pack("{ss sI}", "type", "lost", "count", (json_int_t)batch.lost));
+	arena_free(&batch.arena);
 }
 
 static void print_state(struct systemd_trace *trace, const char *type, nsec_t began)
@@ -58,9 +58,9 @@ static void print_state(struct systemd_trace *trace, const char *type, nsec_t be
 
 int main(int argc, char **argv unused)
 {
-	struct inbox *inbox = inbox_new();
+	struct event_queue *queue = event_queue_new();
 	struct signalfd_siginfo received = {};
-	struct pollfd fds[2] = {{inbox_fd(inbox), POLLIN, 0}, {-1, POLLIN, 0}};
+	struct pollfd fds[2] = {{event_queue_fd(queue), POLLIN, 0}, {-1, POLLIN, 0}};
 	struct systemd_trace *trace;
 	nsec_t began = clock_now();
 	sigset_t signals;
@@ -71,19 +71,19 @@ int main(int argc, char **argv unused)
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	fds[1].fd = signalfd(-1, &signals, SFD_NONBLOCK);
 
-	trace = systemd_trace_start(inbox, argc == 1);
+	trace = systemd_trace_start(queue, argc == 1);
 	print_state(trace, "ready", began);
 	while (received.ssi_signo != SIGTERM) {
 		fflush(stdout);
 		poll(fds, ARRAY_SIZE(fds), -1);
-		print_mail(inbox);
+		print_events(queue);
 		if (read(fds[1].fd, &received, sizeof(received)) > 0 && received.ssi_signo == SIGUSR1)
 			print_state(trace, "table", clock_now());
 	}
 	began = clock_now();
 	systemd_trace_stop(trace);
-	print_mail(inbox);
+	print_events(queue);
 	print(json_pack("{ss sI}", "type", "stopped", "ms", (json_int_t)((clock_now() - began) / MSEC)));
-	inbox_free(inbox);
+	event_queue_free(queue);
 	return 0;
 }

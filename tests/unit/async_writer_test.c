@@ -8,29 +8,29 @@
 
 #include "output/sink/async_writer.h"
 
-static void send_and_wait(struct outlet *outlet, const char *line)
+static void send_and_wait(struct async_writer *writer, const char *line)
 {
-	outlet_send(outlet, line, strlen(line), (struct outlet_losses){1, .vital = true});
-	outlet_drain(outlet, 0);
+	async_writer_send(writer, line, strlen(line), (struct write_losses){1, .vital = true});
+	async_writer_drain(writer, 0);
 }
 
 static void a_record_cut_short_does_not_spoil_the_next(unused void **state)
 {
 	cleanup(closep) int fd = memfd_create("output", 0);
-	struct outlet *outlet = outlet_for_fd(fd);
-	struct outlet_losses losses;
+	struct async_writer *writer = async_writer_for_fd(fd);
+	struct write_losses losses;
 	struct rlimit before;
 	char written[32] = "";
 
 	getrlimit(RLIMIT_FSIZE, &before);
 	setrlimit(RLIMIT_FSIZE, &(struct rlimit){9, before.rlim_max});
-	send_and_wait(outlet, "first\n");
-	send_and_wait(outlet, "second\n");
-	send_and_wait(outlet, "third\n");
+	send_and_wait(writer, "first\n");
+	send_and_wait(writer, "second\n");
+	send_and_wait(writer, "third\n");
 	setrlimit(RLIMIT_FSIZE, &before);
-	send_and_wait(outlet, "fourth\n");
-	losses = outlet_take_losses(outlet);
-	outlet_free(outlet);
+	send_and_wait(writer, "fourth\n");
+	losses = async_writer_take_losses(writer);
+	async_writer_free(writer);
 
 	assert_true(pread(fd, written, sizeof(written) - 1, 0) > 0);
 	assert_string_equal(written, "first\nsec\nfourth\n");

@@ -21,7 +21,7 @@ struct sample {
 	node_vec all;
 	node_set everything;
 	node_set needs[MOST_NODES];
-	node_set provisos[MOST_NODES];
+	node_set weak_edges[MOST_NODES];
 };
 
 #define for_each_member(i, set)                                                             \
@@ -52,11 +52,11 @@ static void make_sample(struct sample *sample, unsigned seed)
 		for (unsigned left = !below(random, rarity) ? 0 : 1 + below(random, MOST_EDGES_OF_A_NODE);
 		     left; left--) {
 			unsigned to = below(random, count);
-			bool proviso = !node->needs_all && !below(random, 4);
+			bool is_weak = !node->needs_all && !below(random, 4);
 
 			vec_push(&sample->arena, &node->edges,
-			         (struct edge){&sample->nodes[to], .proviso = proviso});
-			(proviso ? sample->provisos : sample->needs)[i] |= 1U << to;
+			         (struct edge){&sample->nodes[to], .is_weak = is_weak});
+			(is_weak ? sample->weak_edges : sample->needs)[i] |= 1U << to;
 		}
 	}
 }
@@ -79,10 +79,10 @@ static bool is_held(const struct sample *sample, unsigned i, node_set set, enum 
 	return (node->dead_end || needs || (node->unsearched && level == LEVEL_WORST)) && !(needs & ~set);
 }
 
-static bool holds_itself(const struct sample *sample, node_set set, enum level level, bool with_provisos)
+static bool holds_itself(const struct sample *sample, node_set set, enum level level, bool with_weak_edges)
 {
 	for_each_member(i, set)
-		if (!is_held(sample, i, set, level) || (with_provisos && sample->provisos[i] & ~set))
+		if (!is_held(sample, i, set, level) || (with_weak_edges && sample->weak_edges[i] & ~set))
 			return false;
 	return true;
 }

@@ -13,8 +13,8 @@
 static void test_a_list_does_not_undo_what_was_seen_meanwhile(void **state unused)
 {
 	cleanup(arena_free) struct arena arena = {};
-	struct inbox *inbox = inbox_new();
-	struct systemd_ledger *ledger = systemd_ledger_new(inbox);
+	struct event_queue *queue = event_queue_new();
+	struct systemd_ledger *ledger = systemd_ledger_new(queue);
 	traced_job_vec jobs;
 
 	systemd_ledger_queued(ledger, JOB(1)); /* its end is lost */
@@ -37,35 +37,35 @@ static void test_a_list_does_not_undo_what_was_seen_meanwhile(void **state unuse
 	systemd_ledger_end_listing(ledger, false);
 	assert_int_equal(systemd_ledger_jobs(ledger, &arena).count, 3);
 	systemd_ledger_free(ledger);
-	inbox_free(inbox);
+	event_queue_free(queue);
 }
 
 static void test_events_keep_their_order_while_a_caller_is_looked_up(void **state unused)
 {
-	struct inbox *inbox = inbox_new();
-	struct systemd_ledger *ledger = systemd_ledger_new(inbox);
+	struct event_queue *queue = event_queue_new();
+	struct systemd_ledger *ledger = systemd_ledger_new(queue);
 	nsec_t now = clock_now();
-	struct mail mail;
+	struct event_batch batch;
 
 	systemd_ledger_queued(ledger, JOB(1));
 	systemd_ledger_asked(ledger, SECOND, 1, "StartUnit");
 	systemd_ledger_asked(ledger, SECOND, 1, "StartUnit");
 	systemd_ledger_finished(ledger, JOB(1), "done");
-	assert_true(systemd_ledger_post(ledger, now) > now);
-	assert_int_equal(inbox_take(inbox).letters.count, 0);
+	assert_true(systemd_ledger_publish(ledger, now) > now);
+	assert_int_equal(event_queue_take(queue).events.count, 0);
 
 	systemd_ledger_name_caller(ledger, 1, &(struct systemd_caller){7, "first", "b.service"});
 	systemd_ledger_name_caller(ledger, 1, &(struct systemd_caller){.pid = 8});
-	assert_int_equal(systemd_ledger_post(ledger, now), 0);
-	mail = inbox_take(inbox);
-	assert_int_equal(mail.letters.count, 3);
-	assert_int_equal(mail.letters.items[0].event.pid, 7);
-	assert_string_equal(mail.letters.items[0].event.caller_unit, "b.service");
-	assert_int_equal(mail.letters.items[1].event.pid, 8);
-	assert_int_equal(mail.letters.items[2].event.kind, EVENT_JOB_FINISHED);
-	arena_free(&mail.arena);
+	assert_int_equal(systemd_ledger_publish(ledger, now), 0);
+	batch = event_queue_take(queue);
+	assert_int_equal(batch.events.count, 3);
+	assert_int_equal(batch.events.items[0].event.pid, 7);
+	assert_string_equal(batch.events.items[0].event.caller_unit, "b.service");
+	assert_int_equal(batch.events.items[1].event.pid, 8);
+	assert_int_equal(batch.events.items[2].event.kind, EVENT_JOB_FINISHED);
+	arena_free(&batch.arena);
 	systemd_ledger_free(ledger);
-	inbox_free(inbox);
+	event_queue_free(queue);
 }
 
 int main(void)

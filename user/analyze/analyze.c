@@ -33,22 +33,21 @@ static void index_tracers(struct analysis *analysis, const struct process *proce
 		                                       : NULL;
 
 		if (tracer)
-			vec_push(analysis->arena, &analysis_peek_relatives(analysis, tracer)->tracees,
-			         process);
+			vec_push(analysis->arena, &analysis_process_info(analysis, tracer)->tracees, process);
 		last = thread->tracer ?: last;
 	}
 }
 
 static void index_children(struct analysis *analysis)
 {
-	analysis->relatives =
-		arena_array(analysis->arena, struct relatives, analysis->snapshot->processes.count);
+	analysis->process_infos =
+		arena_array(analysis->arena, struct process_info, analysis->snapshot->processes.count);
 	vec_foreach(process, &analysis->snapshot->processes) {
 		const struct process *parent = snapshot_find_process(analysis->snapshot, process->parent);
 
 		/* A parent that is younger has a pid that was used again during the look. */
 		if (parent && parent != process && parent->start <= process->start)
-			vec_push(analysis->arena, &analysis_peek_relatives(analysis, parent)->children,
+			vec_push(analysis->arena, &analysis_process_info(analysis, parent)->children,
 			         process);
 		index_tracers(analysis, process);
 	}
@@ -60,11 +59,11 @@ static void mark_in_job(struct analysis *analysis, const struct process *top)
 
 	vec_push(analysis->arena, &pending, top);
 	while (pending.count) {
-		struct relatives *relatives = analysis_relatives(analysis, pending.items[--pending.count]);
+		struct process_info *info = analysis_consult(analysis, pending.items[--pending.count]);
 
-		for (size_t i = 0; !relatives->in_job && i < relatives->children.count; i++)
-			vec_push(analysis->arena, &pending, relatives->children.items[i]);
-		relatives->in_job = true;
+		for (size_t i = 0; !info->in_job && i < info->children.count; i++)
+			vec_push(analysis->arena, &pending, info->children.items[i]);
+		info->in_job = true;
 	}
 }
 
@@ -134,7 +133,7 @@ static void note_frozen(struct analysis *analysis, const struct process *process
 	if (kind != WAIT_LOCK && (!analysis->snapshot->scoped || kind == WAIT_NONE || kind == WAIT_TIMEOUT ||
 	                          kind == WAIT_IDLE || kind == WAIT_EVENTS))
 		return;
-	analysis_relatives(analysis, process);
+	analysis_consult(analysis, process);
 	analysis_gap(
 		analysis,
 		(struct gap){
@@ -152,7 +151,7 @@ static void note_libc_gap(struct analysis *analysis, const struct process *proce
 	if (libc->fact != FACT_KNOWN ||
 	    (libc->family == LIBC_GLIBC ? !libc->problem : !analysis->snapshot->scoped))
 		return;
-	analysis_relatives(analysis, process);
+	analysis_consult(analysis, process);
 	if (libc->family == LIBC_GLIBC)
 		analysis_gap(
 			analysis,
@@ -200,9 +199,9 @@ static void seed_parent(struct analysis *analysis, const struct process *process
 {
 	const struct process *parent = analysis_process(analysis, process->parent);
 
-	if (!parent || analysis_peek_relatives(analysis, parent)->has_stuck_child)
+	if (!parent || analysis_process_info(analysis, parent)->has_stuck_child)
 		return;
-	analysis_peek_relatives(analysis, parent)->has_stuck_child = true;
+	analysis_process_info(analysis, parent)->has_stuck_child = true;
 	vec_foreach(thread, &parent->threads)
 		if (thread->wait.kind == WAIT_CHILD || thread->wait.kind == WAIT_SIGNAL ||
 		    thread->wait.kind == WAIT_READ || thread->wait.kind == WAIT_POLL)
@@ -271,7 +270,7 @@ struct conclusion analyze(const struct snapshot *snapshot)
 		grow_and_solve(&analysis);
 	handlers_finish_search(&analysis);
 	holder_search_continue(&analysis);
-	stories_tell(&analysis);
+	findings_build(&analysis);
 	malloc_trace_find_risks(&analysis);
 	units_examine(&analysis);
 	return conclusion;

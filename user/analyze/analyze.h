@@ -9,7 +9,7 @@ struct conclusion {
 	struct verdict verdict;
 	need_vec needs;        /* with these facts, it could say more */
 	int_vec consulted;     /* the processes that the verdict rests on */
-	nsec_t ripens_at;      /* when the youngest wait will be old enough to suspect, or 0 */
+	nsec_t old_enough_at;  /* when the youngest wait will be old enough to suspect, or 0 */
 	bool has_ageless_wait; /* one seems too young only because signals keep waking it */
 };
 

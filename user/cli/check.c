@@ -24,7 +24,7 @@ static const struct manager *unanswering_manager(const struct scanner *scanner)
 {
 	const struct manager *manager = snapshot_system_manager(&scanner->snapshot);
 
-	return manager && manager->trouble && manager->jobs_fact != FACT_FAILED ? manager : NULL;
+	return manager && manager->last_error && manager->jobs_fact != FACT_FAILED ? manager : NULL;
 }
 
 /* A signal's handler wakes a stuck thread for a moment, and a reload makes systemd hang up once. */
@@ -34,18 +34,18 @@ static bool was_unlucky(const struct scanner *scanner)
 }
 
 /* Without BPF, and for a thread that signals keep waking, a wait's age is known only by watching it. */
-static struct conclusion await_ripeness(struct scanner *scanner, struct conclusion conclusion, nsec_t began)
+static struct conclusion await_min_age(struct scanner *scanner, struct conclusion conclusion, nsec_t began)
 {
 	struct gap gap = {GAP_TIMEOUT, "a wait that looks stuck",
 	                  "its age is unknown, and --timeout leaves no time to watch it for --min-age",
 	                  "run again with --min-age 5s", .blind = true};
 	nsec_t min_age = scanner->settings->min_age;
-	nsec_t ripens_at = conclusion.has_ageless_wait ? clock_now() + min_age : conclusion.ripens_at;
+	nsec_t old_enough_at = conclusion.has_ageless_wait ? clock_now() + min_age : conclusion.old_enough_at;
 
-	if (!conclusion.has_ageless_wait && (scanner->tasks.has_ages || ripens_at < began + min_age))
+	if (!conclusion.has_ageless_wait && (scanner->tasks.has_ages || old_enough_at < began + min_age))
 		return conclusion;
-	if (ripens_at + SECOND < scanner->deadline)
-		return scan_again(scanner, &conclusion, MAX(ripens_at - clock_now(), 0));
+	if (old_enough_at + SECOND < scanner->deadline)
+		return scan_again(scanner, &conclusion, MAX(old_enough_at - clock_now(), 0));
 	scanner_add_gap(scanner, gap);
 	return scanner_reconsider(scanner, &conclusion);
 }
@@ -59,7 +59,7 @@ static struct conclusion examine(struct scanner *scanner)
 	for (int tries = 1;
 	     tries < MOST_TRIES && was_unlucky(scanner) && clock_now() + SECOND < scanner->deadline; tries++)
 		conclusion = scan_again(scanner, &conclusion, PAUSE);
-	conclusion = await_ripeness(scanner, conclusion, began);
+	conclusion = await_min_age(scanner, conclusion, began);
 	manager = unanswering_manager(scanner);
 	if (!manager)
 		return conclusion;

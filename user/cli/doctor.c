@@ -1,7 +1,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/options.h"
-#include "engine/doctor/checkup.h"
+#include "engine/doctor/trials.h"
 #include "target/live/origin.h"
 
 static int print_table(struct arena *arena, const trial_vec *trials)
@@ -49,7 +49,7 @@ int doctor_run(const struct options *options)
 	cleanup(verdict_free) struct verdict verdict = {.origin = origin_read()};
 	trial_vec trials = {};
 
-	if (checkup_run(&options->settings, &verdict.arena, &trials) < 0)
+	if (doctor_try_all(&options->settings, &verdict.arena, &trials) < 0)
 		return EXIT_UNKNOWN;
 	return options->report.format == FORMAT_JSON ? print_records(options, &verdict, &trials)
 	                                             : print_table(&verdict.arena, &trials);

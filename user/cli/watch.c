@@ -9,7 +9,7 @@
 #include "engine/watch/watcher.h"
 
 /* A storm of events is then read in batches. */
-#define BETWEEN_MAILS (50 * MSEC)
+#define BETWEEN_EVENT_READS (50 * MSEC)
 
 enum ending {
 	ENDED_BY_SIGNAL,
@@ -22,8 +22,8 @@ struct session {
 	struct child child;
 	sd_event *loop;
 	sd_event_source *scan_timer;
-	sd_event_source *mail_timer;
-	sd_event_source *mail_bell;
+	sd_event_source *event_timer;
+	sd_event_source *event_source;
 	nsec_t last_scan;
 	nsec_t next_scan;
 };
@@ -48,20 +48,20 @@ static int on_scan_timer(unused sd_event_source *source, unused uint64_t time, v
 	return 0;
 }
 
-static int on_mail(unused sd_event_source *source, unused int fd, unused uint32_t events, void *context)
+static int on_events(unused sd_event_source *source, unused int fd, unused uint32_t events, void *context)
 {
 	struct session *session = context;
 	nsec_t soonest = session->last_scan + pace_shortest_interval(&session->watcher.pace);
 
-	if (watcher_read_mail(&session->watcher))
+	if (watcher_read_events(&session->watcher))
 		set_timer(session->scan_timer, MIN(soonest, session->next_scan));
-	set_timer(session->mail_timer, clock_now() + BETWEEN_MAILS);
+	set_timer(session->event_timer, clock_now() + BETWEEN_EVENT_READS);
 	return 0;
 }
 
-static int on_mail_timer(unused sd_event_source *source, unused uint64_t time, void *context)
+static int on_event_timer(unused sd_event_source *source, unused uint64_t time, void *context)
 {
-	return sd_event_source_set_enabled(((struct session *)context)->mail_bell, SD_EVENT_ONESHOT);
+	return sd_event_source_set_enabled(((struct session *)context)->event_source, SD_EVENT_ONESHOT);
 }
 
 static int on_signal(unused sd_event_source *source, const struct signalfd_siginfo *signal, void *context)
@@ -97,10 +97,10 @@ static int run_loop(struct session *session, nsec_t duration)
 	if (r >= 0)
 		r = add_timer(session, &session->scan_timer, 0, on_scan_timer, session);
 	if (r >= 0)
-		r = add_timer(session, &session->mail_timer, 0, on_mail_timer, session);
+		r = add_timer(session, &session->event_timer, 0, on_event_timer, session);
 	if (r >= 0)
-		r = sd_event_add_io(session->loop, &session->mail_bell, inbox_fd(session->watcher.inbox),
-		                    EPOLLIN, on_mail, session);
+		r = sd_event_add_io(session->loop, &session->event_source,
+		                    event_queue_fd(session->watcher.queue), EPOLLIN, on_events, session);
 	if (r >= 0 && duration)
 		r = add_timer(session, NULL, clock_now() + duration, NULL, (void *)ENDED_BY_DURATION);
 	if (r >= 0)
@@ -111,8 +111,8 @@ static int run_loop(struct session *session, nsec_t duration)
 static void session_close(struct session *session)
 {
 	sd_event_source_unref(session->scan_timer);
-	sd_event_source_unref(session->mail_timer);
-	sd_event_source_unref(session->mail_bell);
+	sd_event_source_unref(session->event_timer);
+	sd_event_source_unref(session->event_source);
 	sd_event_unref(session->loop);
 	watcher_close(&session->watcher);
 }

@@ -11,75 +11,78 @@ static int compare_needs(const void *left, const void *right)
 	return need_is_of_manager(a) - need_is_of_manager(b) ?: compare_ints(&a->pid, &b->pid) ?: (int)a->kind - (int)b->kind;
 }
 
-static void collect_from_thread(struct subject *subject, struct thread *thread, const struct need *need)
+static void collect_from_thread(struct process_reader *reader, struct thread *thread, const struct need *need)
 {
 	struct awaited *awaited =
 		need->which < thread->awaited.count ? &thread->awaited.items[need->which] : NULL;
 
 	if (need->kind == NEED_STACK)
-		subject_read_once(subject, thread->stack_fact, stack_read(subject, thread));
+		process_reader_read_once(reader, thread->stack_fact, stack_read(reader, thread));
 	else if (need->kind == NEED_SOURCES)
-		subject_read_once(subject, thread->sources_fact, stack_sources_read(subject, thread));
+		process_reader_read_once(reader, thread->sources_fact, stack_sources_read(reader, thread));
 	else if (need->kind == NEED_AWAITED)
-		subject_read_once(subject, thread->awaited_fact, awaited_read(subject, thread));
+		process_reader_read_once(reader, thread->awaited_fact, awaited_read(reader, thread));
 	else if (need->kind == NEED_PEER && awaited)
-		subject_read_once(subject, awaited->peer.fact, peer_read(subject, awaited, &thread->arena));
+		process_reader_read_once(reader, awaited->peer.fact,
+		                         peer_read(reader, awaited, &thread->arena));
 }
 
-static void collect_from_process(struct collector *collector, struct subject *subject,
+static void collect_from_process(struct collector *collector, struct process_reader *reader,
                                  const struct need *need)
 {
-	struct process *process = subject->process;
+	struct process *process = reader->process;
 	struct thread *thread = process_find_thread(process, need->tid);
 	bool has_bpf = collector->counter.iterator;
 	struct lock_words *lock;
 
 	switch (need->kind) {
 	case NEED_IDENTITY:
-		subject_read_once(subject, process->identity.fact, identity_read(subject));
+		process_reader_read_once(reader, process->identity.fact, identity_read(reader));
 		break;
 	case NEED_LIBC:
-		subject_read_once(subject, process->libc.fact, process_libc_read(subject, &collector->libcs));
+		process_reader_read_once(reader, process->libc.fact,
+		                         process_libc_read(reader, &collector->libcs));
 		break;
 	case NEED_SIGNALS:
-		subject_read_once(subject, process->signals.fact, signals_read(subject, has_bpf));
+		process_reader_read_once(reader, process->signals.fact, signals_read(reader, has_bpf));
 		break;
 	case NEED_DESCRIPTORS:
-		subject_read_once(subject, process->descriptors.fact, descriptors_read(subject, has_bpf));
+		process_reader_read_once(reader, process->descriptors.fact,
+		                         descriptors_read(reader, has_bpf));
 		break;
 	case NEED_KNOWN_DESCRIPTORS:
-		subject_read_once(subject, process->descriptors.recheck_fact,
-		                  known_descriptors_read(subject));
+		process_reader_read_once(reader, process->descriptors.recheck_fact,
+		                         known_descriptors_read(reader));
 		break;
 	case NEED_REFERENCE_COUNTS:
-		subject_read_once(subject, process->descriptors.counts_fact,
-		                  reference_counts_read(subject, &collector->counter));
+		process_reader_read_once(reader, process->descriptors.counts_fact,
+		                         reference_counts_read(reader, &collector->counter));
 		break;
 	case NEED_BUS_CLIENT:
-		subject_read_once(subject, process->client.fact, bus_client_read(subject));
+		process_reader_read_once(reader, process->client.fact, bus_client_read(reader));
 		break;
 	case NEED_LOCK:
 	case NEED_LOCK_NAME:
 		lock = process_add_lock(process, need->which);
-		subject_read_once(subject, lock->fact, lock_words_read(subject, thread, lock));
+		process_reader_read_once(reader, lock->fact, lock_words_read(reader, thread, lock));
 		if (need->kind == NEED_LOCK_NAME)
-			subject_read_once(subject, lock->variable_fact, lock_name_read(subject, lock));
+			process_reader_read_once(reader, lock->variable_fact, lock_name_read(reader, lock));
 		break;
 	default:
 		if (thread)
-			collect_from_thread(subject, thread, need);
+			collect_from_thread(reader, thread, need);
 	}
 }
 
 void collect(struct collector *collector, struct snapshot *snapshot, need_vec *needs, nsec_t deadline)
 {
-	struct subject *subject = &collector->subject;
+	struct process_reader *reader = &collector->reader;
 	cleanup(arena_free) struct arena arena = {};
 	VEC(struct process *) forkers = {};
 
-	if (collector->subject_look != snapshot->origin.now)
-		subject_release(subject);
-	collector->subject_look = snapshot->origin.now;
+	if (collector->reader_look != snapshot->origin.now)
+		process_reader_close(reader);
+	collector->reader_look = snapshot->origin.now;
 	vec_sort(needs, compare_needs);
 	vec_foreach(need, needs) {
 		struct process *process =
@@ -87,12 +90,12 @@ void collect(struct collector *collector, struct snapshot *snapshot, need_vec *n
 
 		if (!process || clock_now() >= deadline)
 			continue;
-		if (process != subject->process) {
-			subject_release(subject);
-			*subject = subject_of(process);
+		if (process != reader->process) {
+			process_reader_close(reader);
+			*reader = process_reader_open(process);
 		}
 		if (need->kind != NEED_FORK_LOCKS)
-			collect_from_process(collector, subject, need);
+			collect_from_process(collector, reader, need);
 		else if (!forkers.count || forkers.items[forkers.count - 1] != process)
 			vec_push(&arena, &forkers, process);
 	}
@@ -114,6 +117,6 @@ void collect_rest(struct collector *collector)
 	}
 	memset(&collector->connections, 0, sizeof(collector->connections));
 	arena_free(&collector->arena);
-	subject_release(&collector->subject);
+	process_reader_close(&collector->reader);
 	unwinder_flush();
 }

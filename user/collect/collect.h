@@ -15,8 +15,9 @@ struct connection {
 struct collector {
 	struct libc_catalogue libcs;
 	struct reference_counter counter;
-	struct subject subject; /* the last one, since each round of needs would read its mappings again */
-	nsec_t subject_look;    /* it is good for that look only */
+	struct process_reader
+		reader;     /* the last one, since each round of needs would read its mappings again */
+	nsec_t reader_look; /* it is good for that look only */
 	struct arena arena;
 	VEC(struct connection) connections; /* for one scan */
 	int system_manager_failures;        /* scans in a row */

@@ -231,7 +231,7 @@ static void merge_process(struct merge *merge, const struct task_record *records
 		                    old ? process_find_thread(old, records[i].tid) : NULL);
 	}
 	process->ran = ran && merge->look == LOOK_AGAIN;
-	if (process->trouble && merge->look == LOOK_FIRST)
+	if (process->last_error && merge->look == LOOK_FIRST)
 		retry_failures(process, merge->now);
 	/* Another holder may have closed its descriptor. */
 	if (merge->look == LOOK_FIRST)

@@ -221,7 +221,7 @@ const struct field process_fields[] = {
 	PLAIN(is_32_bit),
 	PLAIN(in_scope),
 	PLAIN(traced),
-	PLAIN(trouble),
+	RENAMED(last_error, "trouble"),
 	PLAIN(ran),
 	PLAIN(is_subreaper),
 	PLAIN(table_size),

@@ -10,14 +10,17 @@
 #define TYPE_OF(value) \
 	_Generic(value, bool: FIELD_BOOL, int: FIELD_INT, uint32_t: FIELD_WORD, int64_t: FIELD_LONG, \
 	         uint64_t: FIELD_BITS, const char *: FIELD_TEXT, char *: FIELD_CHARS, struct stack: FIELD_STACK)
-#define AT(member, value) \
-	.name = #member, .offset = offsetof(OWNER, member), .size = sizeof(__typeof__(value))
-#define ENTRY(member, value, kind, ...)                        \
-	{                                                      \
-		AT(member, value), .type = (kind), __VA_ARGS__ \
+#define NAMED_ENTRY(saved_name, member, value, kind, ...)                                                   \
+	{                                                                                                   \
+		.name = (saved_name), .offset = offsetof(OWNER, member), .size = sizeof(__typeof__(value)), \
+		.type = (kind), __VA_ARGS__                                                                 \
 	}
+#define ENTRY(member, value, kind, ...) NAMED_ENTRY(#member, member, value, kind, __VA_ARGS__)
 
 #define PLAIN(member, ...) ENTRY(member, MEMBER(member), TYPE_OF(MEMBER(member)), __VA_ARGS__)
+/* For a member that was released under another name. */
+#define RENAMED(member, saved_name, ...) \
+	NAMED_ENTRY(saved_name, member, MEMBER(member), TYPE_OF(MEMBER(member)), __VA_ARGS__)
 #define ENUM(member, list, ...)                                                                    \
 	ENTRY(member, MEMBER(member), FIELD_ENUM, .names = (list), .name_count = ARRAY_SIZE(list), \
 	      __VA_ARGS__)

@@ -20,8 +20,8 @@ const char *const finding_kind_names[FINDING_KINDS] = {
 const char *const certainty_names[CERTAINTIES] = {"risk", "suspected", "proven"};
 const char *const ends_names[ENDINGS] = {"never", "unknown", "timeout"};
 const char *const resolution_names[RESOLUTIONS] = {"recovered", "exited", "unobservable"};
-const char *const party_type_names[PARTY_TYPES] = {"thread", "process", "lock", "pipe",  "file-lock",
-                                                   "socket", "job",     "unit", "timer", "script"};
+const char *const node_type_names[NODE_TYPES] = {"thread", "process", "lock", "pipe",  "file-lock",
+                                                 "socket", "job",     "unit", "timer", "script"};
 
 static const char *digest(struct arena *arena, const char *text)
 {
@@ -42,18 +42,18 @@ bool finding_is_digest(const char *text)
 	return strspn(text, "0123456789abcdef") == 16 && !text[16];
 }
 
-static struct party party_copy(struct arena *arena, const struct party *party)
+static struct chain_node chain_node_copy(struct arena *arena, const struct chain_node *node)
 {
-	struct party copy = *party;
+	struct chain_node copy = *node;
 
-	copy.name = arena_strdup(arena, party->name);
-	copy.exe = arena_strdup(arena, party->exe);
-	copy.command = arena_strdup(arena, party->command);
-	copy.cgroup = arena_strdup(arena, party->cgroup);
-	copy.container_id = arena_strdup(arena, party->container_id);
-	copy.pod_uid = arena_strdup(arena, party->pod_uid);
-	copy.unit = arena_strdup(arena, party->unit);
-	copy.stack = stack_copy(arena, &party->stack);
+	copy.name = arena_strdup(arena, node->name);
+	copy.exe = arena_strdup(arena, node->exe);
+	copy.command = arena_strdup(arena, node->command);
+	copy.cgroup = arena_strdup(arena, node->cgroup);
+	copy.container_id = arena_strdup(arena, node->container_id);
+	copy.pod_uid = arena_strdup(arena, node->pod_uid);
+	copy.unit = arena_strdup(arena, node->unit);
+	copy.stack = stack_copy(arena, &node->stack);
 	return copy;
 }
 
@@ -86,8 +86,8 @@ struct finding finding_copy(struct arena *arena, const struct finding *finding)
 	vec_foreach(link, &finding->chain) {
 		struct link *added = vec_push(arena, &copy.chain, *link);
 
-		added->from = party_copy(arena, &link->from);
-		added->to = party_copy(arena, &link->to);
+		added->from = chain_node_copy(arena, &link->from);
+		added->to = chain_node_copy(arena, &link->to);
 		added->why = arena_strdup(arena, link->why);
 		added->file = arena_strdup(arena, link->file);
 	}

@@ -39,23 +39,23 @@ enum resolution {
 	RESOLUTIONS
 };
 
-enum party_type {
-	PARTY_THREAD,
-	PARTY_PROCESS,
-	PARTY_LOCK,
-	PARTY_PIPE,
-	PARTY_FILE_LOCK,
-	PARTY_SOCKET,
-	PARTY_JOB,
-	PARTY_UNIT,
-	PARTY_TIMER,
-	PARTY_SCRIPT,
-	PARTY_TYPES
+enum node_type {
+	NODE_THREAD,
+	NODE_PROCESS,
+	NODE_LOCK,
+	NODE_PIPE,
+	NODE_FILE_LOCK,
+	NODE_SOCKET,
+	NODE_JOB,
+	NODE_UNIT,
+	NODE_TIMER,
+	NODE_SCRIPT,
+	NODE_TYPES
 };
 
 /* One end of a link in a chain. Two parties are the same if their type and name are. */
-struct party {
-	enum party_type type;
+struct chain_node {
+	enum node_type type;
 	const char *name; /* never NULL */
 	int count;        /* above 1, it stands for this many alike */
 	int pid;
@@ -73,8 +73,8 @@ struct party {
 };
 
 struct link {
-	struct party from;
-	struct party to;
+	struct chain_node from;
+	struct chain_node to;
 	const char *why;  /* never NULL; a sentence whose subject is `from`: "waits for its child, pid 7" */
 	const char *file; /* where the wait is configured or written */
 	int line;
@@ -110,7 +110,7 @@ extern const char *const finding_kind_names[FINDING_KINDS];
 extern const char *const certainty_names[CERTAINTIES];
 extern const char *const ends_names[ENDINGS];
 extern const char *const resolution_names[RESOLUTIONS];
-extern const char *const party_type_names[PARTY_TYPES];
+extern const char *const node_type_names[NODE_TYPES];
 
 /* Sets the id from what tells this occurrence from others, and the fingerprint from what names the cause
  * on any host. The kind must be set. */

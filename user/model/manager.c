@@ -54,11 +54,11 @@ struct gap manager_gap(struct arena *arena, const struct manager *manager)
 		GAP_SYSTEMD,
 		manager->is_user ? arena_printf(arena, "systemd of user %d", manager->uid) : "systemd",
 		arena_printf(arena, "it does not answer (%s), so its jobs and units cannot be seen",
-	                     strerror(manager->trouble)),
+	                     strerror(manager->last_error)),
 		"see whether it is reloading or stuck: `hangsnoop check --pid 1`, `journalctl _PID=1`",
 		.blind = true};
 
-	switch (manager->trouble) {
+	switch (manager->last_error) {
 	case EXDEV:
 		gap.detail = "it runs outside this PID namespace, so its units' processes cannot be seen";
 		gap.remedy = "run it on the host, or with --pid=host or hostPID: true";
@@ -68,7 +68,7 @@ struct gap manager_gap(struct arena *arena, const struct manager *manager)
 	case EMFILE:
 	case ENFILE:
 	case ENOMEM:
-		gap.remedy = gap_remedy(manager->trouble);
+		gap.remedy = gap_remedy(manager->last_error);
 	}
 	return gap;
 }

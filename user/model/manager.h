@@ -89,7 +89,7 @@ struct manager {
 	int uid; /* of a user's manager */
 	bool is_user;
 	struct arena arena;
-	int trouble; /* the errno behind a failed fact */
+	int last_error; /* the errno behind a failed fact */
 
 	struct arena jobs_arena;
 	enum fact jobs_fact;

@@ -148,7 +148,7 @@ static void ask_again(enum fact *fact)
 
 void process_forget_failures(struct process *process)
 {
-	process->trouble = 0;
+	process->last_error = 0;
 	ask_again(&process->identity.fact);
 	FORGET_IF_FAILED(process->libc);
 	FORGET_IF_FAILED(process->fork_locks);

@@ -162,7 +162,7 @@ struct process {
 	bool is_32_bit;
 	bool in_scope;
 	bool traced;        /* a probe saw it do something odd, so it is examined however young it is */
-	int trouble;        /* the errno behind a failed fact */
+	int last_error;     /* the errno behind a failed fact */
 	bool ran;           /* between the two looks of this scan */
 	nsec_t retry_at;    /* for its failed facts; never saved */
 	nsec_t retry_pause; /* never saved */

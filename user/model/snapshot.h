@@ -28,7 +28,7 @@ struct snapshot {
 	bool scoped;
 	bool scope_has_systemd; /* otherwise it is asked only if a wait leads there */
 	string_vec scope_units;
-	bool sees_timers;       /* and all else that takes BPF */
+	bool has_bpf;           /* and all else that takes BPF */
 	uint64_t pid_namespace; /* its inode, unless it is the host's */
 	bool sees_all_processes;
 	bool omits_unsearched; /* evidence has left out a process whose descriptors were not read */

@@ -22,7 +22,7 @@
 struct reporter {
 	struct report_settings settings;
 	struct console console;
-	struct outlet *complaints; /* stderr, which may be the same stalled pipe as stdout */
+	struct async_writer *complaints; /* stderr, which may be the same stalled pipe as stdout */
 	struct journal journal;
 	struct files files;
 	struct metrics_server *server;
@@ -46,7 +46,7 @@ static void printf_like(2) complain(struct reporter *reporter, const char *forma
 	line = arena_printf(&arena, "hangsnoop: %s\n",
 	                    text_printable(&arena, arena_vprintf(&arena, format, arguments)));
 	va_end(arguments);
-	outlet_send(reporter->complaints, line, strlen(line), (struct outlet_losses){});
+	async_writer_send(reporter->complaints, line, strlen(line), (struct write_losses){});
 }
 
 static void tell(struct reporter *reporter, const struct record *record)
@@ -95,7 +95,7 @@ int reporter_new(const struct report_settings *settings, struct reporter **ret)
 
 	reporter->settings = *settings;
 	reporter->tally = (struct tally){settings->command, .command_status = -1};
-	reporter->complaints = outlet_for_fd(STDERR_FILENO);
+	reporter->complaints = async_writer_for_fd(STDERR_FILENO);
 	console_open(&reporter->console, settings);
 	if (settings->continuous && (settings->format == FORMAT_DOT || settings->format == FORMAT_HTML))
 		return log_error(EINVAL,
@@ -125,8 +125,8 @@ void reporter_free(struct reporter *reporter)
 	metrics_server_stop(reporter->server);
 	console_close(&reporter->console);
 	journal_close(&reporter->journal);
-	outlet_drain(reporter->complaints, PATIENCE_WITH_STDERR);
-	outlet_free(reporter->complaints);
+	async_writer_drain(reporter->complaints, PATIENCE_WITH_STDERR);
+	async_writer_free(reporter->complaints);
 	arena_free(&reporter->files.arena);
 	arena_free(&reporter->accepted.arena);
 	arena_free(&reporter->ledger.arena);
@@ -197,13 +197,13 @@ static void apply_accept_list(struct reporter *reporter)
 }
 
 static void resolve_missing(struct reporter *reporter, const struct origin *origin,
-                            const struct witness *witness)
+                            const struct verdict_source *source)
 {
 	vec_foreach(entry, &reporter->ledger.entries) {
 		struct record record = {RECORD_RESOLVED, origin, .finding = &entry->finding};
 
-		if (entry->present || !witness || !witness->explain_absence ||
-		    !witness->explain_absence(witness->context, &entry->finding, &record.resolution))
+		if (entry->present || !source || !source->explain_absence ||
+		    !source->explain_absence(source->context, &entry->finding, &record.resolution))
 			continue;
 		entry->closed = reporter->ledger.changed = true;
 		reporter->tally.resolved++;
@@ -251,7 +251,7 @@ static gap_vec tell_gaps(struct reporter *reporter, const struct origin *origin,
                          struct arena *arena)
 {
 	gap_vec gaps = {}, news;
-	struct outlet_losses losses = console_settle(&reporter->console, origin);
+	struct write_losses losses = console_settle(&reporter->console, origin);
 	struct gap console_gap = {};
 
 	vec_foreach(gap, of_verdict)
@@ -273,7 +273,8 @@ static gap_vec tell_gaps(struct reporter *reporter, const struct origin *origin,
 	return gaps;
 }
 
-void reporter_verdict(struct reporter *reporter, const struct verdict *verdict, const struct witness *witness)
+void reporter_verdict(struct reporter *reporter, const struct verdict *verdict,
+                      const struct verdict_source *source)
 {
 	cleanup(arena_free) struct arena arena = {};
 	struct origin origin;
@@ -287,9 +288,9 @@ void reporter_verdict(struct reporter *reporter, const struct verdict *verdict, 
 	journal_tick(&reporter->journal, &origin);
 	ledger_update(&reporter->ledger, verdict);
 	apply_accept_list(reporter);
-	resolve_missing(reporter, &origin, witness);
+	resolve_missing(reporter, &origin, source);
 	/* First, so that whoever reads of a finding finds its file. */
-	files_save_evidence(&reporter->files, &reporter->ledger, witness, &origin);
+	files_save_evidence(&reporter->files, &reporter->ledger, source, &origin);
 	tell_findings(reporter, &origin);
 	files_save_state(&reporter->files, &reporter->ledger, &origin);
 	gaps = tell_gaps(reporter, &origin, &verdict->gaps, &arena);
@@ -324,7 +325,7 @@ int reporter_finish(struct reporter *reporter, const struct origin *origin, int 
 	struct origin steady = steady_origin(reporter, origin);
 	bool file_failed = !reporter->settings.continuous && reporter->files.metrics_error;
 	struct tally *tally = &reporter->tally;
-	struct outlet_losses losses;
+	struct write_losses losses;
 
 	tell_lost_events(reporter, &steady, 0);
 	/* The last scan's metrics were written after its gaps were told. */
@@ -343,7 +344,7 @@ int reporter_finish(struct reporter *reporter, const struct origin *origin, int 
 		struct gap gap = console_loss_gap(&arena, losses);
 
 		complain(reporter, "%s", prose_gap(&arena, &gap));
-		outlet_drain(reporter->complaints, PATIENCE_WITH_STDERR);
+		async_writer_drain(reporter->complaints, PATIENCE_WITH_STDERR);
 	}
 	return tally->status == EXIT_CLEAN && losses.count ? EXIT_UNKNOWN : tally->status;
 }

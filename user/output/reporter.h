@@ -31,7 +31,7 @@ struct report_settings {
 };
 
 /* What a reporter asks of whoever made a verdict. */
-struct witness {
+struct verdict_source {
 	void *context;
 	/* An open finding is missing from this verdict. Returns false to keep it open for now. */
 	bool (*explain_absence)(void *context, const struct finding *finding, enum resolution *ret);
@@ -53,7 +53,7 @@ void reporter_event(struct reporter *reporter, const struct origin *origin, cons
 void reporter_events_lost(struct reporter *reporter, const struct origin *origin, uint64_t count);
 /* A finished scan. The witness may be NULL unless the reporter is continuous. */
 void reporter_verdict(struct reporter *reporter, const struct verdict *verdict,
-                      const struct witness *witness);
+                      const struct verdict_source *source);
 /* Reads the accept file again. */
 void reporter_reload(struct reporter *reporter);
 /* Writes the summary, and returns the exit status for the worst that was seen. A command_status below 0

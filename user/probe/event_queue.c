@@ -7,78 +7,79 @@ enum {
 	MOST_BYTES = 8 << 20
 };
 
-struct inbox {
+struct event_queue {
 	pthread_mutex_t lock;
-	int bell;
+	int wake_fd;
 	size_t bytes;
-	struct mail mail;
+	struct event_batch batch;
 };
 
-struct inbox *inbox_new(void)
+struct event_queue *event_queue_new(void)
 {
-	struct inbox *inbox = must(calloc(1, sizeof(*inbox)));
+	struct event_queue *queue = must(calloc(1, sizeof(*queue)));
 
-	pthread_mutex_init(&inbox->lock, NULL);
-	inbox->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	return inbox;
+	pthread_mutex_init(&queue->lock, NULL);
+	queue->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	return queue;
 }
 
-void inbox_free(struct inbox *inbox)
+void event_queue_free(struct event_queue *queue)
 {
-	arena_free(&inbox->mail.arena);
-	closep(&inbox->bell);
-	free(inbox);
+	arena_free(&queue->batch.arena);
+	closep(&queue->wake_fd);
+	free(queue);
 }
 
-int inbox_fd(const struct inbox *inbox)
+int event_queue_fd(const struct event_queue *queue)
 {
-	return inbox->bell;
+	return queue->wake_fd;
 }
 
-static void ring_if_empty(struct inbox *inbox)
+static void wake_if_empty(struct event_queue *queue)
 {
-	if (!inbox->mail.letters.count && !inbox->mail.lost)
-		eventfd_write(inbox->bell, 1);
+	if (!queue->batch.events.count && !queue->batch.lost)
+		eventfd_write(queue->wake_fd, 1);
 }
 
-void inbox_post(struct inbox *inbox, const struct event *event, const struct stack_capture *capture)
+void event_queue_push(struct event_queue *queue, const struct event *event,
+                      const struct stack_capture *capture)
 {
-	struct letter letter = {.capture = capture ? *capture : (struct stack_capture){}};
-	struct mail *mail = &inbox->mail;
+	struct queued_event queued = {.capture = capture ? *capture : (struct stack_capture){}};
+	struct event_batch *batch = &queue->batch;
 
-	pthread_mutex_lock(&inbox->lock);
-	ring_if_empty(inbox);
-	if (inbox->bytes < MOST_BYTES) {
-		letter.event = event_copy(&mail->arena, event);
-		letter.capture.bytes = arena_copy(&mail->arena, letter.capture.bytes, letter.capture.size);
-		vec_push(&mail->arena, &mail->letters, letter);
-		inbox->bytes += 3 * sizeof(letter) + letter.capture.size;
+	pthread_mutex_lock(&queue->lock);
+	wake_if_empty(queue);
+	if (queue->bytes < MOST_BYTES) {
+		queued.event = event_copy(&batch->arena, event);
+		queued.capture.bytes = arena_copy(&batch->arena, queued.capture.bytes, queued.capture.size);
+		vec_push(&batch->arena, &batch->events, queued);
+		queue->bytes += 3 * sizeof(queued) + queued.capture.size;
 	} else {
-		mail->lost++;
+		batch->lost++;
 	}
-	pthread_mutex_unlock(&inbox->lock);
+	pthread_mutex_unlock(&queue->lock);
 }
 
-void inbox_count_lost(struct inbox *inbox, uint64_t count)
+void event_queue_count_lost(struct event_queue *queue, uint64_t count)
 {
 	if (!count)
 		return;
-	pthread_mutex_lock(&inbox->lock);
-	ring_if_empty(inbox);
-	inbox->mail.lost += count;
-	pthread_mutex_unlock(&inbox->lock);
+	pthread_mutex_lock(&queue->lock);
+	wake_if_empty(queue);
+	queue->batch.lost += count;
+	pthread_mutex_unlock(&queue->lock);
 }
 
-struct mail inbox_take(struct inbox *inbox)
+struct event_batch event_queue_take(struct event_queue *queue)
 {
-	eventfd_t rings;
-	struct mail mail;
+	eventfd_t wakeups;
+	struct event_batch batch;
 
-	pthread_mutex_lock(&inbox->lock);
-	eventfd_read(inbox->bell, &rings);
-	mail = inbox->mail;
-	inbox->mail = (struct mail){};
-	inbox->bytes = 0;
-	pthread_mutex_unlock(&inbox->lock);
-	return mail;
+	pthread_mutex_lock(&queue->lock);
+	eventfd_read(queue->wake_fd, &wakeups);
+	batch = queue->batch;
+	queue->batch = (struct event_batch){};
+	queue->bytes = 0;
+	pthread_mutex_unlock(&queue->lock);
+	return batch;
 }

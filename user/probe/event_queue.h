@@ -5,24 +5,25 @@
 #include "model/event.h"
 #include "model/registers.h"
 
-struct letter {
+struct queued_event {
 	struct event event;
 	struct stack_capture capture;
 };
 
-struct mail {
+struct event_batch {
 	struct arena arena;
-	VEC(struct letter) letters;
+	VEC(struct queued_event) events;
 	uint64_t lost;
 };
 
-struct inbox *inbox_new(void);
-void inbox_free(struct inbox *inbox);
+struct event_queue *event_queue_new(void);
+void event_queue_free(struct event_queue *queue);
 /* Readable while there is mail. */
-int inbox_fd(const struct inbox *inbox);
+int event_queue_fd(const struct event_queue *queue);
 
 /* From any thread. Copies its arguments; the capture may be NULL. A full inbox counts the event as lost. */
-void inbox_post(struct inbox *inbox, const struct event *event, const struct stack_capture *capture);
-void inbox_count_lost(struct inbox *inbox, uint64_t count);
+void event_queue_push(struct event_queue *queue, const struct event *event,
+                      const struct stack_capture *capture);
+void event_queue_count_lost(struct event_queue *queue, uint64_t count);
 /* The caller frees the arena. */
-struct mail inbox_take(struct inbox *inbox);
+struct event_batch event_queue_take(struct event_queue *queue);

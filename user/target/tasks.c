@@ -15,7 +15,7 @@ enum {
 
 struct listing {
 	int pid;
-	int trouble;
+	int last_error;
 	VEC(struct task_record) records;
 };
 
@@ -62,7 +62,7 @@ static void find_inner_ids(struct arena *arena, struct task_record *record)
 	record->ns_pid = record->tid == record->pid ? record->ns_tid : 0;
 }
 
-static int read_task(struct task_record *record, int *trouble)
+static int read_task(struct task_record *record, int *last_error)
 {
 	cleanup(arena_free) struct arena arena = {};
 	struct proc_stat stat;
@@ -84,7 +84,7 @@ static int read_task(struct task_record *record, int *trouble)
 		if (r == 0)
 			proc_parse_syscall(text, record);
 		else if (!target_is_gone(r) && r != -EAGAIN)
-			*trouble = r;
+			*last_error = r;
 		record->is_frozen = record->state != TASK_IS_STOPPED &&
 		                    read_task_file(&arena, record, "wchan", &text) == 0 &&
 		                    (strstr(text, "freezer") || strstr(text, "refrigerator") ||
@@ -112,7 +112,7 @@ static int list_threads(struct arena *arena, void *arguments)
 	while ((r = folder_next_number(folder, &tid)) > 0) {
 		struct task_record record = {.pid = listing->pid, .tid = tid, .syscall = -1};
 
-		r = read_task(&record, &listing->trouble);
+		r = read_task(&record, &listing->last_error);
 		if (r == 0)
 			vec_push(arena, &listing->records, record);
 		else if (!target_is_gone(r))
@@ -140,9 +140,9 @@ int task_list_read_proc(struct task_list *list)
 			return r;
 		if (target_is_gone(r))
 			continue;
-		if (r < 0 || listing.trouble)
+		if (r < 0 || listing.last_error)
 			vec_push(&list->arena, &list->unreadable,
-			         (struct unreadable){listing.pid, r ?: listing.trouble});
+			         (struct unreadable){listing.pid, r ?: listing.last_error});
 		if (r < 0 || !listing.records.count)
 			continue;
 		r = task_list_reserve(list, listing.records.count);

@@ -7,7 +7,7 @@
 #define LONGEST_BLIND (30 * SECOND)
 #define LONGEST_TURN MINUTE
 /* A debugger restarts a thread's age, so a suspicion takes --min-age to come back. */
-#define RIPENING_SLACK (5 * SECOND)
+#define MIN_AGE_SLACK (5 * SECOND)
 
 static bool is_of_systemd(const struct finding *finding)
 {
@@ -15,11 +15,11 @@ static bool is_of_systemd(const struct finding *finding)
 }
 
 static bool has_exited(const struct snapshot *snapshot, const struct finding *finding,
-                       const struct party *party)
+                       const struct chain_node *shown)
 {
-	const struct process *process = snapshot_find_process(snapshot, party->pid);
+	const struct process *process = snapshot_find_process(snapshot, shown->pid);
 
-	return party->pid && (!process || !process_live_thread(process) ||
+	return shown->pid && (!process || !process_live_thread(process) ||
 	                      process->start - snapshot->suspended > finding->since + SECOND);
 }
 
@@ -44,23 +44,23 @@ static enum likeness compare_link(const struct snapshot *snapshot, const struct 
 	const struct process *process = snapshot_find_process(snapshot, link->from.pid);
 	const struct thread *thread = process_find_thread(process, link->from.tid);
 
-	if (link->from.type == PARTY_JOB) {
+	if (link->from.type == NODE_JOB) {
 		vec_foreach(manager, &snapshot->managers)
 			if (manager_find_job(manager, link->from.job))
 				return STILL_WAITS;
 		return MOVED_ON;
 	}
-	if (link->from.type == PARTY_LOCK && process && process->fork_locks.fact == FACT_KNOWN &&
+	if (link->from.type == NODE_LOCK && process && process->fork_locks.fact == FACT_KNOWN &&
 	    link->from.address == process->libc.list_lock)
 		return process->fork_locks.held_reads ? STILL_WAITS : MOVED_ON;
-	if (link->from.type != PARTY_THREAD || !link->from.tid)
+	if (link->from.type != NODE_THREAD || !link->from.tid)
 		return STILL_WAITS;
 	if (thread && thread->state == THREAD_STOPPED)
 		return STOPPED;
 	if (!thread || thread->wait.kind == WAIT_NONE || thread->wait.kind == WAIT_TIMEOUT)
 		return MOVED_ON;
-	return link->to.type != PARTY_LOCK || link->to.address == thread->wait.address ? STILL_WAITS
-	                                                                               : MOVED_ON;
+	return link->to.type != NODE_LOCK || link->to.address == thread->wait.address ? STILL_WAITS
+	                                                                              : MOVED_ON;
 }
 
 static enum likeness compare_cause(const struct snapshot *snapshot, const struct finding *finding)
@@ -102,7 +102,7 @@ bool absence_explain(const struct snapshot *snapshot, const gap_vec *gaps, const
 	if (finding->certainty == CERTAINTY_RISK)
 		return false;
 	*ret = RESOLVED_UNOBSERVABLE;
-	if (is_hidden(gaps, finding) || (is_of_systemd(finding) && manager && manager->trouble))
+	if (is_hidden(gaps, finding) || (is_of_systemd(finding) && manager && manager->last_error))
 		return absent_for >= LONGEST_BLIND;
 	*ret = RESOLVED_RECOVERED;
 	if (finding->kind >= KIND_UNIT_ABANDONED)
@@ -111,7 +111,7 @@ bool absence_explain(const struct snapshot *snapshot, const gap_vec *gaps, const
 	case MOVED_ON:
 		return absent_for >= BLINK;
 	case STILL_WAITS:
-		return absent_for >= snapshot->min_age + RIPENING_SLACK;
+		return absent_for >= snapshot->min_age + MIN_AGE_SLACK;
 	default:
 		return false;
 	}

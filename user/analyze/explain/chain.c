@@ -13,9 +13,9 @@ enum {
 	NEAREST_VICTIMS = 16
 };
 
-struct builder {
+struct chain_builder {
 	struct analysis *analysis;
-	struct story *story;
+	struct finding_builder *builder;
 	struct table told;       /* pairs of nodes */
 	struct table alike;      /* from what two ends look like to their link's index, plus 1 */
 	struct table reached;    /* nodes */
@@ -23,183 +23,183 @@ struct builder {
 	size_t left_out;
 };
 
-static void find_shortest_cycle(struct arena *arena, struct story *story)
+static void find_shortest_cycle(struct arena *arena, struct finding_builder *builder)
 {
 	struct table came_from = {};
 	node_vec queue = {};
 
 	/* Searching against the edges leaves the path in the order of its waits. */
-	vec_push(arena, &queue, story->lead);
-	for (size_t i = 0; i < queue.count && !table_get_number(&came_from, story->lead->index); i++)
+	vec_push(arena, &queue, builder->lead);
+	for (size_t i = 0; i < queue.count && !table_get_number(&came_from, builder->lead->index); i++)
 		vec_foreach(waiter, &queue.items[i]->waiters)
-			if ((*waiter)->root == story->lead->root &&
+			if ((*waiter)->root == builder->lead->root &&
 			    !table_get_number(&came_from, (*waiter)->index)) {
 				table_set_number(arena, &came_from, (*waiter)->index, queue.items[i]);
 				vec_push(arena, &queue, *waiter);
 			}
-	for (struct node *node = story->lead; node && (node != story->lead || !story->cause.count);
+	for (struct node *node = builder->lead; node && (node != builder->lead || !builder->cause.count);
 	     node = table_get_number(&came_from, node->index))
-		vec_push(arena, &story->cause, node);
+		vec_push(arena, &builder->cause, node);
 }
 
-void chain_find_cause(struct analysis *analysis, struct story *story)
+void chain_find_cause(struct analysis *analysis, struct finding_builder *builder)
 {
-	if (!story->lead->dead_end) {
-		find_shortest_cycle(analysis->arena, story);
+	if (!builder->lead->dead_end) {
+		find_shortest_cycle(analysis->arena, builder);
 		return;
 	}
-	vec_push(analysis->arena, &story->cause, story->lead);
-	vec_foreach(waiter, &story->lead->waiters)
-		if (!story->lead->job)
-			vec_push(analysis->arena, &story->cause, *waiter);
+	vec_push(analysis->arena, &builder->cause, builder->lead);
+	vec_foreach(waiter, &builder->lead->waiters)
+		if (!builder->lead->job)
+			vec_push(analysis->arena, &builder->cause, *waiter);
 }
 
-static uint64_t likeness(struct arena *arena, const struct party *party)
+static uint64_t likeness(struct arena *arena, const struct chain_node *shown)
 {
-	const char *name = party->type == PARTY_THREAD || party->type == PARTY_PROCESS ? party->exe ?: ""
-	                   : party->type == PARTY_LOCK                                 ? ""
-	                                                                               : party->name;
+	const char *name = shown->type == NODE_THREAD || shown->type == NODE_PROCESS ? shown->exe ?: ""
+	                   : shown->type == NODE_LOCK                                ? ""
+	                                                                             : shown->name;
 	VEC(uint64_t) parts = {};
 
-	vec_push(arena, &parts, hash_bytes(name, strlen(name)) + party->type);
-	vec_push(arena, &parts, party->address);
-	vec_foreach(frame, &party->stack.frames)
+	vec_push(arena, &parts, hash_bytes(name, strlen(name)) + shown->type);
+	vec_push(arena, &parts, shown->address);
+	vec_foreach(frame, &shown->stack.frames)
 		vec_push(arena, &parts, frame->offset);
 	return hash_bytes(parts.items, parts.count * sizeof(*parts.items));
 }
 
-static void show_sources(struct analysis *analysis, const struct party *party)
+static void show_sources(struct analysis *analysis, const struct chain_node *shown)
 {
 	const struct thread *thread =
-		process_find_thread(snapshot_find_process(analysis->snapshot, party->pid), party->tid);
+		process_find_thread(snapshot_find_process(analysis->snapshot, shown->pid), shown->tid);
 
-	if (thread && party->stack.frames.count)
+	if (thread && shown->stack.frames.count)
 		analysis_has(analysis, thread->sources_fact,
-		             (struct need){NEED_SOURCES, party->pid, .tid = party->tid});
+		             (struct need){NEED_SOURCES, shown->pid, .tid = shown->tid});
 }
 
 /* With `group`, a link like an earlier one only adds to that one's count. */
-static void add_link(struct builder *builder, struct link link, bool group)
+static void add_link(struct chain_builder *chain, struct link link, bool group)
 {
-	struct arena *arena = builder->analysis->arena;
-	struct finding *finding = &builder->story->finding;
+	struct arena *arena = chain->analysis->arena;
+	struct finding *finding = &chain->builder->finding;
 	const uint64_t key[] = {likeness(arena, &link.from), likeness(arena, &link.to), link.victim};
-	size_t number = group ? (size_t)table_get(&builder->alike, key, sizeof(key)) : 0;
-	struct party *first = number ? &finding->chain.items[number - 1].from : NULL;
+	size_t number = group ? (size_t)table_get(&chain->alike, key, sizeof(key)) : 0;
+	struct chain_node *first = number ? &finding->chain.items[number - 1].from : NULL;
 
-	if (link.from.type == PARTY_PROCESS)
-		table_set_number(arena, &builder->with_links, link.from.pid, builder);
-	if (link.to.type == PARTY_PROCESS)
-		table_set_number(arena, &builder->with_links, link.to.pid, builder);
+	if (link.from.type == NODE_PROCESS)
+		table_set_number(arena, &chain->with_links, link.from.pid, chain);
+	if (link.to.type == NODE_PROCESS)
+		table_set_number(arena, &chain->with_links, link.to.pid, chain);
 	if (!first && finding->chain.count < MOST_LINKS) {
-		show_sources(builder->analysis, &link.from);
+		show_sources(chain->analysis, &link.from);
 		finding_add_link(arena, finding, link);
 		if (group)
-			table_set(arena, &builder->alike, key, sizeof(key), (void *)finding->chain.count);
+			table_set(arena, &chain->alike, key, sizeof(key), (void *)finding->chain.count);
 		return;
 	}
 	finding_involve(arena, finding, &link.from);
 	finding_involve(arena, finding, &link.to);
 	if (!first)
-		builder->left_out++;
+		chain->left_out++;
 	else if (!text_is(first->name, link.from.name))
 		first->count = MAX(first->count, 1) + 1;
 }
 
 /* The victim of a proven hang may also be freed by something that is only suspected to be stuck. */
-static bool has_unproven_way_out(const struct story *story, const struct node *victim,
+static bool has_unproven_way_out(const struct finding_builder *builder, const struct node *victim,
                                  const struct edge *shown)
 {
-	if (story->lead->root->level != LEVEL_PROVEN || victim->needs_all || victim->stuck[LEVEL_PROVEN])
+	if (builder->lead->root->level != LEVEL_PROVEN || victim->needs_all || victim->stuck[LEVEL_PROVEN])
 		return false;
 	vec_foreach(edge, &victim->edges)
-		if (edge != shown && !edge->proviso && !edge->to->stuck[LEVEL_PROVEN])
+		if (edge != shown && !edge->is_weak && !edge->to->stuck[LEVEL_PROVEN])
 			return true;
 	return false;
 }
 
-static void add_edge(struct builder *builder, const struct node *from, const struct edge *edge, bool victim,
-                     bool group)
+static void add_edge(struct chain_builder *chain, const struct node *from, const struct edge *edge,
+                     bool victim, bool group)
 {
-	struct analysis *analysis = builder->analysis;
+	struct analysis *analysis = chain->analysis;
 	const struct node *to = edge->to;
 	const size_t pair[] = {from->index, to->index};
 	struct link link;
 
-	if (table_get(&builder->told, pair, sizeof(pair)))
+	if (table_get(&chain->told, pair, sizeof(pair)))
 		return;
-	table_set(analysis->arena, &builder->told, pair, sizeof(pair), builder);
-	link = (struct link){party_of_node(analysis, from), party_of_node(analysis, to), .victim = victim,
+	table_set(analysis->arena, &chain->told, pair, sizeof(pair), chain);
+	link = (struct link){describe_node(analysis, from), describe_node(analysis, to), .victim = victim,
 	                     .guessed = from->guessed || (from->loosely && !from->stuck[LEVEL_SUSPECTED]) ||
 	                                doubts_of_node(analysis, from) ||
-	                                (victim && has_unproven_way_out(builder->story, from, edge))};
-	if (from->type == PARTY_PROCESS && link.to.type == PARTY_PROCESS)
+	                                (victim && has_unproven_way_out(chain->builder, from, edge))};
+	if (from->type == NODE_PROCESS && link.to.type == NODE_PROCESS)
 		return;
 	link.why = arena_printf(analysis->arena, edge->why,
-	                        link.to.type == PARTY_PROCESS ? process_title(analysis, to->process)
-	                                                      : link.to.name);
-	if (from->job && to->job && builder->story->finding.chain.count < MOST_LINKS)
+	                        link.to.type == NODE_PROCESS ? process_title(analysis, to->process)
+	                                                     : link.to.name);
+	if (from->job && to->job && chain->builder->finding.chain.count < MOST_LINKS)
 		job_link_explain(analysis, from, to, &link);
-	add_link(builder, link, group);
+	add_link(chain, link, group);
 }
 
 static const struct edge *edge_between(const struct node *from, const struct node *to)
 {
 	const struct edge *edge = from->edges.items;
 
-	while (edge->to != to || edge->proviso)
+	while (edge->to != to || edge->is_weak)
 		edge++;
 	return edge;
 }
 
-static void add_cycle(struct builder *builder, const struct root *root)
+static void add_cycle(struct chain_builder *chain, const struct root *root)
 {
-	const node_vec *cycle = &builder->story->cause;
+	const node_vec *cycle = &chain->builder->cause;
 	size_t side_edges = 0;
 
 	for (size_t i = 0; i < cycle->count; i++)
-		add_edge(builder, cycle->items[i],
+		add_edge(chain, cycle->items[i],
 		         edge_between(cycle->items[i], cycle->items[(i + 1) % cycle->count]), false, false);
 	vec_foreach(node, &root->nodes) {
 		size_t edges = 0;
 
 		vec_foreach(edge, &(*node)->edges) {
-			if (edge->proviso || edge->to->root != root)
+			if (edge->is_weak || edge->to->root != root)
 				continue;
 			if (!edges++ || side_edges++ < MOST_SIDE_EDGES)
-				add_edge(builder, *node, edge, false, true);
+				add_edge(chain, *node, edge, false, true);
 			else
-				builder->left_out++;
+				chain->left_out++;
 		}
 	}
 }
 
-static void add_dead_end(struct builder *builder, const struct node *end)
+static void add_dead_end(struct chain_builder *chain, const struct node *end)
 {
 	vec_foreach(waiter, &end->waiters)
 		if (!end->job && (*waiter)->stuck[LEVEL_LOOSE])
-			add_edge(builder, *waiter, edge_between(*waiter, end), false, true);
+			add_edge(chain, *waiter, edge_between(*waiter, end), false, true);
 	vec_foreach(link, &end->cause)
-		add_link(builder, *link, !end->job);
+		add_link(chain, *link, !end->job);
 }
 
 /* All that waits for an earlier story's victim has been told already. */
-static bool may_go_beyond(struct builder *builder, const struct node *node)
+static bool may_go_beyond(struct chain_builder *chain, const struct node *node)
 {
-	if (node->root || node->first_story == builder->story ||
-	    builder->story->victims.count < NEAREST_VICTIMS ||
-	    builder->analysis->victims_retold++ < MOST_RETOLD_VICTIMS)
+	if (node->root || node->first_finding == chain->builder ||
+	    chain->builder->victims.count < NEAREST_VICTIMS ||
+	    chain->analysis->victims_retold++ < MOST_RETOLD_VICTIMS)
 		return true;
-	builder->story->lacks_victims = true;
+	chain->builder->lacks_victims = true;
 	return false;
 }
 
-static void add_victims(struct builder *builder)
+static void add_victims(struct chain_builder *chain)
 {
-	struct arena *arena = builder->analysis->arena;
+	struct arena *arena = chain->analysis->arena;
 	node_vec queue = {};
 
-	vec_foreach(root, &builder->story->roots)
+	vec_foreach(root, &chain->builder->roots)
 		vec_foreach(node, &(*root)->nodes)
 			vec_push(arena, &queue, *node);
 	for (size_t i = 0; i < queue.count; i++) {
@@ -209,32 +209,32 @@ static void add_victims(struct builder *builder)
 			struct node *waiter = *item;
 
 			if (!waiter->stuck[LEVEL_LOOSE] || waiter->root || waiter->is_family ||
-			    table_get_number(&builder->reached, waiter->index))
+			    table_get_number(&chain->reached, waiter->index))
 				continue;
-			if (!may_go_beyond(builder, node))
+			if (!may_go_beyond(chain, node))
 				break;
-			waiter->first_story = waiter->first_story ?: builder->story;
-			table_set_number(arena, &builder->reached, waiter->index, waiter);
-			add_edge(builder, waiter, edge_between(waiter, node), true, true);
-			vec_push(arena, &builder->story->victims, waiter);
+			waiter->first_finding = waiter->first_finding ?: chain->builder;
+			table_set_number(arena, &chain->reached, waiter->index, waiter);
+			add_edge(chain, waiter, edge_between(waiter, node), true, true);
+			vec_push(arena, &chain->builder->victims, waiter);
 			vec_push(arena, &queue, waiter);
 		}
 		if (node->job)
-			job_add_timers(builder->analysis, node, &builder->story->finding);
+			job_add_timers(chain->analysis, node, &chain->builder->finding);
 	}
 }
 
 /* Only a process's node says in which unit and container it runs. */
-static void add_processes(struct builder *builder)
+static void add_processes(struct chain_builder *chain)
 {
-	vec_foreach(item, &builder->story->cause) {
+	vec_foreach(item, &chain->builder->cause) {
 		const struct node *node = *item;
 
-		if (node->type == PARTY_THREAD && !table_get_number(&builder->with_links, node->process->pid))
-			add_link(builder,
-			         (struct link){party_of_process(builder->analysis, node->process),
-			                       party_of_node(builder->analysis, node),
-			                       arena_printf(builder->analysis->arena,
+		if (node->type == NODE_THREAD && !table_get_number(&chain->with_links, node->process->pid))
+			add_link(chain,
+			         (struct link){describe_process(chain->analysis, node->process),
+			                       describe_node(chain->analysis, node),
+			                       arena_printf(chain->analysis->arena,
 			                                    "cannot rely on its thread %d any more",
 			                                    node->thread->tid),
 			                       .victim = true},
@@ -242,25 +242,25 @@ static void add_processes(struct builder *builder)
 	}
 }
 
-void chain_build(struct analysis *analysis, struct story *story)
+void chain_build(struct analysis *analysis, struct finding_builder *builder)
 {
-	struct builder builder = {.analysis = analysis, .story = story};
+	struct chain_builder chain = {.analysis = analysis, .builder = builder};
 
-	vec_foreach(root, &story->roots) {
-		if (story->lead->dead_end)
-			add_dead_end(&builder, (*root)->nodes.items[0]);
+	vec_foreach(root, &builder->roots) {
+		if (builder->lead->dead_end)
+			add_dead_end(&chain, (*root)->nodes.items[0]);
 		else
-			add_cycle(&builder, *root);
+			add_cycle(&chain, *root);
 	}
-	add_victims(&builder);
-	add_processes(&builder);
-	if (story->lacks_victims)
-		vec_push(analysis->arena, &story->finding.notes,
+	add_victims(&chain);
+	add_processes(&chain);
+	if (builder->lacks_victims)
+		vec_push(analysis->arena, &builder->finding.notes,
 		         "Its more distant victims are listed under another finding, which they also wait "
 		         "for.");
-	if (builder.left_out)
-		vec_push(analysis->arena, &story->finding.notes,
+	if (chain.left_out)
+		vec_push(analysis->arena, &builder->finding.notes,
 		         arena_printf(analysis->arena,
 		                      "%zu more waits are not shown; `pids` and `units` list everyone.",
-		                      builder.left_out));
+		                      chain.left_out));
 }

@@ -86,7 +86,7 @@ static const char *required_job(struct analysis *analysis, const struct node *jo
 	vec_foreach(name, &unit->requires) {
 		const struct job *required = manager_find_unit_job(job->manager, *name);
 		const struct node *node =
-			required ? analysis_find_node(analysis, PARTY_JOB,
+			required ? analysis_find_node(analysis, NODE_JOB,
 		                                      (uint64_t[3]){job->manager->pid, required->id})
 				 : NULL;
 
@@ -117,7 +117,7 @@ static const char *watchdog(struct analysis *analysis, const struct node *job, c
 	for (size_t i = 0; i < family.count; i++) {
 		const struct process *process = family.items[i];
 		const struct node *node =
-			analysis_find_node(analysis, PARTY_PROCESS, (uint64_t[3]){process->pid});
+			analysis_find_node(analysis, NODE_PROCESS, (uint64_t[3]){process->pid});
 		nsec_t since = 0;
 
 		if ((!node || !node->stuck[LEVEL_LOOSE]) && !process_is_dormant(analysis, process, &since))
@@ -125,7 +125,7 @@ static const char *watchdog(struct analysis *analysis, const struct node *job, c
 				analysis->arena,
 				"pid %d (%s) also runs in %s, and may be a watchdog that will end this.",
 				process->pid, process->name, unit->name);
-		vec_foreach(child, &analysis_relatives(analysis, process)->children)
+		vec_foreach(child, &analysis_consult(analysis, process)->children)
 			vec_push(analysis->arena, &family, analysis_process(analysis, (*child)->pid));
 	}
 	return NULL;
@@ -151,7 +151,7 @@ const char *doubts_of_root(struct analysis *analysis, const struct root *root, c
 		const struct node *node = *item;
 
 		has_job |= node->job != NULL;
-		has_descriptor |= node->type == PARTY_PIPE || node->type == PARTY_FILE_LOCK;
+		has_descriptor |= node->type == NODE_PIPE || node->type == NODE_FILE_LOCK;
 		has_own_deadline |= has_deadline(analysis, node);
 		doubt = doubt ?: doubts_of_node(analysis, node);
 		if (node->job && analysis_can_ask(analysis, REVISION_RESCUERS))

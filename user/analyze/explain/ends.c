@@ -10,7 +10,7 @@ enum {
 
 struct ending {
 	struct analysis *analysis;
-	struct story *story;
+	struct finding_builder *builder;
 	nsec_t at;
 	bool unknown;
 };
@@ -45,21 +45,21 @@ static void note_thread(struct ending *ending, const struct node *node)
 	const struct process *process = node->process;
 
 	ending->unknown |=
-		!ending->analysis->snapshot->sees_timers || !analysis_has_signals(ending->analysis, process);
+		!ending->analysis->snapshot->has_bpf || !analysis_has_signals(ending->analysis, process);
 	note_timers(ending, node);
 	/* A command in the background may be a watchdog. */
 	vec_foreach(edge, &node->edges)
 		ending->unknown |=
-			edge->proviso && edge->to->process != process && !edge->to->stuck[LEVEL_SUSPECTED];
+			edge->is_weak && edge->to->process != process && !edge->to->stuck[LEVEL_SUSPECTED];
 	/* A handler may jump out of the wait, or release the lock. */
-	if (ending->story->finding.kind == KIND_SELF_DEADLOCK &&
+	if (ending->builder->finding.kind == KIND_SELF_DEADLOCK &&
 	    signals_caught_asynchronously(&process->signals))
 		ending->unknown = true;
 }
 
-static bool involves(const struct story *story, int pid)
+static bool involves(const struct finding_builder *builder, int pid)
 {
-	vec_foreach(node, &story->cause)
+	vec_foreach(node, &builder->cause)
 		if ((*node)->process && (*node)->process->pid == pid)
 			return true;
 	return false;
@@ -78,7 +78,7 @@ static void note_unit(struct ending *ending, const struct node *node, const stru
 			ending,
 			MAX(unit->state_changed, process ? analysis_started(ending->analysis, process) : 0),
 			stopping ? unit->stop_timeout : unit->start_timeout);
-	if (started && involves(ending->story, unit->main_pid))
+	if (started && involves(ending->builder, unit->main_pid))
 		note_deadline(ending, unit->watchdog_fed, unit->watchdog);
 	if (text_is(unit->sub_state, "running"))
 		note_deadline(ending, unit->active_entered, unit->runtime_limit);
@@ -93,7 +93,7 @@ static void note_job(struct ending *ending, const struct node *node, const struc
 	note_deadline(ending,
 	              job->installed
 	                      ?: job->running ? began
-	                                      : ending->story->finding.since,
+	                                      : ending->builder->finding.since,
 	              unit->job_timeout);
 	if (job->running)
 		note_deadline(ending, MAX(began, job->installed), unit->job_running_timeout);
@@ -112,7 +112,7 @@ static void note_node(struct ending *ending, const struct node *node)
 		node->unit ? analysis_unit(ending->analysis, node->manager, node->unit) : NULL;
 
 	/* A leak may have no waiter yet, and still ends with its process. */
-	if (node->type == PARTY_THREAD || (node->dead_end && node->kind == KIND_FORK_LOCK_LEAK))
+	if (node->type == NODE_THREAD || (node->dead_end && node->kind == KIND_FORK_LOCK_LEAK))
 		note_thread(ending, node);
 	ending->unknown |= node->may_end || (node->unit && !unit);
 	if (node->ends_at)
@@ -140,7 +140,7 @@ static void note_victim(struct ending *ending, const struct node *victim, const 
 {
 	const struct unit *unit;
 
-	if (victim->type == PARTY_THREAD && victim->by_signal &&
+	if (victim->type == NODE_THREAD && victim->by_signal &&
 	    descends_from(ending->analysis, culprit, victim->process) &&
 	    analysis_has_signals(ending->analysis, victim->process))
 		note_thread(ending, victim);
@@ -155,7 +155,7 @@ static void note_victim(struct ending *ending, const struct node *victim, const 
 /* A member of a cycle of jobs may run in a service that has no job. */
 static void note_own_service(struct ending *ending, const struct process *member)
 {
-	const struct manager *manager = ending->story->lead->manager;
+	const struct manager *manager = ending->builder->lead->manager;
 	const char *name = manager->is_user ? member->identity.user_unit : member->identity.unit;
 	const struct unit *unit = text_ends(name, ".service") && !manager_find_unit_job(manager, name)
 	                                  ? analysis_unit(ending->analysis, manager, name)
@@ -167,30 +167,31 @@ static void note_own_service(struct ending *ending, const struct process *member
 
 static void note_culprit(struct ending *ending, const struct process *culprit)
 {
-	vec_foreach(victim, &ending->story->victims)
+	vec_foreach(victim, &ending->builder->victims)
 		note_victim(ending, *victim, culprit);
-	if (ending->story->lead->job)
+	if (ending->builder->lead->job)
 		note_own_service(ending, culprit);
 }
 
-void ends_work_out(struct analysis *analysis, struct story *story)
+void ends_work_out(struct analysis *analysis, struct finding_builder *builder)
 {
-	struct ending ending = {
-		.analysis = analysis, .story = story, .unknown = story->lacks_victims || story->doubt};
+	struct ending ending = {.analysis = analysis,
+	                        .builder = builder,
+	                        .unknown = builder->lacks_victims || builder->doubt};
 
-	vec_foreach(node, &story->cause) {
+	vec_foreach(node, &builder->cause) {
 		note_node(&ending, *node);
 		if ((*node)->process &&
-		    (*node == story->lead || (story->lead->job && (*node)->type == PARTY_THREAD)))
+		    (*node == builder->lead || (builder->lead->job && (*node)->type == NODE_THREAD)))
 			note_culprit(&ending, (*node)->process);
 	}
 	/* The cause is only the shortest cycle, and the end of another member may free it too. */
-	vec_foreach(node, &story->lead->root->nodes)
-		if ((*node)->type == PARTY_THREAD && (*node)->process->signals.fact == FACT_KNOWN)
+	vec_foreach(node, &builder->lead->root->nodes)
+		if ((*node)->type == NODE_THREAD && (*node)->process->signals.fact == FACT_KNOWN)
 			ending.unknown |= process_timers(analysis, (*node)->process)->kills_at != 0;
-	story->finding.ends = ending.at ? ENDS_TIMEOUT : ending.unknown ? ENDS_UNKNOWN : ENDS_NEVER;
-	story->finding.ends_at = ending.at;
-	if (!ending.at && !analysis->snapshot->sees_timers && ending.unknown)
-		vec_push(analysis->arena, &story->finding.notes,
+	builder->finding.ends = ending.at ? ENDS_TIMEOUT : ending.unknown ? ENDS_UNKNOWN : ENDS_NEVER;
+	builder->finding.ends_at = ending.at;
+	if (!ending.at && !analysis->snapshot->has_bpf && ending.unknown)
+		vec_push(analysis->arena, &builder->finding.notes,
 		         "Without BPF, an alarm or a timer that would end it cannot be seen.");
 }

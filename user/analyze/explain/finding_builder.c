@@ -5,12 +5,12 @@
 #include "analyze/waits/waits.h"
 #include "base/text.h"
 
-void finding_involve(struct arena *arena, struct finding *finding, const struct party *party)
+void finding_involve(struct arena *arena, struct finding *finding, const struct chain_node *shown)
 {
-	if (party->pid)
-		vec_push(arena, &finding->pids, party->pid);
-	if (party->unit)
-		vec_push(arena, &finding->units, party->unit);
+	if (shown->pid)
+		vec_push(arena, &finding->pids, shown->pid);
+	if (shown->unit)
+		vec_push(arena, &finding->units, shown->unit);
 }
 
 void finding_add_link(struct arena *arena, struct finding *finding, struct link link)
@@ -37,34 +37,34 @@ void finding_conclude(struct analysis *analysis, struct finding *finding, const 
 	vec_push(analysis->arena, &analysis->conclusion->verdict.findings, *finding);
 }
 
-struct census {
+struct node_counts {
 	size_t jobs, threads, locks, idle_locks, file_locks, pipe_reads, signal_waits;
 };
 
-static struct census count_nodes(const struct root *root)
+static struct node_counts count_nodes(const struct root *root)
 {
-	struct census census = {};
+	struct node_counts counts = {};
 
 	vec_foreach(item, &root->nodes) {
 		const struct node *node = *item;
 
-		census.jobs += node->type == PARTY_JOB || node->type == PARTY_UNIT;
-		census.threads += node->type == PARTY_THREAD;
-		census.locks += node->type == PARTY_LOCK;
-		census.idle_locks += node->may_be_idle;
-		census.file_locks += node->type == PARTY_FILE_LOCK;
-		census.pipe_reads += node->type == PARTY_PIPE && !node->awaited->for_writing;
-		census.signal_waits += node->by_signal;
+		counts.jobs += node->type == NODE_JOB || node->type == NODE_UNIT;
+		counts.threads += node->type == NODE_THREAD;
+		counts.locks += node->type == NODE_LOCK;
+		counts.idle_locks += node->may_be_idle;
+		counts.file_locks += node->type == NODE_FILE_LOCK;
+		counts.pipe_reads += node->type == NODE_PIPE && !node->awaited->for_writing;
+		counts.signal_waits += node->by_signal;
 	}
-	return census;
+	return counts;
 }
 
 /* Idle daemons look like these: a master asleep until a signal with workers reading from it, and threads that
  * are all on what may be condition variables. */
-static bool is_mere_idleness(const struct root *root, const struct census *census)
+static bool is_mere_idleness(const struct root *root, const struct node_counts *counts)
 {
-	return !census->jobs && (root->level == LEVEL_LOOSE || (census->signal_waits && census->pipe_reads) ||
-	                         (census->locks && census->locks == census->idle_locks));
+	return !counts->jobs && (root->level == LEVEL_LOOSE || (counts->signal_waits && counts->pipe_reads) ||
+	                         (counts->locks && counts->locks == counts->idle_locks));
 }
 
 static int64_t rank(const struct node *node)
@@ -73,7 +73,7 @@ static int64_t rank(const struct node *node)
 		return 0;
 	if (node->job)
 		return ((int64_t)(node->job->running ? 1 : 2) << 32) + node->job->id;
-	return node->type == PARTY_THREAD ? ((int64_t)3 << 32) + node->thread->tid : INT64_MAX;
+	return node->type == NODE_THREAD ? ((int64_t)3 << 32) + node->thread->tid : INT64_MAX;
 }
 
 static struct node *lead_of(const struct root *root)
@@ -87,16 +87,16 @@ static struct node *lead_of(const struct root *root)
 }
 
 static enum finding_kind kind_of(const struct root *root, const struct node *lead,
-                                 const struct census *census)
+                                 const struct node_counts *counts)
 {
 	if (lead->dead_end)
 		return lead->kind;
-	if (census->jobs)
+	if (counts->jobs)
 		return KIND_JOB_CYCLE;
 	vec_foreach(node, &root->nodes)
-		if ((*node)->has_kind && census->locks == 1)
+		if ((*node)->has_kind && counts->locks == 1)
 			return (*node)->kind;
-	return census->threads == 1 && census->locks + census->file_locks ? KIND_SELF_DEADLOCK
+	return counts->threads == 1 && counts->locks + counts->file_locks ? KIND_SELF_DEADLOCK
 	                                                                  : KIND_LOCK_CYCLE;
 }
 
@@ -113,9 +113,9 @@ static const char *occurrence_of(struct arena *arena, const struct node *lead)
 	return arena_printf(arena, "thread %d %" PRId64, lead->thread->tid, lead->thread->start);
 }
 
-static void date_dead_end(const struct story *story, struct finding *finding)
+static void date_dead_end(const struct finding_builder *builder, struct finding *finding)
 {
-	const struct node *lead = story->lead;
+	const struct node *lead = builder->lead;
 
 	finding->since = lead->since;
 	vec_foreach(waiter, &lead->waiters)
@@ -130,9 +130,10 @@ static void date_dead_end(const struct story *story, struct finding *finding)
 }
 
 /* A cycle closes when its last member blocks. */
-static void date_cycle(struct analysis *analysis, const struct story *story, struct finding *finding)
+static void date_cycle(struct analysis *analysis, const struct finding_builder *builder,
+                       struct finding *finding)
 {
-	vec_foreach(item, &story->cause) {
+	vec_foreach(item, &builder->cause) {
 		const struct node *node = *item;
 		const struct unit *unit =
 			node->job ? analysis_unit(analysis, node->manager, node->unit) : NULL;
@@ -142,7 +143,7 @@ static void date_cycle(struct analysis *analysis, const struct story *story, str
 			                     MAX(node->job->installed, unit ? unit->state_changed : 0));
 		} else if (node->is_client) {
 			finding->since = MAX(finding->since, analysis_started(analysis, node->process));
-		} else if (node->type == PARTY_THREAD &&
+		} else if (node->type == NODE_THREAD &&
 		           (!node->thread->since_is_lower_bound || finding->kind != KIND_JOB_CYCLE ||
 		            finding->certainty != CERTAINTY_PROVEN)) {
 			finding->since = MAX(finding->since, node->thread->since);
@@ -153,81 +154,83 @@ static void date_cycle(struct analysis *analysis, const struct story *story, str
 }
 
 /* Returns false if there is nothing to tell, or nothing yet. */
-static bool begin(struct analysis *analysis, struct root *root, const bool *outlasting, struct story *story)
+static bool begin(struct analysis *analysis, struct root *root, const bool *outlasting,
+                  struct finding_builder *builder)
 {
-	struct census census = count_nodes(root);
-	struct finding *finding = &story->finding;
+	struct node_counts counts = count_nodes(root);
+	struct finding *finding = &builder->finding;
 
-	if (is_mere_idleness(root, &census) ||
+	if (is_mere_idleness(root, &counts) ||
 	    (analysis->snapshot->scoped && root->nodes.items[0]->index >= analysis->reached))
 		return false;
-	vec_push(analysis->arena, &story->roots, root);
-	story->lead = lead_of(root);
-	finding->kind = kind_of(root, story->lead, &census);
-	story->doubt = doubts_of_root(analysis, root, outlasting);
-	if (story->doubt)
+	vec_push(analysis->arena, &builder->roots, root);
+	builder->lead = lead_of(root);
+	finding->kind = kind_of(root, builder->lead, &counts);
+	builder->doubt = doubts_of_root(analysis, root, outlasting);
+	if (builder->doubt)
 		root->level = MAX(root->level, LEVEL_SUSPECTED);
 	finding->certainty = root->level == LEVEL_PROVEN ? CERTAINTY_PROVEN : CERTAINTY_SUSPECTED;
-	chain_find_cause(analysis, story);
-	if (story->lead->dead_end)
-		date_dead_end(story, finding);
+	chain_find_cause(analysis, builder);
+	if (builder->lead->dead_end)
+		date_dead_end(builder, finding);
 	else
-		date_cycle(analysis, story, finding);
-	if (root->level == LEVEL_PROVEN || analysis_is_ripe(analysis, finding->since))
+		date_cycle(analysis, builder, finding);
+	if (root->level == LEVEL_PROVEN || analysis_is_old_enough(analysis, finding->since))
 		return true;
-	vec_foreach(node, &story->cause)
-		if ((*node)->type == PARTY_THREAD && (*node)->thread->since == finding->since)
+	vec_foreach(node, &builder->cause)
+		if ((*node)->type == NODE_THREAD && (*node)->thread->since == finding->since)
 			analysis->conclusion->has_ageless_wait |= thread_is_restless(analysis, *node);
 	return false;
 }
 
-static void finish(struct analysis *analysis, struct story *story)
+static void finish(struct analysis *analysis, struct finding_builder *builder)
 {
-	bool of_jobs = story->finding.kind == KIND_JOB_CYCLE || story->finding.kind == KIND_JOB_STALLED;
+	bool of_jobs = builder->finding.kind == KIND_JOB_CYCLE || builder->finding.kind == KIND_JOB_STALLED;
 	const char *cause;
 
-	chain_build(analysis, story);
-	ends_work_out(analysis, story);
-	if (story->doubt)
-		vec_push(analysis->arena, &story->finding.notes, story->doubt);
-	cause = of_jobs ? job_story_word(analysis, story) : lock_story_word(analysis, story);
-	finding_conclude(analysis, &story->finding, occurrence_of(analysis->arena, story->lead), cause);
+	chain_build(analysis, builder);
+	ends_work_out(analysis, builder);
+	if (builder->doubt)
+		vec_push(analysis->arena, &builder->finding.notes, builder->doubt);
+	cause = of_jobs ? job_finding_explain(analysis, builder) : lock_finding_explain(analysis, builder);
+	finding_conclude(analysis, &builder->finding, occurrence_of(analysis->arena, builder->lead), cause);
 }
 
-static int compare_stories(const void *left, const void *right)
+static int compare_drafts(const void *left, const void *right)
 {
-	const struct story *a = *(struct story *const *)left, *b = *(struct story *const *)right;
+	const struct finding_builder *a = *(struct finding_builder *const *)left,
+				     *b = *(struct finding_builder *const *)right;
 
 	return (int)b->finding.certainty - (int)a->finding.certainty
 	               ?: (a->finding.since > b->finding.since) - (a->finding.since < b->finding.since)
 	               ?: (a->lead->index > b->lead->index) - (a->lead->index < b->lead->index);
 }
 
-void stories_tell(struct analysis *analysis)
+void findings_build(struct analysis *analysis)
 {
 	root_vec roots = roots_find(analysis->arena, &analysis->nodes);
 	const bool *outlasting = roots.count ? doubts_outlasting(analysis) : NULL;
-	VEC(struct story *) stories = {};
+	VEC(struct finding_builder *) drafts = {};
 	struct table by_occurrence = {};
 
 	vec_foreach(root, &roots) {
-		struct story *story = arena_new(analysis->arena, struct story);
+		struct finding_builder *builder = arena_new(analysis->arena, struct finding_builder);
 
-		if (begin(analysis, *root, outlasting, story))
-			vec_push(analysis->arena, &stories, story);
+		if (begin(analysis, *root, outlasting, builder))
+			vec_push(analysis->arena, &drafts, builder);
 	}
-	vec_sort(&stories, compare_stories);
-	vec_foreach(story, &stories) {
-		const char *key = arena_printf(analysis->arena, "%d %s", (*story)->finding.kind,
-		                               occurrence_of(analysis->arena, (*story)->lead));
-		struct story *first = table_get_string(&by_occurrence, key);
+	vec_sort(&drafts, compare_drafts);
+	vec_foreach(builder, &drafts) {
+		const char *key = arena_printf(analysis->arena, "%d %s", (*builder)->finding.kind,
+		                               occurrence_of(analysis->arena, (*builder)->lead));
+		struct finding_builder *first = table_get_string(&by_occurrence, key);
 
 		if (first)
-			vec_push(analysis->arena, &first->roots, take(*story)->roots.items[0]);
+			vec_push(analysis->arena, &first->roots, take(*builder)->roots.items[0]);
 		else
-			table_set_string(analysis->arena, &by_occurrence, key, *story);
+			table_set_string(analysis->arena, &by_occurrence, key, *builder);
 	}
-	vec_foreach(story, &stories)
-		if (*story)
-			finish(analysis, *story);
+	vec_foreach(builder, &drafts)
+		if (*builder)
+			finish(analysis, *builder);
 }

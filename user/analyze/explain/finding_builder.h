@@ -3,7 +3,7 @@
 
 #include "analyze/graph/analysis.h"
 
-struct story {
+struct finding_builder {
 	root_vec roots;    /* several if they share one origin, like the children of one fork-unsafe parent */
 	struct node *lead; /* of the first: its dead end, or where the telling of its cycle starts */
 	node_vec
@@ -15,15 +15,15 @@ struct story {
 };
 
 /* Adds a finding for each root that is certain, or old enough to suspect. After solve(). */
-void stories_tell(struct analysis *analysis);
+void findings_build(struct analysis *analysis);
 
 /* The steps of that, in order. */
-void chain_find_cause(struct analysis *analysis, struct story *story);
-void chain_build(struct analysis *analysis, struct story *story);
-void ends_work_out(struct analysis *analysis, struct story *story);
+void chain_find_cause(struct analysis *analysis, struct finding_builder *builder);
+void chain_build(struct analysis *analysis, struct finding_builder *builder);
+void ends_work_out(struct analysis *analysis, struct finding_builder *builder);
 /* Each gives the summary, the advice and the timeline, and returns what names the cause on any host. */
-const char *lock_story_word(struct analysis *analysis, struct story *story);
-const char *job_story_word(struct analysis *analysis, struct story *story);
+const char *lock_finding_explain(struct analysis *analysis, struct finding_builder *builder);
+const char *job_finding_explain(struct analysis *analysis, struct finding_builder *builder);
 
 /* Says which line orders the two jobs of this link. */
 void job_link_explain(struct analysis *analysis, const struct node *from, const struct node *to,
@@ -34,7 +34,7 @@ const char *timer_describe_wait(struct analysis *analysis, const struct unit *ti
 
 /* Adds the link, and the processes and units of both its ends. */
 void finding_add_link(struct arena *arena, struct finding *finding, struct link link);
-void finding_involve(struct arena *arena, struct finding *finding, const struct party *party);
+void finding_involve(struct arena *arena, struct finding *finding, const struct chain_node *shown);
 /* Names it and adds it to the verdict. */
 void finding_conclude(struct analysis *analysis, struct finding *finding, const char *occurrence,
                       const char *cause);

@@ -10,14 +10,14 @@ enum {
 };
 
 /* The parts that a cycle's members play. */
-struct cast {
+struct cycle_roles {
 	const struct node *caller; /* a thread that waits for systemd */
 	const struct node *wanted; /* the job or unit that it waits for */
 	const struct node *holder; /* the last one of another unit that this waits for in turn, or NULL */
 	bool has_file_lock;
 };
 
-static bool shrugs_off_term(struct analysis *analysis, const struct process *process)
+static bool survives_sigterm(struct analysis *analysis, const struct process *process)
 {
 	const struct signals *signals = &process->signals;
 	const struct thread *thread = process_live_thread(process);
@@ -27,12 +27,12 @@ static bool shrugs_off_term(struct analysis *analysis, const struct process *pro
 	        (signals->ignored | signals->caught | signals->blocked) & SIGNAL_BIT(SIGTERM));
 }
 
-static const char *timeout_advice(struct analysis *analysis, const struct story *story)
+static const char *timeout_advice(struct analysis *analysis, const struct finding_builder *builder)
 {
-	const struct node *lead = story->lead;
+	const struct node *lead = builder->lead;
 	const struct unit *unit = lead->job ? analysis_unit(analysis, lead->manager, lead->unit) : NULL;
 
-	if (!unit || story->finding.ends == ENDS_TIMEOUT)
+	if (!unit || builder->finding.ends == ENDS_TIMEOUT)
 		return "";
 	return arena_printf(analysis->arena, "; set Timeout%sSec= in %s, so that any such hang ends",
 	                    !text_ends(lead->unit, ".service")            ? ""
@@ -41,11 +41,11 @@ static const char *timeout_advice(struct analysis *analysis, const struct story 
 	                    lead->unit);
 }
 
-void job_stall_advise(struct analysis *analysis, struct story *story)
+void job_stall_advise(struct analysis *analysis, struct finding_builder *builder)
 {
 	struct arena *arena = analysis->arena;
-	struct finding *finding = &story->finding;
-	const struct node *job = story->lead;
+	struct finding *finding = &builder->finding;
+	const struct node *job = builder->lead;
 	const struct process *process = analysis_process(analysis, job->cause.items[0].to.pid);
 	bool stubborn = false;
 
@@ -59,7 +59,7 @@ void job_stall_advise(struct analysis *analysis, struct story *story)
 		return;
 	}
 	vec_foreach(link, &job->cause)
-		stubborn |= shrugs_off_term(analysis, analysis_process(analysis, link->to.pid));
+		stubborn |= survives_sigterm(analysis, analysis_process(analysis, link->to.pid));
 	vec_push(arena, &finding->notes,
 	         "None of its processes has run in that time. What they wait for may still come.");
 	finding->unblock = job->manager->is_user
@@ -68,42 +68,42 @@ void job_stall_advise(struct analysis *analysis, struct story *story)
 	finding->unblock_effect = "ends the unit's processes and so this job; the jobs behind it go on, "
 				  "unless they require the unit";
 	finding->fix = arena_printf(arena, "find out why what it sleeps on never comes%s",
-	                            timeout_advice(analysis, story));
+	                            timeout_advice(analysis, builder));
 }
 
 static bool asks_systemd(const struct node *node)
 {
-	return node->is_client || (node->type == PARTY_THREAD && node->edges.count &&
-	                           node->edges.items[0].to->type == PARTY_SOCKET);
+	return node->is_client || (node->type == NODE_THREAD && node->edges.count &&
+	                           node->edges.items[0].to->type == NODE_SOCKET);
 }
 
-static struct cast cast_from(const node_vec *cycle, size_t caller)
+static struct cycle_roles roles_from(const node_vec *cycle, size_t caller)
 {
-	struct cast cast = {.caller = cycle->items[caller]};
+	struct cycle_roles roles = {.caller = cycle->items[caller]};
 
 	for (size_t i = 1; i < cycle->count; i++) {
 		const struct node *node = cycle->items[(caller + i) % cycle->count];
 
-		cast.has_file_lock |= node->type == PARTY_FILE_LOCK;
+		roles.has_file_lock |= node->type == NODE_FILE_LOCK;
 		if (node->unit &&
-		    (!cast.wanted || (!cast.wanted->job && text_is(node->unit, cast.wanted->unit))))
-			cast.wanted = node;
-		else if (node->unit && !text_is(node->unit, cast.wanted->unit))
-			cast.holder = node;
+		    (!roles.wanted || (!roles.wanted->job && text_is(node->unit, roles.wanted->unit))))
+			roles.wanted = node;
+		else if (node->unit && !text_is(node->unit, roles.wanted->unit))
+			roles.holder = node;
 	}
-	return cast;
+	return roles;
 }
 
 /* Of several calls, the mistake is the one for a job that cannot even begin. */
-static struct cast cast_of(const struct story *story)
+static struct cycle_roles roles_of(const struct finding_builder *builder)
 {
-	struct cast cast = {};
+	struct cycle_roles roles = {};
 
-	for (size_t i = 0; i < story->cause.count; i++)
-		if (asks_systemd(story->cause.items[i]) &&
-		    (!cast.wanted || !cast.wanted->job || cast.wanted->job->running))
-			cast = cast_from(&story->cause, i);
-	return cast;
+	for (size_t i = 0; i < builder->cause.count; i++)
+		if (asks_systemd(builder->cause.items[i]) &&
+		    (!roles.wanted || !roles.wanted->job || roles.wanted->job->running))
+			roles = roles_from(&builder->cause, i);
+	return roles;
 }
 
 /* The kernel names a process after its script, and passes the script's path to the interpreter. */
@@ -123,29 +123,30 @@ static const char *script_of(struct analysis *analysis, const struct process *pr
 }
 
 /* Where the call is written: in the nearest script above it, or else in its unit. */
-static const char *place_of_call(struct analysis *analysis, const struct cast *cast)
+static const char *place_of_call(struct analysis *analysis, const struct cycle_roles *roles)
 {
-	const struct process *process = cast->caller->process;
-	const char *unit = party_of_process(analysis, process).unit;
+	const struct process *process = roles->caller->process;
+	const char *unit = describe_process(analysis, process).unit;
 
-	for (int i = 0; i < MOST_WRAPPERS && process && process->pid != cast->wanted->manager->pid; i++) {
+	for (int i = 0; i < MOST_WRAPPERS && process && process->pid != roles->wanted->manager->pid; i++) {
 		const char *script = script_of(analysis, process);
 
 		if (script)
 			return script;
-		unit = party_of_process(analysis, process).unit ?: unit;
+		unit = describe_process(analysis, process).unit ?: unit;
 		process = analysis_process(analysis, process->parent);
 	}
 	return text_ends(unit, ".scope") || !unit ? "the command that asked" : unit;
 }
 
-static const char *cycle_fix(struct analysis *analysis, const struct story *story, const struct cast *cast)
+static const char *cycle_fix(struct analysis *analysis, const struct finding_builder *builder,
+                             const struct cycle_roles *roles)
 {
-	const char *place = place_of_call(analysis, cast), *wanted = cast->wanted->unit;
-	const char *program = process_program(cast->caller->process), *change;
+	const char *place = place_of_call(analysis, roles), *wanted = roles->wanted->unit;
+	const char *program = process_program(roles->caller->process), *change;
 	struct arena *arena = analysis->arena;
 
-	if (!cast->caller->is_client)
+	if (!roles->caller->is_client)
 		change = arena_printf(arena,
 		                      "in %s, do not wait for an answer from %s before that can start, or "
 		                      "drop the order between them",
@@ -158,16 +159,16 @@ static const char *cycle_fix(struct analysis *analysis, const struct story *stor
 			"in %s, queue the job of %s without waiting for it, as systemctl --no-block does",
 			place, wanted);
 	return arena_printf(arena, "%s%s%s", change,
-	                    cast->has_file_lock ? ", or release the lock before the call" : "",
-	                    timeout_advice(analysis, story));
+	                    roles->has_file_lock ? ", or release the lock before the call" : "",
+	                    timeout_advice(analysis, builder));
 }
 
 /* A start job that would fail, and leave its unit down, if the job before it did. */
-static const struct node *find_dependant(struct analysis *analysis, const struct story *story)
+static const struct node *find_dependant(struct analysis *analysis, const struct finding_builder *builder)
 {
-	for (size_t i = 0; i < story->cause.count; i++) {
-		const struct node *node = story->cause.items[i],
-				  *next = story->cause.items[(i + 1) % story->cause.count];
+	for (size_t i = 0; i < builder->cause.count; i++) {
+		const struct node *node = builder->cause.items[i],
+				  *next = builder->cause.items[(i + 1) % builder->cause.count];
 		const struct unit *unit;
 
 		if (!node->job || !next->job || !next->job->running || node->manager->is_user ||
@@ -180,26 +181,27 @@ static const struct node *find_dependant(struct analysis *analysis, const struct
 	return NULL;
 }
 
-static void kill_callers(struct analysis *analysis, struct story *story, const struct cast *cast)
+static void kill_callers(struct analysis *analysis, struct finding_builder *builder,
+                         const struct cycle_roles *roles)
 {
 	struct arena *arena = analysis->arena;
-	struct finding *finding = &story->finding;
-	const struct job *job = cast->wanted->job;
+	struct finding *finding = &builder->finding;
+	const struct job *job = roles->wanted->job;
 	string_vec pids = {};
 	bool stubborn = false;
 
 	/* Of callers that wait for each other in turn, one is enough. Those side by side all have to go. */
-	vec_foreach(item, &story->roots.items[0]->nodes) {
+	vec_foreach(item, &builder->roots.items[0]->nodes) {
 		const struct node *node = *item;
 		bool in_turn = false;
 
-		vec_foreach(member, &story->cause)
-			in_turn |= *member == node && node != cast->caller;
+		vec_foreach(member, &builder->cause)
+			in_turn |= *member == node && node != roles->caller;
 		if (!asks_systemd(node) ||
-		    (in_turn && story->cause.count == story->roots.items[0]->nodes.count))
+		    (in_turn && builder->cause.count == builder->roots.items[0]->nodes.count))
 			continue;
 		vec_push(arena, &pids, arena_printf(arena, "%d", node->process->pid));
-		stubborn |= shrugs_off_term(analysis, node->process);
+		stubborn |= survives_sigterm(analysis, node->process);
 	}
 	vec_sort_unique(&pids, compare_strings);
 	finding->unblock =
@@ -208,10 +210,10 @@ static void kill_callers(struct analysis *analysis, struct story *story, const s
 	if (job && !job->running && text_is(job->type, "start"))
 		finding->unblock_effect = arena_printf(
 			arena, "the call fails, and %s then starts; cancelling job %d would leave it down",
-			cast->wanted->unit, job->id);
+			roles->wanted->unit, job->id);
 }
 
-static const char *plight(struct arena *arena, const struct job *job)
+static const char *describe_job_state(struct arena *arena, const struct job *job)
 {
 	if (!job)
 		return "cannot end";
@@ -221,22 +223,22 @@ static const char *plight(struct arena *arena, const struct job *job)
 	                                   : arena_printf(arena, "cannot %s", job->type);
 }
 
-static const char *cycle_summary(struct analysis *analysis, const struct cast *cast)
+static const char *cycle_summary(struct analysis *analysis, const struct cycle_roles *roles)
 {
-	const struct node *wanted = cast->wanted;
-	struct party caller = party_of_process(analysis, cast->caller->process);
-	const char *other = cast->holder ? cast->holder->unit : cast->has_file_lock ? caller.name : NULL;
+	const struct node *wanted = roles->wanted;
+	struct chain_node caller = describe_process(analysis, roles->caller->process);
+	const char *other = roles->holder ? roles->holder->unit : roles->has_file_lock ? caller.name : NULL;
 
 	return arena_printf(analysis->arena, "%s %s, as %s", wanted->unit,
-	                    plight(analysis->arena, wanted->job),
+	                    describe_job_state(analysis->arena, wanted->job),
 	                    other ? arena_printf(analysis->arena, "it and %s wait for each other", other)
 	                          : "it waits for itself");
 }
 
-static void advise_on_ordering(struct arena *arena, struct story *story)
+static void advise_on_ordering(struct arena *arena, struct finding_builder *builder)
 {
-	struct finding *finding = &story->finding;
-	const struct node *lead = story->lead;
+	struct finding *finding = &builder->finding;
+	const struct node *lead = builder->lead;
 
 	finding->unit = lead->unit;
 	finding->summary =
@@ -247,21 +249,21 @@ static void advise_on_ordering(struct arena *arena, struct story *story)
 	finding->fix = "remove one of the After= or Before= lines of the cycle";
 }
 
-void job_cycle_advise(struct analysis *analysis, struct story *story)
+void job_cycle_advise(struct analysis *analysis, struct finding_builder *builder)
 {
-	struct finding *finding = &story->finding;
-	struct cast cast = cast_of(story);
-	const struct node *dependant = find_dependant(analysis, story);
+	struct finding *finding = &builder->finding;
+	struct cycle_roles roles = roles_of(builder);
+	const struct node *dependant = find_dependant(analysis, builder);
 
-	if (!cast.wanted) {
-		advise_on_ordering(analysis->arena, story);
+	if (!roles.wanted) {
+		advise_on_ordering(analysis->arena, builder);
 		return;
 	}
-	finding->unit = cast.wanted->unit;
-	finding->summary = cycle_summary(analysis, &cast);
-	finding->fix = cycle_fix(analysis, story, &cast);
+	finding->unit = roles.wanted->unit;
+	finding->summary = cycle_summary(analysis, &roles);
+	finding->fix = cycle_fix(analysis, builder, &roles);
 	if (!dependant) {
-		kill_callers(analysis, story, &cast);
+		kill_callers(analysis, builder, &roles);
 		return;
 	}
 	finding->unblock = unit_command(analysis->arena, "start --no-block --job-mode=ignore-dependencies",

@@ -3,5 +3,5 @@
 
 #include "analyze/explain/finding_builder.h"
 
-void job_stall_advise(struct analysis *analysis, struct story *story);
-void job_cycle_advise(struct analysis *analysis, struct story *story);
+void job_stall_advise(struct analysis *analysis, struct finding_builder *builder);
+void job_cycle_advise(struct analysis *analysis, struct finding_builder *builder);

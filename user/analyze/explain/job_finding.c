@@ -56,23 +56,23 @@ void job_add_timers(struct analysis *analysis, const struct node *job, struct fi
 
 		if (timer && text_is(timer->sub_state, "running"))
 			finding_add_link(analysis->arena, finding,
-			                 (struct link){party_of_unit(name), party_of_node(analysis, job),
+			                 (struct link){describe_unit(name), describe_node(analysis, job),
 			                               timer_describe_wait(analysis, timer, job->unit),
 			                               .victim = true});
 	}
 }
 
-static void add_timeline(struct analysis *analysis, struct story *story)
+static void add_timeline(struct analysis *analysis, struct finding_builder *builder)
 {
 	vec_foreach(event, &analysis->snapshot->history)
-		vec_foreach(item, &story->cause) {
+		vec_foreach(item, &builder->cause) {
 			const struct node *node = *item;
 
 			if (node->job && !node->manager->is_user && text_is(event->unit, node->unit) &&
 			    (event->job == node->job->id ||
 			     (event->kind == EVENT_UNIT_STATE && node->job->installed &&
 			      event->time >= node->job->installed))) {
-				vec_push(analysis->arena, &story->finding.timeline, *event);
+				vec_push(analysis->arena, &builder->finding.timeline, *event);
 				break;
 			}
 		}
@@ -89,14 +89,14 @@ static const char *lasting_name(struct arena *arena, const char *unit)
 	return at && at[1] >= '0' && at[1] <= '9' ? arena_strndup(arena, unit, at - unit + 1) : unit;
 }
 
-static const char *name_cause(struct arena *arena, const struct story *story)
+static const char *name_cause(struct arena *arena, const struct finding_builder *builder)
 {
 	string_vec parts = {};
 
-	vec_foreach(node, &story->cause) {
+	vec_foreach(node, &builder->cause) {
 		if ((*node)->unit)
 			vec_push(arena, &parts, lasting_name(arena, (*node)->unit));
-		else if ((*node)->type == PARTY_THREAD)
+		else if ((*node)->type == NODE_THREAD)
 			vec_push(arena, &parts, process_program((*node)->process));
 	}
 	vec_sort_unique(&parts, compare_strings);
@@ -104,27 +104,27 @@ static const char *name_cause(struct arena *arena, const struct story *story)
 }
 
 /* No event marks the moment at which the job changes its type. */
-static void note_restart(struct analysis *analysis, struct story *story)
+static void note_restart(struct analysis *analysis, struct finding_builder *builder)
 {
-	vec_foreach(node, &story->cause)
-		vec_foreach(event, &story->finding.timeline)
+	vec_foreach(node, &builder->cause)
+		vec_foreach(event, &builder->finding.timeline)
 			if ((*node)->job && event->job == (*node)->job->id &&
 			    event->kind == EVENT_JOB_RUNNING && text_is(event->job_type, "restart") &&
 			    text_is((*node)->job->type, "start"))
-				vec_push(analysis->arena, &story->finding.notes,
+				vec_push(analysis->arena, &builder->finding.notes,
 				         arena_printf(analysis->arena,
 				                      "Job %d was a restart: it stopped %s, and goes on as a "
 				                      "start job.",
 				                      event->job, event->unit));
 }
 
-const char *job_story_word(struct analysis *analysis, struct story *story)
+const char *job_finding_explain(struct analysis *analysis, struct finding_builder *builder)
 {
-	if (story->finding.kind == KIND_JOB_STALLED)
-		job_stall_advise(analysis, story);
+	if (builder->finding.kind == KIND_JOB_STALLED)
+		job_stall_advise(analysis, builder);
 	else
-		job_cycle_advise(analysis, story);
-	add_timeline(analysis, story);
-	note_restart(analysis, story);
-	return name_cause(analysis->arena, story);
+		job_cycle_advise(analysis, builder);
+	add_timeline(analysis, builder);
+	note_restart(analysis, builder);
+	return name_cause(analysis->arena, builder);
 }

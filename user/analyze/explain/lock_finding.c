@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "runtime/glibc/frames.h"
 
-static const struct node *first_of(const struct story *story, enum party_type type)
+static const struct node *first_of(const struct finding_builder *builder, enum node_type type)
 {
-	vec_foreach(node, &story->cause)
+	vec_foreach(node, &builder->cause)
 		if ((*node)->type == type)
 			return *node;
 	return NULL;
@@ -25,15 +25,15 @@ static const char *call_of(struct arena *arena, const struct thread *thread)
 	return from ? arena_printf(arena, "%s (called from %s)", entry, from) : entry;
 }
 
-static const char *name_cause(struct arena *arena, const struct story *story)
+static const char *name_cause(struct arena *arena, const struct finding_builder *builder)
 {
 	string_vec parts = {};
 
-	vec_foreach(item, &story->cause) {
+	vec_foreach(item, &builder->cause) {
 		const struct node *node = *item;
 
 		/* Who comes to wait for a leaked or orphaned lock later is a matter of chance. */
-		if (node->type == PARTY_THREAD && !story->lead->dead_end)
+		if (node->type == NODE_THREAD && !builder->lead->dead_end)
 			vec_push(arena, &parts,
 			         arena_printf(arena, "%s %s", process_program(node->process),
 			                      call_of(arena, node->thread)));
@@ -54,33 +54,34 @@ static bool has_signal_frame(const struct node *thread)
 	return false;
 }
 
-static void word_leak(struct analysis *analysis, struct story *story, const char *who)
+static void word_leak(struct analysis *analysis, struct finding_builder *builder, const char *who)
 {
-	struct finding *finding = &story->finding;
-	const struct process *process = story->lead->process;
+	struct finding *finding = &builder->finding;
+	const struct process *process = builder->lead->process;
 
-	finding->summary = arena_printf(
-		analysis->arena, "%s has leaked the malloc locks that fork takes: %s", who,
-		story->cause.count > 1 ? arena_printf(analysis->arena, "it is blocked in %s",
-	                                              call_of(analysis->arena, story->cause.items[1]->thread))
-				       : "its next fork or malloc_trim will block for ever");
+	finding->summary =
+		arena_printf(analysis->arena, "%s has leaked the malloc locks that fork takes: %s", who,
+	                     builder->cause.count > 1
+	                             ? arena_printf(analysis->arena, "it is blocked in %s",
+	                                            call_of(analysis->arena, builder->cause.items[1]->thread))
+	                             : "its next fork or malloc_trim will block for ever");
 	finding->fix = malloc_race_fix(analysis->arena, process_program(process), process->libc.version);
-	malloc_trace_explain_leak(analysis, story);
+	malloc_trace_explain_leak(analysis, builder);
 }
 
-static void word_cycle(struct arena *arena, struct story *story, const char *who)
+static void word_cycle(struct arena *arena, struct finding_builder *builder, const char *who)
 {
-	struct finding *finding = &story->finding;
-	const struct node *pipe = first_of(story, PARTY_PIPE), *lock = first_of(story, PARTY_LOCK);
+	struct finding *finding = &builder->finding;
+	const struct node *pipe = first_of(builder, NODE_PIPE), *lock = first_of(builder, NODE_LOCK);
 	const struct process *other = NULL;
 	bool through_fork = false;
 	int threads = 0;
 
-	vec_foreach(node, &story->lead->root->nodes) {
-		if ((*node)->type != PARTY_THREAD)
+	vec_foreach(node, &builder->lead->root->nodes) {
+		if ((*node)->type != NODE_THREAD)
 			continue;
 		threads++;
-		other = (*node)->process != story->lead->process ? (*node)->process : other;
+		other = (*node)->process != builder->lead->process ? (*node)->process : other;
 		vec_foreach(frame, &(*node)->thread->stack.frames)
 			through_fork |= text_is(frame->function, "fork");
 	}
@@ -111,16 +112,16 @@ static void word_cycle(struct arena *arena, struct story *story, const char *who
 		vec_push(arena, &finding->notes, "This assumes that only its owner unlocks a mutex.");
 }
 
-static void word_by_kind(struct analysis *analysis, struct story *story, const char *who)
+static void word_by_kind(struct analysis *analysis, struct finding_builder *builder, const char *who)
 {
 	struct arena *arena = analysis->arena;
-	struct finding *finding = &story->finding;
-	const struct node *waiter = first_of(story, PARTY_THREAD);
+	struct finding *finding = &builder->finding;
+	const struct node *waiter = first_of(builder, NODE_THREAD);
 	const char *call = waiter ? call_of(arena, waiter->thread) : "a call";
 
 	switch (finding->kind) {
 	case KIND_FORK_LOCK_LEAK:
-		word_leak(analysis, story, who);
+		word_leak(analysis, builder, who);
 		break;
 	case KIND_INHERITED_LOCK:
 		finding->summary = arena_printf(
@@ -148,7 +149,7 @@ static void word_by_kind(struct analysis *analysis, struct story *story, const c
 			       "be cancelled, or make the mutex robust";
 		break;
 	default:
-		word_cycle(arena, story, who);
+		word_cycle(arena, builder, who);
 	}
 }
 
@@ -173,22 +174,23 @@ static void advise_on_init(struct analysis *analysis, struct finding *finding)
 }
 
 /* A blocked thread cannot finish a handler's clean-up, so a gentler signal would often change nothing. */
-static void advise_kill(struct analysis *analysis, struct story *story, const struct process *process)
+static void advise_kill(struct analysis *analysis, struct finding_builder *builder,
+                        const struct process *process)
 {
 	struct arena *arena = analysis->arena;
 	const char *unit = process->identity.unit;
 	string_vec pids = {};
 
 	if (process->pid == 1) {
-		advise_on_init(analysis, &story->finding);
+		advise_on_init(analysis, &builder->finding);
 		return;
 	}
 	vec_push(arena, &pids, arena_printf(arena, "%d", process->pid));
-	for (size_t i = 1; i < story->roots.count; i++)
+	for (size_t i = 1; i < builder->roots.count; i++)
 		vec_push(arena, &pids,
-		         arena_printf(arena, "%d", story->roots.items[i]->nodes.items[0]->process->pid));
-	story->finding.unblock = arena_printf(arena, "kill -KILL %s", text_join(arena, &pids, " "));
-	story->finding.unblock_effect =
+		         arena_printf(arena, "%d", builder->roots.items[i]->nodes.items[0]->process->pid));
+	builder->finding.unblock = arena_printf(arena, "kill -KILL %s", text_join(arena, &pids, " "));
+	builder->finding.unblock_effect =
 		arena_printf(arena, "ends %s, and loses whatever is not saved%s",
 	                     pids.count > 1 ? "these processes" : "the process",
 	                     text_ends(unit, ".service")
@@ -197,26 +199,26 @@ static void advise_kill(struct analysis *analysis, struct story *story, const st
 }
 
 /* Of a cycle across processes, the youngest has the least to lose. PID 1 cannot be killed. */
-static const struct process *least_to_lose(const struct story *story)
+static const struct process *least_to_lose(const struct finding_builder *builder)
 {
-	const struct process *youngest = story->lead->process;
+	const struct process *youngest = builder->lead->process;
 
-	vec_foreach(node, &story->cause)
-		if ((*node)->type == PARTY_THREAD && !story->lead->dead_end && (*node)->process->pid != 1 &&
+	vec_foreach(node, &builder->cause)
+		if ((*node)->type == NODE_THREAD && !builder->lead->dead_end && (*node)->process->pid != 1 &&
 		    (*node)->process->start >= youngest->start)
 			youngest = (*node)->process;
 	return youngest;
 }
 
-const char *lock_story_word(struct analysis *analysis, struct story *story)
+const char *lock_finding_explain(struct analysis *analysis, struct finding_builder *builder)
 {
-	const struct process *process = story->lead->process;
-	struct party party = party_of_process(analysis, process);
+	const struct process *process = builder->lead->process;
+	struct chain_node shown = describe_process(analysis, process);
 
-	word_by_kind(analysis, story,
-	             party.unit ? arena_printf(analysis->arena, "%s in %s", party.name, party.unit)
-	                        : party.name);
-	advise_kill(analysis, story, least_to_lose(story));
-	story->finding.unit = party.unit;
-	return name_cause(analysis->arena, story);
+	word_by_kind(analysis, builder,
+	             shown.unit ? arena_printf(analysis->arena, "%s in %s", shown.name, shown.unit)
+	                        : shown.name);
+	advise_kill(analysis, builder, least_to_lose(builder));
+	builder->finding.unit = shown.unit;
+	return name_cause(analysis->arena, builder);
 }

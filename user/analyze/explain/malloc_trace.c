@@ -86,15 +86,15 @@ static void keep_leaking_fork(event_vec *timeline, const struct event *leak, con
 	timeline->count = kept;
 }
 
-void malloc_trace_explain_leak(struct analysis *analysis, struct story *story)
+void malloc_trace_explain_leak(struct analysis *analysis, struct finding_builder *builder)
 {
-	const struct process *origin = story->lead->origin;
+	const struct process *origin = builder->lead->origin;
 	const struct process *parent = origin->forked ? analysis_process(analysis, origin->parent) : NULL;
-	struct finding *finding = &story->finding;
+	struct finding *finding = &builder->finding;
 	struct table keepers = {};
 	struct event leak = {};
 
-	vec_foreach(root, &story->roots)
+	vec_foreach(root, &builder->roots)
 		table_set_number(analysis->arena, &keepers, (*root)->nodes.items[0]->process->pid,
 		                 (void *)(*root)->nodes.items[0]->process);
 	vec_foreach(event, &analysis->snapshot->history) {
@@ -127,9 +127,9 @@ static void add_risk(struct analysis *analysis, const struct trace *trace, enum 
 	const struct process *found = analysis_process(analysis, event->pid),
 			     *process = is_of(event, found) ? found : NULL;
 	const char *program = event->program ?: "a program";
-	struct party whole = {PARTY_PROCESS, arena_printf(arena, "pid %d (%s)", event->pid, program),
-	                      .pid = event->pid},
-		     thread;
+	struct chain_node whole = {NODE_PROCESS, arena_printf(arena, "pid %d (%s)", event->pid, program),
+	                           .pid = event->pid},
+			  thread;
 	struct finding finding = {.kind = kind,
 	                          .certainty = CERTAINTY_RISK,
 	                          .since = event->time,
@@ -142,9 +142,9 @@ static void add_risk(struct analysis *analysis, const struct trace *trace, enum 
 			? "ran fork's unlock without its lock, so its next fork will leak the malloc locks"
 			: "released malloc locks that it had not taken, which can corrupt its heap";
 
-	whole = process ? party_of_process(analysis, process) : whole;
-	thread = (struct party){PARTY_THREAD, arena_printf(arena, "thread %d", event->tid), .pid = event->pid,
-	                        .tid = event->tid, .stack = event->stack};
+	whole = process ? describe_process(analysis, process) : whole;
+	thread = (struct chain_node){NODE_THREAD, arena_printf(arena, "thread %d", event->tid),
+	                             .pid = event->pid, .tid = event->tid, .stack = event->stack};
 	finding_add_link(
 		arena, &finding,
 		(struct link){thread, whole,

@@ -11,7 +11,7 @@ struct expansion {
 	expander expand;
 };
 
-struct node *analysis_find_node(const struct analysis *analysis, enum party_type type, const uint64_t key[3])
+struct node *analysis_find_node(const struct analysis *analysis, enum node_type type, const uint64_t key[3])
 {
 	const uint64_t typed_key[] = {type, key[0], key[1], key[2]};
 
@@ -31,7 +31,7 @@ struct node *analysis_node(struct analysis *analysis, const uint64_t key[3], con
 	vec_push(analysis->arena, &analysis->nodes, node);
 	vec_push(analysis->arena, &analysis->expansions, (struct expansion){node, expand});
 	if (node->process)
-		analysis_relatives(analysis, node->process);
+		analysis_consult(analysis, node->process);
 	return node;
 }
 
@@ -65,7 +65,7 @@ void analysis_edge(struct analysis *analysis, struct node *from, struct node *to
 	vec_push(analysis->arena, &from->edges, (struct edge){to, why, false});
 }
 
-void analysis_proviso(struct analysis *analysis, struct node *from, const struct process *process)
+void analysis_weak_edge(struct analysis *analysis, struct node *from, const struct process *process)
 {
 	if (process_live_threads(process) > 1)
 		vec_push(analysis->arena, &from->edges,
@@ -79,7 +79,7 @@ void analysis_gap(struct analysis *analysis, struct gap gap)
 
 static void add_process_gap(struct analysis *analysis, const struct process *process, enum need_kind kind)
 {
-	bool blocked = process->trouble == ETIMEDOUT;
+	bool blocked = process->last_error == ETIMEDOUT;
 
 	analysis_gap(
 		analysis,
@@ -88,11 +88,11 @@ static void add_process_gap(struct analysis *analysis, const struct process *pro
 			arena_printf(analysis->arena, "pid %d (%s)", process->pid, process->name),
 			blocked ? "reading it blocks, as behind its memory-map lock or a dead file server"
 				: arena_printf(analysis->arena, "it cannot be read: %s",
-	                                       strerror(process->trouble)),
+	                                       strerror(process->last_error)),
 			blocked ? arena_printf(analysis->arena,
 	                                       "see where its threads are: cat /proc/%d/task/*/stack",
 	                                       process->pid)
-				: gap_remedy(process->trouble),
+				: gap_remedy(process->last_error),
 			.pid = process->pid,
 			.blind = kind != NEED_IDENTITY && kind != NEED_SOURCES && kind != NEED_LOCK_NAME});
 }
@@ -162,19 +162,19 @@ bool analysis_can_ask(const struct analysis *analysis, int revision)
 	return analysis->snapshot->revision >= revision;
 }
 
-struct relatives *analysis_peek_relatives(const struct analysis *analysis, const struct process *process)
+struct process_info *analysis_process_info(const struct analysis *analysis, const struct process *process)
 {
-	return &analysis->relatives[process - analysis->snapshot->processes.items];
+	return &analysis->process_infos[process - analysis->snapshot->processes.items];
 }
 
-struct relatives *analysis_relatives(struct analysis *analysis, const struct process *process)
+struct process_info *analysis_consult(struct analysis *analysis, const struct process *process)
 {
-	struct relatives *relatives = analysis_peek_relatives(analysis, process);
+	struct process_info *info = analysis_process_info(analysis, process);
 
-	if (!relatives->consulted)
+	if (!info->consulted)
 		vec_push(analysis->arena, &analysis->conclusion->consulted, process->pid);
-	relatives->consulted = true;
-	return relatives;
+	info->consulted = true;
+	return info;
 }
 
 const struct process *analysis_process(struct analysis *analysis, int pid)
@@ -182,7 +182,7 @@ const struct process *analysis_process(struct analysis *analysis, int pid)
 	const struct process *process = snapshot_find_process(analysis->snapshot, pid);
 
 	if (process)
-		analysis_relatives(analysis, process);
+		analysis_consult(analysis, process);
 	return process;
 }
 
@@ -191,11 +191,11 @@ nsec_t analysis_started(const struct analysis *analysis, const struct process *p
 	return process->start - analysis->snapshot->suspended;
 }
 
-bool analysis_is_ripe(struct analysis *analysis, nsec_t since)
+bool analysis_is_old_enough(struct analysis *analysis, nsec_t since)
 {
 	nsec_t at = since + analysis->snapshot->min_age;
 
 	if (at > analysis->now)
-		analysis->conclusion->ripens_at = MAX(analysis->conclusion->ripens_at, at);
+		analysis->conclusion->old_enough_at = MAX(analysis->conclusion->old_enough_at, at);
 	return at <= analysis->now;
 }

@@ -6,7 +6,7 @@
 
 typedef VEC(const struct process *) process_vec;
 
-struct relatives {
+struct process_info {
 	process_vec children;
 	process_vec tracees;
 	bool in_job; /* a job waits for it, or for an ancestor */
@@ -30,7 +30,7 @@ struct analysis {
 	struct conclusion *conclusion;
 	struct arena *arena;
 	nsec_t now;
-	struct relatives *relatives; /* in the order of the snapshot's processes */
+	struct process_info *process_infos; /* in the order of the snapshot's processes */
 	node_vec nodes;
 	size_t reached; /* so many were reached from the scope; the rest are possible victims */
 	VEC(struct expansion) expansions; /* of the nodes whose edges are yet to be added */
@@ -47,13 +47,13 @@ typedef void (*expander)(struct analysis *analysis, struct node *node);
 struct node *analysis_node(struct analysis *analysis, const uint64_t key[3], const struct node *template,
                            expander expand);
 /* NULL if there is none yet. */
-struct node *analysis_find_node(const struct analysis *analysis, enum party_type type, const uint64_t key[3]);
+struct node *analysis_find_node(const struct analysis *analysis, enum node_type type, const uint64_t key[3]);
 /* Past a limit on edges, the nodes that are left count as able to move, and that is a gap. */
 void analysis_expand(struct analysis *analysis);
 bool analysis_is_cut_short(const struct analysis *analysis);
 void analysis_edge(struct analysis *analysis, struct node *from, struct node *to, const char *why);
 /* While any other thread of the process can move, there is no proof. */
-void analysis_proviso(struct analysis *analysis, struct node *from, const struct process *process);
+void analysis_weak_edge(struct analysis *analysis, struct node *from, const struct process *process);
 
 /* Whether a fact is known. An unasked one becomes a need, and a failed one a gap. */
 bool analysis_has(struct analysis *analysis, enum fact fact, struct need need);
@@ -73,10 +73,10 @@ void analysis_gap(struct analysis *analysis, struct gap gap);
 bool analysis_can_ask(const struct analysis *analysis, int revision);
 
 /* This does not count the process as consulted, which would put it into the evidence. */
-struct relatives *analysis_peek_relatives(const struct analysis *analysis, const struct process *process);
+struct process_info *analysis_process_info(const struct analysis *analysis, const struct process *process);
 /* Both count the process as consulted. */
-struct relatives *analysis_relatives(struct analysis *analysis, const struct process *process);
+struct process_info *analysis_consult(struct analysis *analysis, const struct process *process);
 const struct process *analysis_process(struct analysis *analysis, int pid);
 nsec_t analysis_started(const struct analysis *analysis, const struct process *process);
 /* Whether what began then is old enough to suspect. If not, notes when it will be. */
-bool analysis_is_ripe(struct analysis *analysis, nsec_t since);
+bool analysis_is_old_enough(struct analysis *analysis, nsec_t since);

@@ -6,43 +6,43 @@ enum {
 	LONGEST_TITLE = 60
 };
 
-struct party party_of_process(struct analysis *analysis, const struct process *process)
+struct chain_node describe_process(struct analysis *analysis, const struct process *process)
 {
 	const struct identity *identity = &process->identity;
 
-	analysis_relatives(analysis, process);
+	analysis_consult(analysis, process);
 	analysis_has_identity(analysis, process);
-	return (struct party){PARTY_PROCESS,
-	                      arena_printf(analysis->arena, "pid %d (%s)", process->pid, process->name),
-	                      .pid = process->pid,
-	                      .ns_pid = process->ns_pid,
-	                      .exe = identity->exe,
-	                      .command = identity->command,
-	                      .cgroup = identity->cgroup,
-	                      .container_id = identity->container_id,
-	                      .pod_uid = identity->pod_uid,
-	                      .unit = identity->user_unit ?: identity->unit};
+	return (struct chain_node){NODE_PROCESS,
+	                           arena_printf(analysis->arena, "pid %d (%s)", process->pid, process->name),
+	                           .pid = process->pid,
+	                           .ns_pid = process->ns_pid,
+	                           .exe = identity->exe,
+	                           .command = identity->command,
+	                           .cgroup = identity->cgroup,
+	                           .container_id = identity->container_id,
+	                           .pod_uid = identity->pod_uid,
+	                           .unit = identity->user_unit ?: identity->unit};
 }
 
-struct party party_of_thread(struct analysis *analysis, const struct process *process,
-                             const struct thread *thread)
+struct chain_node describe_thread(struct analysis *analysis, const struct process *process,
+                                  const struct thread *thread)
 {
-	struct party party = party_of_process(analysis, process);
+	struct chain_node shown = describe_process(analysis, process);
 
-	party.type = PARTY_THREAD;
-	party.name = arena_printf(analysis->arena, "thread %d (%s)", thread->tid, thread->name);
-	party.tid = thread->tid;
+	shown.type = NODE_THREAD;
+	shown.name = arena_printf(analysis->arena, "thread %d (%s)", thread->tid, thread->name);
+	shown.tid = thread->tid;
 	if (analysis_has_stack(analysis, process, thread))
-		party.stack = thread->stack;
-	return party;
+		shown.stack = thread->stack;
+	return shown;
 }
 
-struct party party_of_unit(const char *unit)
+struct chain_node describe_unit(const char *unit)
 {
-	return (struct party){text_ends(unit, ".timer") ? PARTY_TIMER : PARTY_UNIT, unit, .unit = unit};
+	return (struct chain_node){text_ends(unit, ".timer") ? NODE_TIMER : NODE_UNIT, unit, .unit = unit};
 }
 
-static struct party party_of_lock(struct analysis *analysis, const struct node *node)
+static struct chain_node describe_lock(struct analysis *analysis, const struct node *node)
 {
 	const struct lock_words *words =
 		node->thread ? process_find_lock(node->process, node->thread->wait.address) : NULL;
@@ -52,8 +52,8 @@ static struct party party_of_lock(struct analysis *analysis, const struct node *
 	    analysis_has(analysis, words->variable_fact,
 	                 (struct need){NEED_LOCK_NAME, node->process->pid, .which = words->address}))
 		variable = words->variable;
-	return (struct party){
-		PARTY_LOCK,
+	return (struct chain_node){
+		NODE_LOCK,
 		!node->thread || !node->address
 			? arena_printf(analysis->arena, "the %s of pid %d", node->name, node->process->pid)
 			: arena_printf(analysis->arena, "%s %s%s0x%" PRIx64 " in pid %d", node->name,
@@ -62,30 +62,30 @@ static struct party party_of_lock(struct analysis *analysis, const struct node *
 		.pid = node->process->pid, .address = node->address};
 }
 
-struct party party_of_node(struct analysis *analysis, const struct node *node)
+struct chain_node describe_node(struct analysis *analysis, const struct node *node)
 {
 	switch (node->type) {
-	case PARTY_THREAD:
+	case NODE_THREAD:
 		if (process_live_threads(node->process) > 1 || node->thread->wait.kind <= WAIT_JOIN)
-			return party_of_thread(analysis, node->process, node->thread);
-		return party_of_process(analysis, node->process);
-	case PARTY_PROCESS:
-		return party_of_process(analysis, node->process);
-	case PARTY_LOCK:
-		return party_of_lock(analysis, node);
-	case PARTY_JOB:
-		return (struct party){PARTY_JOB,
-		                      arena_printf(analysis->arena, "%s job %d of %s", node->job->type,
-		                                   node->job->id, node->unit),
-		                      .unit = node->unit, .job = node->job->id};
-	case PARTY_UNIT:
-		return party_of_unit(node->unit);
-	case PARTY_FILE_LOCK:
-		return (struct party){PARTY_FILE_LOCK,
-		                      .name = arena_printf(analysis->arena, "the lock on %s",
-		                                           awaited_name(analysis->arena, node->awaited))};
+			return describe_thread(analysis, node->process, node->thread);
+		return describe_process(analysis, node->process);
+	case NODE_PROCESS:
+		return describe_process(analysis, node->process);
+	case NODE_LOCK:
+		return describe_lock(analysis, node);
+	case NODE_JOB:
+		return (struct chain_node){NODE_JOB,
+		                           arena_printf(analysis->arena, "%s job %d of %s", node->job->type,
+		                                        node->job->id, node->unit),
+		                           .unit = node->unit, .job = node->job->id};
+	case NODE_UNIT:
+		return describe_unit(node->unit);
+	case NODE_FILE_LOCK:
+		return (struct chain_node){
+			NODE_FILE_LOCK, .name = arena_printf(analysis->arena, "the lock on %s",
+		                                             awaited_name(analysis->arena, node->awaited))};
 	default:
-		return (struct party){node->type, .name = awaited_name(analysis->arena, node->awaited)};
+		return (struct chain_node){node->type, .name = awaited_name(analysis->arena, node->awaited)};
 	}
 }
 

@@ -3,12 +3,12 @@
 
 #include "analyze/graph/analysis.h"
 
-struct party party_of_process(struct analysis *analysis, const struct process *process);
-struct party party_of_thread(struct analysis *analysis, const struct process *process,
-                             const struct thread *thread);
-struct party party_of_unit(const char *unit);
+struct chain_node describe_process(struct analysis *analysis, const struct process *process);
+struct chain_node describe_thread(struct analysis *analysis, const struct process *process,
+                                  const struct thread *thread);
+struct chain_node describe_unit(const char *unit);
 /* The only thread of a process is shown as the process, unless it waits on a futex. */
-struct party party_of_node(struct analysis *analysis, const struct node *node);
+struct chain_node describe_node(struct analysis *analysis, const struct node *node);
 
 /* "pid 7 (systemctl restart b)" */
 const char *process_title(struct analysis *analysis, const struct process *process);

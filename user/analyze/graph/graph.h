@@ -19,7 +19,7 @@ struct edge {
 	const char *why; /* a literal, in which %s stands for the other end */
 	/* A far-fetched way to be woken, such as another thread unlocking a mutex that is not its own. It
 	 * stands in the way of a proof, but is no part of a cause. Never on a node that needs all. */
-	bool proviso;
+	bool is_weak;
 };
 
 struct node {
@@ -37,9 +37,9 @@ struct node {
 	bool stuck[LEVELS];
 	VEC(struct node *) waiters; /* the other ends of the edges that lead here, provisos left out */
 	struct root *root;
-	const struct story *first_story; /* to have it as a victim */
+	const struct finding_builder *first_finding; /* to have it as a victim */
 
-	enum party_type type;
+	enum node_type type;
 	const char *name; /* of a lock; other nodes are named after what they stand for */
 	const struct process *process;
 	const struct thread *thread; /* for a lock or a socket, its first waiter */

@@ -46,7 +46,7 @@ static void search_from(struct search *search, struct node *start)
 		}
 		edge = &node->edges.items[search->next_edge[index]++];
 		to = edge->to->index;
-		if (edge->proviso || !search->included[to])
+		if (edge->is_weak || !search->included[to])
 			continue;
 		if (!search->order[to])
 			enter(search, edge->to);

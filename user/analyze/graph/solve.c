@@ -28,7 +28,7 @@ static void weigh(struct sweep *sweep, struct node *node)
 	vec_foreach(edge, &node->edges) {
 		size_t to = edge->to->index;
 
-		if (edge->proviso && (sweep->level != LEVEL_PROVEN || sweep->parts))
+		if (edge->is_weak && (sweep->level != LEVEL_PROVEN || sweep->parts))
 			continue;
 		if (!sweep->stuck[to] || (sweep->parts && sweep->parts[to] != sweep->parts[node->index])) {
 			open++;
@@ -81,7 +81,7 @@ void solve(struct arena *arena, const node_vec *nodes)
 	}
 	vec_foreach(node, nodes)
 		vec_foreach(edge, &(*node)->edges)
-			if (!edge->proviso)
+			if (!edge->is_weak)
 				vec_push(arena, &edge->to->waiters, *node);
 	/* What can move at one level can move at all before it. */
 	memset(stuck, true, nodes->count);

@@ -106,7 +106,7 @@ void unit_find_restart_loop(struct analysis *analysis, unused const struct manag
 	finding_add_link(
 		arena, &finding,
 		(struct link){
-			party_of_unit(unit->name), party_of_unit(unit->name),
+			describe_unit(unit->name), describe_unit(unit->name),
 			arena_printf(arena,
 	                             "is started again by Restart=%s, and its start limit never stops that",
 	                             unit->restart),

@@ -26,7 +26,7 @@ static bool is_long_asleep(struct analysis *analysis, const struct unit *timer, 
 	    is_server(target, main))
 		return false;
 	vec_push(analysis->arena, &family, main);
-	return family_is_dormant(analysis, &family, 0, &since) && analysis_is_ripe(analysis, since);
+	return family_is_dormant(analysis, &family, 0, &since) && analysis_is_old_enough(analysis, since);
 }
 
 /* A hang that holds up the timer's service is the cause, and the timer its victim. */
@@ -36,7 +36,7 @@ static bool joins_a_finding(struct analysis *analysis, const struct unit *timer,
 		if (finding->certainty == CERTAINTY_RISK || !ints_contain(&finding->pids, target->main_pid))
 			continue;
 		finding_add_link(analysis->arena, finding,
-		                 (struct link){party_of_unit(timer->name), party_of_unit(target->name),
+		                 (struct link){describe_unit(timer->name), describe_unit(target->name),
 		                               timer_describe_wait(analysis, timer, target->name),
 		                               .victim = true});
 		vec_sort_unique(&finding->units, compare_strings);
@@ -103,13 +103,13 @@ void unit_find_starved_timer(struct analysis *analysis, const struct manager *ma
 	if (!target || joins_a_finding(analysis, unit, target))
 		return;
 	why = diagnose(analysis, unit, target, &finding);
-	if (!why || !analysis_is_ripe(analysis, finding.since))
+	if (!why || !analysis_is_old_enough(analysis, finding.since))
 		return;
 	finding.summary = arena_printf(analysis->arena, "%s cannot fire again, so %s no longer runs",
 	                               unit->name, target->name);
 	finding.timeline = unit_timeline(analysis, target->name);
 	finding_add_link(analysis->arena, &finding,
-	                 (struct link){party_of_unit(unit->name), party_of_unit(target->name), .why = why});
+	                 (struct link){describe_unit(unit->name), describe_unit(target->name), .why = why});
 	finding_conclude(analysis, &finding,
 	                 arena_printf(analysis->arena, "%s %" PRId64, unit->name, unit->state_changed),
 	                 unit->name);

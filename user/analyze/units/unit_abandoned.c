@@ -91,12 +91,12 @@ static nsec_t healer_period(struct analysis *analysis, const struct manager *man
 static void add_healer(struct analysis *analysis, const struct event *noop, const struct unit *unit,
                        struct finding *finding)
 {
-	struct party healer = {PARTY_PROCESS, .name = noop->program ?: "a caller"};
+	struct chain_node healer = {NODE_PROCESS, .name = noop->program ?: "a caller"};
 
 	finding_add_link(
 		analysis->arena, finding,
-		(struct link){noop->caller_unit ? party_of_unit(noop->caller_unit) : healer,
-	                      party_of_unit(unit->name),
+		(struct link){noop->caller_unit ? describe_unit(noop->caller_unit) : healer,
+	                      describe_unit(unit->name),
 	                      arena_printf(analysis->arena,
 	                                   "calls %s on %s%s, which does nothing to a unit that is down",
 	                                   noop->job_type ?: "try-restart", unit->name,
@@ -133,14 +133,14 @@ void unit_find_abandoned(struct analysis *analysis, const struct manager *manage
 		return;
 	if (any_is_active(analysis, manager, &unit->triggered_by) ||
 	    any_is_active(analysis, manager, &unit->upheld_by) || is_being_handled(analysis, manager, unit) ||
-	    (!limited && !noop && !analysis_is_ripe(analysis, finding.since)))
+	    (!limited && !noop && !analysis_is_old_enough(analysis, finding.since)))
 		return;
 	finding.certainty = limited && noop ? CERTAINTY_PROVEN : CERTAINTY_SUSPECTED;
 	finding.summary = arena_printf(arena, "%s is down, %s, and nothing will start it", unit->name,
 	                               limited ? "having hit its start limit" : "having failed");
 	finding_add_link(
 		arena, &finding,
-		(struct link){party_of_unit(unit->name), (struct party){PARTY_UNIT, .name = "systemd"},
+		(struct link){describe_unit(unit->name), (struct chain_node){NODE_UNIT, .name = "systemd"},
 	                      limited ? arena_printf(arena, "%s, and systemd gave up after %d starts",
 	                                             unit_last_exit(arena, unit), unit->start_limit_burst)
 	                              : arena_printf(arena, "%s (%s), and Restart=%s does not bring it back",

@@ -32,31 +32,31 @@ static void set_background_aside(struct analysis *analysis, struct node *node)
 	if (is_in_background(analysis, youngest))
 		return;
 	vec_foreach(edge, &node->edges)
-		edge->proviso = is_in_background(analysis, edge->to->process);
+		edge->is_weak = is_in_background(analysis, edge->to->process);
 }
 
 static const struct table *children_by_number(struct analysis *analysis, const struct process *parent)
 {
-	struct relatives *relatives = analysis_relatives(analysis, parent);
+	struct process_info *info = analysis_consult(analysis, parent);
 
-	if (!relatives->children_by_number.count)
-		vec_foreach(child, &relatives->children)
-			table_set_number(analysis->arena, &relatives->children_by_number,
+	if (!info->children_by_number.count)
+		vec_foreach(child, &info->children)
+			table_set_number(analysis->arena, &info->children_by_number,
 			                 number_for_parent(parent, *child), child);
-	return &relatives->children_by_number;
+	return &info->children_by_number;
 }
 
 /* The orphans of all its descendants become its own children. */
 static bool may_adopt(const struct analysis *analysis, const struct process *process)
 {
-	return process->is_subreaper || process->ns_pid == 1 || !analysis->snapshot->sees_timers;
+	return process->is_subreaper || process->ns_pid == 1 || !analysis->snapshot->has_bpf;
 }
 
 static struct node *family_node(struct analysis *analysis, const struct process *process, bool whole);
 
 static void add_family(struct analysis *analysis, struct node *node, bool whole)
 {
-	vec_foreach(child, &analysis_relatives(analysis, node->process)->children) {
+	vec_foreach(child, &analysis_consult(analysis, node->process)->children) {
 		struct node *below = whole ? family_node(analysis, *child, true) : NULL;
 
 		if (process_live_thread(*child))
@@ -79,16 +79,16 @@ static void expand_descendants(struct analysis *analysis, struct node *node)
 /* It can move if one of the process's children can, or any of its descendants. NULL if it has none. */
 static struct node *family_node(struct analysis *analysis, const struct process *process, bool whole)
 {
-	vec_foreach(child, &analysis_peek_relatives(analysis, process)->children)
+	vec_foreach(child, &analysis_process_info(analysis, process)->children)
 		if (process_live_thread(*child))
 			return analysis_node(
 				analysis, (uint64_t[3]){process->pid, 1 + whole},
-				&(struct node){.type = PARTY_PROCESS, .process = process, .is_family = true},
+				&(struct node){.type = NODE_PROCESS, .process = process, .is_family = true},
 				whole ? expand_descendants : expand_children);
 	return NULL;
 }
 
-void family_proviso(struct analysis *analysis, struct node *from, const struct process *process)
+void family_weak_edge(struct analysis *analysis, struct node *from, const struct process *process)
 {
 	struct node *family = family_node(analysis, process, may_adopt(analysis, process));
 
@@ -98,10 +98,10 @@ void family_proviso(struct analysis *analysis, struct node *from, const struct p
 
 void child_wait(struct analysis *analysis, struct node *node)
 {
-	const struct relatives *relatives = analysis_relatives(analysis, node->process);
+	const struct process_info *info = analysis_consult(analysis, node->process);
 	int wanted = node->thread->wait.value;
 	const struct table *by_number = children_by_number(analysis, node->process);
-	process_vec candidates = relatives->children;
+	process_vec candidates = info->children;
 
 	if (wanted && !table_get_number(by_number, 0)) {
 		candidates.items = table_get_number(by_number, wanted);
@@ -114,23 +114,23 @@ void child_wait(struct analysis *analysis, struct node *node)
 			analysis_edge(analysis, node, process_node(analysis, *child),
 			              "waits for its child, %s");
 	}
-	if (relatives->in_job && node->edges.count > 1)
+	if (info->in_job && node->edges.count > 1)
 		set_background_aside(analysis, node);
 	/* wait() also returns at each stop of a process that is being traced, whoever its parent is. */
-	vec_foreach(tracee, &relatives->tracees)
+	vec_foreach(tracee, &info->tracees)
 		if ((*tracee)->parent != node->process->pid && (!wanted || table_get_number(by_number, 0)))
 			analysis_edge(analysis, node, process_node(analysis, *tracee), "traces %s");
 	if (!wanted && node->edges.count && may_adopt(analysis, node->process) &&
 	    analysis_can_ask(analysis, REVISION_RESCUERS))
-		family_proviso(analysis, node, node->process);
+		family_weak_edge(analysis, node, node->process);
 }
 
 bool child_wait_by_signal(struct analysis *analysis, struct node *node)
 {
-	const struct relatives *relatives = analysis_relatives(analysis, node->process);
+	const struct process_info *info = analysis_consult(analysis, node->process);
 	size_t before = node->edges.count;
 
-	vec_foreach(child, &relatives->children)
+	vec_foreach(child, &info->children)
 		if (process_live_thread(*child))
 			analysis_edge(analysis, node, process_node(analysis, *child),
 			              "waits for a signal from its child, %s");
@@ -138,13 +138,13 @@ bool child_wait_by_signal(struct analysis *analysis, struct node *node)
 		return false;
 	/* A daemon is there to be signalled from outside. A job's command is not. */
 	node->by_signal = true;
-	node->guessed |= !relatives->in_job;
+	node->guessed |= !info->in_job;
 	return true;
 }
 
 void signal_wait(struct analysis *analysis, struct node *node)
 {
-	if (!analysis_relatives(analysis, node->process)->children.count ||
+	if (!analysis_consult(analysis, node->process)->children.count ||
 	    !analysis_has_signals(analysis, node->process))
 		return;
 	/* sigwait() needs no handler, and we do not read its set. */

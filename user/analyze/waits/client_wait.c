@@ -40,7 +40,7 @@ static bool wait_on_manager(struct analysis *analysis, struct node *node, const 
 	const struct bus_client *client = &process->client;
 	bool like_systemctl = node->thread->wait.kind == WAIT_POLL && node->thread->awaited.count == 1 &&
 	                      process_live_threads(process) == 1;
-	bool in_job = analysis_relatives(analysis, process)->in_job;
+	bool in_job = analysis_consult(analysis, process)->in_job;
 
 	/* Outside a job, anything else on the bus is a daemon. */
 	if (!like_systemctl && !in_job)

@@ -28,7 +28,7 @@ void descriptor_wait(struct analysis *analysis, struct node *node)
 		node->can_move |= !awaited->is_ready && !follow(analysis, node, awaited);
 	/* An event loop in a job's command may well be waiting for a child, among other things. */
 	if (node->can_move && wait_is_polling(&thread->wait) &&
-	    analysis_relatives(analysis, node->process)->in_job) {
+	    analysis_consult(analysis, node->process)->in_job) {
 		node->loosely = true;
 		if (!node->by_signal)
 			child_wait_by_signal(analysis, node);

@@ -30,7 +30,7 @@ static nsec_t timers_wake_at(struct analysis *analysis, const struct process *pr
 
 	if (!analysis_can_ask(analysis, REVISION_RESCUERS) || !process_live_thread(process))
 		return 0;
-	if (!analysis->snapshot->sees_timers)
+	if (!analysis->snapshot->has_bpf)
 		return !analysis_has_signals(analysis, process) || process->signals.of_timers.count
 		               ? analysis->now
 		               : 0;
@@ -71,7 +71,7 @@ bool family_is_dormant(struct analysis *analysis, process_vec *family, size_t fr
 	for (size_t i = from; i < family->count; i++) {
 		const struct process *process = family->items[i];
 
-		vec_foreach(child, &analysis_relatives(analysis, process)->children)
+		vec_foreach(child, &analysis_consult(analysis, process)->children)
 			if (*child != family->items[0])
 				vec_push(analysis->arena, family, *child);
 		if (!process_is_dormant(analysis, process, since))

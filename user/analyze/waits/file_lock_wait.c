@@ -69,7 +69,7 @@ void file_lock_wait(struct analysis *analysis, struct node *node)
 		analysis, node,
 		analysis_node(analysis,
 	                      (uint64_t[3]){file->device, file->inode, hash_bytes(terms, sizeof(terms))},
-	                      &(struct node){.type = PARTY_FILE_LOCK, .process = owner, .awaited = awaited},
+	                      &(struct node){.type = NODE_FILE_LOCK, .process = owner, .awaited = awaited},
 	                      expand_file_lock),
 		"waits for %s");
 }

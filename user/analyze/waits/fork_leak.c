@@ -59,7 +59,7 @@ static void expand_leak(struct analysis *analysis, struct node *leak)
 		leak->guessed |= thread->state == THREAD_STOPPED;
 	leak->origin = origin_of(analysis, process);
 	vec_push(analysis->arena, &leak->cause,
-	         (struct link){party_of_node(analysis, leak), party_of_process(analysis, process),
+	         (struct link){describe_node(analysis, leak), describe_process(analysis, process),
 	                       "were taken for a fork and never released, and no fork is left that would "
 	                       "release them",
 	                       .guessed = leak->guessed});
@@ -67,16 +67,16 @@ static void expand_leak(struct analysis *analysis, struct node *leak)
 
 struct node *fork_leak_node(struct analysis *analysis, const struct process *process)
 {
-	struct relatives *relatives = analysis_peek_relatives(analysis, process);
+	struct process_info *info = analysis_process_info(analysis, process);
 
-	if (!relatives->leak_is_judged)
-		relatives->has_leaked = has_leaked(analysis, process) && !is_unfolding(analysis, process);
-	relatives->leak_is_judged = true;
-	if (!relatives->has_leaked)
+	if (!info->leak_is_judged)
+		info->has_leaked = has_leaked(analysis, process) && !is_unfolding(analysis, process);
+	info->leak_is_judged = true;
+	if (!info->has_leaked)
 		return NULL;
 	return analysis_node(analysis,
 	                     (uint64_t[3]){process->pid, process->libc.list_lock, KIND_FORK_LOCK_LEAK + 1},
-	                     &(struct node){.type = PARTY_LOCK,
+	                     &(struct node){.type = NODE_LOCK,
 	                                    .name = "malloc locks",
 	                                    .process = process,
 	                                    .address = process->libc.list_lock,

@@ -47,8 +47,7 @@ static void weigh_timers(struct analysis *analysis, struct node *node, const str
 	if ((!timers->handled_at && !timers->may_be_handled) || text_is(process->name, "timeout"))
 		return;
 	if (!timers->handled_at || timers_repeat_within(timers, LONGEST_TICK_INTERVAL) ||
-	    (!timers->repeats && waits_for_a_child(process) &&
-	     analysis_relatives(analysis, process)->in_job)) {
+	    (!timers->repeats && waits_for_a_child(process) && analysis_consult(analysis, process)->in_job)) {
 		doubt(analysis, node, process, timer_phrase(timers));
 	} else {
 		node->can_move = true;
@@ -74,22 +73,22 @@ const char *handlers_ordinary_input(struct analysis *analysis, const struct proc
  * meanwhile without exiting is a bystander. */
 static bool has_child_due(struct analysis *analysis, const struct process *process)
 {
-	struct relatives *relatives = analysis_relatives(analysis, process);
+	struct process_info *info = analysis_consult(analysis, process);
 	nsec_t blocked;
 
-	if (relatives->child_is_judged)
-		return relatives->has_child_due;
-	relatives->child_is_judged = true;
+	if (info->child_is_judged)
+		return info->has_child_due;
+	info->child_is_judged = true;
 	blocked = process_last_ran(process) + SECOND;
-	vec_foreach(child, &relatives->children) {
+	vec_foreach(child, &info->children) {
 		const struct thread *thread = process_live_thread(*child);
 
 		if (thread && thread->wait.kind == WAIT_TIMEOUT && thread->wait.address &&
 		    thread->since < blocked &&
 		    analysis_has_awaited(analysis, analysis_process(analysis, (*child)->pid), thread))
-			relatives->has_child_due |= thread->wait.timeout < LONGEST_DUE_SLEEP;
+			info->has_child_due |= thread->wait.timeout < LONGEST_DUE_SLEEP;
 	}
-	return relatives->has_child_due;
+	return info->has_child_due;
 }
 
 static void weigh_children(struct analysis *analysis, struct node *node, const struct process *process)
@@ -97,10 +96,10 @@ static void weigh_children(struct analysis *analysis, struct node *node, const s
 	if (!signals_catch(&process->signals, SIGCHLD) || node->needs_all ||
 	    !analysis_can_ask(analysis, REVISION_RESCUERS))
 		return;
-	if (!analysis_relatives(analysis, process)->in_job && has_child_due(analysis, process))
+	if (!analysis_consult(analysis, process)->in_job && has_child_due(analysis, process))
 		node->can_move = true;
 	else
-		family_proviso(analysis, node, process);
+		family_weak_edge(analysis, node, process);
 }
 
 void handlers_may_free(struct analysis *analysis, struct node *node, const struct process *process)
@@ -111,8 +110,8 @@ void handlers_may_free(struct analysis *analysis, struct node *node, const struc
 	if (!knows_signals(analysis, node, process))
 		return;
 	/* A daemon is there to be signalled from outside. A job's command is not. */
-	input = analysis_relatives(analysis, process)->in_job ? NULL
-	                                                      : handlers_ordinary_input(analysis, process);
+	input = analysis_consult(analysis, process)->in_job ? NULL
+	                                                    : handlers_ordinary_input(analysis, process);
 	node->guessed |= input != NULL;
 	node->doubt = node->doubt ?: input;
 	weigh_children(analysis, node, process);
@@ -123,7 +122,7 @@ void handlers_may_give_up(struct analysis *analysis, struct node *thread)
 {
 	const struct timers *timers = process_timers(analysis, thread->process);
 
-	if (!analysis->snapshot->sees_timers)
+	if (!analysis->snapshot->has_bpf)
 		knows_signals(analysis, thread, thread->process);
 	if (timers->may_be_handled ||
 	    (timers->handled_at && !timers_repeat_within(timers, LONGEST_FUTILE_PERIOD)))

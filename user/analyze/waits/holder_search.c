@@ -43,14 +43,14 @@ static bool uses_epoll(const struct process *process)
 	return false;
 }
 
-static bool is_dear(const struct analysis *analysis, const struct process *process)
+static bool is_costly_to_read(const struct analysis *analysis, const struct process *process)
 {
 	const struct process *parent = process->forked && process->in_scope
 	                                       ? snapshot_find_process(analysis->snapshot, process->parent)
 	                                       : NULL;
 
 	return process_has_many_descriptors(process) ||
-	       (parent && analysis_peek_relatives(analysis, parent)->children.count >= SMALLEST_POOL);
+	       (parent && analysis_process_info(analysis, parent)->children.count >= SMALLEST_POOL);
 }
 
 /* Whether each of its threads is in the graph, and none is known to be able to move. */
@@ -58,7 +58,7 @@ static bool may_be_stuck(const struct analysis *analysis, const struct process *
 {
 	vec_foreach(thread, &process->threads) {
 		const struct node *node =
-			analysis_find_node(analysis, PARTY_THREAD, (uint64_t[3]){thread->tid});
+			analysis_find_node(analysis, NODE_THREAD, (uint64_t[3]){thread->tid});
 
 		if (thread->state != THREAD_DEAD && (!node || !node->stuck[LEVEL_WORST]))
 			return false;
@@ -98,7 +98,7 @@ bool holder_search_seed(struct analysis *analysis)
 		if (!process_is_searched(process) && is_blocked(analysis, process) &&
 		    (uses_epoll(process)
 		             ? table_get_number(&kin, process->pid) && !process_has_many_descriptors(process)
-		             : is_dear(analysis, process)))
+		             : is_costly_to_read(analysis, process)))
 			process_node(analysis, process);
 	return analysis->nodes.count > known;
 }
@@ -135,7 +135,7 @@ static bool ask_feeders(struct analysis *analysis, const struct process *parent)
 
 	if (ask_feeder(analysis, parent))
 		return true;
-	vec_foreach(child, &analysis_peek_relatives(analysis, parent)->children)
+	vec_foreach(child, &analysis_process_info(analysis, parent)->children)
 		if (!may_be_stuck(analysis, *child) &&
 		    (process_has_many_descriptors(*child) || !is_blocked(analysis, *child)))
 			asked |= ask_feeder(analysis, *child);
@@ -152,8 +152,8 @@ static bool ask_for_pool(struct analysis *analysis, const struct process *parent
 {
 	size_t workers = 0;
 
-	vec_foreach(child, &analysis_peek_relatives(analysis, parent)->children)
-		workers += is_dear(analysis, *child) && is_suspect(analysis, *child);
+	vec_foreach(child, &analysis_process_info(analysis, parent)->children)
+		workers += is_costly_to_read(analysis, *child) && is_suspect(analysis, *child);
 	return workers >= SMALLEST_POOL && ask_feeders(analysis, parent);
 }
 
@@ -166,14 +166,14 @@ static void search_the_blocked(struct analysis *analysis)
 		if (ask_for_pool(analysis, process))
 			table_set_number(analysis->arena, &postponed, process->pid, process);
 	vec_foreach(process, &analysis->snapshot->processes) {
-		bool in_job = analysis_peek_relatives(analysis, process)->in_job;
+		bool in_job = analysis_process_info(analysis, process)->in_job;
 		bool wanted;
 
 		if (process_is_searched(process))
 			continue;
 		if (!is_blocked(analysis, process))
 			wanted = in_job;
-		else if (is_dear(analysis, process))
+		else if (is_costly_to_read(analysis, process))
 			wanted = may_be_stuck(analysis, process) &&
 			         !table_get_number(&postponed, process->parent);
 		else
@@ -227,9 +227,10 @@ static void search_the_rest(struct analysis *analysis)
 	vec_foreach(process, &analysis->snapshot->processes)
 		if (table_get_number(&kin, process->pid))
 			asked |= ask(analysis, process);
-	for (int with_dear = 0; !asked && with_dear <= 1; with_dear++)
+	for (int with_costly = 0; !asked && with_costly <= 1; with_costly++)
 		vec_foreach(process, &analysis->snapshot->processes)
-			if (with_dear || !is_blocked(analysis, process) || !is_dear(analysis, process))
+			if (with_costly || !is_blocked(analysis, process) ||
+			    !is_costly_to_read(analysis, process))
 				asked |= ask(analysis, process);
 }
 
@@ -249,7 +250,7 @@ static void note_unreadable(struct analysis *analysis)
 	bool stands_in_the_way = false, lacks_holder = false;
 
 	vec_foreach(node, &analysis->nodes) {
-		if ((*node)->type != PARTY_PIPE && (*node)->type != PARTY_FILE_LOCK)
+		if ((*node)->type != NODE_PIPE && (*node)->type != NODE_FILE_LOCK)
 			continue;
 		stands_in_the_way |= (*node)->stuck[LEVEL_LOOSE] && (*node)->guessed;
 		lacks_holder |= !(*node)->edges.count;
@@ -258,8 +259,8 @@ static void note_unreadable(struct analysis *analysis)
 		if (process->descriptors.fact == FACT_FAILED &&
 		    (stands_in_the_way ||
 		     (lacks_holder && is_blocked(analysis, process) &&
-		      (process->in_scope || (process->trouble != EACCES && process->trouble != EPERM &&
-		                             process->trouble != ETIMEDOUT)))))
+		      (process->in_scope || (process->last_error != EACCES && process->last_error != EPERM &&
+		                             process->last_error != ETIMEDOUT)))))
 			analysis_has(analysis, FACT_FAILED,
 			             (struct need){NEED_DESCRIPTORS,
 			                           .pid = analysis_process(analysis, process->pid)->pid});

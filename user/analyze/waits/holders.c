@@ -56,7 +56,7 @@ holding_vec holders_find(struct analysis *analysis, const struct node *node, hol
 	}
 	all = table_get(&analysis->holders->by_file, key, sizeof(key));
 	for (size_t i = 0; all && i < all->count; i++) {
-		analysis_relatives(analysis, all->items[i].process);
+		analysis_consult(analysis, all->items[i].process);
 		if (is_in_the_way(node, &all->items[i]))
 			vec_push(analysis->arena, &found, all->items[i]);
 	}
@@ -65,7 +65,7 @@ holding_vec holders_find(struct analysis *analysis, const struct node *node, hol
 
 bool holders_can_be_counted(const struct analysis *analysis)
 {
-	return analysis->snapshot->sees_timers && analysis_can_ask(analysis, REVISION_RESCUERS);
+	return analysis->snapshot->has_bpf && analysis_can_ask(analysis, REVISION_RESCUERS);
 }
 
 bool holders_are_counted(struct analysis *analysis, const struct process *process)
@@ -138,7 +138,7 @@ static void weigh_hidden_descriptors(struct analysis *analysis, struct node *nod
 	node->guessed |= holders->hider || holders_can_be_counted(analysis);
 	if (!holders->hider || !holdings->count)
 		return;
-	analysis_relatives(analysis, holders->hider);
+	analysis_consult(analysis, holders->hider);
 	node->doubt = "Without BPF it cannot be seen whether another process holds this too, as in flight on "
 		      "a socket.";
 	vec_foreach(holding, holdings)

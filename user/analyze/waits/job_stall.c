@@ -14,9 +14,9 @@ static bool may_be_at_work(struct analysis *analysis, const struct node *node, n
 {
 	if (node->job)
 		return node->job->running;
-	if (node->type == PARTY_FILE_LOCK)
+	if (node->type == NODE_FILE_LOCK)
 		return node->unsearched && !node->edges.count;
-	return node->type == PARTY_PROCESS && !process_is_dormant(analysis, node->process, since);
+	return node->type == NODE_PROCESS && !process_is_dormant(analysis, node->process, since);
 }
 
 static bool queues_behind_work(struct analysis *analysis, const struct node *job, nsec_t *since)
@@ -57,8 +57,8 @@ static void describe_sleeper(struct analysis *analysis, struct node *job, const 
 	                             awaited ? ", on " : "",
 	                             awaited ? awaited_name(analysis->arena, awaited) : "");
 	vec_push(analysis->arena, &job->cause,
-	         (struct link){party_of_process(analysis, process),
-	                       party_of_thread(analysis, process, thread), .why = why});
+	         (struct link){describe_process(analysis, process),
+	                       describe_thread(analysis, process, thread), .why = why});
 }
 
 /* A stop also waits for what the unit's commands have left behind. */
@@ -72,7 +72,7 @@ static bool unit_is_dormant(struct analysis *analysis, const struct node *job, c
 		vec_push(analysis->arena, family, process);
 	else if (!text_is(unit->active_state, "deactivating"))
 		return text_ends(job->unit, ".device") && job->job->installed;
-	if (!family_is_dormant(analysis, family, 0, since) || !analysis_is_ripe(analysis, *since))
+	if (!family_is_dormant(analysis, family, 0, since) || !analysis_is_old_enough(analysis, *since))
 		return false;
 	descendants = family->count;
 	unit_add_strays(analysis, job->manager, unit, family);
@@ -87,7 +87,7 @@ static void note_distant_timers(struct analysis *analysis, struct node *job, con
 			return;
 		if (member == family->items)
 			job->ends_at = process_timers(analysis, *member)->kills_at;
-		job->may_end |= process_wakes_at(analysis, *member) || !analysis->snapshot->sees_timers;
+		job->may_end |= process_wakes_at(analysis, *member) || !analysis->snapshot->has_bpf;
 	}
 }
 
@@ -100,7 +100,7 @@ void job_stall(struct analysis *analysis, struct node *node)
 	process_vec family = {};
 
 	if (!since || !unit_is_dormant(analysis, node, unit, &family, &since) ||
-	    queues_behind_work(analysis, node, &since) || !analysis_is_ripe(analysis, since))
+	    queues_behind_work(analysis, node, &since) || !analysis_is_old_enough(analysis, since))
 		return;
 	process = family.count ? family.items[0] : NULL;
 	node->dead_end = node->guessed = node->has_kind = true;
@@ -108,8 +108,8 @@ void job_stall(struct analysis *analysis, struct node *node)
 	node->since = since;
 	note_distant_timers(analysis, node, &family);
 	vec_push(analysis->arena, &node->cause,
-	         (struct link){party_of_node(analysis, node),
-	                       process ? party_of_process(analysis, process) : party_of_unit(node->unit),
+	         (struct link){describe_node(analysis, node),
+	                       process ? describe_process(analysis, process) : describe_unit(node->unit),
 	                       process ? arena_printf(analysis->arena, "is running, and waits for %s",
 	                                              process_title(analysis, process))
 	                               : "waits for a device that has not appeared",

@@ -26,7 +26,7 @@ void unit_add_strays(struct analysis *analysis, const struct manager *manager, c
 
 	if (!parent)
 		return;
-	vec_foreach(child, &analysis_relatives(analysis, parent)->children)
+	vec_foreach(child, &analysis_consult(analysis, parent)->children)
 		if ((!family->count || *child != family->items[0]) &&
 		    analysis_started(analysis, *child) + SECOND >= unit->inactive_exited &&
 		    analysis_has_identity(analysis, *child) &&
@@ -85,7 +85,7 @@ struct node *job_node(struct analysis *analysis, const struct manager *manager, 
 {
 	return analysis_node(
 		analysis, (uint64_t[3]){manager->pid, job->id},
-		&(struct node){.type = PARTY_JOB, .manager = manager, .job = job, .unit = job->unit},
+		&(struct node){.type = NODE_JOB, .manager = manager, .job = job, .unit = job->unit},
 		expand_job);
 }
 
@@ -104,6 +104,6 @@ static void expand_unit(struct analysis *analysis, struct node *node)
 struct node *unit_node(struct analysis *analysis, const struct manager *manager, const char *unit)
 {
 	return analysis_node(analysis, (uint64_t[3]){manager->pid, hash_bytes(unit, strlen(unit))},
-	                     &(struct node){.type = PARTY_UNIT, .manager = manager, .unit = unit},
+	                     &(struct node){.type = NODE_UNIT, .manager = manager, .unit = unit},
 	                     expand_unit);
 }

@@ -17,11 +17,11 @@ struct libc_users {
 
 static const struct libc_users *users_of(struct analysis *analysis, const struct process *process)
 {
-	struct relatives *relatives = analysis_relatives(analysis, process);
+	struct process_info *info = analysis_consult(analysis, process);
 
-	if (relatives->libc_users)
-		return relatives->libc_users;
-	relatives->libc_users = arena_new(analysis->arena, struct libc_users);
+	if (info->libc_users)
+		return info->libc_users;
+	info->libc_users = arena_new(analysis->arena, struct libc_users);
 	vec_foreach(thread, &process->threads) {
 		struct libc_user user = {thread, LIBC_USE_UNKNOWN, LIBC_USE_UNKNOWN};
 
@@ -32,9 +32,9 @@ static const struct libc_users *users_of(struct analysis *analysis, const struct
 			                          frames_libc_use(thread, thread->wait.kind == WAIT_LOCK),
 			                          frames_libc_use(thread, false)};
 		if (user.of_other_locks != LIBC_USE_NONE)
-			vec_push(analysis->arena, &relatives->libc_users->list, user);
+			vec_push(analysis->arena, &info->libc_users->list, user);
 	}
-	return relatives->libc_users;
+	return info->libc_users;
 }
 
 static enum libc_use use_by(const struct libc_user *user, const struct node *lock)
@@ -60,7 +60,7 @@ static void add_holders(struct analysis *analysis, struct node *lock, enum libc_
 		                       cause == LIBC_USE_INTERRUPTED
 		                               ? "is held by the call that a signal interrupted in %s"
 		                               : "can be held only by a thread inside libc, as %s is",
-		                       .proviso = !is_cause && lock->has_kind});
+		                       .is_weak = !is_cause && lock->has_kind});
 	}
 }
 
@@ -102,7 +102,7 @@ void libc_lock_expand(struct analysis *analysis, struct node *lock)
 		lock->has_kind = true;
 		lock->kind = KIND_DEAD_OWNER;
 		vec_push(analysis->arena, &lock->cause,
-		         (struct link){party_of_node(analysis, lock), party_of_process(analysis, process),
+		         (struct link){describe_node(analysis, lock), describe_process(analysis, process),
 		                       "is held, though no thread is in a call that could hold it",
 		                       .guessed = true});
 	}

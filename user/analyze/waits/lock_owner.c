@@ -10,14 +10,14 @@ static void make_cause(struct analysis *analysis, struct node *lock, enum findin
 	lock->kind = kind;
 	lock->dead_end = kind != KIND_SELF_DEADLOCK;
 	/* glibc lets any thread unlock a default mutex. */
-	analysis_proviso(analysis, lock, lock->process);
+	analysis_weak_edge(analysis, lock, lock->process);
 }
 
 void lock_was_inherited(struct analysis *analysis, struct node *lock, const struct process *parent,
                         const struct thread *holder)
 {
 	const struct process *child = lock->process;
-	struct link link = {party_of_node(analysis, lock), .guessed = lock->guessed};
+	struct link link = {describe_node(analysis, lock), .guessed = lock->guessed};
 
 	parent = parent ?: analysis_process(analysis, child->parent);
 	/* An orphan's new parent had no part in it. */
@@ -25,8 +25,8 @@ void lock_was_inherited(struct analysis *analysis, struct node *lock, const stru
 	    !(analysis_has_identity(analysis, parent) && analysis_has_identity(analysis, child) &&
 	      process_same_program(parent, child)))
 		parent = NULL;
-	link.to = holder ? party_of_thread(analysis, parent, holder)
-	                 : party_of_process(analysis, parent ?: child);
+	link.to = holder ? describe_thread(analysis, parent, holder)
+	                 : describe_process(analysis, parent ?: child);
 	/* Its present stack is long past the fork. */
 	link.to.stack = (struct stack){};
 	link.why =
@@ -76,7 +76,7 @@ void lock_owned_by(struct analysis *analysis, struct node *lock, int owner)
 	const struct process *process = lock->process;
 	const struct thread *thread = thread_ids_find(analysis, process, owner);
 	bool shared = lock->thread->wait.shared && lock->thread->wait.value >= 0;
-	struct party gone;
+	struct chain_node gone;
 
 	if (!owner)
 		return;
@@ -102,14 +102,14 @@ void lock_owned_by(struct analysis *analysis, struct node *lock, int owner)
 		lock_was_inherited(analysis, lock, NULL, NULL);
 		return;
 	}
-	gone = party_of_process(analysis, process);
-	gone.type = PARTY_THREAD;
+	gone = describe_process(analysis, process);
+	gone.type = NODE_THREAD;
 	gone.name = owner > 0 ? arena_printf(analysis->arena, "thread %d (exited)", owner)
 	                      : "a thread that has exited";
 	gone.tid = process->namespace_depth ? 0 : MAX(owner, 0);
 	make_cause(analysis, lock, KIND_DEAD_OWNER);
 	vec_push(analysis->arena, &lock->cause,
-	         (struct link){party_of_node(analysis, lock), gone,
+	         (struct link){describe_node(analysis, lock), gone,
 	                       arena_printf(analysis->arena, "is held by %s", gone.name),
 	                       .guessed = lock->guessed});
 }

@@ -82,7 +82,7 @@ static struct node foreign_lock(struct analysis *analysis, const struct node *wa
 
 	*expand = like_glibc ? expand_mutex : expand_opaque_lock;
 	if (!lock.may_be_idle &&
-	    (analysis->snapshot->scoped || analysis_is_ripe(analysis, waiter->thread->since)))
+	    (analysis->snapshot->scoped || analysis_is_old_enough(analysis, waiter->thread->since)))
 		analysis_gap(analysis,
 		             (struct gap){GAP_LIBC,
 		                          arena_printf(analysis->arena, "locks of pid %d (%s)", process->pid,
@@ -188,14 +188,14 @@ void lock_wait(struct analysis *analysis, struct node *node)
 		return;
 	if (words->is_thread_id || words->joined) {
 		join_wait(analysis, node);
-		analysis_proviso(analysis, node, process);
+		analysis_weak_edge(analysis, node, process);
 		return;
 	}
 	template = process->libc.family == LIBC_GLIBC ? glibc_lock(node, words, &expand)
 	                                              : foreign_lock(analysis, node, words, &expand);
 	if (!expand || (wait->shared && process->libc.family != LIBC_GLIBC))
 		return;
-	template.type = PARTY_LOCK;
+	template.type = NODE_LOCK;
 	template.process = process;
 	template.thread = node->thread;
 	template.address = template.address ?: wait->address;
@@ -222,7 +222,7 @@ void disguised_lock_wait(struct analysis *analysis, struct node *node)
 /* Which mutex it was cannot be read any more. */
 void refused_lock_wait(struct analysis *analysis, struct node *node)
 {
-	struct node lock = {.type = PARTY_LOCK,
+	struct node lock = {.type = NODE_LOCK,
 	                    .name = "priority-inheriting mutex",
 	                    .process = node->process,
 	                    .thread = node->thread,

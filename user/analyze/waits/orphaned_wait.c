@@ -29,7 +29,7 @@ static void expand_orphaned(struct analysis *analysis, struct node *lock)
 
 void orphaned_wait(struct analysis *analysis, struct node *node)
 {
-	struct node lock = {.type = PARTY_LOCK,
+	struct node lock = {.type = NODE_LOCK,
 	                    .process = node->process,
 	                    .thread = node->thread,
 	                    .address = node->thread->wait.address,

@@ -25,7 +25,7 @@ static void expand_pipe(struct analysis *analysis, struct node *pipe)
 static bool is_self_pipe(struct analysis *analysis, const struct process *process,
                          const struct awaited *awaited)
 {
-	struct table *pipes = &analysis_relatives(analysis, process)->descriptors_by_inode;
+	struct table *pipes = &analysis_consult(analysis, process)->descriptors_by_inode;
 
 	if (!pipes->count)
 		vec_foreach(held, &process->descriptors.held)
@@ -57,7 +57,7 @@ bool pipe_wait(struct analysis *analysis, struct node *node, const struct awaite
 	              analysis_node(analysis,
 	                            (uint64_t[3]){awaited->descriptor.inode, awaited->for_writing,
 	                                          awaited->for_hangup},
-	                            &(struct node){.type = PARTY_PIPE, .awaited = awaited}, expand_pipe),
+	                            &(struct node){.type = NODE_PIPE, .awaited = awaited}, expand_pipe),
 	              awaited->for_hangup    ? "waits for the other end of %s to be closed"
 	              : awaited->for_writing ? "waits to write to %s"
 	                                     : "waits to read from %s");

@@ -13,7 +13,7 @@ const struct peer *socket_peer(struct analysis *analysis, const struct node *nod
 	if (!system || (kind != DESCRIPTOR_UNIX_SOCKET && kind != DESCRIPTOR_TCP_SOCKET))
 		return NULL;
 	/* Each answer costs the kernel a walk over its sockets. */
-	if (!like_a_client && !analysis_relatives(analysis, node->process)->in_job &&
+	if (!like_a_client && !analysis_consult(analysis, node->process)->in_job &&
 	    (!analysis->snapshot->scoped || process_live_threads(node->process) > 1))
 		return NULL;
 	return analysis_has(analysis, awaited->peer.fact,
@@ -78,12 +78,12 @@ bool socket_wait(struct analysis *analysis, struct node *node, const struct awai
 	if (!peer || (!peer->path && !peer->port))
 		return false;
 	/* Without BPF, SO_RCVTIMEO cannot be seen. */
-	node->guessed |= !analysis->snapshot->sees_timers || awaited->for_writing;
+	node->guessed |= !analysis->snapshot->has_bpf || awaited->for_writing;
 	analysis_edge(
 		analysis, node,
 		analysis_node(
 			analysis, (uint64_t[3]){awaited->descriptor.inode},
-			&(struct node){.type = PARTY_SOCKET, .process = node->process, .awaited = awaited},
+			&(struct node){.type = NODE_SOCKET, .process = node->process, .awaited = awaited},
 			expand_socket),
 		"waits for an answer on %s");
 	return true;

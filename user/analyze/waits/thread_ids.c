@@ -3,7 +3,7 @@
 const struct thread *thread_ids_find(struct analysis *analysis, const struct process *process, int ns_tid)
 {
 	const struct thread *same = process_find_thread(process, ns_tid);
-	struct table *by_id = &analysis_relatives(analysis, process)->threads_by_ns_tid;
+	struct table *by_id = &analysis_consult(analysis, process)->threads_by_ns_tid;
 
 	if (same && same->ns_tid == ns_tid)
 		return same;

@@ -102,14 +102,14 @@ static void expand_thread(struct analysis *analysis, struct node *node)
 		handlers_may_free(analysis, node, node->process);
 	/* Every wait but a lock's is a cancellation point. */
 	if (kind != WAIT_LOCK && kind != WAIT_IDLE && !node->needs_all && !node->can_move)
-		analysis_proviso(analysis, node, node->process);
+		analysis_weak_edge(analysis, node, node->process);
 }
 
 struct node *thread_node(struct analysis *analysis, const struct process *process,
                          const struct thread *thread)
 {
 	return analysis_node(analysis, (uint64_t[3]){thread->tid},
-	                     &(struct node){.type = PARTY_THREAD, .process = process, .thread = thread},
+	                     &(struct node){.type = NODE_THREAD, .process = process, .thread = thread},
 	                     expand_thread);
 }
 
@@ -134,7 +134,7 @@ static void expand_process(struct analysis *analysis, struct node *node)
 	vec_foreach(thread, &process->threads)
 		node->can_move |= thread->state != THREAD_DEAD && !thread_is_followed(process, thread);
 	node->loosely =
-		!alone && analysis_relatives(analysis, process)->in_job && !is_at_work(analysis, process);
+		!alone && analysis_consult(analysis, process)->in_job && !is_at_work(analysis, process);
 	if (node->can_move && !node->loosely)
 		return;
 	vec_foreach(thread, &process->threads)
@@ -146,5 +146,5 @@ static void expand_process(struct analysis *analysis, struct node *node)
 struct node *process_node(struct analysis *analysis, const struct process *process)
 {
 	return analysis_node(analysis, (uint64_t[3]){process->pid},
-	                     &(struct node){.type = PARTY_PROCESS, .process = process}, expand_process);
+	                     &(struct node){.type = NODE_PROCESS, .process = process}, expand_process);
 }

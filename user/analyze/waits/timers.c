@@ -63,11 +63,11 @@ static int signal_of(const struct signals *signals, const struct timer *timer)
 }
 
 /* /proc lists POSIX timers without their times, and does not show an alarm at all. */
-static void add_unread_timers(const struct survey *survey, bool sees_timers)
+static void add_unread_timers(const struct survey *survey, bool has_bpf)
 {
 	const struct signals *signals = &survey->process->signals;
 
-	survey->timers->may_be_handled = !sees_timers && signals_catch(signals, SIGALRM);
+	survey->timers->may_be_handled = !has_bpf && signals_catch(signals, SIGALRM);
 	vec_foreach(listed, &signals->of_timers) {
 		survey->timers->may_be_handled |= listed->signal && is_handled(survey, listed->signal);
 		survey->timers->may_kill |= listed->signal && !is_handled(survey, listed->signal);
@@ -76,13 +76,13 @@ static void add_unread_timers(const struct survey *survey, bool sees_timers)
 
 const struct timers *process_timers(struct analysis *analysis, const struct process *process)
 {
-	struct relatives *relatives = analysis_relatives(analysis, process);
+	struct process_info *info = analysis_consult(analysis, process);
 	struct survey survey = {process, .now = analysis->now};
-	bool sees_timers = analysis->snapshot->sees_timers;
+	bool has_bpf = analysis->snapshot->has_bpf;
 
-	if (relatives->timers)
-		return relatives->timers;
-	survey.timers = relatives->timers = arena_new(analysis->arena, struct timers);
+	if (info->timers)
+		return info->timers;
+	survey.timers = info->timers = arena_new(analysis->arena, struct timers);
 	if (process_has_timers(process) && !analysis_has_signals(analysis, process)) {
 		survey.timers->may_be_handled = true;
 		return survey.timers;
@@ -92,8 +92,8 @@ const struct timers *process_timers(struct analysis *analysis, const struct proc
 	add_timer(&survey, &process->alarm, SIGALRM);
 	vec_foreach(timer, &process->timers)
 		add_timer(&survey, timer, signal_of(&process->signals, timer));
-	if ((!sees_timers && analysis_can_ask(analysis, REVISION_RESCUERS)) || process->has_unread_timers)
-		add_unread_timers(&survey, sees_timers);
+	if ((!has_bpf && analysis_can_ask(analysis, REVISION_RESCUERS)) || process->has_unread_timers)
+		add_unread_timers(&survey, has_bpf);
 	return survey.timers;
 }
 

@@ -21,7 +21,7 @@ void signal_wait(struct analysis *analysis, struct node *node);
 bool child_wait_by_signal(struct analysis *analysis, struct node *node);
 
 /* While a child of the process can move, and so exit, there is no proof. */
-void family_proviso(struct analysis *analysis, struct node *from, const struct process *process);
+void family_weak_edge(struct analysis *analysis, struct node *from, const struct process *process);
 
 void lock_wait(struct analysis *analysis, struct node *node);
 void disguised_lock_wait(struct analysis *analysis, struct node *node);

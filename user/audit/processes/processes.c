@@ -104,29 +104,30 @@ static struct proc_cgroup read_cgroup(struct arena *arena, struct target target)
 	                                                                  : proc_parse_cgroup(arena, text);
 }
 
-static struct party describe(struct arena *arena, struct target target, const struct listed_process *process)
+static struct chain_node describe(struct arena *arena, struct target target,
+                                  const struct listed_process *process)
 {
 	struct proc_cgroup cgroup = read_cgroup(arena, target);
-	struct party party = {PARTY_PROCESS,
-	                      arena_printf(arena, "pid %d", target.pid),
-	                      .pid = target.pid,
-	                      .ns_pid = target.pid,
-	                      .cgroup = cgroup.path,
-	                      .container_id = cgroup.container_id,
-	                      .pod_uid = cgroup.pod_uid,
-	                      .unit = cgroup.unit};
+	struct chain_node shown = {NODE_PROCESS,
+	                           arena_printf(arena, "pid %d", target.pid),
+	                           .pid = target.pid,
+	                           .ns_pid = target.pid,
+	                           .cgroup = cgroup.path,
+	                           .container_id = cgroup.container_id,
+	                           .pod_uid = cgroup.pod_uid,
+	                           .unit = cgroup.unit};
 	const char *numbers;
 	char *status, *end;
 
-	if (target_read_link(target, "exe", arena, &party.exe) < 0)
-		party.exe = arena_strdup(arena, process->stat.comm);
-	if (text_ends(party.exe, " (deleted)"))
-		party.exe = arena_strndup(arena, party.exe, strlen(party.exe) - strlen(" (deleted)"));
+	if (target_read_link(target, "exe", arena, &shown.exe) < 0)
+		shown.exe = arena_strdup(arena, process->stat.comm);
+	if (text_ends(shown.exe, " (deleted)"))
+		shown.exe = arena_strndup(arena, shown.exe, strlen(shown.exe) - strlen(" (deleted)"));
 	if (target_read_file(target, "status", arena, &status, NULL) == 0 &&
 	    (numbers = proc_field(status, "NSpid:")))
 		for (long number; (number = strtol(numbers, &end, 10)) > 0; numbers = end)
-			party.ns_pid = (int)number;
-	return party;
+			shown.ns_pid = (int)number;
+	return shown;
 }
 
 static void examine(struct audit_report *report, struct module_cache *cache, struct target target,

@@ -7,7 +7,7 @@
 
 /* A process in which two threads can still both initialise ptmalloc. */
 struct malloc_exposure {
-	struct party process;
+	struct chain_node process;
 	const char *libc_version;
 	const char *allocator; /* the file that defines malloc */
 	const char *importer;  /* the file that imports `function` */
@@ -23,10 +23,10 @@ struct audit_report {
 
 /* audit_report.c. Returns the earlier finding with that cause and adds nothing, or NULL. */
 struct finding *audit_report_add(struct audit_report *report, struct finding *finding, const char *cause);
-struct party audit_unit_party(const struct audit_unit *unit, enum party_type type);
+struct chain_node audit_unit_node(const struct audit_unit *unit, enum node_type type);
 /* The unit's command and, if that is elsewhere, the line of the script that makes the call. */
 void audit_add_call_links(struct arena *arena, struct finding *finding, const struct job_call *call,
-                          struct party from, struct party to, const char *outcome);
+                          struct chain_node from, struct chain_node to, const char *outcome);
 /* "systemctl restart b.service" */
 const char *audit_call_text(struct arena *arena, const struct job_call *call);
 /* An instance stands for its template, so that a fault in one file is one finding. */

@@ -64,8 +64,8 @@ static void report_unit(struct audit_report *report, const struct audit_unit *un
 {
 	struct arena *arena = &report->verdict->arena;
 	const char *way = way_to_limit(arena, unit, call->caller);
-	struct party party = audit_unit_party(unit, PARTY_UNIT),
-		     healer = audit_unit_party(call->caller, PARTY_UNIT);
+	struct chain_node shown = audit_unit_node(unit, NODE_UNIT),
+			  healer = audit_unit_node(call->caller, NODE_UNIT);
 	struct start_limit_case limit = {unit->name,
 	                                 call->caller->name,
 	                                 audit_unit_period(call->caller),
@@ -87,7 +87,7 @@ static void report_unit(struct audit_report *report, const struct audit_unit *un
 	vec_push(arena, &finding.units, unit->name);
 	vec_push(arena, &finding.units, call->caller->name);
 	vec_push(arena, &finding.chain,
-	         (struct link){party, healer,
+	         (struct link){shown, healer,
 	                       arena_printf(arena, "%s, is allowed %d starts in %s, and then depends on %s",
 	                                    way, unit->limit_burst,
 	                                    unit->limit_interval == INT64_MAX
@@ -95,7 +95,7 @@ static void report_unit(struct audit_report *report, const struct audit_unit *un
 	                                            : duration_format(arena, unit->limit_interval),
 	                                    healer.name),
 	                       unit->limit_place.file, .line = unit->limit_place.line});
-	audit_add_call_links(arena, &finding, call, healer, party, ", which only restarts a running unit");
+	audit_add_call_links(arena, &finding, call, healer, shown, ", which only restarts a running unit");
 	audit_report_add(report, &finding,
 	                 arena_printf(arena, "%s healed by %s", audit_general_name(arena, unit),
 	                              audit_general_name(arena, call->caller)));

@@ -82,8 +82,8 @@ static void add_links(struct arena *arena, struct finding *finding, const wait_s
 {
 	for (size_t i = 0; i < cycle->count; i++) {
 		const struct wait_step *step = &cycle->items[i];
-		struct party from = audit_unit_party(step->from, PARTY_JOB),
-			     to = audit_unit_party(step->to, PARTY_JOB);
+		struct chain_node from = audit_unit_node(step->from, NODE_JOB),
+				  to = audit_unit_node(step->to, NODE_JOB);
 
 		vec_push(arena, &finding->units, step->from->name);
 		if (step->call) {

@@ -6,7 +6,8 @@ void audit_report_malloc(struct audit_report *report, const struct malloc_exposu
 {
 	struct arena *arena = &report->verdict->arena;
 	const char *program = path_name(exposure->process.exe), *unit = exposure->process.unit;
-	struct party flag = {PARTY_LOCK, .name = "ptmalloc's initialisation", .pid = exposure->process.pid};
+	struct chain_node flag = {NODE_LOCK, .name = "ptmalloc's initialisation",
+	                          .pid = exposure->process.pid};
 	struct finding *kept, finding = {.kind = KIND_MALLOC_INIT_RACE, .unit = unit, .ends = ENDS_NEVER};
 
 	finding.summary = arena_printf(

@@ -23,9 +23,9 @@ struct finding *audit_report_add(struct audit_report *report, struct finding *fi
 	return NULL;
 }
 
-struct party audit_unit_party(const struct audit_unit *unit, enum party_type type)
+struct chain_node audit_unit_node(const struct audit_unit *unit, enum node_type type)
 {
-	return (struct party){type, unit->name, .unit = unit->name};
+	return (struct chain_node){type, unit->name, .unit = unit->name};
 }
 
 const char *audit_general_name(struct arena *arena, const struct audit_unit *unit)
@@ -47,14 +47,14 @@ const char *audit_call_text(struct arena *arena, const struct job_call *call)
 }
 
 void audit_add_call_links(struct arena *arena, struct finding *finding, const struct job_call *call,
-                          struct party from, struct party to, const char *outcome)
+                          struct chain_node from, struct chain_node to, const char *outcome)
 {
 	const struct exec_line *exec = call->exec;
 	const char *phase = arena_printf(arena, " in %s=", exec->key);
 
 	if (!text_is(call->place.file, exec->place.file)) {
-		struct party script = {PARTY_SCRIPT, .name = path_name(call->place.file),
-		                       .exe = call->place.file};
+		struct chain_node script = {NODE_SCRIPT, .name = path_name(call->place.file),
+		                            .exe = call->place.file};
 
 		vec_push(arena, &finding->chain,
 		         (struct link){from, script,

@@ -135,16 +135,16 @@ static int list_descriptors(struct arena *arena, void *arguments)
 }
 
 /* Only the list itself is kept, and not the room that it took to grow. */
-static int list_into_process(struct subject *subject, struct listing *listing)
+static int list_into_process(struct process_reader *reader, struct listing *listing)
 {
 	cleanup(arena_free) struct arena scratch = {};
-	struct descriptors *kept = &subject->process->descriptors;
-	int r = guard_run(subject->target.pid, list_descriptors, listing,
+	struct descriptors *kept = &reader->process->descriptors;
+	int r = guard_run(reader->target.pid, list_descriptors, listing,
 	                  sizeof(*listing) + listing->known_count * sizeof(*listing->known), &scratch);
 
 	listing->descriptors.recheck_fact = kept->recheck_fact;
 	*kept = listing->descriptors;
-	kept->held.items = arena_copy(&subject->process->arena, kept->held.items,
+	kept->held.items = arena_copy(&reader->process->arena, kept->held.items,
 	                              kept->held.count * sizeof(*kept->held.items));
 	kept->held.capacity = kept->held.count;
 	return r;
@@ -166,27 +166,27 @@ static void remember(struct process *process)
 }
 
 /* An exiting thread lets go of its table before it is gone, and kcmp takes none for another one. */
-static bool has_lost_table(struct subject *subject, int tid)
+static bool has_lost_table(struct process_reader *reader, int tid)
 {
 	char *status;
-	int r = target_read_file((struct target){subject->target.pid, tid}, "status", &subject->arena,
-	                         &status, NULL);
+	int r = target_read_file((struct target){reader->target.pid, tid}, "status", &reader->arena, &status,
+	                         NULL);
 
 	return r < 0 ? target_is_gone(r) : !proc_number(status, "FDSize:", 10);
 }
 
 /* As after unshare(CLONE_FILES). */
-static void note_other_tables(struct subject *subject)
+static void note_other_tables(struct process_reader *reader)
 {
-	struct descriptors *descriptors = &subject->process->descriptors;
+	struct descriptors *descriptors = &reader->process->descriptors;
 
-	vec_foreach(thread, &subject->process->threads) {
-		if (thread->state == THREAD_DEAD || thread->tid == subject->target.tid ||
-		    syscall(SYS_kcmp, subject->target.tid, thread->tid, KCMP_FILES, 0, 0) <= 0 ||
-		    has_lost_table(subject, thread->tid))
+	vec_foreach(thread, &reader->process->threads) {
+		if (thread->state == THREAD_DEAD || thread->tid == reader->target.tid ||
+		    syscall(SYS_kcmp, reader->target.tid, thread->tid, KCMP_FILES, 0, 0) <= 0 ||
+		    has_lost_table(reader, thread->tid))
 			continue;
 		/* If the thread that we read has exited, its list may have been cut short. */
-		if (has_lost_table(subject, subject->target.tid))
+		if (has_lost_table(reader, reader->target.tid))
 			descriptors->may_hide_some = true;
 		else
 			descriptors->hides_some = true;
@@ -194,27 +194,27 @@ static void note_other_tables(struct subject *subject)
 	}
 }
 
-int descriptors_read(struct subject *subject, bool has_counts)
+int descriptors_read(struct process_reader *reader, bool has_counts)
 {
-	int r = list_into_process(subject, &(struct listing){subject->target.tid, .has_counts = has_counts});
+	int r = list_into_process(reader, &(struct listing){reader->target.tid, .has_counts = has_counts});
 
 	if (!has_counts)
-		note_other_tables(subject);
-	remember(subject->process);
+		note_other_tables(reader);
+	remember(reader->process);
 	return r;
 }
 
-int known_descriptors_read(struct subject *subject)
+int known_descriptors_read(struct process_reader *reader)
 {
-	const struct process *process = subject->process;
+	const struct process *process = reader->process;
 	struct listing *listing = arena_alloc(
-		&subject->arena, sizeof(*listing) + process->known_descriptors.count * sizeof(int));
+		&reader->arena, sizeof(*listing) + process->known_descriptors.count * sizeof(int));
 
 	if (process->descriptors.fact)
 		return 0;
-	listing->tid = subject->target.tid;
+	listing->tid = reader->target.tid;
 	listing->has_counts = true;
 	vec_foreach(known, &process->known_descriptors)
 		listing->known[listing->known_count++] = known->fd;
-	return list_into_process(subject, listing);
+	return list_into_process(reader, listing);
 }

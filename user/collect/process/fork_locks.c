@@ -44,12 +44,12 @@ static int take_sample(unused struct arena *arena, void *arguments)
 /* Returns whether to go on. */
 static bool read_once(struct process *process)
 {
-	cleanup(subject_release) struct subject subject = subject_of(process);
-	struct sample sample = {subject.target.tid, .libc = process->libc};
+	cleanup(process_reader_close) struct process_reader reader = process_reader_open(process);
+	struct sample sample = {reader.target.tid, .libc = process->libc};
 	struct fork_locks *locks = &process->fork_locks;
-	int r = guard_run(process->pid, take_sample, &sample, sizeof(sample), &subject.arena);
+	int r = guard_run(process->pid, take_sample, &sample, sizeof(sample), &reader.arena);
 
-	locks->fact = subject_note_result(&subject, r == -EFAULT ? -ESRCH : r);
+	locks->fact = process_reader_note_result(&reader, r == -EFAULT ? -ESRCH : r);
 	locks->flag = sample.flag >= -1 && sample.flag <= 1 ? sample.flag : 1;
 	if (r < 0 || !sample.held || sample.stdio_owner < 0 ||
 	    (locks->stdio_owner && sample.stdio_owner != locks->stdio_owner))

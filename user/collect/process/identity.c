@@ -18,16 +18,16 @@ static const char *join_arguments(struct arena *arena, char *arguments, size_t s
 	return size ? arena_strndup(arena, arguments, size) : NULL;
 }
 
-int identity_read(struct subject *subject)
+int identity_read(struct process_reader *reader)
 {
-	struct identity *identity = &subject->process->identity;
-	struct arena *arena = &subject->process->image_arena;
+	struct identity *identity = &reader->process->identity;
+	struct arena *arena = &reader->process->image_arena;
 	static const char deleted[] = " (deleted)";
 	struct proc_cgroup cgroup;
 	const char *exe;
 	size_t size;
 	char *text;
-	int r = target_read_file(subject->target, "cgroup", &subject->arena, &text, NULL);
+	int r = target_read_file(reader->target, "cgroup", &reader->arena, &text, NULL);
 
 	if (r < 0)
 		return r;
@@ -37,10 +37,10 @@ int identity_read(struct subject *subject)
 	                              .user_unit = cgroup.user_unit,
 	                              .container_id = cgroup.container_id,
 	                              .pod_uid = cgroup.pod_uid};
-	if (target_read_link(subject->target, "exe", &subject->arena, &exe) == 0)
+	if (target_read_link(reader->target, "exe", &reader->arena, &exe) == 0)
 		identity->exe = arena_strndup(arena, exe,
 		                              strlen(exe) - (text_ends(exe, deleted) ? strlen(deleted) : 0));
-	if (target_read_file(subject->target, "cmdline", &subject->arena, &text, &size) == 0)
+	if (target_read_file(reader->target, "cmdline", &reader->arena, &text, &size) == 0)
 		identity->command = join_arguments(arena, text, size);
 	return 0;
 }
@@ -59,24 +59,24 @@ static bool is_starting(const mapping_vec *mappings)
 	return !has_vdso;
 }
 
-int process_libc_read(struct subject *subject, struct libc_catalogue *catalogue)
+int process_libc_read(struct process_reader *reader, struct libc_catalogue *catalogue)
 {
-	struct process_libc *libc = &subject->process->libc;
-	struct arena *arena = &subject->process->image_arena;
+	struct process_libc *libc = &reader->process->libc;
+	struct arena *arena = &reader->process->image_arena;
 	const struct libc_layout *layout;
 	const struct libc_entry *entry;
 	const struct mapping *mapping;
 	cleanup(closep) int fd = -1;
 	uint64_t bias;
-	int r = subject_read_maps(subject);
+	int r = process_reader_mappings(reader);
 
 	if (r < 0)
 		return r;
-	mapping = target_find_libc(&subject->mappings);
+	mapping = target_find_libc(&reader->mappings);
 	if (!mapping)
-		return is_starting(&subject->mappings) ? -ESRCH : 0;
-	fd = target_open_mapping(subject->target, mapping);
-	r = fd < 0 ? fd : libc_catalogue_add(catalogue, subject->target.pid, fd, &entry);
+		return is_starting(&reader->mappings) ? -ESRCH : 0;
+	fd = target_open_mapping(reader->target, mapping);
+	r = fd < 0 ? fd : libc_catalogue_add(catalogue, reader->target.pid, fd, &entry);
 	if (r < 0)
 		return r;
 	layout = &entry->layout;

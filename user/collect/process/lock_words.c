@@ -112,22 +112,22 @@ static int read_words(unused struct arena *arena, void *arguments)
 	return 0;
 }
 
-int lock_words_read(struct subject *subject, const struct thread *waiter, struct lock_words *lock)
+int lock_words_read(struct process_reader *reader, const struct thread *waiter, struct lock_words *lock)
 {
-	struct reading reading = {subject->target.tid, process_has_old_rwlocks(subject->process),
+	struct reading reading = {reader->target.tid, process_has_old_rwlocks(reader->process),
 	                          waiter && waiter->wait.shared && !waiter->wait.plain, *lock};
-	int r = guard_run(subject->target.pid, read_words, &reading, sizeof(reading), &subject->arena);
+	int r = guard_run(reader->target.pid, read_words, &reading, sizeof(reading), &reader->arena);
 
 	*lock = reading.lock;
 	return r;
 }
 
-int lock_name_read(struct subject *subject, struct lock_words *lock)
+int lock_name_read(struct process_reader *reader, struct lock_words *lock)
 {
 	struct unwinder *unwinder;
-	int r = subject_unwinder(subject, &unwinder);
+	int r = process_reader_unwinder(reader, &unwinder);
 
 	if (r == 0)
-		lock->variable = unwinder_name_variable(unwinder, lock->address, &subject->process->arena);
+		lock->variable = unwinder_name_variable(unwinder, lock->address, &reader->process->arena);
 	return r;
 }

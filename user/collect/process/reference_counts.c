@@ -13,40 +13,40 @@ static void add_one(struct arena *arena, struct table *counts, uint64_t key)
 
 /* A poll takes a reference to each of its files. Other calls take one only if the table is shared, since only
  * then can the descriptor be closed under them. An epoll set takes none. */
-static struct table count_blocked_calls(struct subject *subject)
+static struct table count_blocked_calls(struct process_reader *reader)
 {
-	bool is_shared = process_live_threads(subject->process) > 1;
+	bool is_shared = process_live_threads(reader->process) > 1;
 	struct table by_fd = {};
 
-	vec_foreach(thread, &subject->process->threads) {
+	vec_foreach(thread, &reader->process->threads) {
 		enum wait_kind kind = thread->wait.kind;
 
 		if (kind == WAIT_POLL || kind == WAIT_SELECT ||
 		    (is_shared && kind != WAIT_EPOLL && kind != WAIT_NONE))
 			vec_foreach(awaited, &thread->awaited)
-				add_one(&subject->arena, &by_fd, awaited->descriptor.fd);
+				add_one(&reader->arena, &by_fd, awaited->descriptor.fd);
 	}
 	return by_fd;
 }
 
-static int count_mappings(struct subject *subject, struct table *by_inode)
+static int count_mappings(struct process_reader *reader, struct table *by_inode)
 {
 	bool holds_locks = false;
 	int r;
 
-	vec_foreach(held, &subject->process->descriptors.held)
+	vec_foreach(held, &reader->process->descriptors.held)
 		holds_locks |= held->kind == DESCRIPTOR_FILE && !held->lock.per_process;
-	r = holds_locks ? subject_read_maps(subject) : 0;
-	vec_foreach(mapping, &subject->mappings)
-		add_one(&subject->arena, by_inode, mapping->inode);
+	r = holds_locks ? process_reader_mappings(reader) : 0;
+	vec_foreach(mapping, &reader->mappings)
+		add_one(&reader->arena, by_inode, mapping->inode);
 	return r;
 }
 
 /* Whoever reads /proc takes a reference for a moment, so the lower of two counts is the one to go by. */
-static int count_twice(struct subject *subject, struct reference_counter *counter, int fd,
+static int count_twice(struct process_reader *reader, struct reference_counter *counter, int fd,
                        struct open_file_record *ret)
 {
-	const struct task_record *thread = process_live_thread(subject->process)->record;
+	const struct task_record *thread = process_live_thread(reader->process)->record;
 	struct open_file_record again = {};
 	int r = task_iterator_count_references(counter->iterator, thread, fd, ret)
 	                ?: task_iterator_count_references(counter->iterator, thread, fd, &again);
@@ -55,7 +55,7 @@ static int count_twice(struct subject *subject, struct reference_counter *counte
 		return r;
 	ret->references = MIN(ret->references, again.references);
 	/* Another process that shares the table holds all that is in it, and adds no reference. */
-	return MIN(ret->table_users, again.table_users) > process_live_threads(subject->process) ? -ESRCH : 0;
+	return MIN(ret->table_users, again.table_users) > process_live_threads(reader->process) ? -ESRCH : 0;
 }
 
 static int number_of(struct reference_counter *counter, uint64_t address)
@@ -67,36 +67,35 @@ static int number_of(struct reference_counter *counter, uint64_t address)
 }
 
 /* The same goes for a file with many descriptors, where some count is likely to be too high. */
-static void keep_lowest_counts(struct subject *subject)
+static void keep_lowest_counts(struct process_reader *reader)
 {
 	struct table lowest = {};
 
-	vec_foreach(held, &subject->process->descriptors.held) {
+	vec_foreach(held, &reader->process->descriptors.held) {
 		const struct descriptor *other = table_get_number(&lowest, held->description);
 
 		if (!other || held->references < other->references)
-			table_set_number(&subject->arena, &lowest, held->description, held);
+			table_set_number(&reader->arena, &lowest, held->description, held);
 	}
-	vec_foreach(held, &subject->process->descriptors.held)
+	vec_foreach(held, &reader->process->descriptors.held)
 		held->references =
 			((struct descriptor *)table_get_number(&lowest, held->description))->references;
 }
 
-int reference_counts_read(struct subject *subject, struct reference_counter *counter)
+int reference_counts_read(struct process_reader *reader, struct reference_counter *counter)
 {
-	struct table calls = count_blocked_calls(subject), mappings = {};
+	struct table calls = count_blocked_calls(reader), mappings = {};
 	const struct descriptor *last = NULL;
 	struct open_file_record file = {};
-	int r = counter->iterator && process_live_thread(subject->process)
-	                ? count_mappings(subject, &mappings)
-	                : -ESRCH;
+	int r = counter->iterator && process_live_thread(reader->process) ? count_mappings(reader, &mappings)
+	                                                                  : -ESRCH;
 
-	vec_foreach(held, &subject->process->descriptors.held) {
+	vec_foreach(held, &reader->process->descriptors.held) {
 		/* A file comes once for each of its locks. */
 		bool is_again = last && last->fd == held->fd;
 
 		if (r == 0 && !is_again)
-			r = count_twice(subject, counter, held->fd, &file);
+			r = count_twice(reader, counter, held->fd, &file);
 		if (r < 0)
 			break;
 		held->description = number_of(counter, file.address);
@@ -105,10 +104,10 @@ int reference_counts_read(struct subject *subject, struct reference_counter *cou
 		held->uses = is_again ? last->uses : 1 + (int)(intptr_t)table_get_number(&calls, held->fd);
 		if (held->kind == DESCRIPTOR_FILE) {
 			held->uses += (int)(intptr_t)table_get_number(&mappings, held->inode);
-			table_set_number(&subject->arena, &mappings, held->inode, NULL);
+			table_set_number(&reader->arena, &mappings, held->inode, NULL);
 		}
 		last = held;
 	}
-	keep_lowest_counts(subject);
+	keep_lowest_counts(reader);
 	return r;
 }

@@ -7,32 +7,32 @@ enum {
 };
 
 /* Without CONFIG_CHECKPOINT_RESTORE there is no such file. A timer that is not listed may send any signal. */
-static int read_timers(struct subject *subject, struct signals *signals)
+static int read_timers(struct process_reader *reader, struct signals *signals)
 {
 	struct timer_signal timer;
 	char *text;
-	int r = target_read_file(subject->target, "timers", &subject->arena, &text, NULL);
+	int r = target_read_file(reader->target, "timers", &reader->arena, &text, NULL);
 
 	if (r < 0)
 		return r == -ENOENT ? 0 : r;
 	for (const char *entry = text;
 	     signals->of_timers.count < MOST_LISTED_TIMERS && (entry = proc_parse_timer(entry, &timer));)
-		vec_push(&subject->process->arena, &signals->of_timers, timer);
+		vec_push(&reader->process->arena, &signals->of_timers, timer);
 	return 0;
 }
 
-int signals_read(struct subject *subject, bool sees_timers)
+int signals_read(struct process_reader *reader, bool has_bpf)
 {
-	struct process *process = subject->process;
+	struct process *process = reader->process;
 	char *text;
-	int r = target_read_file(subject->target, "status", &subject->arena, &text, NULL);
+	int r = target_read_file(reader->target, "status", &reader->arena, &text, NULL);
 
 	if (r < 0)
 		return r;
 	process->signals = (struct signals){.caught = proc_number(text, "SigCgt:", 16),
 	                                    .ignored = proc_number(text, "SigIgn:", 16),
 	                                    .blocked = proc_number(text, "SigBlk:", 16)};
-	return !sees_timers || process->timers.count || process->has_unread_timers
-	               ? read_timers(subject, &process->signals)
+	return !has_bpf || process->timers.count || process->has_unread_timers
+	               ? read_timers(reader, &process->signals)
 	               : 0;
 }

@@ -5,9 +5,9 @@
 
 /* The unwinder goes on without what it cannot have, and a lock is told by its frames. A library that we may
  * not open costs only the frames beyond it; the rest is a failure, as is any loss within libc. */
-static int judge_stack(const struct subject *subject, const struct stack *stack)
+static int judge_stack(const struct process_reader *reader, const struct stack *stack)
 {
-	int failure = subject->unwind_failure;
+	int failure = reader->unwind_failure;
 	bool is_lasting = failure == -EACCES || failure == -EPERM || failure == -ENOENT || failure == -ESTALE;
 
 	vec_foreach(frame, &stack->frames)
@@ -16,7 +16,7 @@ static int judge_stack(const struct subject *subject, const struct stack *stack)
 	return failure;
 }
 
-int stack_read(struct subject *subject, struct thread *thread)
+int stack_read(struct process_reader *reader, struct thread *thread)
 {
 	struct registers registers = {.known = thread->record->registers_known};
 	struct unwinder *unwinder;
@@ -24,42 +24,42 @@ int stack_read(struct subject *subject, struct thread *thread)
 
 	if (!registers.known)
 		return -ESRCH;
-	if (subject->process->is_32_bit)
+	if (reader->process->is_32_bit)
 		return 0;
-	r = subject_unwinder(subject, &unwinder);
+	r = process_reader_unwinder(reader, &unwinder);
 	if (r < 0)
 		return r;
 	memcpy(registers.value, thread->record->registers, sizeof(registers.value));
 	errno = 0;
 	thread->stack = unwinder_unwind(unwinder, &registers, &thread->arena);
-	subject->unwind_failure = file_read_failure() ?: subject->unwind_failure;
+	reader->unwind_failure = file_read_failure() ?: reader->unwind_failure;
 	/* The second look vouches for a lock's waiter. Another thread may wake before it, and still be ruled
 	 * out. */
-	if (thread->wait.kind != WAIT_LOCK && !subject_thread_is_parked(subject, thread))
+	if (thread->wait.kind != WAIT_LOCK && !process_reader_thread_is_parked(reader, thread))
 		thread->stack.complete = false;
-	return judge_stack(subject, &thread->stack);
+	return judge_stack(reader, &thread->stack);
 }
 
-int stack_sources_read(struct subject *subject, struct thread *thread)
+int stack_sources_read(struct process_reader *reader, struct thread *thread)
 {
 	struct unwinder *unwinder;
-	int r = subject_unwinder(subject, &unwinder);
+	int r = process_reader_unwinder(reader, &unwinder);
 
 	if (r == 0)
 		unwinder_add_sources(unwinder, &thread->stack, &thread->arena);
 	return r;
 }
 
-struct stack captured_stack_unwind(struct subject *subject, const struct stack_capture *capture,
+struct stack captured_stack_unwind(struct process_reader *reader, const struct stack_capture *capture,
                                    struct arena *arena)
 {
 	struct unwinder *unwinder;
 	struct stack stack;
 
-	if (subject_unwinder(subject, &unwinder) < 0)
+	if (process_reader_unwinder(reader, &unwinder) < 0)
 		return (struct stack){};
-	subject->capture = capture;
+	reader->capture = capture;
 	stack = unwinder_unwind(unwinder, &capture->registers, arena);
-	subject->capture = NULL;
+	reader->capture = NULL;
 	return stack;
 }

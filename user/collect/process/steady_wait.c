@@ -37,35 +37,35 @@ static bool same_words(const struct lock_words *a, const struct lock_words *b)
 }
 
 /* What analysis is given must be what stayed the same. */
-static int read_lock_again(struct subject *subject, const struct thread *thread)
+static int read_lock_again(struct process_reader *reader, const struct thread *thread)
 {
-	struct lock_words *known = process_add_lock(subject->process, thread->wait.address);
+	struct lock_words *known = process_add_lock(reader->process, thread->wait.address);
 	struct lock_words now = {FACT_KNOWN, .address = known->address};
-	int r = lock_words_read(subject, thread, &now);
+	int r = lock_words_read(reader, thread, &now);
 
 	if (r == 0 && known->fact == FACT_UNASKED)
 		*known = now;
 	return r ?: same_words(known, &now) ? 0 : -ESRCH;
 }
 
-static int check_lock(struct round *round, struct subject *subject, const struct thread *thread)
+static int check_lock(struct round *round, struct process_reader *reader, const struct thread *thread)
 {
-	const uint64_t key[] = {subject->target.pid, thread->wait.address};
+	const uint64_t key[] = {reader->target.pid, thread->wait.address};
 	const int *result = table_get(&round->locks, key, sizeof(key));
 
 	if (!result) {
-		result = arena_copy(&round->arena, &(int){read_lock_again(subject, thread)}, sizeof(int));
+		result = arena_copy(&round->arena, &(int){read_lock_again(reader, thread)}, sizeof(int));
 		table_set(&round->arena, &round->locks, key, sizeof(key), (void *)result);
 	}
 	return *result;
 }
 
-static int check_io(struct subject *subject, struct sampler *sampler)
+static int check_io(struct process_reader *reader, struct sampler *sampler)
 {
 	struct thread *thread = sampler->thread;
 	uint64_t bytes;
 	char *text;
-	int r = target_read_file(subject->target, "io", &subject->arena, &text, NULL);
+	int r = target_read_file(reader->target, "io", &reader->arena, &text, NULL);
 
 	if (r < 0)
 		return r;
@@ -81,14 +81,14 @@ static int check_io(struct subject *subject, struct sampler *sampler)
 }
 
 /* A thread that the look caught in its handler has neither a wait nor registers yet. */
-static int check_wait(struct subject *subject, struct sampler *sampler)
+static int check_wait(struct process_reader *reader, struct sampler *sampler)
 {
 	struct thread *thread = sampler->thread;
 	struct task_record record = *thread->record;
 	struct wait wait;
 	char *text;
-	int r = target_read_file((struct target){subject->target.pid, thread->tid}, "syscall",
-	                         &subject->arena, &text, NULL);
+	int r = target_read_file((struct target){reader->target.pid, thread->tid}, "syscall", &reader->arena,
+	                         &text, NULL);
 
 	if (r < 0 && r != -EAGAIN)
 		return r;
@@ -125,19 +125,19 @@ static void conclude(struct thread *thread, enum fact fact)
 /* Returns whether to go on. */
 static bool sample(struct round *round, struct sampler *sampler)
 {
-	cleanup(subject_release) struct subject subject = subject_of(sampler->process);
+	cleanup(process_reader_close) struct process_reader reader = process_reader_open(sampler->process);
 	struct thread *thread = sampler->thread;
 	bool on_futex = wait_is_on_futex(&thread->wait), is_done;
-	int r = on_futex                         ? check_lock(round, &subject, thread)
-	        : thread->wait.kind != WAIT_NONE ? check_io(&subject, sampler)
+	int r = on_futex                         ? check_lock(round, &reader, thread)
+	        : thread->wait.kind != WAIT_NONE ? check_io(&reader, sampler)
 	                                         : 0;
 
 	if (r == 0 && (!on_futex || round->number >= LOCK_ONLY_ROUNDS))
-		r = check_wait(&subject, sampler);
+		r = check_wait(&reader, sampler);
 	is_done = round->number >= FEWEST_ROUNDS && sampler->sightings >= FEWEST_SIGHTINGS;
 	if (r == 0 && !is_done && round->number < MOST_ROUNDS)
 		return true;
-	conclude(thread, subject_note_result(&subject, r ?: is_done ? 0 : -ESRCH));
+	conclude(thread, process_reader_note_result(&reader, r ?: is_done ? 0 : -ESRCH));
 	return false;
 }
 

@@ -189,14 +189,14 @@ static int explain_absence(struct query *query)
 	return r == -ENOENT ? -EPROTONOSUPPORT : r ?: -ESRCH;
 }
 
-int peer_read(const struct subject *subject, struct awaited *awaited, struct arena *arena)
+int peer_read(const struct process_reader *reader, struct awaited *awaited, struct arena *arena)
 {
 	struct query query = {arena, &awaited->peer, .inode = awaited->descriptor.inode};
 	int r;
 
 	if (awaited->descriptor.kind == DESCRIPTOR_UNIX_SOCKET) {
 		/* For PrivateNetwork=. In a container, the same paths lead to another systemd. */
-		query.foreign_tid = subject->process->namespace_depth ? 0 : subject->target.tid;
+		query.foreign_tid = reader->process->namespace_depth ? 0 : reader->target.tid;
 		r = read_unix_peer(&query);
 		return r == -ENOENT ? explain_absence(&query) : r;
 	}

@@ -10,36 +10,36 @@ enum {
 		32 << 20 /* a client is small; a larger program is read in part, and can only be missed */
 };
 
-static int search_mapping(struct subject *subject, const struct mapping *mapping, char *buffer,
+static int search_mapping(struct process_reader *reader, const struct mapping *mapping, char *buffer,
                           size_t *budget)
 {
 	for (uint64_t at = mapping->start; at < mapping->end && *budget; at += PIECE - OVERLAP) {
 		size_t size = MIN(MIN(mapping->end - at, PIECE), *budget);
-		int r = target_read_memory(subject->target, at, buffer, size);
+		int r = target_read_memory(reader->target, at, buffer, size);
 
 		if (r < 0)
 			return r == -EFAULT ? 0 : r;
 		*budget -= size;
-		heap_paths_find(&subject->process->arena, buffer, size, &subject->process->client);
+		heap_paths_find(&reader->process->arena, buffer, size, &reader->process->client);
 	}
 	return 0;
 }
 
-int bus_client_read(struct subject *subject)
+int bus_client_read(struct process_reader *reader)
 {
-	struct bus_client *client = &subject->process->client;
+	struct bus_client *client = &reader->process->client;
 	cleanup(freep) char *buffer = must(malloc(PIECE));
 	size_t budget = MOST_BYTES;
-	int r = subject_read_maps(subject);
+	int r = process_reader_mappings(reader);
 
-	vec_foreach(mapping, &subject->mappings)
+	vec_foreach(mapping, &reader->mappings)
 		if (r == 0 && text_is(mapping->path, "[heap]"))
-			r = search_mapping(subject, mapping, buffer, &budget);
+			r = search_mapping(reader, mapping, buffer, &budget);
 	/* An interpreter keeps its strings in mappings of its own. */
-	vec_foreach(mapping, &subject->mappings)
+	vec_foreach(mapping, &reader->mappings)
 		if (r == 0 && !client->jobs.count && !client->units.count && !*mapping->path &&
 		    mapping->writable && !mapping->shared && mapping->end - mapping->start <= 4 * PIECE)
-			r = search_mapping(subject, mapping, buffer, &budget);
+			r = search_mapping(reader, mapping, buffer, &budget);
 	vec_sort_unique(&client->jobs, compare_ints);
 	vec_sort_unique(&client->mentioned_jobs, compare_ints);
 	vec_sort_unique(&client->units, compare_strings);

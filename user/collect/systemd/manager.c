@@ -51,7 +51,7 @@ static void add_user_manager(struct collector *collector, struct snapshot *snaps
 	} else {
 		sd_bus_close_unref(connection.bus);
 		manager.jobs_fact = r == 0 || is_absence(r) ? FACT_GONE : FACT_FAILED;
-		manager.trouble = -r;
+		manager.last_error = -r;
 	}
 	vec_push(&snapshot->managers_arena, &snapshot->managers, manager);
 }
@@ -63,7 +63,7 @@ static enum fact settle(const struct collector *collector, struct connection *co
 	if (result >= 0)
 		return FACT_KNOWN;
 	connection->error = result;
-	manager->trouble = -result;
+	manager->last_error = -result;
 	return manager->is_user || collector->system_manager_failures ? FACT_FAILED : FACT_GONE;
 }
 

@@ -196,22 +196,22 @@ static int read_awaited(struct arena *arena, void *arguments)
 	return r == -EFAULT || r == -ENOENT ? -ESRCH : r;
 }
 
-static int read_sleep(struct subject *subject, struct wait *wait)
+static int read_sleep(struct process_reader *reader, struct wait *wait)
 {
 	struct timespec length = {};
-	int r = target_read_memory(subject->target, wait->address, &length, sizeof(length));
+	int r = target_read_memory(reader->target, wait->address, &length, sizeof(length));
 
 	wait->timeout = MIN(MAX(length.tv_sec, 0), 3650 * DAY / SECOND) * SECOND;
 	return r == -EFAULT ? -ESRCH : r;
 }
 
-static int read_opened_path(struct subject *subject, struct thread *thread)
+static int read_opened_path(struct process_reader *reader, struct thread *thread)
 {
 	uint64_t address = thread->wait.address;
 	char path[256] = "";
 	/* The next page may not be mapped. */
 	size_t size = MIN(sizeof(path), getpagesize() - address % getpagesize());
-	int r = target_read_memory(subject->target, address, path, size);
+	int r = target_read_memory(reader->target, address, path, size);
 
 	if (r == 0 && *path && memchr(path, 0, size))
 		vec_push(&thread->arena, &thread->awaited,
@@ -219,7 +219,7 @@ static int read_opened_path(struct subject *subject, struct thread *thread)
 	return r == -EFAULT ? -ESRCH : r;
 }
 
-int awaited_read(struct subject *subject, struct thread *thread)
+int awaited_read(struct process_reader *reader, struct thread *thread)
 {
 	const __u64 *registers = thread->record->registers;
 	struct reading reading = {
@@ -228,13 +228,13 @@ int awaited_read(struct subject *subject, struct thread *thread)
 	int r;
 
 	if (thread->wait.kind == WAIT_TIMEOUT)
-		return read_sleep(subject, &thread->wait);
+		return read_sleep(reader, &thread->wait);
 	if (wait_is_opening(&thread->wait))
-		return read_opened_path(subject, thread);
+		return read_opened_path(reader, thread);
 	r = thread->wait.kind == WAIT_FLOCK || thread->wait.kind == WAIT_RECORD_LOCK
 	            ? procfs_require_file_locks()
 	            : 0;
-	r = r ?: guard_run(subject->target.pid, read_awaited, &reading, sizeof(reading), &thread->arena);
+	r = r ?: guard_run(reader->target.pid, read_awaited, &reading, sizeof(reading), &thread->arena);
 	thread->awaited.items = reading.awaited.items;
 	thread->awaited.count = r == 0 ? reading.awaited.count : 0;
 	return r;

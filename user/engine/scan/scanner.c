@@ -35,7 +35,7 @@ static void look(struct scanner *scanner, enum look kind)
 	scope_regain_missed(&scanner->scope, &scanner->snapshot, tasks, r);
 	scope_mark(&scanner->snapshot, scanner->settings);
 	scanner->look_error = r;
-	sight_assess(scanner);
+	visibility_assess(scanner);
 }
 
 static void start_over(struct scanner *scanner, nsec_t deadline)
@@ -62,7 +62,7 @@ static void find_members_of_units(struct scanner *scanner)
 		collect(&scanner->collector, &scanner->snapshot, &needs, scanner->deadline);
 		scope_mark(&scanner->snapshot, scanner->settings);
 	}
-	sight_assess_units(scanner);
+	visibility_assess_units(scanner);
 }
 
 void scanner_begin(struct scanner *scanner, nsec_t deadline)
@@ -87,7 +87,7 @@ int scanner_open(struct scanner *scanner, const struct settings *settings, nsec_
 {
 	struct snapshot *snapshot = &scanner->snapshot;
 	nsec_t deadline = clock_now() + settings->timeout;
-	int r = sight_require_privileges();
+	int r = visibility_require_privileges();
 
 	scanner->settings = settings;
 	*snapshot = (struct snapshot){origin_read(), SNAPSHOT_REVISION, .min_age = settings->min_age,
@@ -106,7 +106,7 @@ int scanner_open(struct scanner *scanner, const struct settings *settings, nsec_
 	if (r < 0)
 		return r;
 	scope_mark(snapshot, settings);
-	sight_assess(scanner);
+	visibility_assess(scanner);
 	find_members_of_units(scanner);
 	return 0;
 }

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "probe/loader.h"
 
-bool sight_is_privileged(void)
+bool visibility_is_privileged(void)
 {
 	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
@@ -15,9 +15,9 @@ bool sight_is_privileged(void)
 	       (syscall(SYS_capget, &header, sets) == 0 && sets[0].effective & CAP_TO_MASK(CAP_SYS_PTRACE));
 }
 
-int sight_require_privileges(void)
+int visibility_require_privileges(void)
 {
-	if (sight_is_privileged())
+	if (visibility_is_privileged())
 		return 0;
 	return log_error(EPERM, "reading other processes takes root: run it with sudo. `report` and "
 	                        "`audit --root` need no privileges");
@@ -39,14 +39,14 @@ static void add_unreadable(struct scanner *scanner, struct arena *arena, const s
 	                                      unreadable->pid, .blind = true});
 }
 
-void sight_assess(struct scanner *scanner)
+void visibility_assess(struct scanner *scanner)
 {
 	int look_result = scanner->look_error;
 	cleanup(arena_free) struct arena arena = {};
 	struct snapshot *snapshot = &scanner->snapshot;
 	bool on_host = loader_in_host_pid_namespace();
 
-	snapshot->sees_timers = scanner->iterator;
+	snapshot->has_bpf = scanner->iterator;
 	snapshot->pid_namespace = on_host ? 0 : loader_pid_namespace().inode;
 	snapshot->sees_all_processes = on_host && !look_result && !scanner->tasks.unreadable.count;
 	if (!scanner->iterator)
@@ -84,7 +84,7 @@ void sight_assess(struct scanner *scanner)
 		add_unreadable(scanner, &arena, unreadable);
 }
 
-void sight_assess_units(struct scanner *scanner)
+void visibility_assess_units(struct scanner *scanner)
 {
 	cleanup(arena_free) struct arena arena = {};
 	int error = scanner->scope.unit_error;
@@ -101,7 +101,7 @@ void sight_assess_units(struct scanner *scanner)
 	vec_foreach(process, &scanner->snapshot.processes) {
 		bool is_unread = !process->identity.fact || process->identity.fact == FACT_FAILED;
 
-		error = process->identity.fact ? process->trouble : ETIMEDOUT;
+		error = process->identity.fact ? process->last_error : ETIMEDOUT;
 		if (scanner->snapshot.scope_units.count && is_unread && process_live_thread(process))
 			scanner_add_gap(scanner,
 			                (struct gap){GAP_PROCESS,

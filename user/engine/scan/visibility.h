@@ -3,10 +3,10 @@
 
 #include "engine/scan/scanner.h"
 
-bool sight_is_privileged(void);
+bool visibility_is_privileged(void);
 /* Says why not. */
-int sight_require_privileges(void);
+int visibility_require_privileges(void);
 /* After a look: sets what the snapshot sees, and adds a gap for what it does not. */
-void sight_assess(struct scanner *scanner);
+void visibility_assess(struct scanner *scanner);
 /* The same for what --unit asks, once the processes' units have been read. */
-void sight_assess_units(struct scanner *scanner);
+void visibility_assess_units(struct scanner *scanner);

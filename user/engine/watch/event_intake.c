@@ -8,45 +8,45 @@
 #define UNWINDING_BUDGET (100 * MSEC)
 
 /* BPF can follow descendants, but not units. */
-static bool is_in_scope(const struct snapshot *snapshot, struct subject *subject)
+static bool is_in_scope(const struct snapshot *snapshot, struct process_reader *reader)
 {
-	const struct process *known = snapshot_find_process(snapshot, subject->process->pid);
-	struct identity *identity = &subject->process->identity;
+	const struct process *known = snapshot_find_process(snapshot, reader->process->pid);
+	struct identity *identity = &reader->process->identity;
 
 	if (!snapshot->scope_units.count || (known && known->in_scope))
 		return true;
-	subject_read_once(subject, identity->fact, identity_read(subject));
+	process_reader_read_once(reader, identity->fact, identity_read(reader));
 	return scope_has_member(snapshot, identity);
 }
 
-void post_sort(struct mail *mail, const struct snapshot *snapshot)
+void event_intake_filter(struct event_batch *batch, const struct snapshot *snapshot)
 {
 	nsec_t deadline = clock_now() + UNWINDING_BUDGET;
 	struct process process = {};
-	struct subject subject = subject_of(&process);
+	struct process_reader reader = process_reader_open(&process);
 	size_t kept = 0;
 
-	vec_foreach(letter, &mail->letters) {
-		struct event *event = &letter->event;
+	vec_foreach(queued, &batch->events) {
+		struct event *event = &queued->event;
 
 		if (event_is_from_libc(event) && event->pid != process.pid) {
-			subject_release(&subject);
+			process_reader_close(&reader);
 			process_free(&process);
 			process = (struct process){.pid = event->pid};
-			subject = subject_of(&process);
+			reader = process_reader_open(&process);
 		}
-		if (event_is_from_libc(event) && (event->pid == getpid() || !is_in_scope(snapshot, &subject)))
+		if (event_is_from_libc(event) && (event->pid == getpid() || !is_in_scope(snapshot, &reader)))
 			continue;
-		if (letter->capture.size && (clock_now() < deadline || event->kind == EVENT_MALLOC_INIT))
-			event->stack = captured_stack_unwind(&subject, &letter->capture, &mail->arena);
-		mail->letters.items[kept++] = *letter;
+		if (queued->capture.size && (clock_now() < deadline || event->kind == EVENT_MALLOC_INIT))
+			event->stack = captured_stack_unwind(&reader, &queued->capture, &batch->arena);
+		batch->events.items[kept++] = *queued;
 	}
-	mail->letters.count = kept;
-	subject_release(&subject);
+	batch->events.count = kept;
+	process_reader_close(&reader);
 	process_free(&process);
 }
 
-void post_mark_traced(struct snapshot *snapshot)
+void event_intake_mark_traced(struct snapshot *snapshot)
 {
 	vec_foreach(event, &snapshot->history) {
 		struct process *process =

@@ -9,7 +9,7 @@
 enum {
 	THRIFTY = 250, /* times a scan's cost */
 	HURRIED = 10,
-	PROC_IS_DEARER = 20
+	PROC_COST_FACTOR = 20
 };
 
 static int compare_costs(const void *left, const void *right)
@@ -40,7 +40,7 @@ nsec_t pace_shortest_interval(const struct pace *pace)
 
 nsec_t pace_interval(const struct pace *pace, const struct snapshot *snapshot, size_t threads)
 {
-	nsec_t longest = (nsec_t)threads * MOST_PER_THREAD * (snapshot->sees_timers ? 1 : PROC_IS_DEARER);
+	nsec_t longest = (nsec_t)threads * MOST_PER_THREAD * (snapshot->has_bpf ? 1 : PROC_COST_FACTOR);
 	nsec_t thrifty = MIN(THRIFTY * usual_cost(pace), MIN(MAX(longest, HOST_TICK), LONGEST_TICK));
 
 	return MAX(MAX(snapshot->scoped ? SCOPED_TICK : HOST_TICK, thrifty), pace_shortest_interval(pace));

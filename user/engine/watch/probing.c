@@ -26,10 +26,10 @@ struct placement {
 	bool permanent;
 };
 
-void probing_open(struct probing *probing, struct inbox *inbox, const struct settings *settings)
+void probing_open(struct probing *probing, struct event_queue *queue, const struct settings *settings)
 {
 	*probing = (struct probing){
-		.probes = libc_probes_new(inbox, settings->all_events,
+		.probes = libc_probes_new(queue, settings->all_events,
 	                                  settings_are_scoped(settings) && !settings->units.count)};
 	if (settings->probes == PROBES_ALL || (settings->probes == PROBES_AUTO && settings->libcs.count))
 		libc_probes_preload(probing->probes);
@@ -130,11 +130,11 @@ static void read_libcs(struct probing *probing, struct scanner *scanner)
 
 static int open_libc_of(struct process *process)
 {
-	cleanup(subject_release) struct subject subject = subject_of(process);
-	int r = subject_read_maps(&subject);
-	const struct mapping *mapping = r < 0 ? NULL : target_find_libc(&subject.mappings);
+	cleanup(process_reader_close) struct process_reader reader = process_reader_open(process);
+	int r = process_reader_mappings(&reader);
+	const struct mapping *mapping = r < 0 ? NULL : target_find_libc(&reader.mappings);
 
-	return mapping ? target_open_mapping(subject.target, mapping) : r ?: -ESRCH;
+	return mapping ? target_open_mapping(reader.target, mapping) : r ?: -ESRCH;
 }
 
 static void probe_process(struct probing *probing, struct scanner *scanner, struct process *process)

@@ -11,7 +11,7 @@ struct probing {
 	bool has_swept;
 };
 
-void probing_open(struct probing *probing, struct inbox *inbox, const struct settings *settings);
+void probing_open(struct probing *probing, struct event_queue *queue, const struct settings *settings);
 void probing_close(struct probing *probing);
 
 /* Probes a file for good, before any process maps it. Fails, and says why, if it cannot be read or is no

@@ -18,52 +18,51 @@ static void forget_unit(const struct manager *manager, const char *name)
 		unit_forget(unit);
 }
 
-void upkeep_note_event(struct upkeep *upkeep, const struct event *event)
+void systemd_cache_note_event(struct systemd_cache *cache, const struct event *event)
 {
-	bool in_trouble = event->kind == EVENT_JOB_NOOP || text_is(event->outcome, "failed");
+	bool is_suspect = event->kind == EVENT_JOB_NOOP || text_is(event->outcome, "failed");
 
 	if (event->kind == EVENT_MANAGER_RELOAD)
-		upkeep->all_read = 0;
+		cache->all_read = 0;
 	if (!event->unit)
 		return;
-	table_set_string(&upkeep->arena, &upkeep->changed, event->unit, upkeep);
-	if (in_trouble || text_ends(event->unit, ".timer"))
-		vec_push(&upkeep->arena, &upkeep->suspects, arena_strdup(&upkeep->arena, event->unit));
+	table_set_string(&cache->arena, &cache->changed, event->unit, cache);
+	if (is_suspect || text_ends(event->unit, ".timer"))
+		vec_push(&cache->arena, &cache->suspects, arena_strdup(&cache->arena, event->unit));
 }
 
 /* A timer's own state changes with its unit's, and that is no event. */
-static bool has_changed(const struct upkeep *upkeep, const struct unit *unit)
+static bool has_changed(const struct systemd_cache *cache, const struct unit *unit)
 {
 	vec_foreach(triggered, &unit->triggers)
-		if (table_get_string(&upkeep->changed, *triggered))
+		if (table_get_string(&cache->changed, *triggered))
 			return true;
-	return table_get_string(&upkeep->changed, unit->name);
+	return table_get_string(&cache->changed, unit->name);
 }
 
 /* Adding to the survey spares PID 1 a listing of all its units. */
-static void add_suspects(struct upkeep *upkeep, struct manager *manager)
+static void add_suspects(struct systemd_cache *cache, struct manager *manager)
 {
 	/* A timer's firing is no event, but the job of the service that bears its name is. */
 	vec_foreach(timer, &manager->waiting_timers)
-		if (table_get_string(&upkeep->changed,
-		                     unit_name_with_type(&upkeep->arena, *timer, "service")))
-			vec_push(&upkeep->arena, &upkeep->suspects, *timer);
-	vec_sort_unique(&upkeep->suspects, compare_strings);
-	vec_foreach(name, &upkeep->suspects)
+		if (table_get_string(&cache->changed, unit_name_with_type(&cache->arena, *timer, "service")))
+			vec_push(&cache->arena, &cache->suspects, *timer);
+	vec_sort_unique(&cache->suspects, compare_strings);
+	vec_foreach(name, &cache->suspects)
 		if (manager->survey_fact == FACT_KNOWN && !strings_contain(&manager->suspects, *name))
 			vec_push(&manager->survey_arena, &manager->suspects,
 			         arena_strdup(&manager->survey_arena, *name));
 }
 
-void upkeep_forget_jobs(struct upkeep *upkeep, struct snapshot *snapshot)
+void systemd_cache_forget_jobs(struct systemd_cache *cache, struct snapshot *snapshot)
 {
 	struct manager *manager = snapshot_system_manager(snapshot);
 
 	vec_foreach(job, &manager->jobs)
 		forget_unit(manager, job->unit);
 	manager_forget_jobs(manager);
-	upkeep->jobs_read = snapshot->origin.now;
-	upkeep->jobs_are_cached = false;
+	cache->jobs_read = snapshot->origin.now;
+	cache->jobs_are_cached = false;
 }
 
 /* The trace and ListJobs can disagree for good on whether a job runs, so each is compared with itself. */
@@ -76,13 +75,13 @@ static uint64_t digest(const traced_job_vec *traced)
 	return sum;
 }
 
-static bool jobs_are_current(const struct upkeep *upkeep, const struct manager *manager,
+static bool jobs_are_current(const struct systemd_cache *cache, const struct manager *manager,
                              const traced_job_vec *traced)
 {
 	vec_foreach(job, &manager->jobs)
-		if (job->moved || table_get_string(&upkeep->changed, job->unit))
+		if (job->moved || table_get_string(&cache->changed, job->unit))
 			return false;
-	return manager->jobs.count == traced->count && upkeep->traced_digest == digest(traced);
+	return manager->jobs.count == traced->count && cache->traced_digest == digest(traced);
 }
 
 static bool has_old_job(const traced_job_vec *traced, nsec_t now)
@@ -93,29 +92,28 @@ static bool has_old_job(const traced_job_vec *traced, nsec_t now)
 	return false;
 }
 
-static void refresh_jobs(struct upkeep *upkeep, struct snapshot *snapshot, struct systemd_trace *trace)
+static void refresh_jobs(struct systemd_cache *cache, struct snapshot *snapshot, struct systemd_trace *trace)
 {
 	struct manager *manager = snapshot_system_manager(snapshot);
 	cleanup(arena_free) struct arena arena = {};
 	traced_job_vec traced = trace ? systemd_trace_jobs(trace, &arena) : (traced_job_vec){};
 	nsec_t now = snapshot->origin.now;
-	nsec_t lasts = trace ? MIN(MAX(upkeep->jobs_read - upkeep->jobs_changed, SECOND), LONGEST_WITH_JOBS)
-	                     : SECOND;
+	nsec_t lasts =
+		trace ? MIN(MAX(cache->jobs_read - cache->jobs_changed, SECOND), LONGEST_WITH_JOBS) : SECOND;
 
 	if (trace && !has_old_job(&traced, now)) {
-		upkeep_forget_jobs(upkeep, snapshot);
+		systemd_cache_forget_jobs(cache, snapshot);
 		manager->jobs_fact = FACT_KNOWN;
-	} else if (trace && !jobs_are_current(upkeep, manager, &traced) &&
-	           manager->jobs_fact != FACT_FAILED) {
-		upkeep_forget_jobs(upkeep, snapshot);
-		upkeep->jobs_changed = now;
+	} else if (trace && !jobs_are_current(cache, manager, &traced) && manager->jobs_fact != FACT_FAILED) {
+		systemd_cache_forget_jobs(cache, snapshot);
+		cache->jobs_changed = now;
 	} else if (manager->jobs_fact == FACT_UNASKED ||
-	           (manager->jobs_fact != FACT_FAILED && upkeep->jobs_read + lasts <= now)) {
-		upkeep_forget_jobs(upkeep, snapshot);
+	           (manager->jobs_fact != FACT_FAILED && cache->jobs_read + lasts <= now)) {
+		systemd_cache_forget_jobs(cache, snapshot);
 	} else {
-		upkeep->jobs_are_cached = manager->jobs.count;
+		cache->jobs_are_cached = manager->jobs.count;
 	}
-	upkeep->traced_digest = digest(&traced);
+	cache->traced_digest = digest(&traced);
 }
 
 static bool has_lost_a_process(const struct snapshot *snapshot, const struct unit *unit)
@@ -140,7 +138,8 @@ static bool is_cluttered(const struct manager *manager)
 	return manager->units.count > 2 * known + 1000;
 }
 
-void upkeep_refresh(struct upkeep *upkeep, struct snapshot *snapshot, struct systemd_trace *trace)
+void systemd_cache_refresh(struct systemd_cache *cache, struct snapshot *snapshot,
+                           struct systemd_trace *trace)
 {
 	struct manager *manager = snapshot_system_manager(snapshot);
 	nsec_t now = snapshot->origin.now;
@@ -150,23 +149,23 @@ void upkeep_refresh(struct upkeep *upkeep, struct snapshot *snapshot, struct sys
 	if (trace && systemd_trace_source(trace) == TRACE_NOTHING)
 		trace = NULL;
 	drop_user_managers(snapshot);
-	if (!upkeep->all_read || manager->jobs_fact == FACT_GONE || manager->survey_fact == FACT_GONE ||
+	if (!cache->all_read || manager->jobs_fact == FACT_GONE || manager->survey_fact == FACT_GONE ||
 	    is_cluttered(manager) ||
-	    upkeep->all_read + (trace && !manager->trouble ? LONGEST_TRACED : LONGEST_UNTRACED) <= now) {
+	    cache->all_read + (trace && !manager->last_error ? LONGEST_TRACED : LONGEST_UNTRACED) <= now) {
 		manager_forget(manager);
-		upkeep->all_read = now;
+		cache->all_read = now;
 	}
-	refresh_jobs(upkeep, snapshot, trace);
-	add_suspects(upkeep, manager);
+	refresh_jobs(cache, snapshot, trace);
+	add_suspects(cache, manager);
 	vec_foreach(unit, &manager->units)
-		if (has_changed(upkeep, unit) || has_lost_a_process(snapshot, unit))
+		if (has_changed(cache, unit) || has_lost_a_process(snapshot, unit))
 			unit_forget(unit);
-	arena_free(&upkeep->arena);
-	upkeep->changed = (struct table){};
-	upkeep->suspects = (string_vec){};
+	arena_free(&cache->arena);
+	cache->changed = (struct table){};
+	cache->suspects = (string_vec){};
 }
 
-void upkeep_date_jobs(struct snapshot *snapshot, struct systemd_trace *trace)
+void systemd_cache_date_jobs(struct snapshot *snapshot, struct systemd_trace *trace)
 {
 	const struct manager *manager = snapshot_system_manager(snapshot);
 	cleanup(arena_free) struct arena arena = {};

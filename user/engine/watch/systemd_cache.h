@@ -4,7 +4,7 @@
 #include "model/snapshot.h"
 #include "probe/systemd/systemd_trace.h"
 
-struct upkeep {
+struct systemd_cache {
 	nsec_t all_read; /* 0 has all of it read anew */
 	nsec_t jobs_read;
 	nsec_t jobs_changed;
@@ -17,10 +17,11 @@ struct upkeep {
 	string_vec suspects;
 };
 
-void upkeep_note_event(struct upkeep *upkeep, const struct event *event);
+void systemd_cache_note_event(struct systemd_cache *cache, const struct event *event);
 /* After a scan's first look. The trace may be NULL. */
-void upkeep_refresh(struct upkeep *upkeep, struct snapshot *snapshot, struct systemd_trace *trace);
+void systemd_cache_refresh(struct systemd_cache *cache, struct snapshot *snapshot,
+                           struct systemd_trace *trace);
 /* Has the jobs, and their units, read anew. */
-void upkeep_forget_jobs(struct upkeep *upkeep, struct snapshot *snapshot);
+void systemd_cache_forget_jobs(struct systemd_cache *cache, struct snapshot *snapshot);
 /* Gives the jobs that were read the times at which they were traced. */
-void upkeep_date_jobs(struct snapshot *snapshot, struct systemd_trace *trace);
+void systemd_cache_date_jobs(struct snapshot *snapshot, struct systemd_trace *trace);

@@ -18,7 +18,7 @@
 #define BETWEEN_TRIMS (20 * SECOND)
 
 /* One verdict, while it is being told. */
-struct telling {
+struct report_context {
 	const struct watcher *watcher;
 	const struct conclusion *conclusion;
 	struct memory next;
@@ -43,8 +43,8 @@ static void tell_ready(struct watcher *watcher)
 void watcher_prepare(struct watcher *watcher, const struct settings *settings, struct reporter *reporter)
 {
 
-	*watcher = (struct watcher){.reporter = reporter, .inbox = inbox_new(), .scan_is_begun = true};
-	probing_open(&watcher->probing, watcher->inbox, settings);
+	*watcher = (struct watcher){.reporter = reporter, .queue = event_queue_new(), .scan_is_begun = true};
+	probing_open(&watcher->probing, watcher->queue, settings);
 }
 
 static bool catalogue_libc(struct scanner *scanner, const char *path)
@@ -72,22 +72,22 @@ int watcher_open(struct watcher *watcher, const struct settings *settings, const
 		probing_add_file(&watcher->probing, scanner, command_libc);
 	probing_update(&watcher->probing, scanner);
 	if (scanner->snapshot.scope_has_systemd)
-		watcher->trace = systemd_trace_start(watcher->inbox, settings->probes != PROBES_OFF);
+		watcher->trace = systemd_trace_start(watcher->queue, settings->probes != PROBES_OFF);
 	tell_ready(watcher);
 	return 0;
 }
 
 void watcher_close(struct watcher *watcher)
 {
-	if (!watcher->inbox)
+	if (!watcher->queue)
 		return;
 	probing_close(&watcher->probing);
 	if (watcher->trace)
 		systemd_trace_stop(watcher->trace);
 	scanner_close(&watcher->scanner);
 	loader_await_removals();
-	inbox_free(watcher->inbox);
-	arena_free(&watcher->upkeep.arena);
+	event_queue_free(watcher->queue);
+	arena_free(&watcher->systemd_cache.arena);
 	arena_free(&watcher->memory.arena);
 }
 
@@ -97,71 +97,71 @@ static bool is_shown(const struct snapshot *snapshot, const struct event *event)
 	       (event->caller_unit && strings_contain(&snapshot->scope_units, event->caller_unit));
 }
 
-static void take_mail(struct watcher *watcher)
+static void take_events(struct watcher *watcher)
 {
 	struct snapshot *snapshot = &watcher->scanner.snapshot;
-	struct mail mail = inbox_take(watcher->inbox);
+	struct event_batch batch = event_queue_take(watcher->queue);
 	struct origin origin = snapshot->origin;
 
 	origin.now = clock_now();
-	post_sort(&mail, snapshot);
-	vec_foreach(letter, &mail.letters) {
-		const struct event *event = &letter->event;
+	event_intake_filter(&batch, snapshot);
+	vec_foreach(queued, &batch.events) {
+		const struct event *event = &queued->event;
 
 		vec_push(&snapshot->history_arena, &snapshot->history,
 		         event_copy(&snapshot->history_arena, event));
-		upkeep_note_event(&watcher->upkeep, event);
+		systemd_cache_note_event(&watcher->systemd_cache, event);
 		if (watcher->scanner.settings->all_events && is_shown(snapshot, event))
 			reporter_event(watcher->reporter, &origin, event);
 		watcher->is_urgent |= event_is_odd_unlock(event);
 	}
-	if (mail.lost) {
-		reporter_events_lost(watcher->reporter, &origin, mail.lost);
-		watcher->upkeep.all_read = 0;
+	if (batch.lost) {
+		reporter_events_lost(watcher->reporter, &origin, batch.lost);
+		watcher->systemd_cache.all_read = 0;
 	}
-	arena_free(&mail.arena);
+	arena_free(&batch.arena);
 }
 
-bool watcher_read_mail(struct watcher *watcher)
+bool watcher_read_events(struct watcher *watcher)
 {
-	take_mail(watcher);
+	take_events(watcher);
 	unwinder_flush();
 	return watcher->is_urgent;
 }
 
 static bool explain_absence(void *context, const struct finding *finding, enum resolution *ret)
 {
-	struct telling *telling = context;
-	const struct snapshot *snapshot = &telling->watcher->scanner.snapshot;
-	const nsec_t *known = table_get_string(&telling->watcher->memory.absent_since, finding->id);
+	struct report_context *reporting = context;
+	const struct snapshot *snapshot = &reporting->watcher->scanner.snapshot;
+	const nsec_t *known = table_get_string(&reporting->watcher->memory.absent_since, finding->id);
 	nsec_t since = known ? *known : snapshot->origin.now;
 
-	table_set_string(&telling->next.arena, &telling->next.absent_since, finding->id,
-	                 arena_copy(&telling->next.arena, &since, sizeof(since)));
-	return absence_explain(snapshot, &telling->conclusion->verdict.gaps, finding,
+	table_set_string(&reporting->next.arena, &reporting->next.absent_since, finding->id,
+	                 arena_copy(&reporting->next.arena, &since, sizeof(since)));
+	return absence_explain(snapshot, &reporting->conclusion->verdict.gaps, finding,
 	                       snapshot->origin.now - since, ret);
 }
 
 static char *make_evidence(void *context, unused const struct finding *finding, const struct origin *origin)
 {
-	const struct telling *telling = context;
-	struct snapshot snapshot = telling->watcher->scanner.snapshot;
+	const struct report_context *reporting = context;
+	struct snapshot snapshot = reporting->watcher->scanner.snapshot;
 
 	snapshot.origin = *origin;
-	return evidence_encode(&snapshot, &telling->conclusion->consulted);
+	return evidence_encode(&snapshot, &reporting->conclusion->consulted);
 }
 
 static void tell(struct watcher *watcher, const struct conclusion *conclusion)
 {
-	struct telling telling = {.watcher = watcher, .conclusion = conclusion};
+	struct report_context reporting = {.watcher = watcher, .conclusion = conclusion};
 
 	reporter_verdict(watcher->reporter, &conclusion->verdict,
-	                 &(struct witness){&telling, explain_absence, make_evidence});
+	                 &(struct verdict_source){&reporting, explain_absence, make_evidence});
 	vec_foreach(finding, &conclusion->verdict.findings)
-		table_set_string(&telling.next.arena, &telling.next.found, finding->id,
+		table_set_string(&reporting.next.arena, &reporting.next.found, finding->id,
 		                 (void *)((uintptr_t)finding->certainty + 1));
 	arena_free(&watcher->memory.arena);
-	watcher->memory = telling.next;
+	watcher->memory = reporting.next;
 }
 
 static bool has_news(const struct watcher *watcher, const struct verdict *verdict)
@@ -178,18 +178,18 @@ static void begin(struct watcher *watcher)
 	nsec_t deadline = clock_now() + MIN(scanner->settings->timeout, LONGEST_SCAN);
 
 	libc_probes_flush(watcher->probing.probes);
-	take_mail(watcher);
+	take_events(watcher);
 	watcher->is_urgent = false;
 	if (watcher->scan_is_begun)
 		scanner->deadline = deadline;
 	else
 		scanner_begin(scanner, deadline);
-	post_mark_traced(&scanner->snapshot);
+	event_intake_mark_traced(&scanner->snapshot);
 	if (!watcher->scan_is_begun)
 		probing_update(&watcher->probing, scanner);
 	watcher->scan_is_begun = false;
-	upkeep_refresh(&watcher->upkeep, &scanner->snapshot, watcher->trace);
-	upkeep_date_jobs(&scanner->snapshot, watcher->trace);
+	systemd_cache_refresh(&watcher->systemd_cache, &scanner->snapshot, watcher->trace);
+	systemd_cache_date_jobs(&scanner->snapshot, watcher->trace);
 	if (watcher->trace)
 		systemd_trace_add_gaps(watcher->trace, &scanner->snapshot.gaps_arena,
 		                       &scanner->snapshot.gaps);
@@ -204,14 +204,14 @@ static struct conclusion complete_news(struct watcher *watcher, struct conclusio
 	if (clock_now() < deadline)
 		scanner_extend(scanner, deadline);
 
-	if (watcher->upkeep.jobs_are_cached) {
+	if (watcher->systemd_cache.jobs_are_cached) {
 		verdict_free(&conclusion.verdict);
-		upkeep_forget_jobs(&watcher->upkeep, &scanner->snapshot);
+		systemd_cache_forget_jobs(&watcher->systemd_cache, &scanner->snapshot);
 		conclusion = scanner_conclude(scanner);
 	}
 	libc_probes_flush(watcher->probing.probes);
-	take_mail(watcher);
-	upkeep_date_jobs(&scanner->snapshot, watcher->trace);
+	take_events(watcher);
+	systemd_cache_date_jobs(&scanner->snapshot, watcher->trace);
 	conclusion = scanner_reconsider(scanner, &conclusion);
 	if (!conclusion.needs.count)
 		return conclusion;

@@ -9,10 +9,10 @@
 struct watcher {
 	struct scanner scanner;
 	struct reporter *reporter;
-	struct inbox *inbox;
+	struct event_queue *queue;
 	struct probing probing;
 	struct systemd_trace *trace; /* NULL if systemd is not in scope */
-	struct upkeep upkeep;
+	struct systemd_cache systemd_cache;
 	struct pace pace;
 	nsec_t next_trim;
 	struct memory {
@@ -32,6 +32,6 @@ int watcher_open(struct watcher *watcher, const struct settings *settings, const
 void watcher_close(struct watcher *watcher);
 
 /* Returns whether an event calls for a scan soon. */
-bool watcher_read_mail(struct watcher *watcher);
+bool watcher_read_events(struct watcher *watcher);
 /* Returns the pause until the next. The last one does not leave young waits for later. */
 nsec_t watcher_scan(struct watcher *watcher, bool last);

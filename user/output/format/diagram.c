@@ -3,18 +3,18 @@
 #include "base/table.h"
 
 static size_t node_index(struct arena *arena, struct diagram *diagram, struct table *nodes,
-                         const struct party *party, bool victim)
+                         const struct chain_node *shown, bool victim)
 {
-	const char *key = arena_printf(arena, "%d %s", party->type, party->name);
+	const char *key = arena_printf(arena, "%d %s", shown->type, shown->name);
 	struct diagram_node *node = table_get_string(nodes, key);
 
 	if (!node) {
-		node = vec_push(arena, &diagram->nodes, (struct diagram_node){party, victim});
+		node = vec_push(arena, &diagram->nodes, (struct diagram_node){shown, victim});
 		table_set_string(arena, nodes, key, node);
 	}
 	node->victim &= victim;
-	if (party->stack.frames.count > node->party->stack.frames.count)
-		node->party = party;
+	if (shown->stack.frames.count > node->shown->stack.frames.count)
+		node->shown = shown;
 	return node - diagram->nodes.items;
 }
 

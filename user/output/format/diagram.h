@@ -4,7 +4,7 @@
 #include "model/finding.h"
 
 struct diagram_node {
-	const struct party *party;
+	const struct chain_node *shown;
 	bool victim; /* in no link of the cause */
 };
 

@@ -179,17 +179,17 @@ static string_vec name_lines(struct arena *arena, const char *name)
 
 static void draw_node(struct markup *out, const struct diagram_node *node, struct point centre)
 {
-	const struct party *party = node->party;
-	string_vec lines = name_lines(out->arena, party->name);
+	const struct chain_node *shown = node->shown;
+	string_vec lines = name_lines(out->arena, shown->name);
 
 	markup_add(out, "<g class=\"node%s\" transform=\"translate(%.0f %.0f)\"><title>%s</title>",
-	           node->victim ? " victim" : "", centre.x, centre.y, markup_html(out, party->name));
+	           node->victim ? " victim" : "", centre.x, centre.y, markup_html(out, shown->name));
 	markup_add(out, "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" rx=\"6\"/>", -BOX_WIDTH / 2,
 	           -BOX_HEIGHT / 2, BOX_WIDTH, BOX_HEIGHT);
 	markup_add(out, "<text class=\"type\" y=\"%d\">%s%s</text>", lines.count > 1 ? -16 : -10,
-	           party_type_names[party->type],
-	           party->count > 1
-	                   ? arena_printf(out->arena, ", %s alike", prose_number(out->arena, party->count))
+	           node_type_names[shown->type],
+	           shown->count > 1
+	                   ? arena_printf(out->arena, ", %s alike", prose_number(out->arena, shown->count))
 	                   : "");
 	markup_add(out, "<text y=\"%d\">%s</text>", lines.count > 1 ? 0 : 7,
 	           markup_html(out, lines.items[0]));

@@ -25,11 +25,11 @@ static const char *label(struct arena *arena, const char *text, size_t width)
 	return text_join(arena, &lines, "\\n");
 }
 
-static const char *shape(enum party_type type)
+static const char *shape(enum node_type type)
 {
-	if (type == PARTY_THREAD || type == PARTY_PROCESS)
+	if (type == NODE_THREAD || type == NODE_PROCESS)
 		return "box";
-	return type < PARTY_JOB ? "ellipse" : "component";
+	return type < NODE_JOB ? "ellipse" : "component";
 }
 
 static void add_finding(struct markup *out, const struct ledger_entry *entry, size_t number,
@@ -48,9 +48,9 @@ static void add_finding(struct markup *out, const struct ledger_entry *entry, si
 		           finding_kind_names[finding->kind]);
 	vec_foreach(node, &diagram.nodes)
 		markup_add(out, "    n%zu_%td [shape=%s, color=%s, label=\"%s\"];\n", number,
-		           node - diagram.nodes.items, shape(node->party->type),
+		           node - diagram.nodes.items, shape(node->shown->type),
 		           node->victim ? "gray50" : "firebrick",
-		           label(arena, node->party->name, NODE_WIDTH));
+		           label(arena, node->shown->name, NODE_WIDTH));
 	vec_foreach(edge, &diagram.edges)
 		markup_add(out, "    n%zu_%zu -> n%zu_%zu [color=%s, style=%s, label=\"%s\"];\n", number,
 		           edge->from, number, edge->to, edge->link->victim ? "gray50" : "firebrick",

@@ -111,9 +111,9 @@ static void add_stacks(struct markup *out, const struct diagram *diagram)
 	int count = 0;
 
 	vec_foreach(node, &diagram->nodes) {
-		if (node->party->stack.frames.count && !count++)
+		if (node->shown->stack.frames.count && !count++)
 			markup_add(out, "<h3>Stacks</h3>\n");
-		add_stack(out, &node->party->stack, node->party->name, !node->victim || count == 1);
+		add_stack(out, &node->shown->stack, node->shown->name, !node->victim || count == 1);
 	}
 }
 

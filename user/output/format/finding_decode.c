@@ -101,10 +101,10 @@ static struct stack stack(struct decoder *decoder, const json_t *owner)
 	return decoded;
 }
 
-static struct party party(struct decoder *decoder, const json_t *object)
+static struct chain_node node(struct decoder *decoder, const json_t *object)
 {
-	return (struct party){
-		.type = choice(decoder, object, "type", party_type_names, PARTY_TYPES),
+	return (struct chain_node){
+		.type = choice(decoder, object, "type", node_type_names, NODE_TYPES),
 		.name = required(decoder, text(decoder, object, "name")),
 		.count = number(object, "count"),
 		.pid = number(object, "pid"),
@@ -125,8 +125,8 @@ static struct party party(struct decoder *decoder, const json_t *object)
 static struct link chain_link(struct decoder *decoder, const json_t *object)
 {
 	return (struct link){
-		.from = party(decoder, json_object_get(object, "from")),
-		.to = party(decoder, json_object_get(object, "to")),
+		.from = node(decoder, json_object_get(object, "from")),
+		.to = node(decoder, json_object_get(object, "to")),
 		.why = required(decoder, text(decoder, object, "why")),
 		.file = text(decoder, object, "file"),
 		.line = number(object, "line"),

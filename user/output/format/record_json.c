@@ -86,29 +86,29 @@ static void put_stack(struct encoder *encoder, json_t *object, const struct stac
 	put(object, "stack_complete", json_boolean(stack->complete));
 }
 
-static json_t *node(struct encoder *encoder, const struct party *party)
+static json_t *node(struct encoder *encoder, const struct chain_node *node)
 {
 	json_t *object = json_object();
 
-	put(object, "type", json_string(party_type_names[party->type]));
-	put(object, "name", string(encoder, party->name));
-	put_known_number(object, "count", party->count > 1 ? party->count : 0);
-	put_known_number(object, "pid", party->pid);
-	put_known_number(object, "tid", party->tid);
-	if (party->type == PARTY_PROCESS || party->type == PARTY_THREAD || party->exe) {
-		put(object, "exe", string(encoder, party->exe));
-		put(object, "cgroup", string(encoder, party->cgroup));
-		put(object, "ns_pid", party->ns_pid ? json_integer(party->ns_pid) : json_null());
+	put(object, "type", json_string(node_type_names[node->type]));
+	put(object, "name", string(encoder, node->name));
+	put_known_number(object, "count", node->count > 1 ? node->count : 0);
+	put_known_number(object, "pid", node->pid);
+	put_known_number(object, "tid", node->tid);
+	if (node->type == NODE_PROCESS || node->type == NODE_THREAD || node->exe) {
+		put(object, "exe", string(encoder, node->exe));
+		put(object, "cgroup", string(encoder, node->cgroup));
+		put(object, "ns_pid", node->ns_pid ? json_integer(node->ns_pid) : json_null());
 	}
-	put_known_text(encoder, object, "command", party->command);
-	put_known_text(encoder, object, "container_id", party->container_id);
-	put_known_text(encoder, object, "pod_uid", party->pod_uid);
-	put_known_text(encoder, object, "unit", party->unit);
-	put_known_number(object, "job", party->job);
-	if (party->address)
-		put(object, "address", hexadecimal(party->address));
-	if (party->type == PARTY_THREAD || party->stack.frames.count)
-		put_stack(encoder, object, &party->stack);
+	put_known_text(encoder, object, "command", node->command);
+	put_known_text(encoder, object, "container_id", node->container_id);
+	put_known_text(encoder, object, "pod_uid", node->pod_uid);
+	put_known_text(encoder, object, "unit", node->unit);
+	put_known_number(object, "job", node->job);
+	if (node->address)
+		put(object, "address", hexadecimal(node->address));
+	if (node->type == NODE_THREAD || node->stack.frames.count)
+		put_stack(encoder, object, &node->stack);
 	return object;
 }
 

@@ -108,10 +108,10 @@ static void print_stacks(struct printer *printer, const struct finding *finding)
 
 	printer->heading = "Stacks";
 	vec_foreach(node, &diagram.nodes) {
-		if (!node->party->stack.frames.count || ++count > MOST_STACKS)
+		if (!node->shown->stack.frames.count || ++count > MOST_STACKS)
 			continue;
-		print_row(printer, NULL, node->party->name);
-		print_stack(printer, &node->party->stack);
+		print_row(printer, NULL, node->shown->name);
+		print_stack(printer, &node->shown->stack);
 	}
 	print_rest(printer, count, MOST_STACKS);
 }
@@ -132,7 +132,7 @@ static void print_timeline(struct printer *printer, const struct finding *findin
 /* A reader knows that a process suffers from its thread. */
 static bool is_about_own_thread(const struct link *link)
 {
-	return link->from.type == PARTY_PROCESS && link->to.type == PARTY_THREAD &&
+	return link->from.type == NODE_PROCESS && link->to.type == NODE_THREAD &&
 	       link->from.pid == link->to.pid && link->from.count <= 1;
 }
 

@@ -14,12 +14,12 @@ enum {
 
 struct message {
 	STAILQ_ENTRY(message) next;
-	struct outlet_losses stake;
+	struct write_losses if_lost;
 	size_t size;
 	char bytes[];
 };
 
-struct outlet {
+struct async_writer {
 	int (*deliver)(const char *bytes, size_t size);
 	int fd;
 	bool mid_line; /* a write failed part of the way */
@@ -30,96 +30,96 @@ struct outlet {
 	STAILQ_HEAD(, message) queue;
 	size_t queued_bytes;
 	struct message *writing;
-	struct outlet_losses losses;
+	struct write_losses losses;
 	bool has_thread;
 	bool closing;
 	bool abandoned; /* the thread is stuck in a write, and frees the outlet if it ever returns */
 };
 
-void outlet_losses_add(struct outlet_losses *sum, struct outlet_losses more)
+void write_losses_add(struct write_losses *sum, struct write_losses more)
 {
 	sum->count += more.count;
 	sum->vital |= more.vital;
 	sum->error = more.error ?: sum->error;
 }
 
-static void lose(struct outlet *outlet, struct outlet_losses stake, int error)
+static void lose(struct async_writer *writer, struct write_losses if_lost, int error)
 {
-	stake.error = error;
-	outlet_losses_add(&outlet->losses, stake);
+	if_lost.error = error;
+	write_losses_add(&writer->losses, if_lost);
 }
 
-static int write_fully(struct outlet *outlet, const char *bytes, size_t size)
+static int write_fully(struct async_writer *writer, const char *bytes, size_t size)
 {
 	while (size) {
-		ssize_t written = TEMP_FAILURE_RETRY(write(outlet->fd, bytes, size));
+		ssize_t written = TEMP_FAILURE_RETRY(write(writer->fd, bytes, size));
 
 		if (written < 0 && errno == EAGAIN) {
-			poll(&(struct pollfd){outlet->fd, POLLOUT, 0}, 1, -1);
+			poll(&(struct pollfd){writer->fd, POLLOUT, 0}, 1, -1);
 			continue;
 		}
 		if (written <= 0)
 			return written ? -errno : -EIO;
-		outlet->mid_line = bytes[written - 1] != '\n';
+		writer->mid_line = bytes[written - 1] != '\n';
 		bytes += written;
 		size -= written;
 	}
 	return 0;
 }
 
-static int write_message(struct outlet *outlet, const char *bytes, size_t size)
+static int write_message(struct async_writer *writer, const char *bytes, size_t size)
 {
 	int r;
 
-	if (outlet->deliver)
-		return outlet->deliver(bytes, size);
+	if (writer->deliver)
+		return writer->deliver(bytes, size);
 	/* Otherwise the stump of a record would spoil the next one too. */
-	r = outlet->mid_line ? write_fully(outlet, "\n", 1) : 0;
-	return r < 0 ? r : write_fully(outlet, bytes, size);
+	r = writer->mid_line ? write_fully(writer, "\n", 1) : 0;
+	return r < 0 ? r : write_fully(writer, bytes, size);
 }
 
-static struct message *dequeue(struct outlet *outlet)
+static struct message *dequeue(struct async_writer *writer)
 {
-	struct message *message = STAILQ_FIRST(&outlet->queue);
+	struct message *message = STAILQ_FIRST(&writer->queue);
 
 	if (message) {
-		STAILQ_REMOVE_HEAD(&outlet->queue, next);
-		outlet->queued_bytes -= sizeof(*message) + message->size;
+		STAILQ_REMOVE_HEAD(&writer->queue, next);
+		writer->queued_bytes -= sizeof(*message) + message->size;
 	}
 	return message;
 }
 
 static void *write_queue(void *argument)
 {
-	struct outlet *outlet = argument;
+	struct async_writer *writer = argument;
 	bool abandoned;
 	int r;
 
-	pthread_mutex_lock(&outlet->lock);
-	while (!outlet->closing) {
-		struct message *message = outlet->writing = dequeue(outlet);
+	pthread_mutex_lock(&writer->lock);
+	while (!writer->closing) {
+		struct message *message = writer->writing = dequeue(writer);
 
 		if (!message) {
-			pthread_cond_wait(&outlet->changed, &outlet->lock);
+			pthread_cond_wait(&writer->changed, &writer->lock);
 			continue;
 		}
-		pthread_mutex_unlock(&outlet->lock);
-		r = write_message(outlet, message->bytes, message->size);
-		pthread_mutex_lock(&outlet->lock);
+		pthread_mutex_unlock(&writer->lock);
+		r = write_message(writer, message->bytes, message->size);
+		pthread_mutex_lock(&writer->lock);
 		if (r < 0)
-			lose(outlet, message->stake, r);
-		free(take(outlet->writing));
-		pthread_cond_broadcast(&outlet->changed);
+			lose(writer, message->if_lost, r);
+		free(take(writer->writing));
+		pthread_cond_broadcast(&writer->changed);
 	}
-	abandoned = outlet->abandoned;
-	pthread_mutex_unlock(&outlet->lock);
+	abandoned = writer->abandoned;
+	pthread_mutex_unlock(&writer->lock);
 	if (abandoned)
-		free(outlet);
+		free(writer);
 	return NULL;
 }
 
 /* With every signal blocked, the thread takes none from the main loop, and SIGPIPE becomes EPIPE. */
-static bool start_thread(struct outlet *outlet)
+static bool start_thread(struct async_writer *writer)
 {
 	pthread_attr_t attributes;
 	sigset_t all;
@@ -128,124 +128,125 @@ static bool start_thread(struct outlet *outlet)
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, WRITER_STACK);
 	pthread_attr_setsigmask_np(&attributes, &all);
-	outlet->has_thread = pthread_create(&outlet->thread, &attributes, write_queue, outlet) == 0;
+	writer->has_thread = pthread_create(&writer->thread, &attributes, write_queue, writer) == 0;
 	pthread_attr_destroy(&attributes);
-	return outlet->has_thread;
+	return writer->has_thread;
 }
 
-struct outlet *outlet_for_fd(int fd)
+struct async_writer *async_writer_for_fd(int fd)
 {
-	struct outlet *outlet = must(malloc(sizeof(*outlet)));
+	struct async_writer *writer = must(malloc(sizeof(*writer)));
 
-	*outlet = (struct outlet){
+	*writer = (struct async_writer){
 		.fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
-	STAILQ_INIT(&outlet->queue);
-	return outlet;
+	STAILQ_INIT(&writer->queue);
+	return writer;
 }
 
-struct outlet *outlet_for_function(int (*deliver)(const char *bytes, size_t size))
+struct async_writer *async_writer_for_function(int (*deliver)(const char *bytes, size_t size))
 {
-	struct outlet *outlet = outlet_for_fd(-1);
+	struct async_writer *writer = async_writer_for_fd(-1);
 
-	outlet->deliver = deliver;
-	return outlet;
+	writer->deliver = deliver;
+	return writer;
 }
 
-static void drop_queue(struct outlet *outlet)
+static void drop_queue(struct async_writer *writer)
 {
-	for (struct message *message; (message = dequeue(outlet)); free(message))
-		lose(outlet, message->stake, -ENOBUFS);
-	if (outlet->writing) {
-		lose(outlet, outlet->writing->stake, -ENOBUFS);
-		outlet->writing->stake = (struct outlet_losses){};
+	for (struct message *message; (message = dequeue(writer)); free(message))
+		lose(writer, message->if_lost, -ENOBUFS);
+	if (writer->writing) {
+		lose(writer, writer->writing->if_lost, -ENOBUFS);
+		writer->writing->if_lost = (struct write_losses){};
 	}
 }
 
-void outlet_free(struct outlet *outlet)
+void async_writer_free(struct async_writer *writer)
 {
 	pthread_t thread;
 	bool abandoned;
 
-	if (!outlet)
+	if (!writer)
 		return;
-	pthread_mutex_lock(&outlet->lock);
-	drop_queue(outlet);
-	thread = outlet->thread;
-	outlet->closing = true;
-	abandoned = outlet->abandoned = outlet->writing != NULL;
-	pthread_cond_broadcast(&outlet->changed);
-	pthread_mutex_unlock(&outlet->lock);
+	pthread_mutex_lock(&writer->lock);
+	drop_queue(writer);
+	thread = writer->thread;
+	writer->closing = true;
+	abandoned = writer->abandoned = writer->writing != NULL;
+	pthread_cond_broadcast(&writer->changed);
+	pthread_mutex_unlock(&writer->lock);
 	if (abandoned) {
 		pthread_detach(thread);
 		return;
 	}
-	if (outlet->has_thread)
+	if (writer->has_thread)
 		pthread_join(thread, NULL);
-	free(outlet);
+	free(writer);
 }
 
-void outlet_send(struct outlet *outlet, const char *bytes, size_t size, struct outlet_losses stake)
+void async_writer_send(struct async_writer *writer, const char *bytes, size_t size,
+                       struct write_losses if_lost)
 {
 	/* With no thread to be had, a reader that stalls holds us up. That is better than saying nothing. */
-	if (!outlet->has_thread && !start_thread(outlet)) {
-		int r = write_message(outlet, bytes, size);
+	if (!writer->has_thread && !start_thread(writer)) {
+		int r = write_message(writer, bytes, size);
 
 		if (r < 0)
-			lose(outlet, stake, r);
+			lose(writer, if_lost, r);
 		return;
 	}
-	pthread_mutex_lock(&outlet->lock);
-	if (outlet->queued_bytes >= (stake.vital ? QUEUE_LIMIT : QUEUE_LIMIT / 2)) {
-		lose(outlet, stake, -ENOBUFS);
+	pthread_mutex_lock(&writer->lock);
+	if (writer->queued_bytes >= (if_lost.vital ? QUEUE_LIMIT : QUEUE_LIMIT / 2)) {
+		lose(writer, if_lost, -ENOBUFS);
 	} else {
 		struct message *message = must(malloc(sizeof(*message) + size));
 
-		*message = (struct message){.stake = stake, .size = size};
+		*message = (struct message){.if_lost = if_lost, .size = size};
 		memcpy(message->bytes, bytes, size);
-		STAILQ_INSERT_TAIL(&outlet->queue, message, next);
-		outlet->queued_bytes += sizeof(*message) + size;
-		pthread_cond_broadcast(&outlet->changed);
+		STAILQ_INSERT_TAIL(&writer->queue, message, next);
+		writer->queued_bytes += sizeof(*message) + size;
+		pthread_cond_broadcast(&writer->changed);
 	}
-	pthread_mutex_unlock(&outlet->lock);
+	pthread_mutex_unlock(&writer->lock);
 }
 
-static bool has_work(const struct outlet *outlet)
+static bool has_work(const struct async_writer *writer)
 {
-	return outlet->writing || !STAILQ_EMPTY(&outlet->queue);
+	return writer->writing || !STAILQ_EMPTY(&writer->queue);
 }
 
-void outlet_drain(struct outlet *outlet, nsec_t patience)
+void async_writer_drain(struct async_writer *writer, nsec_t patience)
 {
 	nsec_t end = clock_now() + patience;
 	struct timespec deadline = {end / SECOND, end % SECOND};
 	int r = 0;
 
-	pthread_mutex_lock(&outlet->lock);
-	while (has_work(outlet) && r == 0)
-		r = patience ? pthread_cond_clockwait(&outlet->changed, &outlet->lock, CLOCK_MONOTONIC,
+	pthread_mutex_lock(&writer->lock);
+	while (has_work(writer) && r == 0)
+		r = patience ? pthread_cond_clockwait(&writer->changed, &writer->lock, CLOCK_MONOTONIC,
 		                                      &deadline)
-		             : pthread_cond_wait(&outlet->changed, &outlet->lock);
-	drop_queue(outlet);
-	pthread_mutex_unlock(&outlet->lock);
+		             : pthread_cond_wait(&writer->changed, &writer->lock);
+	drop_queue(writer);
+	pthread_mutex_unlock(&writer->lock);
 }
 
-bool outlet_is_idle(struct outlet *outlet)
+bool async_writer_is_idle(struct async_writer *writer)
 {
 	bool idle;
 
-	pthread_mutex_lock(&outlet->lock);
-	idle = !has_work(outlet);
-	pthread_mutex_unlock(&outlet->lock);
+	pthread_mutex_lock(&writer->lock);
+	idle = !has_work(writer);
+	pthread_mutex_unlock(&writer->lock);
 	return idle;
 }
 
-struct outlet_losses outlet_take_losses(struct outlet *outlet)
+struct write_losses async_writer_take_losses(struct async_writer *writer)
 {
-	struct outlet_losses losses;
+	struct write_losses losses;
 
-	pthread_mutex_lock(&outlet->lock);
-	losses = outlet->losses;
-	outlet->losses = (struct outlet_losses){};
-	pthread_mutex_unlock(&outlet->lock);
+	pthread_mutex_lock(&writer->lock);
+	losses = writer->losses;
+	writer->losses = (struct write_losses){};
+	pthread_mutex_unlock(&writer->lock);
 	return losses;
 }

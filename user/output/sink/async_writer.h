@@ -4,26 +4,27 @@
 
 #include "base/base.h"
 
-struct outlet;
+struct async_writer;
 
-struct outlet_losses {
+struct write_losses {
 	int64_t count;
 	int error;  /* the last one's; -ENOBUFS if the reader was too slow */
 	bool vital; /* not only expendable messages */
 };
 
-struct outlet *outlet_for_fd(int fd);
+struct async_writer *async_writer_for_fd(int fd);
 /* `deliver` runs on the outlet's thread. */
-struct outlet *outlet_for_function(int (*deliver)(const char *bytes, size_t size));
+struct async_writer *async_writer_for_function(int (*deliver)(const char *bytes, size_t size));
 /* Drops what is still queued. */
-void outlet_free(struct outlet *outlet);
+void async_writer_free(struct async_writer *writer);
 
 /* Copies the bytes and returns at once. If they are lost, `stake` is added to the losses. Messages that
  * are not vital leave half of the queue to those that are. */
-void outlet_send(struct outlet *outlet, const char *bytes, size_t size, struct outlet_losses stake);
+void async_writer_send(struct async_writer *writer, const char *bytes, size_t size,
+                       struct write_losses if_lost);
 /* Waits until all is written, or for `patience` (0: without limit). What is left then counts as lost. */
-void outlet_drain(struct outlet *outlet, nsec_t patience);
-bool outlet_is_idle(struct outlet *outlet);
+void async_writer_drain(struct async_writer *writer, nsec_t patience);
+bool async_writer_is_idle(struct async_writer *writer);
 /* The losses since the last call. */
-struct outlet_losses outlet_take_losses(struct outlet *outlet);
-void outlet_losses_add(struct outlet_losses *sum, struct outlet_losses more);
+struct write_losses async_writer_take_losses(struct async_writer *writer);
+void write_losses_add(struct write_losses *sum, struct write_losses more);

@@ -15,7 +15,7 @@ static bool wants_colour(void)
 void console_open(struct console *console, const struct report_settings *settings)
 {
 	*console = (struct console){
-		.outlet = outlet_for_fd(STDOUT_FILENO),
+		.writer = async_writer_for_fd(STDOUT_FILENO),
 		.format = settings->format,
 		.style = {.colour = wants_colour(), .timestamps = settings->continuous},
 		.patient = !settings->continuous,
@@ -24,39 +24,40 @@ void console_open(struct console *console, const struct report_settings *setting
 
 void console_close(struct console *console)
 {
-	outlet_free(take(console->outlet));
+	async_writer_free(take(console->writer));
 }
 
-static void send_text(struct console *console, const char *text, struct outlet_losses stake)
+static void send_text(struct console *console, const char *text, struct write_losses if_lost)
 {
-	outlet_send(console->outlet, text, strlen(text), stake);
+	async_writer_send(console->writer, text, strlen(text), if_lost);
 	if (console->patient)
-		outlet_drain(console->outlet, 0);
+		async_writer_drain(console->writer, 0);
 }
 
-static void send_record(struct console *console, const struct record *record, struct outlet_losses stake)
+static void send_record(struct console *console, const struct record *record, struct write_losses if_lost)
 {
 	cleanup(arena_free) struct arena arena = {};
 
 	if (console->muted)
 		return;
 	if (console->format == FORMAT_JSON)
-		send_text(console, arena_printf(&arena, "%s\n", record_to_json_line(&arena, record)), stake);
+		send_text(console, arena_printf(&arena, "%s\n", record_to_json_line(&arena, record)),
+		          if_lost);
 	else if (console->format == FORMAT_TEXT)
-		send_text(console, record_to_text(&arena, record, console->style), stake);
+		send_text(console, record_to_text(&arena, record, console->style), if_lost);
 }
 
 void console_tell(struct console *console, const struct record *record)
 {
-	send_record(console, record, (struct outlet_losses){1, .vital = record->type != RECORD_EVENT});
+	send_record(console, record, (struct write_losses){1, .vital = record->type != RECORD_EVENT});
 }
 
 void console_write(struct console *console, const char *text)
 {
-	send_text(console, text, (struct outlet_losses){1, .vital = true});
+	send_text(console, text, (struct write_losses){1, .vital = true});
 }
 
-struct gap console_loss_gap(struct arena *arena, struct outlet_losses losses)
+struct gap console_loss_gap(struct arena *arena, struct write_losses losses)
 {
 	return (struct gap){
 		.reason = GAP_OUTPUT_LOST,
@@ -69,46 +70,47 @@ struct gap console_loss_gap(struct arena *arena, struct outlet_losses losses)
 	};
 }
 
-static struct outlet_losses collect_losses(struct console *console)
+static struct write_losses collect_losses(struct console *console)
 {
-	struct outlet_losses losses = outlet_take_losses(console->outlet);
+	struct write_losses losses = async_writer_take_losses(console->writer);
 
 	/* A reader such as `head` has taken all that it wants of a single scan. */
 	if (!console->patient || losses.error != -EPIPE)
-		outlet_losses_add(&console->untold, losses);
+		write_losses_add(&console->untold, losses);
 	console->owes_findings |= console->untold.vital;
 	console->lost_vital |= console->untold.vital;
 	return console->untold;
 }
 
-struct outlet_losses console_settle(struct console *console, const struct origin *origin)
+struct write_losses console_settle(struct console *console, const struct origin *origin)
 {
 	cleanup(arena_free) struct arena arena = {};
-	bool idle = outlet_is_idle(console->outlet);
-	struct outlet_losses losses = collect_losses(console);
+	bool idle = async_writer_is_idle(console->writer);
+	struct write_losses losses = collect_losses(console);
 
 	if (console->patient)
-		return (struct outlet_losses){};
+		return (struct write_losses){};
 	if (losses.count && idle) {
 		struct gap gap = console_loss_gap(&arena, losses);
 
 		/* If this is lost as well, the count comes back, and the next scan tries again. */
 		send_record(console, &(struct record){RECORD_COVERAGE, origin, .gap = &gap}, losses);
-		console->untold = (struct outlet_losses){};
+		console->untold = (struct write_losses){};
 	}
 	return losses;
 }
 
 bool console_wants_findings(struct console *console)
 {
-	if (!console->owes_findings || !outlet_is_idle(console->outlet) || collect_losses(console).count)
+	if (!console->owes_findings || !async_writer_is_idle(console->writer) ||
+	    collect_losses(console).count)
 		return false;
 	console->owes_findings = false;
 	return true;
 }
 
-struct outlet_losses console_drain(struct console *console)
+struct write_losses console_drain(struct console *console)
 {
-	outlet_drain(console->outlet, console->patient ? 0 : PATIENCE_AT_EXIT);
+	async_writer_drain(console->writer, console->patient ? 0 : PATIENCE_AT_EXIT);
 	return collect_losses(console);
 }

@@ -6,14 +6,14 @@
 #include "output/sink/async_writer.h"
 
 struct console {
-	struct outlet *outlet;
+	struct async_writer *writer;
 	enum format format;
 	struct text_style style;
 	bool patient; /* waits for the reader */
 	bool muted;
-	struct outlet_losses untold; /* the reader has not heard of these yet */
-	bool owes_findings;          /* one may be among the losses */
-	bool lost_vital;             /* at any time */
+	struct write_losses untold; /* the reader has not heard of these yet */
+	bool owes_findings;         /* one may be among the losses */
+	bool lost_vital;            /* at any time */
 };
 
 void console_open(struct console *console, const struct report_settings *settings);
@@ -23,9 +23,9 @@ void console_tell(struct console *console, const struct record *record);
 void console_write(struct console *console, const char *text);
 /* Once the reader keeps up again, tells it what it missed. Returns the losses while there are any. A
  * patient console keeps them for console_drain(). */
-struct outlet_losses console_settle(struct console *console, const struct origin *origin);
+struct write_losses console_settle(struct console *console, const struct origin *origin);
 /* True once after records were lost, when the open findings can be told again. */
 bool console_wants_findings(struct console *console);
 /* Gives the reader a last moment, and returns what it never got. */
-struct outlet_losses console_drain(struct console *console);
-struct gap console_loss_gap(struct arena *arena, struct outlet_losses losses);
+struct write_losses console_drain(struct console *console);
+struct gap console_loss_gap(struct arena *arena, struct write_losses losses);

@@ -92,7 +92,7 @@ static int make_room(const char *directory, const struct table *open_names, cons
 }
 
 static int save(const char *directory, const struct table *open_names, const struct ledger_entry *entry,
-                const struct witness *witness, const struct origin *origin)
+                const struct verdict_source *source, const struct origin *origin)
 {
 	cleanup(arena_free) struct arena arena = {};
 	const char *name = file_name(&arena, &entry->finding);
@@ -103,14 +103,14 @@ static int save(const char *directory, const struct table *open_names, const str
 	/* The earlier run saw the cause happen, so its file is the better one. */
 	if (entry->restored && access(path, F_OK) == 0)
 		return 0;
-	text = witness->evidence(witness->context, &entry->finding, origin);
+	text = source->evidence(source->context, &entry->finding, origin);
 	if (!text)
 		return -EFBIG;
 	r = make_room(directory, open_names, name, (int64_t)strlen(text));
 	return r < 0 ? r : file_replace(path, text, strlen(text), 0600, true);
 }
 
-int evidence_dir_update(const char *directory, struct ledger *ledger, const struct witness *witness,
+int evidence_dir_update(const char *directory, struct ledger *ledger, const struct verdict_source *source,
                         const struct origin *origin)
 {
 	cleanup(arena_free) struct arena arena = {};
@@ -125,7 +125,7 @@ int evidence_dir_update(const char *directory, struct ledger *ledger, const stru
 
 		if (!entry->present || !entry->owed_to_evidence || ++attempts > MOST_FILES_OF_A_SCAN)
 			continue;
-		r = save(directory, &open_names, entry, witness, origin);
+		r = save(directory, &open_names, entry, source, origin);
 		entry->owed_to_evidence = r < 0;
 		error = r ?: error;
 	}

@@ -11,5 +11,5 @@ enum {
 
 /* Writes the files that are owed, removing the oldest of resolved findings to make room. What fails stays
  * owed. Returns the last error: -EDQUOT if open findings alone fill the folder. */
-int evidence_dir_update(const char *directory, struct ledger *ledger, const struct witness *witness,
+int evidence_dir_update(const char *directory, struct ledger *ledger, const struct verdict_source *source,
                         const struct origin *origin);

@@ -56,19 +56,19 @@ void files_save_state(struct files *files, struct ledger *ledger, const struct o
 	ledger->changed = files->state_error < 0 && files->state_error != -EFBIG;
 }
 
-void files_save_evidence(struct files *files, struct ledger *ledger, const struct witness *witness,
+void files_save_evidence(struct files *files, struct ledger *ledger, const struct verdict_source *source,
                          const struct origin *origin)
 {
 	bool has_news = false;
 
-	if (!files->evidence_dir || !witness || !witness->evidence)
+	if (!files->evidence_dir || !source || !source->evidence)
 		return;
 	vec_foreach(entry, &ledger->entries)
 		has_news |= entry->present && entry->owed_to_console && entry->owed_to_evidence;
 	if (files->evidence_error && origin->now < files->evidence_retry && !has_news)
 		return;
 	mkdir(files->evidence_dir, 0700);
-	files->evidence_error = evidence_dir_update(files->evidence_dir, ledger, witness, origin);
+	files->evidence_error = evidence_dir_update(files->evidence_dir, ledger, source, origin);
 	files->evidence_retry = origin->now + EVIDENCE_RETRY_DELAY;
 }
 

@@ -19,7 +19,7 @@ struct files {
 /* Makes the folders, and says why if a place cannot be written. */
 int files_open(struct files *files, const struct report_settings *settings);
 void files_save_state(struct files *files, struct ledger *ledger, const struct origin *origin);
-void files_save_evidence(struct files *files, struct ledger *ledger, const struct witness *witness,
+void files_save_evidence(struct files *files, struct ledger *ledger, const struct verdict_source *source,
                          const struct origin *origin);
 void files_save_metrics(struct files *files, const char *text);
 void files_add_gaps(const struct files *files, struct arena *arena, gap_vec *gaps);

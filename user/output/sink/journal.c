@@ -42,14 +42,14 @@ static int deliver(const char *bytes, size_t size)
 
 void journal_open(struct journal *journal)
 {
-	*journal = (struct journal){.outlet = outlet_for_function(deliver)};
+	*journal = (struct journal){.writer = async_writer_for_function(deliver)};
 }
 
 void journal_close(struct journal *journal)
 {
-	if (journal->outlet)
-		outlet_drain(journal->outlet, SECOND);
-	outlet_free(take(journal->outlet));
+	if (journal->writer)
+		async_writer_drain(journal->writer, SECOND);
+	async_writer_free(take(journal->writer));
 }
 
 bool journal_owns_fd(int fd)
@@ -162,18 +162,18 @@ static void send_entry(struct journal *journal, const struct record *record, boo
 		add_gap(&entry, record->gap);
 	add(&entry, "HANGSNOOP_RECORD", record_to_json_line(&arena, record));
 	text = text_join(&arena, &entry.fields, "\n");
-	outlet_send(journal->outlet, text, strlen(text),
-	            (struct outlet_losses){stands_for, .vital = record->type != RECORD_EVENT});
+	async_writer_send(journal->writer, text, strlen(text),
+	                  (struct write_losses){stands_for, .vital = record->type != RECORD_EVENT});
 }
 
 bool journal_has_room(const struct journal *journal, enum record_type type)
 {
-	return journal->outlet && journal->sent[type] < JOURNAL_BURST;
+	return journal->writer && journal->sent[type] < JOURNAL_BURST;
 }
 
 void journal_tell(struct journal *journal, const struct record *record, bool page)
 {
-	if (!journal->outlet)
+	if (!journal->writer)
 		return;
 	journal_tick(journal, record->origin);
 	if (journal_has_room(journal, record->type)) {
@@ -190,12 +190,12 @@ void journal_end_interval(struct journal *journal, const struct origin *origin)
 		GAP_OUTPUT_LOST, "the journal",
 		.detail = "entries were left out, as they came too fast or journald did not take them"};
 
-	if (!journal->outlet)
+	if (!journal->writer)
 		return;
-	gap.count = journal->suppressed + outlet_take_losses(journal->outlet).count;
+	gap.count = journal->suppressed + async_writer_take_losses(journal->writer).count;
 	if (gap.count)
 		send_entry(journal, &(struct record){RECORD_COVERAGE, origin, .gap = &gap}, false, gap.count);
-	*journal = (struct journal){journal->outlet, .interval_start = origin->now};
+	*journal = (struct journal){journal->writer, .interval_start = origin->now};
 }
 
 void journal_tick(struct journal *journal, const struct origin *origin)

@@ -10,7 +10,7 @@ enum {
 };
 
 struct journal {
-	struct outlet *outlet; /* NULL: nothing is sent */
+	struct async_writer *writer; /* NULL: nothing is sent */
 	nsec_t interval_start;
 	int sent[RECORD_TYPES];
 	int64_t suppressed;

@@ -24,7 +24,7 @@ struct libc_attachment {
 };
 
 struct libc_probes {
-	struct inbox *inbox;
+	struct event_queue *queue;
 	bool all_events;
 	bool only_followed;
 	LIST_HEAD(, build) builds;
@@ -36,11 +36,11 @@ struct libc_probes {
 
 DEFINE_CLEANUP(struct libc_bpf *, libc_bpf__destroy)
 
-struct libc_probes *libc_probes_new(struct inbox *inbox, bool all_events, bool only_followed)
+struct libc_probes *libc_probes_new(struct event_queue *queue, bool all_events, bool only_followed)
 {
 	struct libc_probes *probes = must(malloc(sizeof(*probes)));
 
-	*probes = (struct libc_probes){inbox, all_events, only_followed, .first = NULL};
+	*probes = (struct libc_probes){queue, all_events, only_followed, .first = NULL};
 	return probes;
 }
 
@@ -82,7 +82,7 @@ static int load_first(struct libc_probes *probes, struct libc_bpf *object)
 	                         sizeof(teller), BPF_ANY);
 	if (r < 0)
 		return r;
-	return libc_ring_open(probes->inbox, bpf_map__fd(object->maps.records),
+	return libc_ring_open(probes->queue, bpf_map__fd(object->maps.records),
 	                      bpf_map__fd(object->maps.lost), &probes->ring);
 }
 

@@ -12,7 +12,7 @@ struct libc_attachment;
 
 /* With `only_followed`, events come only from followed processes and their descendants. The caller blocks
  * signals. */
-struct libc_probes *libc_probes_new(struct inbox *inbox, bool all_events, bool only_followed);
+struct libc_probes *libc_probes_new(struct event_queue *queue, bool all_events, bool only_followed);
 void libc_probes_free(struct libc_probes *probes);
 /* Lets the kernel verify the programs while the caller goes on. */
 void libc_probes_preload(struct libc_probes *probes);

@@ -10,7 +10,7 @@
 #include "libc_record.h"
 
 struct libc_ring {
-	struct inbox *inbox;
+	struct event_queue *queue;
 	struct ring_buffer *buffer;
 	pthread_mutex_t lock;
 	pthread_t thread;
@@ -26,8 +26,8 @@ enum {
 	MOST_IN_A_DRAIN = LIBC_RING_BYTES / sizeof(struct libc_record)
 };
 
-static void post(struct libc_ring *ring, const struct libc_record *record, enum event_kind kind,
-                 struct libc_reading reading)
+static void push_event(struct libc_ring *ring, const struct libc_record *record, enum event_kind kind,
+                       struct libc_reading reading)
 {
 	char program[sizeof(record->program) + 1] = {};
 	struct stack_capture capture = {.registers.known = ALL_REGISTERS,
@@ -38,12 +38,12 @@ static void post(struct libc_ring *ring, const struct libc_record *record, enum 
 	memcpy(capture.registers.value, record->registers, sizeof(capture.registers.value));
 	if (kind == EVENT_FORK_LOCK)
 		capture.registers.value[REGISTER_IP] = record->lock_site;
-	inbox_post(ring->inbox,
-	           &(struct event){kind, (nsec_t)reading.time, record->pid, record->tid, program,
-	                           look_round_start(record->start), .execs = record->execs,
-	                           .flag = reading.flag, .lock_word = reading.lock_word,
-	                           .skipped = reading.skipped},
-	           &capture);
+	event_queue_push(ring->queue,
+	                 &(struct event){kind, (nsec_t)reading.time, record->pid, record->tid, program,
+	                                 look_round_start(record->start), .execs = record->execs,
+	                                 .flag = reading.flag, .lock_word = reading.lock_word,
+	                                 .skipped = reading.skipped},
+	                 &capture);
 }
 
 static int on_record(void *context, void *bytes, unused size_t size)
@@ -54,8 +54,8 @@ static int on_record(void *context, void *bytes, unused size_t size)
 	struct libc_ring *ring = context;
 
 	if (record->lock.time)
-		post(ring, record, EVENT_FORK_LOCK, record->lock);
-	post(ring, record, kinds[record->site], record->reading);
+		push_event(ring, record, EVENT_FORK_LOCK, record->lock);
+	push_event(ring, record, kinds[record->site], record->reading);
 	return --ring->room > 0 ? 0 : -EAGAIN;
 }
 
@@ -67,7 +67,7 @@ void libc_ring_drain(struct libc_ring *ring)
 	ring->room = MOST_IN_A_DRAIN;
 	ring_buffer__consume(ring->buffer);
 	if (bpf_map_lookup_elem(ring->lost_fd, &(uint32_t){0}, &lost) == 0) {
-		inbox_count_lost(ring->inbox, lost - ring->lost);
+		event_queue_count_lost(ring->queue, lost - ring->lost);
 		ring->lost = lost;
 	}
 	pthread_mutex_unlock(&ring->lock);
@@ -84,12 +84,12 @@ static void *run(void *argument)
 	return NULL;
 }
 
-int libc_ring_open(struct inbox *inbox, int records_fd, int lost_fd, struct libc_ring **ret)
+int libc_ring_open(struct event_queue *queue, int records_fd, int lost_fd, struct libc_ring **ret)
 {
 	struct libc_ring *ring = must(malloc(sizeof(*ring)));
 	int r;
 
-	*ring = (struct libc_ring){.inbox = inbox,
+	*ring = (struct libc_ring){.queue = queue,
 	                           .lock = PTHREAD_MUTEX_INITIALIZER,
 	                           .records_fd = records_fd,
 	                           .lost_fd = lost_fd,

@@ -6,6 +6,6 @@
 struct libc_ring;
 
 /* The two maps must outlive it. */
-int libc_ring_open(struct inbox *inbox, int records_fd, int lost_fd, struct libc_ring **ret);
+int libc_ring_open(struct event_queue *queue, int records_fd, int lost_fd, struct libc_ring **ret);
 void libc_ring_close(struct libc_ring *ring);
 void libc_ring_drain(struct libc_ring *ring);

@@ -29,7 +29,7 @@ struct notice {
 };
 
 struct systemd_ledger {
-	struct inbox *inbox;
+	struct event_queue *queue;
 	pthread_mutex_t lock; /* held to change `jobs`, and by other threads to read it */
 	void *jobs;
 	TAILQ_HEAD(notices, notice) notices;
@@ -38,11 +38,11 @@ struct systemd_ledger {
 	bool was_listed;
 };
 
-struct systemd_ledger *systemd_ledger_new(struct inbox *inbox)
+struct systemd_ledger *systemd_ledger_new(struct event_queue *queue)
 {
 	struct systemd_ledger *ledger = must(calloc(1, sizeof(*ledger)));
 
-	ledger->inbox = inbox;
+	ledger->queue = queue;
 	pthread_mutex_init(&ledger->lock, NULL);
 	TAILQ_INIT(&ledger->notices);
 	return ledger;
@@ -50,7 +50,7 @@ struct systemd_ledger *systemd_ledger_new(struct inbox *inbox)
 
 void systemd_ledger_free(struct systemd_ledger *ledger)
 {
-	systemd_ledger_post(ledger, INT64_MAX);
+	systemd_ledger_publish(ledger, INT64_MAX);
 	tdestroy(ledger->jobs, free);
 	free(ledger);
 }
@@ -249,13 +249,13 @@ void systemd_ledger_reload(struct systemd_ledger *ledger, nsec_t time)
 	add_notice(ledger, (struct event){.kind = EVENT_MANAGER_RELOAD, .time = time});
 }
 
-nsec_t systemd_ledger_post(struct systemd_ledger *ledger, nsec_t now)
+nsec_t systemd_ledger_publish(struct systemd_ledger *ledger, nsec_t now)
 {
 	struct notice *notice = TAILQ_FIRST(&ledger->notices), *next;
 
 	for (; notice && notice->due <= now; notice = next) {
 		next = TAILQ_NEXT(notice, order);
-		inbox_post(ledger->inbox, &notice->event, NULL);
+		event_queue_push(ledger->queue, &notice->event, NULL);
 		TAILQ_REMOVE(&ledger->notices, notice, order);
 		free((char *)notice->event.program);
 		free((char *)notice->event.caller_unit);

@@ -15,7 +15,7 @@ struct job_sighting {
 	bool unit_is_new; /* loaded for this job, and so not running */
 };
 
-struct systemd_ledger *systemd_ledger_new(struct inbox *inbox);
+struct systemd_ledger *systemd_ledger_new(struct event_queue *queue);
 /* Posts what is still waiting. */
 void systemd_ledger_free(struct systemd_ledger *ledger);
 
@@ -39,7 +39,7 @@ void systemd_ledger_listed(struct systemd_ledger *ledger, const struct job_sight
 void systemd_ledger_end_listing(struct systemd_ledger *ledger, bool complete);
 
 /* Posts the events that are due. Returns when the next one will be, or 0. */
-nsec_t systemd_ledger_post(struct systemd_ledger *ledger, nsec_t now);
+nsec_t systemd_ledger_publish(struct systemd_ledger *ledger, nsec_t now);
 /* NULL unless the job is queued. */
 const char *systemd_ledger_unit_of(struct systemd_ledger *ledger, int id);
 /* In order of id. */

@@ -19,14 +19,14 @@ void systemd_records_reset(struct systemd_records *records)
 {
 	drop_held(records);
 	*records = (struct systemd_records){
-		.ledger = records->ledger, .callers = records->callers, .inbox = records->inbox};
+		.ledger = records->ledger, .callers = records->callers, .queue = records->queue};
 }
 
 static void count_lost(struct systemd_records *records, uint64_t count)
 {
 	if (!count)
 		return;
-	inbox_count_lost(records->inbox, count);
+	event_queue_count_lost(records->queue, count);
 	records->in_step = false;
 	records->stale = true;
 }

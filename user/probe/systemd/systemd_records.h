@@ -7,7 +7,7 @@
 struct systemd_records {
 	struct systemd_ledger *ledger;
 	struct systemd_callers *callers;
-	struct inbox *inbox;
+	struct event_queue *queue;
 
 	bool listed; /* the manager has answered since we attached, so it is not in a reload that we missed */
 	bool in_step;   /* the ledger was listed, and no record has been lost since */

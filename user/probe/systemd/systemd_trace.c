@@ -249,7 +249,7 @@ static nsec_t advance(struct systemd_trace *trace)
 	trace->published = trace->status;
 	pthread_mutex_unlock(&trace->lock);
 	return earlier(earlier(trace->drain_due, trace->link.listing ? 0 : trace->listing_due),
-	               systemd_ledger_post(trace->ledger, clock_now()));
+	               systemd_ledger_publish(trace->ledger, clock_now()));
 }
 
 static void follow(struct systemd_trace *trace)
@@ -301,10 +301,10 @@ static int start_thread(struct systemd_trace *trace)
 	return -pthread_create(&trace->thread, NULL, run, trace);
 }
 
-struct systemd_trace *systemd_trace_start(struct inbox *inbox, bool use_uprobes)
+struct systemd_trace *systemd_trace_start(struct event_queue *queue, bool use_uprobes)
 {
 	struct systemd_trace *trace = must(malloc(sizeof(*trace)));
-	struct systemd_ledger *ledger = systemd_ledger_new(inbox);
+	struct systemd_ledger *ledger = systemd_ledger_new(queue);
 	struct timespec limit = {.tv_sec = (clock_now() + LONGEST_START) / SECOND};
 	int r;
 
@@ -316,7 +316,7 @@ struct systemd_trace *systemd_trace_start(struct inbox *inbox, bool use_uprobes)
 		.status = {.why_no_probes = "probes are off"},
 		.link = {.ledger = ledger, trace, on_signal, on_answer, on_done},
 		.signals = {.ledger = ledger},
-		.records = {.ledger = ledger, .inbox = inbox},
+		.records = {.ledger = ledger, .queue = queue},
 		.manager_is_new = true,
 	};
 	sem_init(&trace->started, 0, 0);

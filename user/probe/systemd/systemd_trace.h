@@ -22,7 +22,7 @@ enum trace_source {
 };
 
 /* Returns once it is following, or has given up for now; it keeps trying. The caller blocks signals. */
-struct systemd_trace *systemd_trace_start(struct inbox *inbox, bool use_uprobes);
+struct systemd_trace *systemd_trace_start(struct event_queue *queue, bool use_uprobes);
 void systemd_trace_stop(struct systemd_trace *trace);
 
 /* These never wait for systemd. */

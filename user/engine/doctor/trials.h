@@ -15,4 +15,4 @@ struct trial {
 typedef VEC(struct trial) trial_vec;
 
 /* Fails only for a scope or a --libc that does not exist, and says so. */
-int checkup_run(const struct settings *settings, struct arena *arena, trial_vec *ret);
+int doctor_try_all(const struct settings *settings, struct arena *arena, trial_vec *ret);
