@@ -1,4 +1,4 @@
-/* Writes a task_record for every user thread, and counts the references to an open file. Both programs run
+/* Writes a task_record for every thread, and counts the references to an open file. Both programs run
  * only when user space asks. */
 #include "vmlinux.h"
 
@@ -14,6 +14,7 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 enum {
 	STATE_INTERRUPTIBLE = 1,
 	STATE_STOPPED_OR_TRACED = 4 | 8,
+	STATE_PARKED_OR_IDLE = 0x40 | 0x400,
 	STATE_FROZEN = 0x8000,
 	FLAG_FROZEN = 0x10000, /* before Linux 6.1 */
 	USER_CODE_64 = 0x33,
@@ -119,6 +120,9 @@ static __always_inline enum task_state read_state(struct task_struct *task, stru
 		return TASK_IS_DEAD;
 	if (state & (STATE_STOPPED_OR_TRACED | STATE_FROZEN))
 		return TASK_IS_STOPPED;
+	/* An idle kernel thread sleeps uninterruptibly too, but waits only for work. */
+	if (task->flags & TASK_FLAG_KERNEL && state & STATE_PARKED_OR_IDLE)
+		return TASK_IS_WAITING;
 	return !state ? TASK_IS_RUNNING : state & STATE_INTERRUPTIBLE ? TASK_IS_WAITING : TASK_IS_BLOCKED;
 }
 
@@ -174,6 +178,20 @@ static __always_inline void read_registers(struct task_struct *task, struct task
 		record->has_socket_timeout = has_receive_timeout(task, from.di);
 }
 
+static __always_inline void read_user_state(struct task_struct *task, struct task_record *record)
+{
+	if (record->state != TASK_IS_RUNNING && record->state != TASK_IS_DEAD)
+		read_registers(task, record);
+	record->files = (__u64)BPF_CORE_READ(task, files);
+	if (record->tid == record->pid) {
+		struct signal_struct *signal = BPF_CORE_READ(task, signal);
+
+		record->table_size = BPF_CORE_READ(task, files, fdt, max_fds);
+		record->is_subreaper = BPF_CORE_READ_BITFIELD_PROBED(signal, is_child_subreaper);
+		read_timers(signal, record);
+	}
+}
+
 SEC("iter/task")
 int list_tasks(struct bpf_iter__task *context)
 {
@@ -182,7 +200,7 @@ int list_tasks(struct bpf_iter__task *context)
 
 	if (calibrate)
 		measure_ourselves();
-	if (!task || task->flags & TASK_FLAG_KERNEL)
+	if (!task)
 		return 0;
 	__builtin_memset(&record, 0, sizeof(record));
 	record.syscall = -1;
@@ -194,16 +212,8 @@ int list_tasks(struct bpf_iter__task *context)
 	record.state = read_state(task, &record);
 	bpf_core_read(record.name, sizeof(record.name), &task->comm);
 	read_ids(task, &record);
-	if (record.state != TASK_IS_RUNNING && record.state != TASK_IS_DEAD)
-		read_registers(task, &record);
-	record.files = (__u64)BPF_CORE_READ(task, files);
-	if (record.tid == record.pid) {
-		struct signal_struct *signal = BPF_CORE_READ(task, signal);
-
-		record.table_size = BPF_CORE_READ(task, files, fdt, max_fds);
-		record.is_subreaper = BPF_CORE_READ_BITFIELD_PROBED(signal, is_child_subreaper);
-		read_timers(signal, &record);
-	}
+	if (!(record.flags & TASK_FLAG_KERNEL))
+		read_user_state(task, &record);
 	bpf_seq_write(context->meta->seq, &record, sizeof(record));
 	return 0;
 }

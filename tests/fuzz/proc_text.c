@@ -1,6 +1,6 @@
 /* Every parser of /proc's text, on the same input. */
 #include "target/live/proc_text.h"
-#include "collect/waits/syscall_wait.h"
+#include "collect/waits/wait_reader.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -13,11 +13,11 @@ static void try_task(const char *text)
 	if (proc_parse_stat(text, &stat) == 0 && stat.comm[sizeof(stat.comm) - 1])
 		abort();
 	proc_parse_status(text, &record);
-	proc_parse_syscall(text, &record);
-	wait = syscall_wait_decode(&record);
+	proc_parse_syscall(text, &arch_x86_64, &record);
+	wait = wait_decode(&arch_x86_64, &record);
 	/* These two size a read into a buffer on the stack. */
-	if ((wait.kind == WAIT_POLL && (unsigned)wait.value > MOST_POLLED) ||
-	    (wait.kind == WAIT_SELECT && (unsigned)wait.value > FD_SETSIZE))
+	if ((wait.kind == WAIT_POLL && (unsigned)wait.fd_set.count > MOST_POLLED) ||
+	    (wait.kind == WAIT_SELECT && (unsigned)wait.fd_set.count > FD_SETSIZE))
 		abort();
 }
 

@@ -1,4 +1,5 @@
 /* The input is a mapped ELF file, and also all of the process's memory. */
+#include "arch/x86_64/registers.h"
 #include "elf/sections.h"
 #include "unwind/unwind.h"
 
@@ -7,46 +8,51 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 #define BASE 0x10000
 
 struct input {
+	struct target_backend backend;
 	const uint8_t *bytes;
 	size_t size;
 };
 
 /* Most words point into the code, so that the unwinder goes on. */
-static int read_memory(void *context, uint64_t address, void *buffer, size_t size)
+static ssize_t read_memory(const struct target *target, const struct memory_span *spans, size_t count)
 {
-	const struct input *input = context;
-	uint64_t *words = buffer;
+	const struct input *input = (const struct input *)target->backend;
+	ssize_t total = 0;
 
-	for (size_t i = 0; i < size / sizeof(*words); i++)
-		words[i] = BASE + 4 * input->bytes[(address / sizeof(*words) + i) % input->size] + i % 4;
-	return 0;
+	for (const struct memory_span *span = spans; span < spans + count; total += span++->size) {
+		uint64_t *words = span->buffer;
+
+		for (size_t i = 0; i < span->size / sizeof(*words); i++)
+			words[i] = BASE +
+			           4 * input->bytes[(span->address / sizeof(*words) + i) % input->size] +
+			           i % 4;
+	}
+	return total;
 }
 
-static int open_mapping(void *context, unused const struct mapping *mapping)
+static int open_mapping(const struct target *target, unused const struct mapping *mapping)
 {
-	const struct input *input = context;
+	const struct input *input = (const struct input *)target->backend;
 
 	return sections_memory_file(input->bytes, input->size);
 }
 
-static int open_in_root(void *context, unused const char *path)
+static int open_in_root(const struct target *target, unused const char *path)
 {
-	return open_mapping(context, NULL);
+	return open_mapping(target, NULL);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	cleanup(arena_free) struct arena arena = {};
-	struct input input = {data, size};
+	struct input input = {{&arch_x86_64, .read_memory = read_memory, .open_mapping = open_mapping,
+	                       .open_in_root = open_in_root},
+	                      data,
+	                      size};
 	struct mapping code = {
 		.start = BASE, .end = BASE + 0x4000, .inode = 1, .path = "/a", .executable = true};
-	mapping_vec mappings = {&code, 1, 1};
-	struct unwind_target target = {.mappings = &mappings,
-	                               .context = &input,
-	                               .read = read_memory,
-	                               .open_mapping = open_mapping,
-	                               .open_in_root = open_in_root};
-	struct unwinder *unwinder = unwinder_new(&target);
+	cleanup(target_close) struct target target = {&input.backend, .mappings = {&code, 1, 1}};
+	struct unwinder *unwinder = unwinder_new(&target, false);
 
 	for (uint64_t at = BASE + 0x140; size && at < BASE + 0x200; at += 7) {
 		struct registers registers = {

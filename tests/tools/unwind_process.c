@@ -7,10 +7,11 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
+#include "arch/x86_64/registers.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "target/target.h"
+#include "target/live/live.h"
 #include "unwind/unwind.h"
 
 static bool all_registers, sources, skip_runtime;
@@ -19,31 +20,29 @@ static uint64_t variable;
 static int reads, opens;
 static nsec_t unwinding, finding_sources;
 
-static int read_memory(void *context, uint64_t address, void *buffer, size_t size)
+static ssize_t read_memory(const struct target *target, const struct memory_span *spans, size_t count)
 {
-	int r = target_read_memory(*(struct target *)context, address, buffer, size);
-	uint64_t *words = buffer;
+	ssize_t got = live_backend()->read_memory(target, spans, count);
 
 	reads++;
 	/* Words that are moved about look far more like a stack than random ones do. */
-	for (size_t count = size / sizeof(*words), i = 0; garbage_seed && r == 0 && i < count / 8; i++) {
-		size_t at = rand_r(&garbage_seed) % count;
+	for (size_t span = 0; garbage_seed && got > 0 && span < count; span++) {
+		uint64_t *words = spans[span].buffer;
 
-		words[at] = i % 4 ? words[(at + rand_r(&garbage_seed) % 16) % count]
-		                  : (uint64_t)rand_r(&garbage_seed);
+		for (size_t length = spans[span].size / sizeof(*words), i = 0; i < length / 8; i++) {
+			size_t at = rand_r(&garbage_seed) % length;
+
+			words[at] = i % 4 ? words[(at + rand_r(&garbage_seed) % 16) % length]
+			                  : (uint64_t)rand_r(&garbage_seed);
+		}
 	}
-	return r;
+	return got;
 }
 
-static int open_mapping(void *context, const struct mapping *mapping)
-{
-	return target_open_mapping(*(struct target *)context, mapping);
-}
-
-static int open_in_root(void *context, const char *path)
+static int open_in_root(const struct target *target, const char *path)
 {
 	opens++;
-	return target_open_in_root(*(struct target *)context, path);
+	return live_backend()->open_in_root(target, path);
 }
 
 static bool fetch_registers(int tid, struct registers *ret)
@@ -62,7 +61,7 @@ static bool fetch_registers(int tid, struct registers *ret)
 }
 
 /* Returns the system call's number and arguments, or NULL. */
-static json_t *read_system_call(struct target thread, struct arena *arena, struct registers *ret)
+static json_t *read_system_call(const struct target *thread, struct arena *arena, struct registers *ret)
 {
 	static const int order[] = {REGISTER_DI, REGISTER_SI, REGISTER_DX, REGISTER_R10,
 	                            REGISTER_R8, REGISTER_R9, REGISTER_SP, REGISTER_IP};
@@ -95,7 +94,7 @@ static json_t *describe_frames(const struct stack *stack, struct arena *arena)
 	return frames;
 }
 
-static void print_thread(struct unwinder *unwinder, struct target thread)
+static void print_thread(struct unwinder *unwinder, const struct target *thread)
 {
 	cleanup(arena_free) struct arena arena = {};
 	struct registers registers = {};
@@ -105,7 +104,7 @@ static void print_thread(struct unwinder *unwinder, struct target thread)
 	char *name;
 
 	if (!call || target_read_file(thread, "comm", &arena, &name, NULL) < 0 ||
-	    (all_registers && !fetch_registers(thread.tid, &registers)))
+	    (all_registers && !fetch_registers(thread->tid, &registers)))
 		return;
 	unwinding -= clock_now();
 	stack = unwinder_unwind(unwinder, &registers, &arena);
@@ -114,7 +113,7 @@ static void print_thread(struct unwinder *unwinder, struct target thread)
 	if (sources)
 		unwinder_add_sources(unwinder, &stack, &arena);
 	finding_sources += clock_now();
-	line = json_pack("{si ss% sO so sb ss? si si}", "tid", thread.tid, "name", name, strcspn(name, "\n"),
+	line = json_pack("{si ss% sO so sb ss? si si}", "tid", thread->tid, "name", name, strcspn(name, "\n"),
 	                 "call", call, "frames", describe_frames(&stack, &arena), "complete", stack.complete,
 	                 "variable", variable ? unwinder_name_variable(unwinder, variable, &arena) : NULL,
 	                 "reads", reads, "debug_files_sought", opens);
@@ -126,22 +125,19 @@ static int print_process(int pid)
 {
 	cleanup(arena_free) struct arena arena = {};
 	cleanup(globfree) glob_t threads = {};
-	struct target target = {pid, pid};
-	mapping_vec mappings;
-	cleanup(unwinder_freep) struct unwinder *unwinder =
-		unwinder_new(&(struct unwind_target){.mappings = &mappings,
-	                                             .context = &target,
-	                                             .read = read_memory,
-	                                             .open_mapping = open_mapping,
-	                                             .open_in_root = open_in_root,
-	                                             .skip_runtime_sources = skip_runtime});
-	int r = target_read_maps(target, &arena, &mappings);
+	struct target_backend counting = *live_backend();
+	cleanup(target_close) struct target target = {&counting, pid, .tid = pid};
+	cleanup(unwinder_freep) struct unwinder *unwinder = unwinder_new(&target, skip_runtime);
+	int r = target_read_mappings(&target);
 
 	if (r < 0)
 		return log_errno(r, "cannot read the mappings of %d", pid);
+	counting.read_memory = read_memory;
+	counting.open_in_root = open_in_root;
 	glob(arena_printf(&arena, "/proc/%d/task/*", pid), 0, NULL, &threads);
 	for (size_t i = 0; i < threads.gl_pathc; i++)
-		print_thread(unwinder, (struct target){pid, atoi(path_name(threads.gl_pathv[i]))});
+		print_thread(unwinder,
+		             &(struct target){&counting, pid, .tid = atoi(path_name(threads.gl_pathv[i]))});
 	return 0;
 }
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "evidence/evidence.h"
 #include "evidence/schema.h"
+#include "model/process_facts.h"
 
 static struct arena arena;
 
@@ -137,6 +138,7 @@ static void assert_same(const struct field *fields, const void *a, const void *b
 /* Gives random values what a real snapshot has: see check.c and excerpt.c. */
 static void make_consistent(struct snapshot *snapshot)
 {
+	snapshot->arch = "any";
 	vec_foreach(alias, &snapshot->aliases)
 		alias->id = alias->fingerprint = "0123456789abcdef";
 	vec_foreach(manager, &snapshot->managers) {
@@ -145,11 +147,16 @@ static void make_consistent(struct snapshot *snapshot)
 	vec_foreach(process, &snapshot->processes) {
 		for (size_t i = 0; i < process->threads.count; i++) {
 			struct wait *wait = &process->threads.items[i].wait;
+			struct lock_words *lock = &process->locks.items[i];
 
-			wait->kind += wait->kind == WAIT_IDLE;
-			wait->address = process->locks.items[i].address;
-			wait->value = (int)process->locks.items[i].word;
+			if (wait_is_on_futex(wait)) {
+				wait->futex.address = lock->address;
+				wait->futex.expected = wait->kind == WAIT_IDLE ? 0 : (int)lock->word;
+			}
+			if (!wait_is_on_futex(wait) || wait->kind == WAIT_IDLE)
+				lock->word = 0;
 		}
+		process_spread_last_error(process);
 		process_index_locks(process);
 		arena_adopt(&arena, &process->arena);
 	}
@@ -193,8 +200,9 @@ static void add_threads(struct process *process, int count, struct stack stack)
 
 		vec_push(&arena, &process->threads,
 		         (struct thread){tid, tid, "worker", THREAD_ASLEEP, DAY + i, 7, DAY + i,
-		                         .wait = {WAIT_LOCK, 202, 0x7f0011223344, 2, .plain = true},
-		                         .stack_fact = FACT_KNOWN, .stack = stack});
+		                         .wait = {WAIT_LOCK, .call = SYSCALL_futex, .call_number = 202,
+		                                  .futex = {0x7f0011223344, 2, .plain = true}},
+		                         .stack_fact.state = FACT_KNOWN, .stack = stack});
 	}
 }
 
@@ -239,11 +247,11 @@ static void words_that_may_be_data_are_not_saved(unused void **state)
 	cleanup(snapshot_free) struct snapshot snapshot = empty_snapshot();
 	const char *text;
 
-	process_add_lock(add_process(&snapshot, 1, (struct wait){WAIT_LOCK, .address = 8, .value = 2}), 8)
+	process_add_lock(add_process(&snapshot, 1, (struct wait){WAIT_LOCK, .futex = {8, .expected = 2}}), 8)
 		->word = 1936941424;
-	process_add_lock(add_process(&snapshot, 2, (struct wait){WAIT_LOCK, .address = 8, .value = 2}), 8)
+	process_add_lock(add_process(&snapshot, 2, (struct wait){WAIT_LOCK, .futex = {8, .expected = 2}}), 8)
 		->word = 2;
-	add_process(&snapshot, 3, (struct wait){WAIT_IDLE, .address = 8, .value = 1936941424});
+	add_process(&snapshot, 3, (struct wait){WAIT_IDLE, .futex = {8, .expected = 1936941424}});
 	text = encode(&snapshot, NULL);
 	assert_null(strstr(text, "1936941424"));
 	assert_non_null(strstr(text, "\"word\":2"));
@@ -264,7 +272,8 @@ static void leaving_a_process_out_proves_nothing_new(unused void **state)
 	struct process *writer = add_process(&snapshot, 10, (struct wait){.kind = WAIT_WRITE});
 	struct descriptor pipe = {DESCRIPTOR_PIPE, .inode = 7, .writes = true};
 
-	writer->signals.fact = writer->descriptors.fact = writer->threads.items->awaited_fact = FACT_KNOWN;
+	writer->signals.fact.state = writer->descriptors.fact.state =
+		writer->threads.items->awaited_fact.state = FACT_KNOWN;
 	vec_push(&arena, &writer->threads.items->awaited, (struct awaited){pipe, .for_writing = true});
 	vec_push(&arena, &writer->descriptors.held,
 	         (struct descriptor){DESCRIPTOR_PIPE, .inode = 7, .reads = true});
@@ -335,8 +344,8 @@ static void every_cut_is_called_one(unused void **state)
 	struct snapshot loaded;
 	const char *text;
 
-	add_process(&snapshot, 10, (struct wait){WAIT_LOCK, -1, .address = 8})->identity.exe =
-		"/caf\xc3\xa9/\"\xff}";
+	add_process(&snapshot, 10, (struct wait){WAIT_LOCK, .call_number = -1, .futex.address = 8})
+		->identity.exe = "/caf\xc3\xa9/\"\xff}";
 	text = encode(&snapshot, NULL);
 	for (size_t size = strlen("{\"format\":\"hangsnoop-evidence"); size < strlen(text) - 1; size++) {
 		const char *problem = evidence_parse(&arena, text, size, &loaded);
@@ -362,7 +371,8 @@ static void the_host_is_redacted_as_a_word(unused void **state)
 		struct process *process = add_process(&snapshot, 10, (struct wait){});
 
 		snapshot.origin.host = cases[i][0];
-		process->identity = (struct identity){FACT_KNOWN, cases[i][1], .command = "run --password=x"};
+		process->identity =
+			(struct identity){{.state = FACT_KNOWN}, cases[i][1], .command = "run --password=x"};
 		strcpy(process->name, "agent@db-7.exam");
 		evidence_redact(&snapshot);
 		assert_string_equal(process->identity.exe, cases[i][2]);

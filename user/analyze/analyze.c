@@ -115,9 +115,9 @@ static bool can_start_a_chain(const struct analysis *analysis, const struct proc
 
 	if (wait->kind == WAIT_EVENTS)
 		return false;
-	if (snapshot->scoped || (wait->kind == WAIT_POLL && wait->value == 1))
+	if (snapshot->scoped || (wait->kind == WAIT_POLL && wait->fd_set.count == 1))
 		return true;
-	if (!wait_is_polling(wait))
+	if (!wait_has(wait, POLLS))
 		return wait->kind != WAIT_SIGNAL;
 	return analysis_can_ask(analysis, REVISION_RESCUERS) && process_live_threads(process) == 1 &&
 	       !process_has_many_descriptors(process) &&
@@ -128,10 +128,12 @@ static bool can_start_a_chain(const struct analysis *analysis, const struct proc
  * unless it was waiting for a lock. */
 static void note_frozen(struct analysis *analysis, const struct process *process, const struct thread *thread)
 {
-	enum wait_kind kind = thread->frozen_in;
+	const struct wait *wait = &thread->wait;
 
-	if (kind != WAIT_LOCK && (!analysis->snapshot->scoped || kind == WAIT_NONE || kind == WAIT_TIMEOUT ||
-	                          kind == WAIT_IDLE || kind == WAIT_EVENTS))
+	if (wait->sleep != SLEEP_FROZEN || !wait_has(wait, FOLLOWED) || wait->deadline.form != DEADLINE_NONE)
+		return;
+	if (wait->kind != WAIT_LOCK &&
+	    (!analysis->snapshot->scoped || wait->kind == WAIT_IDLE || wait->kind == WAIT_EVENTS))
 		return;
 	analysis_consult(analysis, process);
 	analysis_gap(
@@ -148,7 +150,7 @@ static void note_libc_gap(struct analysis *analysis, const struct process *proce
 {
 	const struct process_libc *libc = &process->libc;
 
-	if (libc->fact != FACT_KNOWN ||
+	if (libc->fact.state != FACT_KNOWN ||
 	    (libc->family == LIBC_GLIBC ? !libc->problem : !analysis->snapshot->scoped))
 		return;
 	analysis_consult(analysis, process);
@@ -203,8 +205,7 @@ static void seed_parent(struct analysis *analysis, const struct process *process
 		return;
 	analysis_process_info(analysis, parent)->has_stuck_child = true;
 	vec_foreach(thread, &parent->threads)
-		if (thread->wait.kind == WAIT_CHILD || thread->wait.kind == WAIT_SIGNAL ||
-		    thread->wait.kind == WAIT_READ || thread->wait.kind == WAIT_POLL)
+		if (wait_is_indefinite(&thread->wait) && wait_has(&thread->wait, MAY_AWAIT_CHILD))
 			thread_node(analysis, parent, thread);
 }
 

@@ -24,7 +24,7 @@ static const struct manager *unanswering_manager(const struct scanner *scanner)
 {
 	const struct manager *manager = snapshot_system_manager(&scanner->snapshot);
 
-	return manager && manager->last_error && manager->jobs_fact != FACT_FAILED ? manager : NULL;
+	return manager && manager->last_error && manager->jobs_fact.state != FACT_FAILED ? manager : NULL;
 }
 
 /* A signal's handler wakes a stuck thread for a moment, and a reload makes systemd hang up once. */

@@ -1,110 +1,86 @@
 #include "collect/collect.h"
 
 #include "base/clock.h"
-#include "collect/process/process_reader.h"
+#include "collect/fact_reader.h"
+#include "model/process_facts.h"
+#include "target/guard.h"
 
+#define AS_DECLARATION(id, name, ...) extern const struct fact_reader name##_fact_reader;
+FACT_KIND_TABLE(AS_DECLARATION)
+
+#define AS_READER(id, name, ...) [NEED_##id] = &name##_fact_reader,
+const struct fact_reader *const fact_readers[NEED_KINDS] = {FACT_KIND_TABLE(AS_READER)};
+
+void fact_read(struct process_reader *reader, const struct need *need)
+{
+	void *holder = process_fact_holder(reader->process, need);
+	unsigned timeouts = guard_timeouts();
+	int r;
+
+	if (!holder || fact_in(holder, need->kind)->state != FACT_UNASKED)
+		return;
+	r = fact_readers[need->kind]->read(reader, need, holder);
+	/* A reader may go on without a part that blocked, such as a page of a stack. Its result is then not
+	 * whole. */
+	if (r >= 0 && guard_timeouts() != timeouts)
+		r = -ETIMEDOUT;
+	*fact_in(holder, need->kind) = process_reader_note_result(reader, r);
+}
+
+/* By process, so that each is opened once. */
 static int compare_needs(const void *left, const void *right)
 {
 	const struct need *a = left, *b = right;
 
-	/* Managers last, so that one that does not answer costs the processes nothing. */
-	return need_is_of_manager(a) - need_is_of_manager(b) ?: compare_ints(&a->pid, &b->pid) ?: (int)a->kind - (int)b->kind;
+	return compare_ints(&a->pid, &b->pid) ?: need_has(a->kind, READ_LAST) - need_has(b->kind, READ_LAST) ?: (int)a->kind - (int)b->kind;
 }
 
-static void collect_from_thread(struct process_reader *reader, struct thread *thread, const struct need *need)
-{
-	struct awaited *awaited =
-		need->which < thread->awaited.count ? &thread->awaited.items[need->which] : NULL;
-
-	if (need->kind == NEED_STACK)
-		process_reader_read_once(reader, thread->stack_fact, stack_read(reader, thread));
-	else if (need->kind == NEED_SOURCES)
-		process_reader_read_once(reader, thread->sources_fact, stack_sources_read(reader, thread));
-	else if (need->kind == NEED_AWAITED)
-		process_reader_read_once(reader, thread->awaited_fact, awaited_read(reader, thread));
-	else if (need->kind == NEED_PEER && awaited)
-		process_reader_read_once(reader, awaited->peer.fact,
-		                         peer_read(reader, awaited, &thread->arena));
-}
-
-static void collect_from_process(struct collector *collector, struct process_reader *reader,
-                                 const struct need *need)
-{
-	struct process *process = reader->process;
-	struct thread *thread = process_find_thread(process, need->tid);
-	bool has_bpf = collector->counter.iterator;
-	struct lock_words *lock;
-
-	switch (need->kind) {
-	case NEED_IDENTITY:
-		process_reader_read_once(reader, process->identity.fact, identity_read(reader));
-		break;
-	case NEED_LIBC:
-		process_reader_read_once(reader, process->libc.fact,
-		                         process_libc_read(reader, &collector->libcs));
-		break;
-	case NEED_SIGNALS:
-		process_reader_read_once(reader, process->signals.fact, signals_read(reader, has_bpf));
-		break;
-	case NEED_DESCRIPTORS:
-		process_reader_read_once(reader, process->descriptors.fact,
-		                         descriptors_read(reader, has_bpf));
-		break;
-	case NEED_KNOWN_DESCRIPTORS:
-		process_reader_read_once(reader, process->descriptors.recheck_fact,
-		                         known_descriptors_read(reader));
-		break;
-	case NEED_REFERENCE_COUNTS:
-		process_reader_read_once(reader, process->descriptors.counts_fact,
-		                         reference_counts_read(reader, &collector->counter));
-		break;
-	case NEED_BUS_CLIENT:
-		process_reader_read_once(reader, process->client.fact, bus_client_read(reader));
-		break;
-	case NEED_LOCK:
-	case NEED_LOCK_NAME:
-		lock = process_add_lock(process, need->which);
-		process_reader_read_once(reader, lock->fact, lock_words_read(reader, thread, lock));
-		if (need->kind == NEED_LOCK_NAME)
-			process_reader_read_once(reader, lock->variable_fact, lock_name_read(reader, lock));
-		break;
-	default:
-		if (thread)
-			collect_from_thread(reader, thread, need);
-	}
-}
-
-void collect(struct collector *collector, struct snapshot *snapshot, need_vec *needs, nsec_t deadline)
+static void read_processes(struct collector *collector, struct snapshot *snapshot, const need_vec *needs,
+                           nsec_t deadline)
 {
 	struct process_reader *reader = &collector->reader;
-	cleanup(arena_free) struct arena arena = {};
-	VEC(struct process *) forkers = {};
 
 	if (collector->reader_look != snapshot->origin.now)
 		process_reader_close(reader);
 	collector->reader_look = snapshot->origin.now;
-	vec_sort(needs, compare_needs);
+	target_forget_pages(&reader->target);
 	vec_foreach(need, needs) {
 		struct process *process =
-			need_is_of_manager(need) ? NULL : snapshot_find_process(snapshot, need->pid);
+			fact_readers[need->kind]->read ? snapshot_find_process(snapshot, need->pid) : NULL;
 
 		if (!process || clock_now() >= deadline)
 			continue;
 		if (process != reader->process) {
 			process_reader_close(reader);
-			*reader = process_reader_open(process);
+			*reader = process_reader_open(collector, process);
 		}
-		if (need->kind != NEED_FORK_LOCKS)
-			collect_from_process(collector, reader, need);
-		else if (!forkers.count || forkers.items[forkers.count - 1] != process)
-			vec_push(&arena, &forkers, process);
+		fact_read(reader, need);
 	}
-	fork_locks_read(forkers.items, forkers.count);
-	if (clock_now() < deadline)
-		steady_waits_read(snapshot, needs);
+}
+
+static void take_samples(struct collector *collector, struct snapshot *snapshot, const need_vec *needs,
+                         enum need_kind kind)
+{
+	cleanup(arena_free) struct arena arena = {};
+	need_vec of_kind = {};
+
 	vec_foreach(need, needs)
-		if (need_is_of_manager(need) && clock_now() < deadline)
-			collect_from_manager(collector, snapshot, need, deadline);
+		if (need->kind == kind)
+			vec_push(&arena, &of_kind, *need);
+	fact_readers[kind]->sample(collector, snapshot, &of_kind);
+}
+
+void collect(struct collector *collector, struct snapshot *snapshot, need_vec *needs, nsec_t deadline)
+{
+	vec_sort(needs, compare_needs);
+	read_processes(collector, snapshot, needs, deadline);
+	for (enum need_kind kind = 0; kind < NEED_KINDS; kind++)
+		if (fact_readers[kind]->sample && clock_now() < deadline)
+			take_samples(collector, snapshot, needs, kind);
+	/* Managers last, so that one that does not answer costs the processes nothing. */
+	vec_foreach(need, needs)
+		if (fact_readers[need->kind]->ask && clock_now() < deadline)
+			fact_readers[need->kind]->ask(collector, snapshot, need, deadline);
 }
 
 void collect_rest(struct collector *collector)

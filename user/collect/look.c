@@ -1,22 +1,19 @@
 #include "collect/look.h"
 
 #include "base/clock.h"
-#include "collect/waits/syscall_wait.h"
+#include "collect/waits/wait_reader.h"
+#include "model/process_facts.h"
 
 #define LONGEST_RETRY_PAUSE MINUTE
 
 struct merge {
 	struct arena arena;
+	const struct arch *arch;
 	enum look look;
 	nsec_t now;
 	nsec_t previous; /* when the last look was taken */
 	nsec_t arrival_offset;
 };
-
-nsec_t look_round_start(uint64_t start)
-{
-	return (nsec_t)(start - start % (10 * MSEC));
-}
 
 static int compare_records(const void *left, const void *right)
 {
@@ -59,28 +56,22 @@ static void add_timers(struct merge *merge, const struct task_list *list, const 
 	}
 }
 
-static enum wait_kind wait_before_freezing(const struct task_record *record)
-{
-	struct task_record thawed = *record;
-
-	thawed.state = TASK_IS_WAITING;
-	return syscall_wait_decode(&thawed).kind;
-}
-
 static void describe_thread(const struct merge *merge, const struct task_record *record,
                             struct thread *thread)
 {
-	static const enum thread_state states[] = {THREAD_RUNNING, THREAD_ASLEEP, THREAD_ASLEEP,
-	                                           THREAD_STOPPED, THREAD_DEAD};
+	static const enum thread_state states[] = {[TASK_IS_RUNNING] = THREAD_RUNNING,
+	                                           [TASK_IS_WAITING] = THREAD_ASLEEP,
+	                                           [TASK_IS_BLOCKED] = THREAD_ASLEEP,
+	                                           [TASK_IS_STOPPED] = THREAD_STOPPED,
+	                                           [TASK_IS_DEAD] = THREAD_DEAD};
 
 	thread->tid = record->tid;
 	thread->ns_tid = record->ns_tid;
 	memcpy(thread->name, record->name, sizeof(thread->name) - 1);
 	thread->state = states[record->state];
-	thread->start = look_round_start(record->start);
+	thread->start = start_time_round(record->start);
 	thread->switches = record->switches;
-	thread->wait = syscall_wait_decode(record);
-	thread->frozen_in = record->is_frozen ? wait_before_freezing(record) : WAIT_NONE;
+	thread->wait = wait_decode(merge->arch, record);
 	thread->tracer = record->tracer;
 	thread->record = record;
 	thread->since_is_lower_bound = !record->last_arrival;
@@ -93,10 +84,10 @@ static void describe_thread(const struct merge *merge, const struct task_record 
  * loop, so they are worth many looks only under a timer that is known to keep waking them. */
 static bool may_resume_after_handlers(const struct process *process, const struct wait *wait)
 {
-	if (process->signals.fact && !signals_caught_asynchronously(&process->signals))
+	if (process->signals.fact.state && !signals_caught_asynchronously(&process->signals))
 		return false;
-	return wait->kind == WAIT_LOCK || wait->kind == WAIT_JOIN ||
-	       (wait->kind != WAIT_NONE && wait->kind != WAIT_TIMEOUT && process_ticks(process));
+	return wait_is_indefinite(wait) &&
+	       (wait->kind == WAIT_LOCK || wait->kind == WAIT_JOIN || process_ticks(process));
 }
 
 /* It has run since the last scan, and so starts afresh. */
@@ -105,7 +96,7 @@ static void renew_thread(const struct merge *merge, const struct process *proces
 {
 	/* It arrived on a CPU long ago if it then ran without a break. */
 	thread->since = MAX(thread->since, old->moved ? old->since : merge->previous);
-	if (thread->state == THREAD_RUNNING && old->steady_fact == FACT_KNOWN) {
+	if (thread->state == THREAD_RUNNING && old->steady_fact.state == FACT_KNOWN) {
 		thread->wait = old->wait;
 		thread->woke = true;
 	} else if (!same || !may_resume_after_handlers(process, &old->wait)) {
@@ -119,7 +110,7 @@ static void mark_moved(const struct merge *merge, struct thread *thread)
 {
 	thread->moved = true;
 	thread->since = merge->now;
-	thread->wait = (struct wait){.syscall = -1};
+	thread->wait = NO_WAIT;
 }
 
 /* It has run since the first look of this scan. */
@@ -183,7 +174,7 @@ static void describe_process(const struct task_record *records, size_t count, st
 	process->parent = leader->parent;
 	process->namespace_depth = leader->namespace_depth;
 	memcpy(process->name, leader->name, sizeof(process->name) - 1);
-	process->start = look_round_start(leader->start);
+	process->start = start_time_round(leader->start);
 	process->execs = leader->execs;
 	process->forked = leader->flags & TASK_FLAG_FORKED;
 	process->is_subreaper = leader->is_subreaper;
@@ -233,20 +224,45 @@ static void merge_process(struct merge *merge, const struct task_record *records
 	process->ran = ran && merge->look == LOOK_AGAIN;
 	if (process->last_error && merge->look == LOOK_FIRST)
 		retry_failures(process, merge->now);
-	/* Another holder may have closed its descriptor. */
-	if (merge->look == LOOK_FIRST)
-		process->descriptors.counts_fact = FACT_UNASKED;
-	if (!ran || merge->look == LOOK_AGAIN)
+	if (merge->look == LOOK_AGAIN)
 		return;
-	process_forget_state(process);
+	process_forget(process, ran ? FOR_ONE_SCAN | UNTIL_PROCESS_RUNS : FOR_ONE_SCAN);
 	/* It was caught in mid-exec, or before its loader had mapped libc. */
-	if (process->identity.fact == FACT_GONE || process->libc.fact == FACT_GONE)
-		process_forget_image(process);
+	if (ran && (process->identity.fact.state == FACT_GONE || process->libc.fact.state == FACT_GONE))
+		process_forget(process, UNTIL_EXEC);
 }
 
-void look_merge(struct snapshot *snapshot, struct task_list *list, enum look look)
+static bool is_kernel_thread(const struct task_record *record)
 {
-	struct merge merge = {.look = look,
+	return record->flags & TASK_FLAG_KERNEL;
+}
+
+static void merge_kernel_threads(struct merge *merge, const struct task_list *list, struct snapshot *snapshot)
+{
+	static const struct process no_process;
+	__typeof__(snapshot->kernel_threads) threads = {};
+
+	for (size_t i = 0; i < list->count; i++)
+		threads.capacity += is_kernel_thread(&list->records[i]);
+	threads.items = arena_array(&merge->arena, struct thread, threads.capacity);
+	for (size_t i = 0; i < list->count; i++) {
+		struct thread *thread = &threads.items[threads.count];
+
+		if (!is_kernel_thread(&list->records[i]))
+			continue;
+		describe_thread(merge, &list->records[i], thread);
+		merge_thread(merge, &no_process, thread, snapshot_find_kernel_thread(snapshot, thread->tid));
+		threads.count++;
+	}
+	vec_foreach(old, &snapshot->kernel_threads)
+		arena_free(&old->arena);
+	snapshot->kernel_threads = threads;
+}
+
+void look_merge(struct snapshot *snapshot, const struct arch *arch, struct task_list *list, enum look look)
+{
+	struct merge merge = {.arch = arch,
+	                      .look = look,
 	                      .now = clock_now(),
 	                      .previous = snapshot->origin.now,
 	                      .arrival_offset = list->arrival_offset};
@@ -254,16 +270,22 @@ void look_merge(struct snapshot *snapshot, struct task_list *list, enum look loo
 
 	sort_records(list);
 	for (size_t i = 0; i < list->count; i++)
-		processes.capacity += !i || list->records[i].pid != list->records[i - 1].pid;
+		processes.capacity += !is_kernel_thread(&list->records[i]) &&
+		                      (!i || list->records[i].pid != list->records[i - 1].pid ||
+		                       is_kernel_thread(&list->records[i - 1]));
 	processes.items = arena_array(&merge.arena, struct process, processes.capacity);
 	for (size_t first = 0, end = 0; first < list->count; first = end) {
 		int pid = list->records[first].pid;
 
-		while (end < list->count && list->records[end].pid == pid)
+		if (is_kernel_thread(&list->records[end++]))
+			continue;
+		while (end < list->count && list->records[end].pid == pid &&
+		       !is_kernel_thread(&list->records[end]))
 			end++;
 		merge_process(&merge, &list->records[first], end - first, &processes.items[processes.count++],
 		              snapshot_find_process(snapshot, pid));
 	}
+	merge_kernel_threads(&merge, list, snapshot);
 	vec_foreach(process, &snapshot->processes)
 		process_free(process);
 	arena_free(&snapshot->arena);

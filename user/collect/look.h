@@ -1,6 +1,8 @@
-/* Brings a snapshot up to date with a list of threads, keeping the facts that still hold. */
+/* A *look* is one pass over all threads of the host. This brings a snapshot up to date with one, and keeps
+ * the facts that still hold. */
 #pragma once
 
+#include "arch/arch.h"
 #include "model/snapshot.h"
 #include "target/tasks.h"
 
@@ -10,6 +12,4 @@ enum look {
 };
 
 /* Sorts the list, which the snapshot then points into. */
-void look_merge(struct snapshot *snapshot, struct task_list *list, enum look look);
-/* A start time, as /proc and BPF both give it. */
-nsec_t look_round_start(uint64_t start);
+void look_merge(struct snapshot *snapshot, const struct arch *arch, struct task_list *list, enum look look);

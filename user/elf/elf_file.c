@@ -2,13 +2,15 @@
 
 #include <gelf.h>
 
+#include "elf/elf_header.h"
+
 /* The largest real tables, of browsers and machine learning libraries, are a few tens of megabytes. */
 #define TABLE_SIZE_LIMIT (64U << 20)
 #define HASH_CHAIN_LIMIT 4096
-#define SEGMENT_LIMIT 256
 
 struct elf_file {
 	int fd;
+	const struct arch *arch;
 	Elf *elf; /* owns every table below */
 	const Elf64_Phdr *segments;
 	size_t segment_count;
@@ -19,6 +21,11 @@ struct elf_file {
 	const char *names;
 	size_t names_size;
 };
+
+const struct arch *elf_file_arch(const struct elf_file *file)
+{
+	return file->arch;
+}
 
 const Elf64_Phdr *elf_file_segments(const struct elf_file *file, size_t *ret_count)
 {
@@ -164,27 +171,11 @@ static int load_symbols(struct elf_file *file, const Elf64_Phdr *dynamic)
 	return file->symbols && file->names && !file->names[file->names_size - 1] ? 0 : -ENOEXEC;
 }
 
-/* Done before libelf sees the file, since it allocates for every section that the header claims. */
-static int check_header(int fd)
-{
-	Elf64_Ehdr header;
-	ssize_t got = pread(fd, &header, sizeof(header), 0);
-
-	if (got < 0)
-		return -errno;
-	if (got != sizeof(header) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
-		return -ENOEXEC;
-	if (header.e_ident[EI_CLASS] == ELFCLASS32)
-		return -EPROTONOSUPPORT;
-	if (header.e_ident[EI_DATA] != ELFDATA2LSB || header.e_machine != EM_X86_64)
-		return -EOPNOTSUPP;
-	return header.e_phnum > SEGMENT_LIMIT || (header.e_shoff && !header.e_shnum) ? -ENOEXEC : 0;
-}
-
 int elf_file_open(int fd, struct elf_file **ret)
 {
 	cleanup(elf_file_closep) struct elf_file *file = NULL;
-	int r = check_header(fd);
+	Elf64_Ehdr header;
+	int r = elf_header_read(fd, &header);
 
 	if (r < 0)
 		return r;
@@ -193,6 +184,7 @@ int elf_file_open(int fd, struct elf_file **ret)
 		return -ENOMEM;
 	elf_version(EV_CURRENT);
 	file->fd = fd;
+	file->arch = arch_of_elf_machine(header.e_machine);
 	file->elf = elf_begin(fd, ELF_C_READ, NULL);
 	file->segments = elf64_getphdr(file->elf);
 	if (!file->segments || elf_getphdrnum(file->elf, &file->segment_count) < 0)

@@ -1,19 +1,20 @@
-/* An x86-64 ELF file as the dynamic loader sees it: segments, dynamic symbols and relocations. The file is
+/* An ELF file as the dynamic loader sees it: segments, dynamic symbols and relocations. The file is
  * untrusted and may shrink while it is open, so it is read and never mapped. */
 #pragma once
 
 #include <elf.h>
 
-#include "base/base.h"
+#include "arch/arch.h"
 
 struct elf_file;
 
-/* The descriptor stays the caller's, and must outlive the result. Fails with -ENOEXEC if this is no sound ELF
- * file, -EPROTONOSUPPORT if it is a 32-bit one and -EOPNOTSUPP if it is for another processor. A static
+/* The descriptor stays the caller's, and must outlive the result. Fails as elf_header_read() does. A static
  * program opens, and has no symbols. */
 int elf_file_open(int fd, struct elf_file **ret);
 void elf_file_close(struct elf_file *file);
 DEFINE_CLEANUP(struct elf_file *, elf_file_close)
+
+const struct arch *elf_file_arch(const struct elf_file *file);
 
 /* NULL unless the file defines this dynamic symbol. Versions are ignored. */
 const Elf64_Sym *elf_file_export(const struct elf_file *file, const char *name);

@@ -1,18 +1,9 @@
 /* Where functions begin and end, from the index of unwind records that `strip` leaves in place. */
 #pragma once
 
+#include "arch/code.h"
 #include "base/arena.h"
 #include "elf/elf_file.h"
-
-struct code_range {
-	uint64_t start;
-	uint64_t end;
-};
-
-static inline bool code_range_holds(struct code_range range, uint64_t address)
-{
-	return address >= range.start && address < range.end;
-}
 
 struct libc_bounds {
 	const struct elf_file *file;

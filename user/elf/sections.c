@@ -3,23 +3,14 @@
 #include <elfutils/libdwelf.h>
 #include <sys/mman.h>
 
+#include "elf/elf_header.h"
+
 enum {
 	MOST_SECTIONS = 4096,
-	MOST_SEGMENTS = 256,
+
 	LARGEST_NOTES = 1 << 20,
 	LONGEST_BUILD_ID = 64,
 };
-
-/* libelf allocates for every section that the header claims. A count of 0 stands for a larger one. */
-static bool has_modest_header(int fd)
-{
-	Elf64_Ehdr header;
-
-	return pread(fd, &header, sizeof(header), 0) == sizeof(header) &&
-	       header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_ident[EI_DATA] == ELFDATA2LSB &&
-	       header.e_machine == EM_X86_64 && header.e_phnum <= MOST_SEGMENTS &&
-	       header.e_shnum <= MOST_SECTIONS && (header.e_shnum || !header.e_shoff);
-}
 
 static void hide_large_sections(Elf *elf)
 {
@@ -43,8 +34,9 @@ static void hide_large_sections(Elf *elf)
 Elf *sections_open(int fd)
 {
 	cleanup(elf_endp) Elf *elf = NULL;
+	Elf64_Ehdr header;
 
-	if (!has_modest_header(fd))
+	if (elf_header_read(fd, &header) < 0 || header.e_shnum > MOST_SECTIONS)
 		return NULL;
 	elf_version(EV_CURRENT);
 	elf = elf_begin(fd, ELF_C_READ, NULL);

@@ -1,4 +1,4 @@
-/* The sections of an untrusted x86-64 ELF file, for libelf and libdw. The file may shrink while it is open,
+/* The sections of an untrusted ELF file, for libelf and libdw. The file may shrink while it is open,
  * so it is read and never mapped. Sections that would take too much memory appear to be empty. */
 #pragma once
 

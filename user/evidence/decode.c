@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "evidence/codec.h"
 #include "evidence/schema.h"
+#include "model/process_facts.h"
 
 struct decoder {
 	struct arena *arena;
@@ -150,8 +151,11 @@ static const char *decode_struct(struct decoder *decoder, const struct field *fi
 	if (!json_is_object(object))
 		return " is not an object";
 	for (const struct field *field = fields; field->name; field++) {
-		const char *problem = decode_field(decoder, field, json_object_get(object, field->name),
-		                                   (char *)owner + field->offset);
+		const char *problem =
+			field->applies && !field->applies(owner)
+				? NULL
+				: decode_field(decoder, field, json_object_get(object, field->name),
+		                               (char *)owner + field->offset);
 
 		if (problem)
 			return arena_printf(decoder->arena, ".%s%s", field->name, problem);
@@ -204,8 +208,10 @@ const char *snapshot_decode(const json_t *document, struct snapshot *ret)
 
 	if (problem)
 		return problem + strlen(".");
-	vec_foreach(process, &ret->processes)
+	vec_foreach(process, &ret->processes) {
 		process_index_locks(process);
+		process_spread_last_error(process);
+	}
 	vec_foreach(manager, &ret->managers)
 		manager_index_units(manager);
 	return snapshot_check(ret, &ret->arena);

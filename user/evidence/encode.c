@@ -136,7 +136,7 @@ static bool is_default(const struct field *field, const void *owner)
 	any_vec values = field_values(field, owner);
 	const struct field *inner = field->type == FIELD_STACK ? stack_fields : field->fields;
 
-	if (field->is_list)
+	if (field->is_list || !values.count)
 		return !values.count;
 	if (field->type == FIELD_STACK && ((const struct stack *)values.items)->frames.count)
 		return false;

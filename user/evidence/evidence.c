@@ -45,6 +45,7 @@ char *evidence_encode(const struct snapshot *snapshot, const int_vec *consulted)
 	size_t size;
 
 	snapshot_encode(&excerpt, document);
+	document_visit_threads(document, saved_wait_write);
 	text = must(json_dumps(document, JSON_COMPACT));
 	size = strlen(text) + strlen("\n");
 	text = must(realloc(text, size + 1));

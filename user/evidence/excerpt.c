@@ -17,13 +17,13 @@ static struct process without_data(struct arena *arena, const struct process *pr
 	vec_foreach(lock, &copy.locks)
 		lock->word = 0;
 	vec_foreach(thread, &copy.threads) {
-		struct wait *wait = &thread->wait;
-		const struct lock_words *lock = process_find_lock(process, wait->address);
+		struct futex_wait *futex = wait_is_on_futex(&thread->wait) ? &thread->wait.futex : NULL;
+		const struct lock_words *lock = futex ? process_find_lock(process, futex->address) : NULL;
 
-		if (wait->kind == WAIT_IDLE && !wait_may_be_for_once(wait))
-			wait->value = 0;
-		else if (lock && (wait->inherits || lock->word == (uint32_t)wait->value))
-			process_find_lock(&copy, wait->address)->word = lock->word;
+		if (futex && thread->wait.kind == WAIT_IDLE && !futex_may_be_for_once(futex))
+			futex->expected = 0;
+		else if (lock && (futex->inherits || lock->word == (uint32_t)futex->expected))
+			process_find_lock(&copy, futex->address)->word = lock->word;
 	}
 	return copy;
 }
@@ -34,6 +34,7 @@ struct snapshot snapshot_excerpt(const struct snapshot *snapshot, const int_vec 
 	struct table wanted = {};
 
 	memset(&excerpt.processes, 0, sizeof(excerpt.processes));
+	memset(&excerpt.kernel_threads, 0, sizeof(excerpt.kernel_threads));
 	for (size_t i = 0; pids && i < pids->count; i++)
 		table_set_number(arena, &wanted, pids->items[i], &wanted);
 	vec_foreach(process, &snapshot->processes) {
@@ -42,5 +43,8 @@ struct snapshot snapshot_excerpt(const struct snapshot *snapshot, const int_vec 
 		else
 			excerpt.omits_unsearched |= !process_is_searched(process);
 	}
+	vec_foreach(thread, &snapshot->kernel_threads)
+		if (!pids || table_get_number(&wanted, thread->tid))
+			vec_push(arena, &excerpt.kernel_threads, *thread);
 	return excerpt;
 }

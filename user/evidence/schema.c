@@ -3,7 +3,7 @@
 #include "evidence/schema_rows.h"
 #include "output/format/finding_decode.h"
 
-const char *const fact_names[FACT_STATES] = {
+const char *const fact_state_names[FACT_STATES] = {
 	[FACT_UNASKED] = "unasked", [FACT_KNOWN] = "known", [FACT_FAILED] = "failed", [FACT_GONE] = "gone"};
 
 #define OWNER struct origin
@@ -173,6 +173,7 @@ static const struct field alias_fields[] = {
 const struct field snapshot_fields[] = {
 	STRUCT(origin, origin_fields),
 	PLAIN(revision),
+	PLAIN(arch),
 	PLAIN(suspended, SIGNED),
 	PLAIN(min_age),
 	PLAIN(settle),
@@ -186,6 +187,7 @@ const struct field snapshot_fields[] = {
 	PLAIN(processes_in_scope),
 	PLAIN(threads_in_scope),
 	STRUCTS(processes, process_fields),
+	STRUCTS(kernel_threads, thread_fields),
 	STRUCTS(managers, manager_fields),
 	STRUCTS(history, event_fields),
 	STRUCTS(gaps, gap_fields),
@@ -198,6 +200,8 @@ any_vec field_values(const struct field *field, const void *owner)
 {
 	any_vec values = {(char *)owner + field->offset, 1, 1};
 
+	if (field->applies && !field->applies(owner))
+		return (any_vec){};
 	if (field->is_list)
 		memcpy(&values, (const char *)owner + field->offset, sizeof(values));
 	return values;

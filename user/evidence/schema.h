@@ -35,6 +35,7 @@ struct field {
 	const char *const *names;
 	int name_count;
 	const struct field *fields;
+	bool (*applies)(const void *owner); /* for a member of a union; NULL for always */
 };
 
 /* What every VEC() looks like. */
@@ -42,7 +43,7 @@ typedef VEC(char) any_vec;
 
 extern const struct field snapshot_fields[], stack_fields[], frame_fields[];
 
-/* The place of a field's only value, or of all the items of its list. */
+/* The place of a field's only value, or of all the items of its list. None if it does not apply. */
 any_vec field_values(const struct field *field, const void *owner);
 int64_t field_least(const struct field *field);
 int64_t field_most(const struct field *field);

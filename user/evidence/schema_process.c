@@ -9,14 +9,7 @@ static const char *const thread_state_names[THREAD_STATES] = {
 };
 static const char *const libc_family_names[] = {
 	[LIBC_OTHER] = "other", [LIBC_GLIBC] = "glibc", [LIBC_MUSL] = "musl"};
-static const char *const wait_kind_names[WAIT_KINDS] = {
-	[WAIT_NONE] = "none",     [WAIT_TIMEOUT] = "timeout", [WAIT_IDLE] = "idle",
-	[WAIT_LOCK] = "lock",     [WAIT_JOIN] = "join",       [WAIT_CHILD] = "child",
-	[WAIT_SIGNAL] = "signal", [WAIT_READ] = "read",       [WAIT_WRITE] = "write",
-	[WAIT_POLL] = "poll",     [WAIT_SELECT] = "select",   [WAIT_EPOLL] = "epoll",
-	[WAIT_EVENTS] = "events", [WAIT_FLOCK] = "flock",     [WAIT_RECORD_LOCK] = "record-lock",
-	[WAIT_SPLICE] = "splice",
-};
+
 static const char *const descriptor_kind_names[DESCRIPTOR_KINDS] = {
 	[DESCRIPTOR_OTHER] = "other",
 	[DESCRIPTOR_PIPE] = "pipe",
@@ -26,21 +19,6 @@ static const char *const descriptor_kind_names[DESCRIPTOR_KINDS] = {
 	[DESCRIPTOR_FILE] = "file",
 	[DESCRIPTOR_EVENT] = "event",
 };
-
-#define OWNER struct wait
-static const struct field wait_fields[] = {
-	ENUM(kind, wait_kind_names),
-	PLAIN(syscall, SIGNED),
-	PLAIN(address),
-	PLAIN(value, SIGNED),
-	PLAIN(output, SIGNED),
-	PLAIN(shared),
-	PLAIN(inherits),
-	PLAIN(plain),
-	PLAIN(timeout),
-	{},
-};
-#undef OWNER
 
 #define OWNER struct file_lock
 static const struct field file_lock_fields[] = {
@@ -91,7 +69,7 @@ static const struct field awaited_fields[] = {
 #undef OWNER
 
 #define OWNER struct thread
-static const struct field thread_fields[] = {
+const struct field thread_fields[] = {
 	PLAIN(tid, REQUIRED, KEY),
 	PLAIN(ns_tid),
 	PLAIN(name, OF_HOST),
@@ -102,7 +80,7 @@ static const struct field thread_fields[] = {
 	PLAIN(since_is_lower_bound),
 	PLAIN(moved),
 	STRUCT(wait, wait_fields),
-	ENUM(frozen_in, wait_kind_names),
+
 	PLAIN(tracer),
 	PLAIN(woke),
 	PLAIN(waiting_since),

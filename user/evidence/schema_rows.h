@@ -18,7 +18,7 @@
 #define ENTRY(member, value, kind, ...) NAMED_ENTRY(#member, member, value, kind, __VA_ARGS__)
 
 #define PLAIN(member, ...) ENTRY(member, MEMBER(member), TYPE_OF(MEMBER(member)), __VA_ARGS__)
-/* For a member that was released under another name. */
+/* For a member that is saved under another name, as that of its first release. */
 #define RENAMED(member, saved_name, ...) \
 	NAMED_ENTRY(saved_name, member, MEMBER(member), TYPE_OF(MEMBER(member)), __VA_ARGS__)
 #define ENUM(member, list, ...)                                                                    \
@@ -29,11 +29,15 @@
 	ENTRY(member, *MEMBER(member).items, TYPE_OF(*MEMBER(member).items), .is_list = true, __VA_ARGS__)
 #define STRUCTS(member, table) \
 	ENTRY(member, *MEMBER(member).items, FIELD_STRUCT, .is_list = true, .fields = (table))
-#define FACT(member) ENUM(member, fact_names)
+#define FACT(member)                                                                                    \
+	NAMED_ENTRY(#member, member.state, MEMBER(member).state, FIELD_ENUM, .names = fact_state_names, \
+	            .name_count = FACT_STATES),                                                         \
+		RENAMED(member.error, #member "_error")
 #define REQUIRED .required = true
 #define SIGNED .is_signed = true
 #define KEY .is_key = true
+#define WHEN(predicate) .applies = (predicate)
 #define OF_HOST .may_name_host = true
 
-extern const char *const fact_names[FACT_STATES];
-extern const struct field process_fields[];
+extern const char *const fact_state_names[FACT_STATES];
+extern const struct field process_fields[], thread_fields[], wait_fields[];

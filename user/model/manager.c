@@ -1,6 +1,7 @@
 #include "model/manager.h"
 
 #include "base/text.h"
+#include "model/need.h"
 
 struct job *manager_find_job(const struct manager *manager, int id)
 {
@@ -90,15 +91,13 @@ void unit_forget(struct unit *unit)
 void manager_forget_jobs(struct manager *manager)
 {
 	arena_free(&manager->jobs_arena);
-	manager->jobs_fact = FACT_UNASKED;
-	memset(&manager->jobs, 0, sizeof(manager->jobs));
+	fact_forget(manager, NEED_JOBS);
 }
 
 void manager_forget_survey(struct manager *manager)
 {
 	arena_free(&manager->survey_arena);
-	manager->survey_fact = FACT_UNASKED;
-	manager->suspects = manager->waiting_timers = (string_vec){};
+	fact_forget(manager, NEED_SURVEY);
 }
 
 void manager_forget(struct manager *manager)

@@ -12,7 +12,7 @@ struct job {
 	bool running;
 	bool moved;       /* between the two looks of this scan */
 	nsec_t installed; /* 0 unless that was traced */
-	enum fact blockers_fact;
+	struct fact blockers_fact;
 	int_vec blockers;
 };
 
@@ -28,7 +28,7 @@ struct ordering {
 struct unit {
 	const char *name;
 	struct arena arena;
-	enum fact fact;
+	struct fact fact;
 	const char *id; /* its own name, where `name` is an alias; never saved */
 	const char *load_state;
 	const char *active_state;
@@ -89,15 +89,15 @@ struct manager {
 	int uid; /* of a user's manager */
 	bool is_user;
 	struct arena arena;
-	int last_error; /* the errno behind a failed fact */
+	int last_error; /* the errno of the last call that failed, which ends the connection */
 
 	struct arena jobs_arena;
-	enum fact jobs_fact;
+	struct fact jobs_fact;
 	VEC(struct job) jobs; /* by id */
 
 	/* Units that may be abandoned, restarting or starved. */
 	struct arena survey_arena;
-	enum fact survey_fact;
+	struct fact survey_fact;
 	string_vec suspects;
 	string_vec waiting_timers; /* suspects once they fire; never saved */
 

@@ -33,3 +33,17 @@ bool module_is_c_runtime(const char *path)
 {
 	return module_is_libc(path) || is_named(path, "libpthread[.-]*") || is_named(path, "librt[.-]*");
 }
+
+const struct mapping *mapping_find_libc(const mapping_vec *mappings)
+{
+	const struct mapping *first = NULL, *found = NULL;
+
+	/* dlmopen() maps further copies, at lower addresses than the one that the program started with. */
+	vec_foreach(mapping, mappings) {
+		if (mapping->offset == 0 && mapping->inode && module_is_libc(mapping->path))
+			first = mapping;
+		if (first && mapping->executable && mapping->inode == first->inode)
+			found = first;
+	}
+	return found;
+}

@@ -20,6 +20,8 @@ struct mapping {
 typedef VEC(struct mapping) mapping_vec;
 
 const struct mapping *mapping_find(const mapping_vec *mappings, uint64_t address);
+/* The start of the C library's image, or NULL. */
+const struct mapping *mapping_find_libc(const mapping_vec *mappings);
 
 /* By the names that the dynamic loader looks for. */
 bool module_is_libc(const char *path);

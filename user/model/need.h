@@ -1,34 +1,15 @@
-/* A fact that analysis wants and the snapshot lacks. */
+/* A *need* is a fact that analysis wants and the snapshot lacks. */
 #pragma once
 
 #include "base/arena.h"
+#include "model/fact.h"
+#include "model/fact_kinds.h"
 
+#define AS_ENUMERATOR(id, ...) NEED_##id,
 enum need_kind {
-	/* Of a process. */
-	NEED_IDENTITY,
-	NEED_LIBC,
-	NEED_STACK,
-	NEED_SOURCES,
-	NEED_LOCK,
-	NEED_LOCK_NAME,
-	NEED_FORK_LOCKS,
-	NEED_SIGNALS,
-	NEED_AWAITED,
-	NEED_PEER,
-	NEED_DESCRIPTORS,
-	NEED_KNOWN_DESCRIPTORS,
-	NEED_REFERENCE_COUNTS,
-	NEED_STEADY_WAIT,
-	NEED_BUS_CLIENT,
-	/* Of a manager. */
-	NEED_USER_MANAGER,
-	NEED_JOBS,
-	NEED_BLOCKERS,
-	NEED_SURVEY,
-	NEED_UNIT,
-	NEED_ORDERING,
-	NEED_KINDS
+	FACT_KIND_TABLE(AS_ENUMERATOR) NEED_KINDS
 };
+#undef AS_ENUMERATOR
 
 struct need {
 	enum need_kind kind;
@@ -41,7 +22,58 @@ struct need {
 
 typedef VEC(struct need) need_vec;
 
+/* The struct that a fact is a member of. */
+enum fact_holder {
+	HELD_BY_process,
+	HELD_BY_thread,
+	HELD_BY_lock_words,
+	HELD_BY_awaited,
+	HELD_BY_manager,
+	HELD_BY_job,
+	HELD_BY_unit
+};
+
+/* How long a fact stays true. These are bits, so that several can be forgotten at once. */
+enum fact_lifetime {
+	FOR_ONE_SCAN = 1 << 0, /* other processes can change it */
+	UNTIL_THREAD_RUNS = 1 << 1,
+	UNTIL_PROCESS_RUNS = 1 << 2, /* any of its threads */
+	UNTIL_EXEC = 1 << 3,
+	UNTIL_STALE = 1 << 4 /* engine/watch/systemd_cache.c decides when */
+};
+
+enum fact_trait {
+	DETAIL_ONLY = 1 << 0,    /* no hang can hide behind its failure, so its gap is not blind */
+	SAFE_WHEN_LATE = 1 << 1, /* it may be read after a scan's last look, which cannot vouch for it then */
+	KEEPS_PARTS = 1 << 2,    /* what a failed read did get is kept until the next try */
+	READ_LAST = 1 << 3       /* its reader makes use of other facts, if the same round asks for them */
+};
+
+struct fact_kind {
+	const char *name;
+	enum fact_holder holder;
+	size_t fact_offset;
+	size_t value_offset;
+	size_t value_end;
+	enum fact_lifetime lifetime;
+	unsigned traits;
+};
+
+extern const struct fact_kind fact_kinds[NEED_KINDS];
+
+static inline bool need_has(enum need_kind kind, enum fact_trait trait)
+{
+	return fact_kinds[kind].traits & trait;
+}
+
 static inline bool need_is_of_manager(const struct need *need)
 {
-	return need->kind >= NEED_USER_MANAGER;
+	enum fact_holder holder = fact_kinds[need->kind].holder;
+
+	return holder == HELD_BY_manager || holder == HELD_BY_job || holder == HELD_BY_unit;
 }
+
+/* In both, the holder is of the struct that the kind's row names. */
+struct fact *fact_in(void *holder, enum need_kind kind);
+/* Makes it unasked again, with no value. The caller frees the memory that the value pointed to. */
+void fact_forget(void *holder, enum need_kind kind);

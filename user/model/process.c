@@ -59,7 +59,7 @@ size_t process_live_threads(const struct process *process)
 
 bool process_is_searched(const struct process *process)
 {
-	return process->descriptors.fact || !process_live_thread(process);
+	return process->descriptors.fact.state || !process_live_thread(process);
 }
 
 nsec_t process_last_ran(const struct process *process)
@@ -123,68 +123,7 @@ uint64_t signals_caught_asynchronously(const struct signals *signals)
 	                           SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGABRT) | SIGNAL_BIT(SIGSYS));
 }
 
-void process_forget_state(struct process *process)
+nsec_t start_time_round(uint64_t start)
 {
-	arena_free(&process->arena);
-	memset(&process->locks, 0, sizeof(process->locks));
-	process->lock_numbers = (struct table){};
-	process->fork_locks = (struct fork_locks){};
-	process->signals = (struct signals){};
-	process->descriptors = (struct descriptors){};
-	process->client = (struct bus_client){};
-}
-
-#define FORGET_IF_FAILED(part)                            \
-	do {                                              \
-		if ((part).fact == FACT_FAILED)           \
-			memset(&(part), 0, sizeof(part)); \
-	} while (0)
-
-static void ask_again(enum fact *fact)
-{
-	if (*fact == FACT_FAILED)
-		*fact = FACT_UNASKED;
-}
-
-void process_forget_failures(struct process *process)
-{
-	process->last_error = 0;
-	ask_again(&process->identity.fact);
-	FORGET_IF_FAILED(process->libc);
-	FORGET_IF_FAILED(process->fork_locks);
-	FORGET_IF_FAILED(process->signals);
-	FORGET_IF_FAILED(process->descriptors);
-	ask_again(&process->descriptors.recheck_fact);
-	FORGET_IF_FAILED(process->client);
-	vec_foreach(lock, &process->locks) {
-		if (lock->fact == FACT_FAILED)
-			*lock = (struct lock_words){.address = lock->address};
-		ask_again(&lock->variable_fact);
-	}
-	vec_foreach(thread, &process->threads) {
-		if (thread->awaited_fact == FACT_FAILED)
-			thread->awaited.count = 0;
-		ask_again(&thread->awaited_fact);
-		ask_again(&thread->steady_fact);
-		ask_again(&thread->stack_fact);
-		ask_again(&thread->sources_fact);
-		vec_foreach(awaited, &thread->awaited)
-			FORGET_IF_FAILED(awaited->peer);
-	}
-}
-
-void process_forget_image(struct process *process)
-{
-	process_forget_state(process);
-	arena_free(&process->image_arena);
-	process->identity = (struct identity){};
-	process->libc = (struct process_libc){};
-}
-
-void process_free(struct process *process)
-{
-	process_forget_image(process);
-	arena_free(&process->known_arena);
-	vec_foreach(thread, &process->threads)
-		arena_free(&thread->arena);
+	return (nsec_t)(start - start % (10 * MSEC));
 }

@@ -1,15 +1,15 @@
-/* Processes and threads. A look at the host gives the plain fields; the rest are facts, each kept in the
- * arena that lasts as long as it stays true. */
+/* Processes and threads. A *look*, which is one pass over all threads of the host, gives the plain fields.
+ * The rest are facts, each kept in the arena that lasts as long as it stays true. */
 #pragma once
 
 #include "base/table.h"
+#include "model/descriptor.h"
 #include "model/stack.h"
 #include "model/wait.h"
-#include "runtime/glibc/libc_layout.h"
 
 enum thread_state {
 	THREAD_RUNNING,
-	THREAD_ASLEEP,
+	THREAD_ASLEEP,  /* its wait says on what, and whether in D state */
 	THREAD_STOPPED, /* by a signal, a debugger or a freezer */
 	THREAD_DEAD,
 	THREAD_STATES
@@ -26,27 +26,27 @@ struct thread {
 	bool since_is_lower_bound;
 	bool moved; /* between the two looks of this scan */
 	struct wait wait;
-	enum wait_kind frozen_in; /* the wait that a freezer has taken it out of */
-	int tracer;               /* a thread of the process that traces it, or 0 */
+
+	int tracer; /* a thread of the process that traces it, or 0 */
 
 	/* A thread that runs signal handlers keeps waking, and going back to its wait. */
-	bool woke;             /* so it is stuck only if its wait is steady */
-	nsec_t waiting_since;  /* the first of the scans that all found it in this wait, or 0 */
-	enum fact steady_fact; /* known if many looks in a row found this wait, and no progress */
-	uint64_t bytes_moved;  /* by its process, when that was last so; never saved */
+	bool woke;               /* so it is stuck only if its wait is steady */
+	nsec_t waiting_since;    /* the first of the scans that all found it in this wait, or 0 */
+	struct fact steady_fact; /* known if many looks in a row found this wait, and no progress */
+	uint64_t bytes_moved;    /* by its process, when that was last so; never saved */
 
 	const struct task_record *record; /* its registers; never saved */
 
 	struct arena arena; /* until it moves */
-	enum fact stack_fact;
-	enum fact sources_fact;
+	struct fact stack_fact;
+	struct fact sources_fact;
 	struct stack stack;
-	enum fact awaited_fact;
+	struct fact awaited_fact;
 	VEC(struct awaited) awaited;
 };
 
 struct identity {
-	enum fact fact;
+	struct fact fact;
 	const char *exe;
 	const char *command;
 	const char *cgroup;
@@ -56,9 +56,15 @@ struct identity {
 	const char *pod_uid;
 };
 
+enum libc_family {
+	LIBC_OTHER,
+	LIBC_GLIBC,
+	LIBC_MUSL
+};
+
 /* Its C library. Addresses are the process's own, and 0 if unknown. */
 struct process_libc {
-	enum fact fact;
+	struct fact fact;
 	enum libc_family family;
 	const char *path; /* NULL in a static program */
 	const char *version;
@@ -76,9 +82,9 @@ struct process_libc {
 
 /* The memory at a futex, read as each lock that it might be. Thread ids are the process's own. */
 struct lock_words {
-	enum fact fact;
+	struct fact fact;
 	uint64_t address;
-	enum fact variable_fact;
+	struct fact variable_fact;
 	const char *variable;
 	uint32_t word;
 	int mutex_owner;
@@ -96,7 +102,7 @@ enum {
 };
 
 struct fork_locks {
-	enum fact fact;
+	struct fact fact;
 	int flag;
 	int held_reads;  /* in a row, with list_lock and the main arena's lock both held */
 	int stdio_owner; /* the one thread seen to hold list_all_lock meanwhile, or 0 */
@@ -108,7 +114,7 @@ struct timer_signal {
 };
 
 struct signals {
-	enum fact fact;
+	struct fact fact;
 	uint64_t caught; /* bit 0 is signal 1 */
 	uint64_t ignored;
 	uint64_t blocked;
@@ -116,9 +122,9 @@ struct signals {
 };
 
 struct descriptors {
-	enum fact fact;
-	enum fact recheck_fact;      /* short of that, `held` has what it still holds of its known ones */
-	enum fact counts_fact;       /* the kernel's counts in `held`, which last for one scan */
+	struct fact fact;
+	struct fact recheck_fact;    /* short of that, `held` has what it still holds of its known ones */
+	struct fact counts_fact;     /* the kernel's counts in `held`, which last for one scan */
 	VEC(struct descriptor) held; /* pipes and locked files */
 	bool hides_some; /* in an io_uring; without BPF also in flight to it, or in one thread's own table */
 	/* Before Linux 5.6, a socket does not say whether any are in flight. Or the list was cut short. */
@@ -134,7 +140,7 @@ struct known_descriptor {
 
 /* What a client of systemd keeps in its heap while it waits. */
 struct bus_client {
-	enum fact fact;
+	struct fact fact;
 	int_vec jobs;
 	int_vec mentioned_jobs; /* not as systemctl keeps them, so perhaps stale */
 	string_vec units;
@@ -162,7 +168,7 @@ struct process {
 	bool is_32_bit;
 	bool in_scope;
 	bool traced;        /* a probe saw it do something odd, so it is examined however young it is */
-	int last_error;     /* the errno behind a failed fact */
+	int last_error;     /* the errno of the last fact that failed; 0 while none has */
 	bool ran;           /* between the two looks of this scan */
 	nsec_t retry_at;    /* for its failed facts; never saved */
 	nsec_t retry_pause; /* never saved */
@@ -194,6 +200,8 @@ struct lock_words *process_find_lock(const struct process *process, uint64_t add
 /* Moves the other locks. */
 struct lock_words *process_add_lock(struct process *process, uint64_t address);
 void process_index_locks(struct process *process);
+/* A start time in nanoseconds, cut to the clock ticks that /proc counts in, so that BPF gives the same. */
+nsec_t start_time_round(uint64_t start);
 /* NULL for a zombie. */
 const struct thread *process_live_thread(const struct process *process);
 size_t process_live_threads(const struct process *process);
@@ -215,10 +223,5 @@ bool process_ticks(const struct process *process);
 bool signals_catch(const struct signals *signals, int signal);
 /* Leaves out glibc's own signals and the faults. */
 uint64_t signals_caught_asynchronously(const struct signals *signals);
-
-void process_forget_state(struct process *process);
-void process_forget_failures(struct process *process);
-void process_forget_image(struct process *process);
-void process_free(struct process *process);
 
 #define SIGNAL_BIT(signal) ((uint64_t)1 << ((signal)-1))

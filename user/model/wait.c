@@ -1,60 +1,31 @@
 #include "model/wait.h"
 
-#include <sys/syscall.h>
+#define AS_INFO(id, saved_as, object, traits, ...) [WAIT_##id] = {object, traits},
+const struct wait_kind_info wait_kinds[WAIT_KINDS] = {WAIT_KIND_TABLE(AS_INFO)};
 
-#define NAMED(call) [SYS_##call] = #call
+#define AS_NAME(id, saved_as, ...) [WAIT_##id] = saved_as,
+const char *const wait_kind_names[WAIT_KINDS] = {WAIT_KIND_TABLE(AS_NAME)};
+
+bool wait_is_same(const struct wait *a, const struct wait *b)
+{
+	return a->kind == b->kind && a->sleep == b->sleep && a->call_number == b->call_number &&
+	       a->deadline.form == b->deadline.form && a->deadline.address == b->deadline.address &&
+	       a->object_bits[0] == b->object_bits[0] && a->object_bits[1] == b->object_bits[1];
+}
+
+/* A fingerprint can cover the name of a call, and these were released with their numbers. */
+static bool goes_by_number(enum syscall_id call)
+{
+	return call == SYSCALL_preadv2 || call == SYSCALL_pwritev2 || call == SYSCALL_epoll_pwait2 ||
+	       call == SYSCALL_restart_syscall || call == SYSCALL_vfork || call == SYSCALL_clone ||
+	       call == SYSCALL_clone3;
+}
 
 const char *wait_syscall_name(struct arena *arena, const struct wait *wait)
 {
-	static const char *const names[] = {
-		NAMED(read),
-		NAMED(write),
-		NAMED(open),
-		NAMED(openat),
-		NAMED(poll),
-		NAMED(ppoll),
-		NAMED(select),
-		NAMED(pselect6),
-		NAMED(readv),
-		NAMED(writev),
-		NAMED(pause),
-		NAMED(connect),
-		NAMED(accept),
-		NAMED(accept4),
-		NAMED(recvfrom),
-		NAMED(recvmsg),
-		NAMED(sendto),
-		NAMED(sendmsg),
-		NAMED(wait4),
-		NAMED(waitid),
-		NAMED(flock),
-		NAMED(fcntl),
-		NAMED(futex),
-		NAMED(epoll_wait),
-		NAMED(epoll_pwait),
-		NAMED(rt_sigsuspend),
-		NAMED(rt_sigtimedwait),
-		NAMED(nanosleep),
-		NAMED(clock_nanosleep),
-		NAMED(ioctl),
-		NAMED(fsync),
-		NAMED(sync),
-		NAMED(mount),
-		NAMED(umount2),
-		NAMED(semop),
-		NAMED(msgrcv),
-		NAMED(splice),
-		NAMED(tee),
-		NAMED(vmsplice),
-		NAMED(sendfile),
-		NAMED(getrandom),
-		NAMED(statx),
-		NAMED(newfstatat),
-	};
-
-	if (wait->syscall < 0)
+	if (wait->call_number < 0)
 		return "the kernel";
-	if ((size_t)wait->syscall < ARRAY_SIZE(names) && names[wait->syscall])
-		return names[wait->syscall];
-	return arena_printf(arena, "system call %d", wait->syscall);
+	if (wait->call == SYSCALL_UNKNOWN || goes_by_number(wait->call))
+		return arena_printf(arena, "system call %d", wait->call_number);
+	return syscall_id_names[wait->call];
 }

@@ -1,127 +1,164 @@
-/* What a thread is blocked in, and the descriptors that it is blocked on. */
+/* A *wait* is what a thread sleeps on. Whether it can end by itself is a separate matter: a wait with a
+ * timeout, or one in D state, names its futex or its descriptors like any other.
+ *
+ * A wait is *indefinite* if only another thread or process can end it. Only those are part of a deadlock. */
 #pragma once
 
 #include "base/arena.h"
-#include "model/fact.h"
+#include "model/syscall.h"
+#include "model/wait_kinds.h"
 
+#define AS_ENUMERATOR(id, ...) WAIT_##id,
 enum wait_kind {
-	WAIT_NONE,    /* running, stopped, or blocked in a way that we do not follow */
-	WAIT_TIMEOUT, /* it wakes by itself */
-	WAIT_IDLE,    /* on a futex that is no lock: a condition variable or a semaphore */
-	WAIT_LOCK,    /* on a futex that looks like a contended lock */
-	WAIT_JOIN,
-	WAIT_CHILD,
-	WAIT_SIGNAL,
-	WAIT_READ,
-	WAIT_WRITE,
-	WAIT_POLL,
-	WAIT_SELECT,
-	WAIT_EPOLL,
-	WAIT_EVENTS, /* on more descriptors than we follow */
-	WAIT_FLOCK,
-	WAIT_RECORD_LOCK,
-	WAIT_SPLICE, /* to move data from one descriptor to another */
-	WAIT_KINDS
+	WAIT_KIND_TABLE(AS_ENUMERATOR) WAIT_KINDS
+};
+#undef AS_ENUMERATOR
+
+/* Which member of the union in `struct wait` is in use. */
+enum wait_object {
+	ON_NOTHING,
+	ON_FUTEX,
+	ON_CHILD,
+	ON_FD,
+	ON_TWO_FDS,
+	ON_FD_SET,
+	ON_FILE_RANGE,
+	ON_PATH
+};
+
+enum wait_trait {
+	FOLLOWED = 1 << 0,          /* analysis can tell who would end it */
+	CANCELLABLE = 1 << 1,       /* pthread_cancel() ends it */
+	NAMES_FILES = 1 << 2,       /* the thread's `awaited` lists them */
+	POLLS = 1 << 3,             /* it waits for readiness, as an event loop does */
+	MAY_AWAIT_CHILD = 1 << 4,   /* parents commonly wait for a child in this way */
+	PINS_FILES = 1 << 5,        /* the kernel holds a reference to each of its files meanwhile */
+	PINS_SHARED_FILES = 1 << 6, /* it does so only if another thread could close the descriptor */
+	/* An ordinary blocking call on a descriptor. */
+	FILE_CALL = FOLLOWED | CANCELLABLE | NAMES_FILES | PINS_SHARED_FILES
+};
+
+struct wait_kind_info {
+	enum wait_object object;
+	unsigned traits;
+};
+
+extern const struct wait_kind_info wait_kinds[WAIT_KINDS];
+extern const char *const wait_kind_names[WAIT_KINDS];
+
+/* How the kernel keeps the thread asleep. */
+enum sleep_mode {
+	SLEEP_INTERRUPTIBLE,
+	SLEEP_UNINTERRUPTIBLE, /* D state: no signal handler runs until the kernel lets it go */
+	SLEEP_FROZEN,          /* a freezer has taken it out of its wait, and it goes back at the thaw */
+	SLEEP_MODES
+};
+
+/* How a call was given its timeout. */
+enum deadline_form {
+	DEADLINE_NONE,
+	DEADLINE_UNKNOWN,  /* it has one, and the call's arguments do not say when */
+	DEADLINE_LENGTH,   /* in a register */
+	DEADLINE_TIMESPEC, /* as a length in memory, like the next */
+	DEADLINE_TIMEVAL,
+	DEADLINE_ABSOLUTE, /* as an instant in memory */
+	DEADLINE_FORMS
+};
+
+struct deadline {
+	enum deadline_form form;
+	uint64_t address; /* of one in memory */
+	nsec_t length;    /* 0 if unknown. That of a sleep is read as a part of the thread's `awaited` */
+};
+
+struct futex_wait {
+	uint64_t address;
+	int expected;      /* the value that the word had when the thread went to sleep */
+	bool shared;       /* other processes can wake it */
+	bool plain;        /* the operation is FUTEX_WAIT, as for glibc's locks */
+	bool inherits;     /* it is priority-inheriting */
+	bool in_own_frame; /* glibc sleeps on such a word when the kernel has refused it a mutex as a deadlock
+	                    */
 };
 
 struct wait {
 	enum wait_kind kind;
-	int syscall;
-	/* A futex word, or the argument in memory that says what is waited for. */
-	uint64_t address;
-	/* A futex's expected value, a descriptor, a count of them, or a child's pid in its own namespace. */
-	int value;
-	int output;    /* the descriptor that a splice writes to */
-	bool shared;   /* a futex that other processes can wake */
-	bool inherits; /* a priority-inheriting futex; with WAIT_IDLE, perhaps a refused one */
-	bool plain; /* FUTEX_WAIT, the operation of glibc's locks; or a record lock that is the process's */
-	nsec_t timeout; /* of WAIT_TIMEOUT; 0 if unknown. A sleep's is read with what it awaits */
+	enum sleep_mode sleep;
+	enum syscall_id call;
+	int call_number; /* the architecture's own, only to name a call that has no id; -1 if there is none */
+	struct deadline deadline;
+	union {
+		struct futex_wait futex;
+		int child; /* its pid in the waiter's own namespace, or 0 for any */
+		int fd;
+		struct {
+			int from;
+			int to;
+		} two_fds;
+		struct {
+			uint64_t array; /* the address of poll()'s */
+			int count;
+		} fd_set;
+		struct {
+			uint64_t request; /* the address of the `struct flock` */
+			int fd;
+			bool per_process; /* a POSIX lock, and not an open file description's */
+		} file_range;
+		uint64_t path;           /* its address */
+		uint64_t object_bits[2]; /* all of the above, to compare them; never saved */
+	};
 };
 
-enum descriptor_kind {
-	DESCRIPTOR_OTHER,
-	DESCRIPTOR_PIPE,
-	DESCRIPTOR_FIFO,
-	DESCRIPTOR_UNIX_SOCKET,
-	DESCRIPTOR_TCP_SOCKET,
-	DESCRIPTOR_FILE,
-	DESCRIPTOR_EVENT, /* an eventfd or a signalfd: only the process itself, or a signal, wakes it */
-	DESCRIPTOR_KINDS
-};
+/* Of a thread that is running, or has just run. */
+#define NO_WAIT ((struct wait){.call_number = -1})
 
-struct file_lock {
-	bool whole_file; /* flock(); it never conflicts with a record lock */
-	bool per_process;
-	bool exclusive;
-	bool range_is_guessed; /* it was counted from the file's end, and is taken as the whole file */
-	uint64_t start;
-	uint64_t last;
-};
+static inline bool wait_has(const struct wait *wait, enum wait_trait trait)
+{
+	return wait_kinds[wait->kind].traits & trait;
+}
 
-struct descriptor {
-	enum descriptor_kind kind;
-	int fd;
-	uint64_t device;
-	uint64_t inode;
-	const char *path;
-	bool reads;
-	bool writes;
-	struct file_lock lock; /* of a file: held through this descriptor, or waited for */
-
-	/* The kernel's counts for a held one. Descriptors that come from one open() share a description. */
-	int description; /* a number for it, within one scan */
-	int references;  /* to the description, from anywhere */
-	int uses;        /* of those: this descriptor, the calls blocked on it, and the file's mappings */
-	int openings;    /* of a pipe: the descriptions of this end */
-};
-
-/* The far end of a connected socket. */
-struct peer {
-	enum fact fact;
-	const char *path; /* where it listens: a path, or else a port */
-	int port;
-	int local_port;
-	bool unaccepted;
-};
-
-struct awaited {
-	struct descriptor descriptor;
-	bool for_writing; /* of a pipe: it is the write end, so that only the read end's holders can wake it
-	                   */
-	bool for_hangup;  /* it is polled only for the closing of its other end */
-	bool is_ready;    /* the end of a splice that is not waited for */
-	bool holds_lock;  /* its own description has a lock on the file, which never stands in its way */
-	struct peer peer;
-};
-
-/* No signal makes glibc give up such a wait: after the handler it waits again. */
 static inline bool wait_is_on_futex(const struct wait *wait)
 {
-	return wait->kind == WAIT_LOCK || wait->kind == WAIT_JOIN || wait->kind == WAIT_IDLE;
+	return wait_kinds[wait->kind].object == ON_FUTEX;
+}
+
+static inline bool wait_will_time_out(const struct wait *wait)
+{
+	return wait->deadline.form != DEADLINE_NONE && wait->sleep == SLEEP_INTERRUPTIBLE;
+}
+
+static inline bool wait_is_indefinite(const struct wait *wait)
+{
+	return wait_has(wait, FOLLOWED) && wait->deadline.form == DEADLINE_NONE &&
+	       wait->sleep == SLEEP_INTERRUPTIBLE;
+}
+
+/* Its kind if it is indefinite, and else WAIT_NONE. */
+static inline enum wait_kind wait_indefinite_kind(const struct wait *wait)
+{
+	return wait_is_indefinite(wait) ? wait->kind : WAIT_NONE;
+}
+
+/* The futex of an indefinite wait, or 0. */
+static inline uint64_t wait_indefinite_futex(const struct wait *wait)
+{
+	return wait_is_on_futex(wait) && wait_is_indefinite(wait) ? wait->futex.address : 0;
+}
+
+/* A sleep whose length can be read from memory. */
+static inline bool wait_is_measurable_sleep(const struct wait *wait)
+{
+	return wait->kind == WAIT_SLEEP && wait_will_time_out(wait) &&
+	       wait->deadline.form == DEADLINE_TIMESPEC;
 }
 
 /* pthread_once() waits for a 1, plus 4 for each fork since the program began. */
-static inline bool wait_may_be_for_once(const struct wait *wait)
+static inline bool futex_may_be_for_once(const struct futex_wait *futex)
 {
-	return wait->plain && !wait->shared && wait->value % 4 == 1 && wait->value < 256;
+	return futex->plain && !futex->shared && futex->expected % 4 == 1 && futex->expected < 256;
 }
 
-static inline bool wait_is_polling(const struct wait *wait)
-{
-	return wait->kind == WAIT_POLL || wait->kind == WAIT_SELECT || wait->kind == WAIT_EPOLL ||
-	       wait->kind == WAIT_EVENTS;
-}
-
-static inline bool wait_is_same(const struct wait *a, const struct wait *b)
-{
-	return a->kind == b->kind && a->syscall == b->syscall && a->address == b->address &&
-	       a->value == b->value;
-}
-
-/* As for a FIFO that has no other end yet. Its address is the path's. */
-static inline bool wait_is_opening(const struct wait *wait)
-{
-	return wait->kind == WAIT_NONE && wait->address;
-}
-
+/* The same call on the same object. The length of a timeout may differ. */
+bool wait_is_same(const struct wait *a, const struct wait *b);
+/* "read", "system call 243" or "the kernel". */
 const char *wait_syscall_name(struct arena *arena, const struct wait *wait);

@@ -114,7 +114,8 @@ static int search_segment(struct elf_file *file, const Elf64_Phdr *segment, stru
 	for (size_t i = 0; i < relocation_count; i++) {
 		uint64_t index = (relocations[i].r_offset - start) / sizeof(*words);
 
-		if (ELF64_R_TYPE(relocations[i].r_info) == R_X86_64_RELATIVE && index < count)
+		if (ELF64_R_TYPE(relocations[i].r_info) == elf_file_arch(file)->relative_relocation &&
+		    index < count)
 			words[index] = relocations[i].r_addend;
 	}
 	for (size_t at = 0; at < count;) {

@@ -19,5 +19,3 @@ int unit_resolve(sd_bus *bus, struct arena *arena, const char *name, const char 
 /* Failed and restarting services, and timers that are not waiting. Given a table of the services that are
  * known to be steady, also the other running ones. */
 int survey_read(sd_bus *bus, struct manager *manager, const struct table *steady);
-/* Finds the line that orders two units, in the files of either. */
-void ordering_read(int manager_pid, struct unit *unit, const struct unit *other);

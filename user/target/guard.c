@@ -36,7 +36,7 @@ struct opening {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct worker *current;
-static unsigned setbacks;
+static unsigned timeouts;
 static _Thread_local int noted_failure;
 static struct worker *stuck[MOST_STUCK_WORKERS];
 
@@ -102,7 +102,7 @@ static void *serve(void *argument)
 	return NULL;
 }
 
-static int hire_worker(void)
+static int start_worker(void)
 {
 	struct worker *worker = must(calloc(1, sizeof(*worker)));
 	pthread_attr_t attributes;
@@ -170,7 +170,7 @@ static int run_locked(int pid, guarded_work work, void *arguments, size_t size, 
 	for (size_t i = 0; i < ARRAY_SIZE(stuck); i++)
 		if (stuck[i] && stuck[i]->pid == pid)
 			return -ETIMEDOUT;
-	if (!slot || (!current && hire_worker() < 0))
+	if (!slot || (!current && start_worker() < 0))
 		return -EAGAIN;
 	worker = current;
 	worker->pid = pid;
@@ -195,7 +195,7 @@ int guard_run(int pid, guarded_work work, void *arguments, size_t size, struct a
 	pthread_mutex_lock(&lock);
 	r = run_locked(pid, work, arguments, size, keep);
 	pthread_mutex_unlock(&lock);
-	setbacks += r == -ETIMEDOUT;
+	timeouts += r == -ETIMEDOUT;
 	/* Older kernels refuse a link in /proc whose process was reaped after the lookup. */
 	if (r == -EACCES && pid && getpgid(pid) < 0 && errno == ESRCH)
 		r = -ESRCH;
@@ -208,9 +208,9 @@ void guard_note_failure(int error)
 	noted_failure = error;
 }
 
-unsigned guard_setbacks(void)
+unsigned guard_timeouts(void)
 {
-	return setbacks;
+	return timeouts;
 }
 
 int guard_open(int pid, const char *path, const char *root)

@@ -16,7 +16,7 @@ int guard_run(int pid, guarded_work work, void *arguments, size_t size, struct a
 void guard_note_failure(int error);
 
 /* How many runs have failed with -ETIMEDOUT so far. */
-unsigned guard_setbacks(void);
+unsigned guard_timeouts(void);
 
 /* Opens a regular file to read. Devices and FIFOs are refused without being opened. With a root, the path
  * and its links cannot lead out of it. */

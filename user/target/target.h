@@ -1,34 +1,120 @@
-/* Bounded reads of another process that never stop it and never block us for long. Each fails with
- * -ETIMEDOUT if the process cannot be read without blocking. For one calling thread only. */
+/* A *target* is a process under examination. This is the one way to its memory, mappings, files and threads,
+ * whichever *back end* they come from. Today there is one, the running host (target/live/).
+ *
+ * A target is untrusted, so every read is bounded. None stops it, or blocks us for long: a read that would
+ * block fails with -ETIMEDOUT. All functions return a negative errno on failure, and are for one calling
+ * thread only. */
 #pragma once
 
+#include "arch/arch.h"
 #include "model/mapping.h"
+#include "target/page_cache.h"
+#include "target/tasks.h"
 
-struct target {
-	int pid;
-	int tid; /* a live thread: after its main thread exits, a process shows nothing under its pid */
+struct target;
+
+/* Each function is described at the target_*() function that calls it. */
+struct target_backend {
+	const struct arch *arch;
+
+	/* Every thread of every process, in one pass. */
+	int (*list_threads)(const struct target_backend *backend, struct task_list *list);
+	int (*thread_has_run)(const struct target *target, int tid, uint64_t switches);
+	int (*read_syscall)(const struct target *target, int tid, struct task_record *record);
+	int (*find_robust_list)(const struct target *target, int tid, uint64_t *ret);
+
+	/* Fills the spans in order, as far as memory is mapped. Returns the number of bytes, or -EFAULT for
+	 * none. */
+	ssize_t (*read_memory)(const struct target *target, const struct memory_span *spans, size_t count);
+	int (*read_mappings)(const struct target *target, struct arena *arena, mapping_vec *ret);
+
+	int (*open_mapping)(const struct target *target, const struct mapping *mapping);
+	int (*open_in_root)(const struct target *target, const char *path);
+	int (*read_file)(const struct target *target, const char *name, struct arena *arena, char **ret,
+	                 size_t *ret_size);
+	int (*read_link)(const struct target *target, const char *name, struct arena *arena,
+	                 const char **ret);
 };
 
-/* A file in its /proc folder, such as "status". ret_size may be NULL. */
-int target_read_file(struct target target, const char *name, struct arena *arena, char **ret,
-                     size_t *ret_size);
-int target_read_link(struct target target, const char *name, struct arena *arena, const char **ret);
-int target_read_maps(struct target target, struct arena *arena, mapping_vec *ret);
-/* All of it or -EFAULT. */
-int target_read_memory(struct target target, uint64_t address, void *buffer, size_t size);
-/* The very file that is mapped, also in a container or after an upgrade has deleted it. */
-int target_open_mapping(struct target target, const struct mapping *mapping);
-int target_open_in_root(struct target target, const char *path);
+/* Set the first three members, and leave the rest zero. */
+struct target {
+	const struct target_backend *backend;
+	int pid;
+	int tid; /* a live thread: after its main thread exits, a process shows nothing under its pid */
 
-/* The start of its C library's image, or NULL. */
-const struct mapping *target_find_libc(const mapping_vec *mappings);
+	struct arena arena;
+	struct page_cache pages;
+	bool has_read_mappings;
+	int mappings_error;
+	mapping_vec mappings; /* empty until target_read_mappings() */
+};
 
-/* For guarded work only: these can block. */
-int target_peek(int tid, uint64_t address, void *buffer, size_t size);
-int target_peek_link(struct arena *arena, const char *path, const char **ret);
+void target_close(struct target *target);
 
-/* Whether an error only says that the process has ended or moved on. */
+/* Whether an error only says that the process has ended, or has left the wait in question. */
 static inline bool target_is_gone(int error)
 {
 	return error == -ESRCH || error == -ENOENT;
+}
+
+/* Memory. Each of these reads all that is asked for, or fails; with -EFAULT if a part is not mapped. */
+
+/* Through the page cache, so the bytes may be as old as the last target_forget_pages(). */
+int target_read(struct target *target, uint64_t address, void *buffer, size_t size);
+/* The same, and fetches the next page with it. For stacks: elsewhere, a page that is not needed could block.
+ */
+int target_read_ahead(struct target *target, uint64_t address, void *buffer, size_t size);
+/* Past the cache, in one request. At most MOST_SPANS. */
+int target_read_now(const struct target *target, const struct memory_span *spans, size_t count);
+void target_forget_pages(struct target *target);
+
+/* Fills in target->mappings, on the first call. */
+int target_read_mappings(struct target *target);
+
+/* Files. */
+
+/* A descriptor of the very file that is mapped, also in a container or after an upgrade has deleted it. */
+static inline int target_open_mapping(const struct target *target, const struct mapping *mapping)
+{
+	return target->backend->open_mapping(target, mapping);
+}
+
+/* A descriptor of a regular file, by its path in the target's own root. */
+static inline int target_open_in_root(const struct target *target, const char *path)
+{
+	return target->backend->open_in_root(target, path);
+}
+
+/* What the kernel says about it, by the name of the file in /proc/PID, such as "status". ret_size may be
+ * NULL. */
+static inline int target_read_file(const struct target *target, const char *name, struct arena *arena,
+                                   char **ret, size_t *ret_size)
+{
+	return target->backend->read_file(target, name, arena, ret, ret_size);
+}
+
+static inline int target_read_link(const struct target *target, const char *name, struct arena *arena,
+                                   const char **ret)
+{
+	return target->backend->read_link(target, name, arena, ret);
+}
+
+/* Threads. */
+
+/* 1 if it is running, or its count of context switches is no longer this one; else 0. */
+static inline int target_thread_has_run(const struct target *target, int tid, uint64_t switches)
+{
+	return target->backend->thread_has_run(target, tid, switches);
+}
+
+/* Updates the record's system call and registers, or sets its state to TASK_IS_RUNNING. */
+static inline int target_read_syscall(const struct target *target, int tid, struct task_record *record)
+{
+	return target->backend->read_syscall(target, tid, record);
+}
+
+/* The address that the thread has registered for its list of robust futexes. */
+static inline int target_find_robust_list(const struct target *target, int tid, uint64_t *ret)
+{
+	return target->backend->find_robust_list(target, tid, ret);
 }

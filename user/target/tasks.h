@@ -1,4 +1,4 @@
-/* Every user thread that we can see, in one pass. */
+/* The threads that one pass over the host has found, the kernel's own among them. */
 #pragma once
 
 #include <linux/types.h>
@@ -11,6 +11,7 @@ enum {
 	MOST_THREADS = 500000
 };
 
+/* A process of which some or all threads could not be read. */
 struct unreadable {
 	int pid;
 	int error;
@@ -30,6 +31,5 @@ struct task_list {
 
 /* Makes room for `more` records. Fails with -E2BIG past MOST_THREADS. */
 int task_list_reserve(struct task_list *list, size_t more);
-/* Without BPF: no age, no timers, and only the registers that hold a call's arguments. */
-int task_list_read_proc(struct task_list *list);
+
 void task_list_free(struct task_list *list);

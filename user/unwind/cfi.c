@@ -10,6 +10,7 @@
 
 struct cfi {
 	Elf *elf;
+	const struct arch *arch;
 	Dwfl *session;
 	Dwarf_CFI *table;
 	uint64_t size;
@@ -60,8 +61,8 @@ static bool give_registers(Dwfl_Thread *thread, void *context)
 {
 	struct cfi *cfi = context;
 
-	for (int i = 0; i < REGISTERS; i++)
-		if (cfi->callee->known & 1U << i)
+	for (int i = 0; i < cfi->arch->register_count; i++)
+		if (register_is_known(cfi->callee, i))
 			dwfl_thread_state_registers(thread, i, 1, &cfi->callee->value[i]);
 	dwfl_thread_state_register_pc(thread, cfi->address);
 	return true;
@@ -73,7 +74,7 @@ static int take_caller(Dwfl_Frame *frame, void *context)
 
 	if (cfi->frames_seen++ == 0)
 		return DWARF_CB_OK;
-	for (int i = 0; i < REGISTERS; i++)
+	for (int i = 0; i < cfi->arch->register_count; i++)
 		if (dwfl_frame_reg(frame, i, &cfi->caller.value[i]) == 0)
 			cfi->caller.known |= 1U << i;
 	return DWARF_CB_ABORT;
@@ -111,7 +112,7 @@ static bool start_session(struct cfi *cfi)
 	return cfi->table && bias == 0 && dwfl_attach_state(cfi->session, cfi->elf, ANY_ID, &threads, cfi);
 }
 
-struct cfi *cfi_open(Elf *elf)
+struct cfi *cfi_open(Elf *elf, const struct arch *arch)
 {
 	const Elf64_Ehdr *header = elf64_getehdr(elf);
 	Elf_Scn *section = sections_find(elf, ".eh_frame");
@@ -122,6 +123,7 @@ struct cfi *cfi_open(Elf *elf)
 		return NULL;
 	cfi = must(calloc(1, sizeof(*cfi)));
 	cfi->elf = elf;
+	cfi->arch = arch;
 	cfi->size = elf64_getshdr(section)->sh_size;
 	if (start_session(cfi))
 		return cfi;
@@ -166,24 +168,26 @@ struct cfi_rule cfi_rule_at(struct cfi *cfi, uint64_t address)
 	bool signal;
 
 	if (!cfi || dwarf_cfi_addrframe(cfi->table, address, &frame) != 0 ||
-	    dwarf_frame_info(frame, NULL, NULL, &signal) != REGISTER_IP ||
+	    dwarf_frame_info(frame, NULL, NULL, &signal) != cfi->arch->instruction_pointer ||
 	    dwarf_frame_cfa(frame, &operations, &count) != 0 || !is_harmless(operations, count, true))
 		return rule;
-	rule.needs_bp = count == 1 && operations->atom == DW_OP_bregx && operations->number == REGISTER_BP;
-	for (int i = 0; i < REGISTERS; i++) {
+	rule.needs_frame_pointer = count == 1 && operations->atom == DW_OP_bregx &&
+	                           operations->number == (Dwarf_Word)cfi->arch->frame_pointer;
+	for (int i = 0; i < cfi->arch->register_count; i++) {
 		if (dwarf_frame_register(frame, i, room, &operations, &count) != 0 ||
 		    !is_harmless(operations, count, false))
 			return rule;
-		/* libdw's defaults for x86-64 preserve register 0, where they mean rbx. */
-		if (i == REGISTER_BX)
-			rule.keeps_bx = count == 0;
+
+		if (i == cfi->arch->missed_callee_saved)
+			rule.keeps_callee_saved = count == 0;
 	}
 	rule.kind = signal ? CFI_SIGNAL : classify_return(operations, count);
 	return rule;
 }
 
 /* With the rule in hand, libdw can fail to apply it only for lack of memory. It then looks for other tables,
- * which clears errno, and at last guesses from rbp. Returns false, with ENOMEM in errno, if it did. */
+ * which clears errno, and at last guesses from the frame pointer. Returns false, with ENOMEM in errno, if it
+ * did. */
 static bool apply_rule(struct cfi *cfi)
 {
 	const int earlier = errno, untouched = EDOM;
@@ -202,10 +206,13 @@ static bool apply_rule(struct cfi *cfi)
 bool cfi_step(struct cfi *cfi, const struct cfi_rule *rule, struct cfi_memory memory,
               struct registers *registers)
 {
-	const uint32_t needed = 1U << REGISTER_IP | 1U << REGISTER_SP;
+	uint32_t needed;
+	int kept;
 
 	if (rule->kind == CFI_NONE || rule->kind == CFI_OUTERMOST)
 		return false;
+	needed = 1U << cfi->arch->instruction_pointer | 1U << cfi->arch->stack_pointer;
+	kept = cfi->arch->missed_callee_saved;
 	cfi->address = rule->address;
 	cfi->memory = memory;
 	cfi->callee = registers;
@@ -213,9 +220,9 @@ bool cfi_step(struct cfi *cfi, const struct cfi_rule *rule, struct cfi_memory me
 	cfi->frames_seen = 0;
 	if (!apply_rule(cfi) || (cfi->caller.known & needed) != needed)
 		return false;
-	if (rule->keeps_bx) {
-		cfi->caller.value[REGISTER_BX] = registers->value[REGISTER_BX];
-		cfi->caller.known |= registers->known & 1U << REGISTER_BX;
+	if (rule->keeps_callee_saved) {
+		cfi->caller.value[kept] = registers->value[kept];
+		cfi->caller.known |= registers->known & 1U << kept;
 	}
 	*registers = cfi->caller;
 	return true;

@@ -2,6 +2,7 @@
  * every process that maps the file can share it, and libdw never gets to guess from a frame pointer. */
 #pragma once
 
+#include "arch/arch.h"
 #include "elf/sections.h"
 #include "model/registers.h"
 
@@ -17,8 +18,8 @@ enum cfi_kind {
 struct cfi_rule {
 	enum cfi_kind kind;
 	uint64_t address;
-	bool keeps_bx;
-	bool needs_bp; /* the frame is found through its frame pointer */
+	bool keeps_callee_saved;  /* the architecture's `missed_callee_saved` is unchanged in this frame */
+	bool needs_frame_pointer; /* the frame is found through its frame pointer */
 };
 
 struct cfi_memory {
@@ -27,7 +28,7 @@ struct cfi_memory {
 };
 
 /* NULL if the file has none. The file must outlive the result. */
-struct cfi *cfi_open(Elf *elf);
+struct cfi *cfi_open(Elf *elf, const struct arch *arch);
 void cfi_close(struct cfi *cfi);
 /* The bytes that it holds in memory. */
 uint64_t cfi_size(const struct cfi *cfi);

@@ -41,7 +41,7 @@ static int keep_if_wanted(int fd, const struct wanted *wanted)
 	return -ENOENT;
 }
 
-int debug_file_open(const struct unwind_target *target, Elf *elf, const char *path, const char *build_id)
+int debug_file_open(const struct target *target, Elf *elf, const char *path, const char *build_id)
 {
 	cleanup(arena_free) struct arena arena = {};
 	struct wanted wanted = {.build_id = build_id};
@@ -62,7 +62,7 @@ int debug_file_open(const struct unwind_target *target, Elf *elf, const char *pa
 			vec_push(&arena, &paths, arena_printf(&arena, "%s%s", folder, link));
 	}
 	for (size_t i = 0; i < paths.count && fd < 0; i++)
-		fd = keep_if_wanted(target->open_in_root(target->context, paths.items[i]), &wanted);
+		fd = keep_if_wanted(target_open_in_root(target, paths.items[i]), &wanted);
 	/* The target chooses no more of this path than hex digits. */
 	if (fd < 0 && by_id)
 		fd = keep_if_wanted(open(by_id, O_RDONLY | O_CLOEXEC | O_NONBLOCK), &wanted);

@@ -1,7 +1,6 @@
 #include "unwind/module.h"
 
 #include <sys/stat.h>
-#include <sys/user.h>
 
 #include "base/text.h"
 #include "elf/source_lines.h"
@@ -36,7 +35,7 @@ static bool add_full_table(struct module *module, const struct module_file *file
 	return symbols_add(&module->symbols, file->elf, file->fd, SHT_SYMTAB);
 }
 
-static void add_debug_files(struct module *module, const struct unwind_target *target, const char *path)
+static void add_debug_files(struct module *module, const struct target *target, const char *path)
 {
 	Elf *elf = module->file.elf;
 
@@ -48,14 +47,46 @@ static void add_debug_files(struct module *module, const struct unwind_target *t
 	add_full_table(module, &module->embedded);
 }
 
+/* From the file and not from memory, where a uprobe may have changed the code. */
+static size_t read_code(const void *file, uint64_t address, void *buffer, size_t size)
+{
+	const struct module *module = file;
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(module->file.elf, i, &segment); i++) {
+		uint64_t into = address - segment.p_vaddr;
+		ssize_t got;
+
+		if (segment.p_type != PT_LOAD || into >= segment.p_filesz)
+			continue;
+		got = pread(module->file.fd, buffer, MIN(size, segment.p_filesz - into),
+		            (off_t)(segment.p_offset + into));
+		return MAX(got, 0);
+	}
+	return 0;
+}
+
+static bool is_in_section(const struct module *module, const char *name, uint64_t address)
+{
+	const Elf64_Shdr *header = elf64_getshdr(sections_find(module->file.elf, name));
+
+	return header && address - header->sh_addr < header->sh_size;
+}
+
+static bool is_got_slot(const void *file, uint64_t address)
+{
+	return is_in_section(file, ".got", address) || is_in_section(file, ".got.plt", address);
+}
+
 /* Debug files are optional, so errno is left to tell only of the rest. */
-static void load(struct module *module, const struct unwind_target *target, const char *path)
+static void load(struct module *module, const struct target *target, const char *path)
 {
 	Elf *elf = module->file.elf;
 	int error;
 
 	module->build_id = sections_build_id(elf, &module->arena);
-	module->cfi = cfi_open(elf);
+	module->code = (struct code_image){module, read_code, is_got_slot, elf64_getehdr(elf)->e_entry};
+	module->cfi = cfi_open(elf, module->arch);
 	symbols_add(&module->symbols, elf, module->file.fd, SHT_DYNSYM);
 	error = errno;
 	add_debug_files(module, target, path);
@@ -120,23 +151,23 @@ static struct module *use_cached(size_t index)
 	return module;
 }
 
-static int open_vdso(const struct unwind_target *target, const struct mapping *mapping)
+static int open_vdso(const struct target *target, const struct mapping *mapping)
 {
 	size_t size = MIN(mapping->end - mapping->start, LARGEST_VDSO);
 	cleanup(freep) void *bytes = must(malloc(size));
-	int r = target->read(target->context, mapping->start, bytes, size);
+	int r = target_read_now(target, &(struct memory_span){mapping->start, bytes, size}, 1);
 
 	return r < 0 ? r : sections_memory_file(bytes, size);
 }
 
-static int open_mapped(const struct unwind_target *target, const struct mapping *mapping)
+static int open_mapped(const struct target *target, const struct mapping *mapping)
 {
 	if (mapping->inode)
-		return target->open_mapping(target->context, mapping);
-	return text_is(mapping->path, "[vdso]") ? open_vdso(target, mapping) : -ENOENT;
+		return target_open_mapping(target, mapping);
+	return text_is(mapping->path, "[vdso]") ? open_vdso(target, mapping) : -EBADFD;
 }
 
-struct module *module_get(const struct unwind_target *target, const struct mapping *mapping)
+int module_get(const struct target *target, const struct mapping *mapping, struct module **ret)
 {
 	cleanup(file_close) struct module_file file = {.fd = open_mapped(target, mapping)};
 	struct module_identity identity;
@@ -144,27 +175,34 @@ struct module *module_get(const struct unwind_target *target, const struct mappi
 	struct stat status;
 
 	if (file.fd < 0 || fstat(file.fd, &status) < 0)
-		return NULL;
+		return MIN(file.fd, 0);
 	identity = (struct module_identity){
 		status.st_dev, status.st_ino, status.st_size,
 		(nsec_t)((uint64_t)status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec),
 		(nsec_t)((uint64_t)status.st_ctim.tv_sec * SECOND + status.st_ctim.tv_nsec)};
 	for (size_t i = 0; i < cached; i++)
-		if (memcmp(&cache[i]->identity, &identity, sizeof(identity)) == 0)
-			return use_cached(i);
+		if (memcmp(&cache[i]->identity, &identity, sizeof(identity)) == 0) {
+			*ret = use_cached(i);
+			return 0;
+		}
 	file = file_open(file.fd);
-	if (!file.elf)
-		return NULL;
+	if (!file.elf || elf64_getehdr(file.elf)->e_machine != target->backend->arch->elf_machine)
+		return 0;
 	trim_cache(CACHED_BYTES);
 	if (cached == CACHED_MODULES)
 		module_put(cache[--cached]);
 	module = must(malloc(sizeof(*module)));
-	*module = (struct module){
-		.identity = identity, .users = 1, .file = file, .debug.fd = -1, .embedded.fd = -1};
+	*module = (struct module){.identity = identity,
+	                          .users = 1,
+	                          .arch = target->backend->arch,
+	                          .file = file,
+	                          .debug.fd = -1,
+	                          .embedded.fd = -1};
 	file = (struct module_file){.fd = -1};
 	load(module, target, mapping->path);
 	cache[cached] = module;
-	return use_cached(cached++);
+	*ret = use_cached(cached++);
+	return 0;
 }
 
 bool module_bias(const struct module *module, const struct mapping *mapping, uint64_t *ret)
@@ -173,30 +211,13 @@ bool module_bias(const struct module *module, const struct mapping *mapping, uin
 
 	for (int i = 0; gelf_getphdr(module->file.elf, i, &segment); i++) {
 		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
-		    mapping->offset >= (segment.p_offset & PAGE_MASK) &&
+		    mapping->offset >= segment.p_offset - segment.p_offset % CACHE_PAGE &&
 		    mapping->offset < segment.p_offset + segment.p_filesz) {
 			*ret = mapping->start - mapping->offset + segment.p_offset - segment.p_vaddr;
 			return true;
 		}
 	}
 	return false;
-}
-
-size_t module_read(const struct module *module, uint64_t address, void *buffer, size_t size)
-{
-	GElf_Phdr segment;
-
-	for (int i = 0; gelf_getphdr(module->file.elf, i, &segment); i++) {
-		uint64_t into = address - segment.p_vaddr;
-		ssize_t got;
-
-		if (segment.p_type != PT_LOAD || into >= segment.p_filesz)
-			continue;
-		got = pread(module->file.fd, buffer, MIN(size, segment.p_filesz - into),
-		            (off_t)(segment.p_offset + into));
-		return MAX(got, 0);
-	}
-	return 0;
 }
 
 const char *module_find_line(struct module *module, uint64_t address, int *ret_line)

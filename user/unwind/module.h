@@ -1,6 +1,7 @@
 /* A mapped ELF file and what is known of it, shared by every process that maps it. */
 #pragma once
 
+#include "arch/arch.h"
 #include "base/table.h"
 #include "elf/symbols.h"
 #include "unwind/unwind.h"
@@ -17,6 +18,8 @@ struct module {
 	} identity;
 	unsigned int users;
 	struct arena arena;
+	const struct arch *arch;
+	struct code_image code;
 	struct module_file file;
 	struct module_file debug;    /* the separate debug file */
 	struct module_file embedded; /* from .gnu_debugdata */
@@ -25,16 +28,16 @@ struct module {
 	struct cfi *cfi;
 	struct source_lines *lines;
 	bool sought_lines;
-	struct table sites; /* unwind_site.c's */
+	struct table sites; /* site.c's */
 };
 
-/* NULL unless the mapping is of a readable x86-64 ELF file, or the vDSO. */
-struct module *module_get(const struct unwind_target *target, const struct mapping *mapping);
+/* Sets `ret` only if the mapping is of an ELF file for the target's processor, or the vDSO. Fails only if the
+ * file cannot be opened. */
+int module_get(const struct target *target, const struct mapping *mapping, struct module **ret);
 void module_put(struct module *module);
 
 /* What to take from an address in this executable mapping to get the file's. */
 bool module_bias(const struct module *module, const struct mapping *mapping, uint64_t *ret);
-/* Reads from the file, where no uprobe has changed the code. Returns how many bytes there were. */
-size_t module_read(const struct module *module, uint64_t address, void *buffer, size_t size);
+
 /* Returns the source file, or NULL. */
 const char *module_find_line(struct module *module, uint64_t address, int *ret_line);

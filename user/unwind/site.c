@@ -14,8 +14,8 @@ struct site *site_get(struct module *module, uint64_t address, bool returns_here
 	site->function.name = demangle(&module->arena, site->function.name);
 	site->rule = cfi_rule_at(module->cfi, address - returns_here);
 	if (returns_here) {
-		site->call = code_call_before(module, address);
-		site->entry = code_is_entry(module, address);
+		site->call = module->arch->frame_code->call_before(&module->code, address);
+		site->entry = module->arch->frame_code->is_entry(&module->code, address);
 	}
 	table_set(&module->arena, &module->sites, key, sizeof(key), site);
 	return site;
@@ -23,13 +23,17 @@ struct site *site_get(struct module *module, uint64_t address, bool returns_here
 
 void site_recover_frame_pointer(const struct module *module, struct site *site, struct registers *registers)
 {
-	if (registers->known & 1U << REGISTER_BP || !site->rule.needs_bp || !site->function.name)
+	const struct arch *arch = module->arch;
+	struct code_range function = {site->function.start, site->function.start + site->function.size};
+
+	if (register_is_known(registers, arch->frame_pointer) || !site->rule.needs_frame_pointer ||
+	    !site->function.name)
 		return;
 	if (!site->measured)
-		site->frame_size = code_frame_size(module, &site->function, site->rule.address);
+		site->frame_size = arch->frame_code->frame_size(&module->code, function, site->rule.address);
 	site->measured = true;
 	if (site->frame_size < 0)
 		return;
-	registers->value[REGISTER_BP] = registers->value[REGISTER_SP] + site->frame_size;
-	registers->known |= 1U << REGISTER_BP;
+	registers->value[arch->frame_pointer] = registers->value[arch->stack_pointer] + site->frame_size;
+	registers->known |= 1U << arch->frame_pointer;
 }

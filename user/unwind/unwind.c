@@ -1,16 +1,14 @@
 #include "unwind/unwind.h"
 
-#include <sys/user.h>
-
 #include "base/text.h"
 #include "elf/demangle.h"
 #include "unwind/site.h"
 
 enum {
 	MOST_FRAMES = 64,
-	MOST_READS = 3 * MOST_FRAMES,
+	MOST_PAGE_READS = 3 * MOST_FRAMES,
 	MOST_IMAGES = 256,
-	WINDOW_SIZE = 2 * PAGE_SIZE,
+
 	/* From a file's code to its last variable: read-only data, gaps, data and what follows it. */
 	MAPPINGS_PER_FILE = 16,
 };
@@ -32,26 +30,27 @@ struct place {
 };
 
 struct unwinder {
-	struct unwind_target target;
+	struct target *target;
+	bool skip_runtime_sources;
+	int last_error;
 	struct arena arena;
 	VEC(struct image) images;
 	struct table places;
 };
 
-/* The part of the stack that was read last. */
-struct window {
-	const struct unwind_target *target;
-	uint64_t start;
-	size_t size;
-	int reads;
-	_Alignas(uint64_t) uint8_t bytes[WINDOW_SIZE];
+/* The memory of one stack that is being unwound. */
+struct stack_memory {
+	struct unwinder *unwinder;
+	const struct stack_capture *capture; /* or NULL */
+	unsigned misses_before;
 };
 
-struct unwinder *unwinder_new(const struct unwind_target *target)
+struct unwinder *unwinder_new(struct target *target, bool skip_runtime_sources)
 {
 	struct unwinder *unwinder = must(calloc(1, sizeof(*unwinder)));
 
-	unwinder->target = *target;
+	unwinder->target = target;
+	unwinder->skip_runtime_sources = skip_runtime_sources;
 	return unwinder;
 }
 
@@ -66,6 +65,19 @@ void unwinder_free(struct unwinder *unwinder)
 	free(unwinder);
 }
 
+int unwinder_last_error(const struct unwinder *unwinder)
+{
+	return unwinder->last_error;
+}
+
+/* Unmapped memory, a process that has ended and a mapped device are no failures. */
+static int note_result(struct unwinder *unwinder, int result)
+{
+	if (result < 0 && result != -EFAULT && result != -ESRCH && result != -EBADFD)
+		unwinder->last_error = result;
+	return result;
+}
+
 static struct image image_of(struct unwinder *unwinder, const struct mapping *mapping)
 {
 	struct image image = {.mapping = mapping};
@@ -75,7 +87,7 @@ static struct image image_of(struct unwinder *unwinder, const struct mapping *ma
 			return *known;
 	if (!mapping->executable || !mapping->path[0] || unwinder->images.count == MOST_IMAGES)
 		return image;
-	image.module = module_get(&unwinder->target, mapping);
+	note_result(unwinder, module_get(unwinder->target, mapping, &image.module));
 	if (image.module && !module_bias(image.module, mapping, &image.bias))
 		module_put(take(image.module));
 	return *vec_push(&unwinder->arena, &unwinder->images, image);
@@ -91,7 +103,7 @@ static struct place *place_at(struct unwinder *unwinder, uint64_t address, bool 
 
 	if (place)
 		return place;
-	mapping = mapping_find(unwinder->target.mappings, address - returns_here);
+	mapping = mapping_find(&unwinder->target->mappings, address - returns_here);
 	if (!mapping || !mapping->executable)
 		return NULL;
 	image = image_of(unwinder, mapping);
@@ -119,15 +131,15 @@ static const struct place *callee_of(struct unwinder *unwinder, struct place *pl
 {
 	uint64_t bias = return_address - 1 - place->frame.offset, target;
 	const struct place *callee;
-	const struct call *call;
+	const struct call_site *call;
 
 	if (!place->site || place->sought_callee)
 		return place->callee;
 	place->sought_callee = true;
 	call = &place->site->call;
 	target = call->target + bias;
-	if (call->slot ? unwinder->target.read(unwinder->target.context, call->slot + bias, &target,
-	                                       sizeof(target)) < 0
+	if (call->slot ? note_result(unwinder, target_read(unwinder->target, call->slot + bias, &target,
+	                                                   sizeof(target))) < 0
 	               : !call->target)
 		return NULL;
 	callee = place_at(unwinder, target, false);
@@ -136,30 +148,22 @@ static const struct place *callee_of(struct unwinder *unwinder, struct place *pl
 	return place->callee;
 }
 
-static bool window_fill(struct window *window, uint64_t start, size_t size)
+static bool read_stack_word(void *context, uint64_t address, uint64_t *ret)
 {
-	const struct unwind_target *target = window->target;
-	bool filled = window->reads++ < MOST_READS &&
-	              target->read(target->context, start, window->bytes, size) == 0;
+	const struct stack_memory *memory = context;
+	const struct stack_capture *capture = memory->capture;
+	struct target *target = memory->unwinder->target;
+	uint64_t top = capture ? capture->registers.value[target->backend->arch->stack_pointer] : 0;
 
-	window->start = start;
-	window->size = filled ? size : 0;
-	return filled;
-}
-
-static bool window_read_word(void *context, uint64_t address, uint64_t *ret)
-{
-	struct window *window = context;
-	uint64_t page = address & PAGE_MASK;
-
-	if (address - window->start >= window->size && !window_fill(window, page, WINDOW_SIZE) &&
-	    !window_fill(window, page, PAGE_SIZE))
-		return false;
-	if (address - window->start + sizeof(*ret) > window->size &&
-	    !window_fill(window, address, sizeof(*ret)))
-		return false;
-	memcpy(ret, window->bytes + (address - window->start), sizeof(*ret));
-	return true;
+	/* The thread has run on since the capture, so the rest of its stack must not be read. */
+	if (capture && mapping_find(&target->mappings, address) == mapping_find(&target->mappings, top)) {
+		if (address - top >= capture->size || capture->size - (address - top) < sizeof(*ret))
+			return false;
+		memcpy(ret, (const char *)capture->bytes + (address - top), sizeof(*ret));
+		return true;
+	}
+	return target->pages.misses - memory->misses_before < MOST_PAGE_READS &&
+	       note_result(memory->unwinder, target_read_ahead(target, address, ret, sizeof(*ret))) == 0;
 }
 
 /* Coroutines end their stacks as threads do, but their thread has other frames elsewhere. And before
@@ -193,25 +197,26 @@ static bool add_frame(struct arena *arena, struct stack *stack, const struct pla
 	return true;
 }
 
-static bool step(const struct place *place, struct window *window, struct registers *registers)
+static bool step(const struct place *place, struct stack_memory *memory, struct registers *registers)
 {
 	const struct cfi_rule *rule = &place->site->rule;
-	uint64_t sp = registers->value[REGISTER_SP];
+	const uint64_t *sp = &registers->value[place->module->arch->stack_pointer];
+	uint64_t callees_sp = *sp;
 
 	/* A signal handler may have a stack of its own. */
-	return cfi_step(place->module->cfi, rule, (struct cfi_memory){window_read_word, window}, registers) &&
-	       (rule->kind == CFI_SIGNAL || registers->value[REGISTER_SP] >= sp);
+	return cfi_step(place->module->cfi, rule, (struct cfi_memory){read_stack_word, memory}, registers) &&
+	       (rule->kind == CFI_SIGNAL || *sp >= callees_sp);
 }
 
 /* Returns whether it reached the outermost frame. */
-static bool walk(struct unwinder *unwinder, struct registers registers, struct arena *arena,
+static bool walk(struct stack_memory *memory, struct registers registers, struct arena *arena,
                  struct stack *stack)
 {
-	struct window window = {.target = &unwinder->target};
+	struct unwinder *unwinder = memory->unwinder;
 	const struct place *inner = NULL;
 
 	for (;;) {
-		uint64_t ip = registers.value[REGISTER_IP];
+		uint64_t ip = registers.value[unwinder->target->backend->arch->instruction_pointer];
 		bool called = inner && inner->site->rule.kind == CFI_CALLED;
 		bool interrupted = !inner || inner->frame.signal;
 		struct place *place = place_at(unwinder, ip, !interrupted);
@@ -228,27 +233,40 @@ static bool walk(struct unwinder *unwinder, struct registers registers, struct a
 		if (is_outermost(place))
 			return true;
 		site_recover_frame_pointer(place->module, place->site, &registers);
-		if (!step(place, &window, &registers))
+		if (!step(place, memory, &registers))
 			return false;
 		inner = place;
 	}
 }
 
+static struct stack unwind(struct unwinder *unwinder, const struct registers *registers,
+                           const struct stack_capture *capture, struct arena *arena)
+{
+	cleanup(arena_free) struct arena scratch = {};
+	struct stack_memory memory = {unwinder, capture, unwinder->target->pages.misses};
+	struct stack stack = {};
+
+	if (register_is_known(registers, unwinder->target->backend->arch->instruction_pointer))
+		stack.complete = walk(&memory, *registers, &scratch, &stack);
+	return stack_copy(arena, &stack);
+}
+
 struct stack unwinder_unwind(struct unwinder *unwinder, const struct registers *registers,
                              struct arena *arena)
 {
-	cleanup(arena_free) struct arena scratch = {};
-	struct stack stack = {};
+	return unwind(unwinder, registers, NULL, arena);
+}
 
-	if (registers->known & 1U << REGISTER_IP)
-		stack.complete = walk(unwinder, *registers, &scratch, &stack);
-	return stack_copy(arena, &stack);
+struct stack unwinder_unwind_capture(struct unwinder *unwinder, const struct stack_capture *capture,
+                                     struct arena *arena)
+{
+	return unwind(unwinder, &capture->registers, capture, arena);
 }
 
 /* The stack may come from an earlier unwinder of this process. */
 static struct module *module_of(struct unwinder *unwinder, const struct frame *frame)
 {
-	vec_foreach(mapping, unwinder->target.mappings) {
+	vec_foreach(mapping, &unwinder->target->mappings) {
 		struct module *module;
 
 		if (!mapping->executable || !text_is(frame->module, mapping->path))
@@ -267,7 +285,7 @@ void unwinder_add_sources(struct unwinder *unwinder, struct stack *stack, struct
 
 		/* Where a tail call left its function is not known. */
 		if (frame->file || frame->tail_call || frame->signal ||
-		    (unwinder->target.skip_runtime_sources && module_is_c_runtime(frame->module)))
+		    (unwinder->skip_runtime_sources && module_is_c_runtime(frame->module)))
 			continue;
 		module = module_of(unwinder, frame);
 		if (module)
@@ -289,7 +307,7 @@ static const struct mapping *code_before(const mapping_vec *mappings, uint64_t a
 
 const char *unwinder_name_variable(struct unwinder *unwinder, uint64_t address, struct arena *arena)
 {
-	const struct mapping *code = code_before(unwinder->target.mappings, address);
+	const struct mapping *code = code_before(&unwinder->target->mappings, address);
 	struct image image = code ? image_of(unwinder, code) : (struct image){};
 	struct symbol variable;
 

@@ -1,25 +1,14 @@
-/* Stacks of one process, from registers and memory that the caller reads. Nothing is stopped.
+/* Stacks of one process, from its registers and memory. Nothing is stopped.
  * All unwinders share one cache of files, so they are for one calling thread only. */
 #pragma once
 
-#include "model/mapping.h"
 #include "model/registers.h"
 #include "model/stack.h"
+#include "target/target.h"
 
-/* The unwinder's only way to the target. All of it must outlive the unwinder. */
-struct unwind_target {
-	const mapping_vec *mappings;
-	void *context;
-	/* 0, or a negative errno unless every byte was read. Dear: ask for pages, not words. */
-	int (*read)(void *context, uint64_t address, void *buffer, size_t size);
-	/* Each returns a descriptor of a regular file, for the unwinder to close, or a negative errno. */
-	int (*open_mapping)(void *context, const struct mapping *mapping);
-	int (*open_in_root)(void *context, const char *path); /* for debug files in a container */
-	/* No lines for glibc's own frames: inflating its debug file takes 60 ms and 11 MB. */
-	bool skip_runtime_sources;
-};
-
-struct unwinder *unwinder_new(const struct unwind_target *target);
+/* The target's mappings must have been read, and it must outlive the unwinder. With `skip_runtime_sources`,
+ * glibc's own frames get no lines: inflating its debug file takes 60 ms and 11 MB. */
+struct unwinder *unwinder_new(struct target *target, bool skip_runtime_sources);
 void unwinder_free(struct unwinder *unwinder);
 DEFINE_CLEANUP(struct unwinder *, unwinder_free)
 
@@ -31,7 +20,12 @@ void unwinder_flush(void);
  * file that failed is left in errno. */
 struct stack unwinder_unwind(struct unwinder *unwinder, const struct registers *registers,
                              struct arena *arena);
-/* Adds files and lines where there is debug information. Dear, so only for stacks that are shown. */
+/* The same for a stack that a probe has copied. All else, such as the GOT, is read from the target. */
+struct stack unwinder_unwind_capture(struct unwinder *unwinder, const struct stack_capture *capture,
+                                     struct arena *arena);
+/* Why the latest page or file that it had to do without could not be read, as a negative errno; or 0. */
+int unwinder_last_error(const struct unwinder *unwinder);
+/* Adds files and lines where there is debug information. That is slow, so only for stacks that are shown. */
 void unwinder_add_sources(struct unwinder *unwinder, struct stack *stack, struct arena *arena);
 /* "lock_a" or "table+0x40" for an address in a variable; else NULL. */
 const char *unwinder_name_variable(struct unwinder *unwinder, uint64_t address, struct arena *arena);

@@ -50,17 +50,18 @@ static enum likeness compare_link(const struct snapshot *snapshot, const struct 
 				return STILL_WAITS;
 		return MOVED_ON;
 	}
-	if (link->from.type == NODE_LOCK && process && process->fork_locks.fact == FACT_KNOWN &&
+	if (link->from.type == NODE_LOCK && process && process->fork_locks.fact.state == FACT_KNOWN &&
 	    link->from.address == process->libc.list_lock)
 		return process->fork_locks.held_reads ? STILL_WAITS : MOVED_ON;
 	if (link->from.type != NODE_THREAD || !link->from.tid)
 		return STILL_WAITS;
 	if (thread && thread->state == THREAD_STOPPED)
 		return STOPPED;
-	if (!thread || thread->wait.kind == WAIT_NONE || thread->wait.kind == WAIT_TIMEOUT)
+	if (!thread || !wait_is_indefinite(&thread->wait))
 		return MOVED_ON;
-	return link->to.type != NODE_LOCK || link->to.address == thread->wait.address ? STILL_WAITS
-	                                                                              : MOVED_ON;
+	return link->to.type != NODE_LOCK || link->to.address == wait_indefinite_futex(&thread->wait)
+	               ? STILL_WAITS
+	               : MOVED_ON;
 }
 
 static enum likeness compare_cause(const struct snapshot *snapshot, const struct finding *finding)
@@ -86,7 +87,7 @@ static bool unit_has_recovered(const struct snapshot *snapshot, const struct fin
 	if (finding->kind != KIND_RESTART_LOOP)
 		return absent_for >= BLINK;
 	return absent_for >= LONGEST_TURN ||
-	       (unit && (unit->fact == FACT_GONE || text_in(unit->active_state, "inactive", "failed")));
+	       (unit && (unit->fact.state == FACT_GONE || text_in(unit->active_state, "inactive", "failed")));
 }
 
 bool absence_explain(const struct snapshot *snapshot, const gap_vec *gaps, const struct finding *finding,

@@ -14,7 +14,7 @@ enum {
 static bool has_deadline(struct analysis *analysis, const struct node *node)
 {
 	const struct timers *timers =
-		node->process && !node->is_family && node->process->signals.fact == FACT_KNOWN
+		node->process && !node->is_family && node->process->signals.fact.state == FACT_KNOWN
 			? process_timers(analysis, node->process)
 			: NULL;
 

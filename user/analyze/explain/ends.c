@@ -30,7 +30,7 @@ static void note_deadline(struct ending *ending, nsec_t start, nsec_t length)
 static void note_timers(struct ending *ending, const struct node *node)
 {
 	const struct timers *timers = process_timers(ending->analysis, node->process);
-	enum wait_kind kind = node->thread ? node->thread->wait.kind : WAIT_NONE;
+	enum wait_kind kind = node->thread ? wait_indefinite_kind(&node->thread->wait) : WAIT_NONE;
 
 	if (timers->kills_at)
 		note_deadline(ending, timers->kills_at, 1);
@@ -187,7 +187,7 @@ void ends_work_out(struct analysis *analysis, struct finding_builder *builder)
 	}
 	/* The cause is only the shortest cycle, and the end of another member may free it too. */
 	vec_foreach(node, &builder->lead->root->nodes)
-		if ((*node)->type == NODE_THREAD && (*node)->process->signals.fact == FACT_KNOWN)
+		if ((*node)->type == NODE_THREAD && (*node)->process->signals.fact.state == FACT_KNOWN)
 			ending.unknown |= process_timers(analysis, (*node)->process)->kills_at != 0;
 	builder->finding.ends = ending.at ? ENDS_TIMEOUT : ending.unknown ? ENDS_UNKNOWN : ENDS_NEVER;
 	builder->finding.ends_at = ending.at;

@@ -15,11 +15,10 @@ void job_link_explain(struct analysis *analysis, const struct node *from, const 
 	const struct ordering *ordering = unit && other ? unit_find_ordering(unit, to->unit) : NULL;
 	const char *reason;
 
-	if (!unit || !other ||
-	    !analysis_has(analysis, ordering ? FACT_KNOWN : FACT_UNASKED,
-	                  (struct need){NEED_ORDERING, from->manager->pid, .unit = from->unit,
-	                                .other_unit = to->unit}) ||
-	    !ordering)
+	if (unit && other && !ordering)
+		analysis_need(analysis, (struct need){NEED_ORDERING, from->manager->pid, .unit = from->unit,
+		                                      .other_unit = to->unit});
+	if (!ordering)
 		return;
 	reason = ordering->setting
 	                 ?: text_ends(from->unit, ".target") ? "a target comes after the units that it wants"

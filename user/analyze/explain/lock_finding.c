@@ -3,7 +3,7 @@
 #include "analyze/explain/malloc_trace.h"
 #include "analyze/graph/describe.h"
 #include "base/text.h"
-#include "runtime/glibc/frames.h"
+#include "runtime/runtime.h"
 
 static const struct node *first_of(const struct finding_builder *builder, enum node_type type)
 {
@@ -14,11 +14,11 @@ static const struct node *first_of(const struct finding_builder *builder, enum n
 }
 
 /* "localtime_r, called from log_line" */
-static const char *call_of(struct arena *arena, const struct thread *thread)
+static const char *call_of(struct arena *arena, const struct process *process, const struct thread *thread)
 {
-	const struct frame *caller = frames_own_caller(&thread->stack);
-	const char *entry = frames_entry(&thread->stack),
-		   *from = caller && !caller->signal ? caller->function : NULL;
+	struct runtime_call call = runtime_of(process)->call_of(&thread->stack);
+	const char *entry = call.entry,
+		   *from = call.caller && !call.caller->signal ? call.caller->function : NULL;
 
 	if (!entry)
 		return from ?: wait_syscall_name(arena, &thread->wait);
@@ -36,11 +36,12 @@ static const char *name_cause(struct arena *arena, const struct finding_builder 
 		if (node->type == NODE_THREAD && !builder->lead->dead_end)
 			vec_push(arena, &parts,
 			         arena_printf(arena, "%s %s", process_program(node->process),
-			                      call_of(arena, node->thread)));
+			                      call_of(arena, node->process, node->thread)));
 		else if (node->dead_end)
 			vec_push(arena, &parts,
 			         arena_printf(arena, "%s %s %s", process_program(node->process), node->name,
-			                      node->thread ? call_of(arena, node->thread) : ""));
+			                      node->thread ? call_of(arena, node->process, node->thread)
+			                                   : ""));
 	}
 	vec_sort_unique(&parts, compare_strings);
 	return text_join(arena, &parts, ";");
@@ -63,7 +64,8 @@ static void word_leak(struct analysis *analysis, struct finding_builder *builder
 		arena_printf(analysis->arena, "%s has leaked the malloc locks that fork takes: %s", who,
 	                     builder->cause.count > 1
 	                             ? arena_printf(analysis->arena, "it is blocked in %s",
-	                                            call_of(analysis->arena, builder->cause.items[1]->thread))
+	                                            call_of(analysis->arena, builder->cause.items[1]->process,
+	                                                    builder->cause.items[1]->thread))
 	                             : "its next fork or malloc_trim will block for ever");
 	finding->fix = malloc_race_fix(analysis->arena, process_program(process), process->libc.version);
 	malloc_trace_explain_leak(analysis, builder);
@@ -117,7 +119,7 @@ static void word_by_kind(struct analysis *analysis, struct finding_builder *buil
 	struct arena *arena = analysis->arena;
 	struct finding *finding = &builder->finding;
 	const struct node *waiter = first_of(builder, NODE_THREAD);
-	const char *call = waiter ? call_of(arena, waiter->thread) : "a call";
+	const char *call = waiter ? call_of(arena, waiter->process, waiter->thread) : "a call";
 
 	switch (finding->kind) {
 	case KIND_FORK_LOCK_LEAK:

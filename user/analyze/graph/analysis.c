@@ -77,9 +77,10 @@ void analysis_gap(struct analysis *analysis, struct gap gap)
 	gap_add(analysis->arena, &analysis->conclusion->verdict.gaps, gap);
 }
 
-static void add_process_gap(struct analysis *analysis, const struct process *process, enum need_kind kind)
+static void add_process_gap(struct analysis *analysis, const struct process *process, enum need_kind kind,
+                            int error)
 {
-	bool blocked = process->last_error == ETIMEDOUT;
+	bool blocked = error == ETIMEDOUT;
 
 	analysis_gap(
 		analysis,
@@ -87,29 +88,32 @@ static void add_process_gap(struct analysis *analysis, const struct process *pro
 			GAP_PROCESS,
 			arena_printf(analysis->arena, "pid %d (%s)", process->pid, process->name),
 			blocked ? "reading it blocks, as behind its memory-map lock or a dead file server"
-				: arena_printf(analysis->arena, "it cannot be read: %s",
-	                                       strerror(process->last_error)),
+				: arena_printf(analysis->arena, "it cannot be read: %s", strerror(error)),
 			blocked ? arena_printf(analysis->arena,
 	                                       "see where its threads are: cat /proc/%d/task/*/stack",
 	                                       process->pid)
-				: gap_remedy(process->last_error),
-			.pid = process->pid,
-			.blind = kind != NEED_IDENTITY && kind != NEED_SOURCES && kind != NEED_LOCK_NAME});
+				: gap_remedy(error),
+			.pid = process->pid, .blind = !need_has(kind, DETAIL_ONLY)});
 }
 
-bool analysis_has(struct analysis *analysis, enum fact fact, struct need need)
+void analysis_need(struct analysis *analysis, struct need need)
 {
-	if (fact == FACT_UNASKED)
-		vec_push(analysis->arena, &analysis->conclusion->needs, need);
-	else if (fact == FACT_FAILED && need_is_of_manager(&need))
+	vec_push(analysis->arena, &analysis->conclusion->needs, need);
+}
+
+bool analysis_has(struct analysis *analysis, struct fact fact, struct need need)
+{
+	if (fact.state == FACT_UNASKED)
+		analysis_need(analysis, need);
+	else if (fact.state == FACT_FAILED && need_is_of_manager(&need))
 		analysis_gap(analysis,
 		             manager_gap(analysis->arena,
 		                         need.kind == NEED_USER_MANAGER
 		                                 ? snapshot_user_manager(analysis->snapshot, (int)need.which)
 		                                 : snapshot_find_manager(analysis->snapshot, need.pid)));
-	else if (fact == FACT_FAILED)
-		add_process_gap(analysis, analysis_process(analysis, need.pid), need.kind);
-	return fact == FACT_KNOWN;
+	else if (fact.state == FACT_FAILED)
+		add_process_gap(analysis, analysis_process(analysis, need.pid), need.kind, fact.error);
+	return fact.state == FACT_KNOWN;
 }
 
 bool analysis_has_identity(struct analysis *analysis, const struct process *process)
@@ -151,7 +155,7 @@ const struct unit *analysis_unit(struct analysis *analysis, const struct manager
 {
 	const struct unit *unit = manager_find_unit(manager, name);
 
-	return name && analysis_has(analysis, unit ? unit->fact : FACT_UNASKED,
+	return name && analysis_has(analysis, unit ? unit->fact : (struct fact){},
 	                            (struct need){NEED_UNIT, manager->pid, .unit = name})
 	               ? unit
 	               : NULL;

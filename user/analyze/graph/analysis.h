@@ -56,7 +56,9 @@ void analysis_edge(struct analysis *analysis, struct node *from, struct node *to
 void analysis_weak_edge(struct analysis *analysis, struct node *from, const struct process *process);
 
 /* Whether a fact is known. An unasked one becomes a need, and a failed one a gap. */
-bool analysis_has(struct analysis *analysis, enum fact fact, struct need need);
+bool analysis_has(struct analysis *analysis, struct fact fact, struct need need);
+/* For a fact that is known to be unasked. */
+void analysis_need(struct analysis *analysis, struct need need);
 bool analysis_has_identity(struct analysis *analysis, const struct process *process);
 bool analysis_has_libc(struct analysis *analysis, const struct process *process);
 bool analysis_has_signals(struct analysis *analysis, const struct process *process);

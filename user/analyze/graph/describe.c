@@ -45,7 +45,7 @@ struct chain_node describe_unit(const char *unit)
 static struct chain_node describe_lock(struct analysis *analysis, const struct node *node)
 {
 	const struct lock_words *words =
-		node->thread ? process_find_lock(node->process, node->thread->wait.address) : NULL;
+		node->thread ? process_find_lock(node->process, node->thread->wait.futex.address) : NULL;
 	const char *variable = NULL;
 
 	if (words && words->address == node->address &&
@@ -66,7 +66,8 @@ struct chain_node describe_node(struct analysis *analysis, const struct node *no
 {
 	switch (node->type) {
 	case NODE_THREAD:
-		if (process_live_threads(node->process) > 1 || node->thread->wait.kind <= WAIT_JOIN)
+		if (process_live_threads(node->process) > 1 || !wait_is_indefinite(&node->thread->wait) ||
+		    wait_is_on_futex(&node->thread->wait))
 			return describe_thread(analysis, node->process, node->thread);
 		return describe_process(analysis, node->process);
 	case NODE_PROCESS:

@@ -1,6 +1,4 @@
 /* A recurring timer that cannot fire again. One whose unit has a job is that job's victim instead. */
-#include <sys/syscall.h>
-
 #include "analyze/graph/describe.h"
 #include "analyze/units/unit_health.h"
 #include "analyze/waits/dormancy.h"
@@ -10,8 +8,9 @@
 static bool is_server(const struct unit *unit, const struct process *main)
 {
 	vec_foreach(thread, &main->threads)
-		if (thread->wait.kind == WAIT_EPOLL || thread->wait.kind == WAIT_EVENTS ||
-		    thread->wait.syscall == SYS_accept || thread->wait.syscall == SYS_accept4)
+		if (wait_indefinite_kind(&thread->wait) == WAIT_EPOLL ||
+		    wait_indefinite_kind(&thread->wait) == WAIT_EVENTS ||
+		    thread->wait.call == SYSCALL_accept || thread->wait.call == SYSCALL_accept4)
 			return true;
 	return text_is(unit->restart, "always") || !text_in(unit->type, "simple", "exec", "idle");
 }

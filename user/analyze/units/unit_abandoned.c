@@ -62,7 +62,7 @@ static bool is_being_handled(struct analysis *analysis, const struct manager *ma
 		if (failed_for < HANDLER_QUEUED || manager_find_unit_job(manager, *name))
 			return true;
 		handler = manager_find_unit(manager, *name);
-		if (handler && handler->fact == FACT_GONE)
+		if (handler && handler->fact.state == FACT_GONE)
 			continue;
 		handler = analysis_unit(analysis, manager, *name);
 		if (!handler || text_is(handler->active_state, "activating") ||

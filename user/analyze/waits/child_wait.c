@@ -1,6 +1,5 @@
 /* Waits for a child: in wait(), or for the signal that its exit sends. */
 #include <signal.h>
-#include <sys/syscall.h>
 
 #include "analyze/waits/waits.h"
 
@@ -99,7 +98,7 @@ void family_weak_edge(struct analysis *analysis, struct node *from, const struct
 void child_wait(struct analysis *analysis, struct node *node)
 {
 	const struct process_info *info = analysis_consult(analysis, node->process);
-	int wanted = node->thread->wait.value;
+	int wanted = node->thread->wait.child;
 	const struct table *by_number = children_by_number(analysis, node->process);
 	process_vec candidates = info->children;
 
@@ -149,6 +148,6 @@ void signal_wait(struct analysis *analysis, struct node *node)
 		return;
 	/* sigwait() needs no handler, and we do not read its set. */
 	node->guessed = !signals_catch(&node->process->signals, SIGCHLD);
-	if (!node->guessed || node->thread->wait.syscall == SYS_rt_sigtimedwait)
+	if (!node->guessed || node->thread->wait.call == SYSCALL_rt_sigtimedwait)
 		child_wait_by_signal(analysis, node);
 }

@@ -18,7 +18,7 @@ static const struct manager *manager_behind(struct analysis *analysis, const str
 	manager = snapshot_user_manager(analysis->snapshot, uid);
 	if (manager && manager->pid)
 		return manager;
-	analysis_has(analysis, manager ? manager->jobs_fact : FACT_UNASKED,
+	analysis_has(analysis, manager ? manager->jobs_fact : (struct fact){},
 	             (struct need){NEED_USER_MANAGER, .which = uid});
 	return NULL;
 }

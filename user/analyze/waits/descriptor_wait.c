@@ -17,9 +17,8 @@ static bool follow(struct analysis *analysis, struct node *node, const struct aw
 void descriptor_wait(struct analysis *analysis, struct node *node)
 {
 	const struct thread *thread = node->thread;
-	enum wait_kind kind = thread->wait.kind;
 
-	if (kind != WAIT_EVENTS && !analysis_has_awaited(analysis, node->process, thread))
+	if (wait_has(&thread->wait, NAMES_FILES) && !analysis_has_awaited(analysis, node->process, thread))
 		return;
 	if (client_wait(analysis, node))
 		return;
@@ -27,7 +26,7 @@ void descriptor_wait(struct analysis *analysis, struct node *node)
 	vec_foreach(awaited, &thread->awaited)
 		node->can_move |= !awaited->is_ready && !follow(analysis, node, awaited);
 	/* An event loop in a job's command may well be waiting for a child, among other things. */
-	if (node->can_move && wait_is_polling(&thread->wait) &&
+	if (node->can_move && wait_has(&thread->wait, POLLS) &&
 	    analysis_consult(analysis, node->process)->in_job) {
 		node->loosely = true;
 		if (!node->by_signal)

@@ -16,11 +16,12 @@ static nsec_t thread_wakes_at(struct analysis *analysis, const struct process *p
 {
 	if (thread->state == THREAD_RUNNING || thread->moved || thread->woke)
 		return analysis->now;
-	if (thread->wait.kind != WAIT_TIMEOUT)
+	if (!wait_will_time_out(&thread->wait))
 		return thread_timerfd_at(analysis, process, thread);
-	if (!thread->wait.address || !analysis_has_awaited(analysis, process, thread))
+	if (!wait_is_measurable_sleep(&thread->wait) || !analysis_has_awaited(analysis, process, thread))
 		return analysis->now;
-	return thread->wait.timeout < ENDLESS_SLEEP ? analysis->now + thread->wait.timeout : 0;
+	return thread->wait.deadline.length < ENDLESS_SLEEP ? analysis->now + thread->wait.deadline.length
+	                                                    : 0;
 }
 
 /* Without BPF, a POSIX timer is taken to be armed. A handler for SIGALRM says too little: shells have one. */

@@ -8,7 +8,7 @@ static const struct descriptor *own_descriptor(const struct node *node)
 {
 	vec_foreach(held, &node->process->descriptors.held)
 		if (held->fd == node->awaited->descriptor.fd &&
-		    node->process->descriptors.counts_fact == FACT_KNOWN)
+		    node->process->descriptors.counts_fact.state == FACT_KNOWN)
 			return held;
 	return NULL;
 }
@@ -25,7 +25,7 @@ static bool is_own_lock(const struct node *node, const struct holding *holding)
 		return false;
 	own = own_descriptor(node);
 	return (holding->process == node->process && held->fd == wanted->fd) ||
-	       (own && holding->process->descriptors.counts_fact == FACT_KNOWN &&
+	       (own && holding->process->descriptors.counts_fact.state == FACT_KNOWN &&
 	        held->description == own->description);
 }
 

@@ -17,8 +17,8 @@ static bool has_leaked(struct analysis *analysis, const struct process *process)
 	    locks->held_reads < FORK_LOCK_READS)
 		return false;
 	forker = locks->stdio_owner ? thread_ids_find(analysis, process, locks->stdio_owner) : NULL;
-	return !locks->stdio_owner ||
-	       (forker && forker->wait.kind == WAIT_LOCK && forker->wait.address == process->libc.list_lock);
+	return !locks->stdio_owner || (forker && wait_indefinite_kind(&forker->wait) == WAIT_LOCK &&
+	                               forker->wait.futex.address == process->libc.list_lock);
 }
 
 /* The parent, if it kept the locks too. */

@@ -22,8 +22,9 @@ static void doubt(struct analysis *analysis, struct node *node, const struct pro
 
 static bool knows_signals(struct analysis *analysis, struct node *node, const struct process *process)
 {
-	node->guessed |= process->signals.fact != FACT_KNOWN && analysis_can_ask(analysis, REVISION_RESCUERS);
-	return process->signals.fact == FACT_KNOWN;
+	node->guessed |=
+		process->signals.fact.state != FACT_KNOWN && analysis_can_ask(analysis, REVISION_RESCUERS);
+	return process->signals.fact.state == FACT_KNOWN;
 }
 
 static const char *timer_phrase(const struct timers *timers)
@@ -35,7 +36,8 @@ static bool waits_for_a_child(const struct process *process)
 {
 	const struct thread *thread = process_live_thread(process);
 
-	return thread && (thread->wait.kind == WAIT_CHILD || thread->wait.kind == WAIT_SIGNAL);
+	return thread && wait_is_indefinite(&thread->wait) &&
+	       (thread->wait.kind == WAIT_CHILD || thread->wait.kind == WAIT_SIGNAL);
 }
 
 /* A deadline that kills leaves the hang as it is, and goes into `ends`. That is what `timeout` does, and
@@ -83,10 +85,9 @@ static bool has_child_due(struct analysis *analysis, const struct process *proce
 	vec_foreach(child, &info->children) {
 		const struct thread *thread = process_live_thread(*child);
 
-		if (thread && thread->wait.kind == WAIT_TIMEOUT && thread->wait.address &&
-		    thread->since < blocked &&
+		if (thread && wait_is_measurable_sleep(&thread->wait) && thread->since < blocked &&
 		    analysis_has_awaited(analysis, analysis_process(analysis, (*child)->pid), thread))
-			info->has_child_due |= thread->wait.timeout < LONGEST_DUE_SLEEP;
+			info->has_child_due |= thread->wait.deadline.length < LONGEST_DUE_SLEEP;
 	}
 	return info->has_child_due;
 }

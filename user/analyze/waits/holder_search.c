@@ -38,7 +38,7 @@ static bool is_blocked(const struct analysis *analysis, const struct process *pr
 static bool uses_epoll(const struct process *process)
 {
 	vec_foreach(thread, &process->threads)
-		if (thread->wait.kind == WAIT_EPOLL)
+		if (wait_indefinite_kind(&thread->wait) == WAIT_EPOLL)
 			return true;
 	return false;
 }
@@ -108,16 +108,16 @@ static bool ask(struct analysis *analysis, const struct process *process)
 {
 	if (process_is_searched(process))
 		return false;
-	analysis_has(analysis, FACT_UNASKED, (struct need){NEED_DESCRIPTORS, .pid = process->pid});
+	analysis_need(analysis, (struct need){NEED_DESCRIPTORS, .pid = process->pid});
 	return true;
 }
 
 static bool ask_for_known(struct analysis *analysis, const struct process *process)
 {
-	if (process_is_searched(process) || process->descriptors.recheck_fact ||
+	if (process_is_searched(process) || process->descriptors.recheck_fact.state ||
 	    !process->known_descriptors.count)
 		return false;
-	analysis_has(analysis, FACT_UNASKED, (struct need){NEED_KNOWN_DESCRIPTORS, .pid = process->pid});
+	analysis_need(analysis, (struct need){NEED_KNOWN_DESCRIPTORS, .pid = process->pid});
 	return true;
 }
 
@@ -256,12 +256,13 @@ static void note_unreadable(struct analysis *analysis)
 		lacks_holder |= !(*node)->edges.count;
 	}
 	vec_foreach(process, &analysis->snapshot->processes)
-		if (process->descriptors.fact == FACT_FAILED &&
+		if (process->descriptors.fact.state == FACT_FAILED &&
 		    (stands_in_the_way ||
 		     (lacks_holder && is_blocked(analysis, process) &&
-		      (process->in_scope || (process->last_error != EACCES && process->last_error != EPERM &&
-		                             process->last_error != ETIMEDOUT)))))
-			analysis_has(analysis, FACT_FAILED,
+		      (process->in_scope || (process->descriptors.fact.error != EACCES &&
+		                             process->descriptors.fact.error != EPERM &&
+		                             process->descriptors.fact.error != ETIMEDOUT)))))
+			analysis_has(analysis, process->descriptors.fact,
 			             (struct need){NEED_DESCRIPTORS,
 			                           .pid = analysis_process(analysis, process->pid)->pid});
 }

@@ -23,7 +23,7 @@ static void index_process(struct analysis *analysis, struct holders *holders, co
 	const struct descriptors *descriptors = &process->descriptors;
 
 	holders->complete &= process_is_searched(process);
-	holders->has_unreadable |= descriptors->fact == FACT_FAILED;
+	holders->has_unreadable |= descriptors->fact.state == FACT_FAILED;
 	if (descriptors->hides_some || descriptors->may_hide_some)
 		holders->hider = process;
 	if (descriptors->hides_some) {
@@ -118,9 +118,10 @@ static enum tally tally_up(const struct analysis *analysis, const holding_vec *h
 	vec_foreach(holding, holdings) {
 		const struct descriptors *descriptors = &holding->process->descriptors;
 
-		if (!descriptors->fact || (descriptors->fact == FACT_KNOWN && !descriptors->counts_fact))
+		if (!descriptors->fact.state ||
+		    (descriptors->fact.state == FACT_KNOWN && !descriptors->counts_fact.state))
 			return TALLY_PENDING;
-		if (descriptors->counts_fact != FACT_KNOWN)
+		if (descriptors->counts_fact.state != FACT_KNOWN)
 			tally = TALLY_UNKNOWN;
 	}
 	return tally == TALLY_WHOLE && !explain_all_references(holdings) ? TALLY_SHORT : tally;

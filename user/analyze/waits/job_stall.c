@@ -46,9 +46,9 @@ static void describe_sleeper(struct analysis *analysis, struct node *job, const 
 
 	if (!thread)
 		return;
-	if (((thread->wait.kind >= WAIT_READ && thread->wait.kind != WAIT_EVENTS) ||
-	     wait_is_opening(&thread->wait)) &&
-	    analysis_has_awaited(analysis, process, thread) && thread->awaited.count == 1)
+	if (wait_has(&thread->wait, NAMES_FILES) && thread->wait.sleep == SLEEP_INTERRUPTIBLE &&
+	    !wait_will_time_out(&thread->wait) && analysis_has_awaited(analysis, process, thread) &&
+	    thread->awaited.count == 1)
 		awaited = thread->awaited.items;
 	why = thread->state == THREAD_STOPPED
 	              ? "is stopped"

@@ -6,8 +6,8 @@
 
 struct libc_user {
 	const struct thread *thread;
-	enum libc_use of_awaited_lock;
-	enum libc_use of_other_locks;
+	enum runtime_use of_awaited_lock;
+	enum runtime_use of_other_locks;
 };
 
 /* The threads that cannot be ruled out for every lock. */
@@ -18,46 +18,49 @@ struct libc_users {
 static const struct libc_users *users_of(struct analysis *analysis, const struct process *process)
 {
 	struct process_info *info = analysis_consult(analysis, process);
+	const struct runtime *runtime = runtime_of(process);
 
 	if (info->libc_users)
 		return info->libc_users;
 	info->libc_users = arena_new(analysis->arena, struct libc_users);
 	vec_foreach(thread, &process->threads) {
-		struct libc_user user = {thread, LIBC_USE_UNKNOWN, LIBC_USE_UNKNOWN};
+		struct libc_user user = {thread, RUNTIME_USE_UNKNOWN, RUNTIME_USE_UNKNOWN};
 
 		if (thread->state == THREAD_DEAD)
 			continue;
 		if (analysis_has_stack(analysis, process, thread))
-			user = (struct libc_user){thread,
-			                          frames_libc_use(thread, thread->wait.kind == WAIT_LOCK),
-			                          frames_libc_use(thread, false)};
-		if (user.of_other_locks != LIBC_USE_NONE)
+			user = (struct libc_user){
+				thread,
+				runtime->use_by(thread, wait_indefinite_kind(&thread->wait) == WAIT_LOCK),
+				runtime->use_by(thread, false)};
+		if (user.of_other_locks != RUNTIME_USE_NONE)
 			vec_push(analysis->arena, &info->libc_users->list, user);
 	}
 	return info->libc_users;
 }
 
-static enum libc_use use_by(const struct libc_user *user, const struct node *lock)
+static enum runtime_use use_by(const struct libc_user *user, const struct node *lock)
 {
-	return user->thread->wait.address == lock->address ? user->of_awaited_lock : user->of_other_locks;
+	return wait_indefinite_futex(&user->thread->wait) == lock->address ? user->of_awaited_lock
+	                                                                   : user->of_other_locks;
 }
 
-static void add_holders(struct analysis *analysis, struct node *lock, enum libc_use cause)
+static void add_holders(struct analysis *analysis, struct node *lock, enum runtime_use cause)
 {
 	const struct libc_users *users = users_of(analysis, lock->process);
 
 	vec_foreach(user, &users->list) {
 		const struct thread *thread = user->thread;
-		enum libc_use use = use_by(user, lock);
-		bool waits_for_it = thread->wait.address == lock->address;
-		bool is_cause = use == cause && (use != LIBC_USE_INTERRUPTED || waits_for_it) &&
+		enum runtime_use use = use_by(user, lock);
+		bool waits_for_it = wait_indefinite_futex(&thread->wait) == lock->address;
+		bool is_cause = use == cause && (use != RUNTIME_USE_INTERRUPTED || waits_for_it) &&
 		                (!lock->has_kind || waits_for_it);
 
-		if (use == LIBC_USE_NONE || (use == LIBC_USE_UNKNOWN && waits_for_it))
+		if (use == RUNTIME_USE_NONE || (use == RUNTIME_USE_UNKNOWN && waits_for_it))
 			continue;
 		vec_push(analysis->arena, &lock->edges,
 		         (struct edge){thread_node(analysis, lock->process, thread),
-		                       cause == LIBC_USE_INTERRUPTED
+		                       cause == RUNTIME_USE_INTERRUPTED
 		                               ? "is held by the call that a signal interrupted in %s"
 		                               : "can be held only by a thread inside libc, as %s is",
 		                       .is_weak = !is_cause && lock->has_kind});
@@ -75,29 +78,29 @@ void libc_lock_expand(struct analysis *analysis, struct node *lock)
 	else if (lock->address == process->libc.main_arena_lock || frames_in_allocator(&lock->thread->stack))
 		lock->name = "malloc arena lock";
 	vec_foreach(user, &users->list) {
-		enum libc_use use = use_by(user, lock);
-		bool waits_for_it = user->thread->wait.address == lock->address;
+		enum runtime_use use = use_by(user, lock);
+		bool waits_for_it = wait_indefinite_futex(&user->thread->wait) == lock->address;
 
-		interrupted |= waits_for_it && use == LIBC_USE_INTERRUPTED;
-		reentered |= waits_for_it && use == LIBC_USE_INSIDE;
-		others_inside |= !waits_for_it && use >= LIBC_USE_INSIDE;
+		interrupted |= waits_for_it && use == RUNTIME_USE_INTERRUPTED;
+		reentered |= waits_for_it && use == RUNTIME_USE_INSIDE;
+		others_inside |= !waits_for_it && use >= RUNTIME_USE_INSIDE;
 	}
 	if (interrupted || (reentered && !others_inside && !process->forked)) {
 		lock->has_kind = true;
 		lock->kind = KIND_SELF_DEADLOCK;
-		add_holders(analysis, lock, interrupted ? LIBC_USE_INTERRUPTED : LIBC_USE_INSIDE);
+		add_holders(analysis, lock, interrupted ? RUNTIME_USE_INTERRUPTED : RUNTIME_USE_INSIDE);
 	} else if (others_inside) {
-		add_holders(analysis, lock, LIBC_USE_INSIDE);
+		add_holders(analysis, lock, RUNTIME_USE_INSIDE);
 	} else if (process->forked) {
 		lock_was_inherited(analysis, lock, NULL, NULL);
 		/* Only a thread that may hold it could release it, unlike a mutex. */
 		lock->edges.count = 0;
-		add_holders(analysis, lock, LIBC_USE_NONE);
+		add_holders(analysis, lock, RUNTIME_USE_NONE);
 	} else {
 		/* A cancelled thread or a longjmp left it held, or a thread that we could not rule out holds
 		 * it. */
 		lock->dead_end = lock->guessed = true;
-		add_holders(analysis, lock, LIBC_USE_NONE);
+		add_holders(analysis, lock, RUNTIME_USE_NONE);
 		lock->can_move = lock->edges.count;
 		lock->has_kind = true;
 		lock->kind = KIND_DEAD_OWNER;

@@ -75,14 +75,14 @@ void lock_owned_by(struct analysis *analysis, struct node *lock, int owner)
 {
 	const struct process *process = lock->process;
 	const struct thread *thread = thread_ids_find(analysis, process, owner);
-	bool shared = lock->thread->wait.shared && lock->thread->wait.value >= 0;
+	bool shared = lock->thread->wait.futex.shared && lock->thread->wait.futex.expected >= 0;
 	struct chain_node gone;
 
 	if (!owner)
 		return;
 	if (thread && thread->state != THREAD_DEAD) {
-		bool waits_for_it =
-			thread->wait.kind == WAIT_LOCK && thread->wait.address - lock->address < 16;
+		bool waits_for_it = wait_indefinite_kind(&thread->wait) == WAIT_LOCK &&
+		                    thread->wait.futex.address - lock->address < 16;
 
 		analysis_edge(analysis, lock, thread_node(analysis, process, thread),
 		              waits_for_it ? "is held by that same thread, %s" : "is held by %s");
@@ -92,7 +92,7 @@ void lock_owned_by(struct analysis *analysis, struct node *lock, int owner)
 	}
 	if (!thread && !thread_ids_are_known(analysis, process))
 		return;
-	if (lock->thread->wait.shared &&
+	if (lock->thread->wait.futex.shared &&
 	    (wait_for_other_process(analysis, lock, owner) || !analysis->snapshot->sees_all_processes))
 		return;
 	if (!shared && !thread && inherit_from_ancestor(analysis, lock, owner))

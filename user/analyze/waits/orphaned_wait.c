@@ -32,7 +32,7 @@ void orphaned_wait(struct analysis *analysis, struct node *node)
 	struct node lock = {.type = NODE_LOCK,
 	                    .process = node->process,
 	                    .thread = node->thread,
-	                    .address = node->thread->wait.address,
+	                    .address = node->thread->wait.futex.address,
 	                    .guessed = true};
 
 	if (analysis_has_stack(analysis, node->process, node->thread))

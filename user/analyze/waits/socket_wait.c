@@ -8,7 +8,7 @@ const struct peer *socket_peer(struct analysis *analysis, const struct node *nod
 	const struct manager *system = snapshot_system_manager(analysis->snapshot);
 	enum descriptor_kind kind = awaited->descriptor.kind;
 	bool like_a_client = kind == DESCRIPTOR_UNIX_SOCKET && node->thread->wait.kind == WAIT_POLL &&
-	                     (node->thread->wait.value == 1 || analysis->snapshot->scoped);
+	                     (node->thread->wait.fd_set.count == 1 || analysis->snapshot->scoped);
 
 	if (!system || (kind != DESCRIPTOR_UNIX_SOCKET && kind != DESCRIPTOR_TCP_SOCKET))
 		return NULL;

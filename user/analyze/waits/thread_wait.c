@@ -1,43 +1,24 @@
 /* A process can move if any of its threads can, and a thread according to its wait. */
-#include <sys/syscall.h>
-
 #include "analyze/waits/handlers.h"
 #include "analyze/waits/timers.h"
 #include "analyze/waits/waits.h"
 
-static bool may_be_orphaned(const struct process *process, const struct thread *thread)
-{
-	return process->forked && !thread->wait.shared && process_live_threads(process) == 1;
-}
+#define AS_FUNCTION(id, saved_as, object, traits, reader, add_edges) [WAIT_##id] = (add_edges),
+static const expander add_edges_of_kind[WAIT_KINDS] = {WAIT_KIND_TABLE(AS_FUNCTION)};
 
-/* An old rwlock can wait for any value. */
-static bool may_be_disguised(const struct process *process, const struct thread *thread)
+void no_edges(unused struct analysis *analysis, unused struct node *node)
 {
-	return (wait_may_be_for_once(&thread->wait) && (thread->wait.value == 1 || process->forked)) ||
-	       (thread->wait.plain && !thread->wait.shared && process_has_old_rwlocks(process));
-}
-
-static void idle_wait(struct analysis *analysis, struct node *node)
-{
-	if (node->thread->wait.inherits)
-		refused_lock_wait(analysis, node);
-	else if (may_be_disguised(node->process, node->thread))
-		disguised_lock_wait(analysis, node);
-	if (!node->edges.count && may_be_orphaned(node->process, node->thread))
-		orphaned_wait(analysis, node);
 }
 
 bool thread_is_followed(const struct process *process, const struct thread *thread)
 {
-	if (thread->wait.kind == WAIT_IDLE)
-		return thread->wait.inherits || may_be_orphaned(process, thread) ||
-		       may_be_disguised(process, thread);
-	return thread->wait.kind != WAIT_NONE && thread->wait.kind != WAIT_TIMEOUT;
+	return wait_is_indefinite(&thread->wait) &&
+	       (thread->wait.kind != WAIT_IDLE || idle_wait_may_hide_lock(process, thread));
 }
 
 bool thread_is_restless(struct analysis *analysis, const struct node *node)
 {
-	return node->thread->steady_fact == FACT_KNOWN ||
+	return node->thread->steady_fact.state == FACT_KNOWN ||
 	       (wait_is_on_futex(&node->thread->wait) && process_timers(analysis, node->process)->handled_at);
 }
 
@@ -72,36 +53,26 @@ static bool is_settled(struct analysis *analysis, const struct node *node)
 	nsec_t limit = analysis->now - analysis->snapshot->settle;
 
 	return node->thread->since <= limit ||
-	       (node->thread->wait.kind == WAIT_POLL && node->thread->wait.value == 1 && system &&
+	       (node->thread->wait.kind == WAIT_POLL && node->thread->wait.fd_set.count == 1 && system &&
 	        system->jobs.count && analysis_started(analysis, node->process) <= limit);
 }
 
 static void expand_thread(struct analysis *analysis, struct node *node)
 {
-	static const expander expanders[WAIT_KINDS] = {
-		[WAIT_IDLE] = idle_wait,         [WAIT_LOCK] = lock_wait,
-		[WAIT_JOIN] = join_wait,         [WAIT_CHILD] = child_wait,
-		[WAIT_SIGNAL] = signal_wait,     [WAIT_READ] = descriptor_wait,
-		[WAIT_WRITE] = descriptor_wait,  [WAIT_POLL] = descriptor_wait,
-		[WAIT_SELECT] = descriptor_wait, [WAIT_EPOLL] = descriptor_wait,
-		[WAIT_EVENTS] = descriptor_wait, [WAIT_SPLICE] = descriptor_wait,
-		[WAIT_FLOCK] = file_lock_wait,   [WAIT_RECORD_LOCK] = file_lock_wait,
-	};
-	enum wait_kind kind = node->thread->wait.kind;
 
 	thread_seek_wait(analysis, node->process, node->thread);
 	if (!thread_is_followed(node->process, node->thread) ||
 	    !has_stayed(analysis, node->process, node->thread) || !is_settled(analysis, node))
 		return;
-	expanders[kind](analysis, node);
+	add_edges_of_kind[node->thread->wait.kind](analysis, node);
 	if (!node->edges.count)
 		return;
 	if (wait_is_on_futex(&node->thread->wait))
 		handlers_may_give_up(analysis, node);
 	else
 		handlers_may_free(analysis, node, node->process);
-	/* Every wait but a lock's is a cancellation point. */
-	if (kind != WAIT_LOCK && kind != WAIT_IDLE && !node->needs_all && !node->can_move)
+	/* Another thread of the process could cancel it. */
+	if (wait_has(&node->thread->wait, CANCELLABLE) && !node->needs_all && !node->can_move)
 		analysis_weak_edge(analysis, node, node->process);
 }
 
@@ -118,8 +89,8 @@ static bool is_at_work(const struct analysis *analysis, const struct process *pr
 {
 	vec_foreach(thread, &process->threads)
 		if (thread->state != THREAD_DEAD && !thread_is_followed(process, thread) &&
-		    thread->wait.kind != WAIT_IDLE &&
-		    (thread->tid == process->pid || thread->wait.syscall != SYS_futex) &&
+		    wait_indefinite_kind(&thread->wait) != WAIT_IDLE &&
+		    (thread->tid == process->pid || thread->wait.call != SYSCALL_futex) &&
 		    (thread->state == THREAD_RUNNING ||
 		     thread->since > analysis->now - analysis->snapshot->min_age))
 			return true;

@@ -1,7 +1,6 @@
 #include "analyze/waits/timers.h"
 
 #include <signal.h>
-#include <sys/syscall.h>
 
 enum {
 	UNKNOWN_SIGNAL = -1
@@ -88,7 +87,7 @@ const struct timers *process_timers(struct analysis *analysis, const struct proc
 		return survey.timers;
 	}
 	vec_foreach(thread, &process->threads)
-		survey.takes_by_sigwait |= thread->wait.syscall == SYS_rt_sigtimedwait;
+		survey.takes_by_sigwait |= thread->wait.call == SYSCALL_rt_sigtimedwait;
 	add_timer(&survey, &process->alarm, SIGALRM);
 	vec_foreach(timer, &process->timers)
 		add_timer(&survey, timer, signal_of(&process->signals, timer));
@@ -100,11 +99,11 @@ const struct timers *process_timers(struct analysis *analysis, const struct proc
 nsec_t thread_timerfd_at(struct analysis *analysis, const struct process *process,
                          const struct thread *thread)
 {
-	enum wait_kind kind = thread->wait.kind;
+	enum wait_kind kind = wait_indefinite_kind(&thread->wait);
 	bool may_have_one;
 
 	if (!analysis_can_ask(analysis, REVISION_RESCUERS) ||
-	    (kind != WAIT_READ && !wait_is_polling(&thread->wait)) ||
+	    (kind != WAIT_READ && !(wait_kinds[kind].traits & POLLS)) ||
 	    (kind != WAIT_EVENTS && !analysis_has_awaited(analysis, process, thread)))
 		return 0;
 	/* None are listed if there are too many. */

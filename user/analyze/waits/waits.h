@@ -15,22 +15,26 @@ bool thread_is_restless(struct analysis *analysis, const struct node *node);
 /* Asks for the wait of a thread that the look may have caught in a signal handler. */
 void thread_seek_wait(struct analysis *analysis, const struct process *process, const struct thread *thread);
 
-void child_wait(struct analysis *analysis, struct node *node);
-void signal_wait(struct analysis *analysis, struct node *node);
+/* The last column of model/wait_kinds.h. */
+#define AS_DECLARATION(id, saved_as, object, traits, reader, add_edges) \
+	void add_edges(struct analysis *analysis, struct node *node);
+WAIT_KIND_TABLE(AS_DECLARATION) /* NOLINT(readability-redundant-declaration): kinds can share a function */
+#undef AS_DECLARATION
+
 /* Adds an edge to each live child, and returns whether there was one. */
 bool child_wait_by_signal(struct analysis *analysis, struct node *node);
 
 /* While a child of the process can move, and so exit, there is no proof. */
 void family_weak_edge(struct analysis *analysis, struct node *from, const struct process *process);
 
-void lock_wait(struct analysis *analysis, struct node *node);
-void disguised_lock_wait(struct analysis *analysis, struct node *node);
-void refused_lock_wait(struct analysis *analysis, struct node *node);
-void join_wait(struct analysis *analysis, struct node *node);
+/* The memory at this thread's futex. NULL unless known. */
+const struct lock_words *lock_words_of(struct analysis *analysis, const struct node *waiter);
+bool idle_wait_may_hide_lock(const struct process *process, const struct thread *thread);
 /* An idle-looking wait of a forked child, which only a thread of its parent could end. */
 void orphaned_wait(struct analysis *analysis, struct node *node);
-/* These two expand a lock's node. The owner is a thread id in the process's own namespace. */
+/* These three expand a lock's node. The owner is a thread id in the process's own namespace. */
 void lock_owned_by(struct analysis *analysis, struct node *lock, int owner);
+void lock_with_unknown_owner(struct analysis *analysis, struct node *lock, bool renewed_at_fork);
 void libc_lock_expand(struct analysis *analysis, struct node *lock);
 /* Makes the lock a dead end that a fork left behind. The holder may be NULL. */
 void lock_was_inherited(struct analysis *analysis, struct node *lock, const struct process *parent,
@@ -39,7 +43,6 @@ void lock_was_inherited(struct analysis *analysis, struct node *lock, const stru
 /* NULL unless the process has leaked its malloc locks. */
 struct node *fork_leak_node(struct analysis *analysis, const struct process *process);
 
-void descriptor_wait(struct analysis *analysis, struct node *node);
 /* Each returns false if that descriptor can become ready by a way that we do not see. */
 bool pipe_wait(struct analysis *analysis, struct node *node, const struct awaited *awaited);
 bool socket_wait(struct analysis *analysis, struct node *node, const struct awaited *awaited);
@@ -48,7 +51,6 @@ bool client_wait(struct analysis *analysis, struct node *node);
 /* NULL unless known, and worth knowing. */
 const struct peer *socket_peer(struct analysis *analysis, const struct node *node,
                                const struct awaited *awaited);
-void file_lock_wait(struct analysis *analysis, struct node *node);
 
 struct node *job_node(struct analysis *analysis, const struct manager *manager, const struct job *job);
 struct node *unit_node(struct analysis *analysis, const struct manager *manager, const char *unit);

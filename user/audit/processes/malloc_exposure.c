@@ -21,7 +21,7 @@ struct file_key {
 	uint64_t inode;
 };
 
-static int read_layout(struct module_cache *cache, struct target target, const struct mapping *mapping,
+static int read_layout(struct module_cache *cache, struct target *target, const struct mapping *mapping,
                        const struct libc_layout **ret)
 {
 	struct file_key key = {mapping->device, mapping->inode};
@@ -40,7 +40,7 @@ static int read_layout(struct module_cache *cache, struct target target, const s
 	return 0;
 }
 
-static int read_module(struct module_cache *cache, struct target target, const struct mapping *mapping,
+static int read_module(struct module_cache *cache, struct target *target, const struct mapping *mapping,
                        struct module *ret)
 {
 	struct file_key key = {mapping->device, mapping->inode};
@@ -67,7 +67,7 @@ static int read_module(struct module_cache *cache, struct target target, const s
 	return 0;
 }
 
-static int find_callers(struct module_cache *cache, struct target target, const mapping_vec *mappings,
+static int find_callers(struct module_cache *cache, struct target *target, const mapping_vec *mappings,
                         struct malloc_exposure *ret)
 {
 	const char *importers[ARRAY_SIZE(initialisers)] = {};
@@ -101,19 +101,19 @@ static int find_callers(struct module_cache *cache, struct target target, const 
 	return 0;
 }
 
-int malloc_exposure_read(struct module_cache *cache, struct target target, struct malloc_exposure *ret,
+int malloc_exposure_read(struct module_cache *cache, struct target *target, struct malloc_exposure *ret,
                          const char **ret_problem)
 {
-	cleanup(arena_free) struct arena scratch = {};
+
 	const struct libc_layout *layout = NULL;
 	const struct mapping *libc;
-	mapping_vec mappings;
+
 	int32_t flag;
-	int r = target_read_maps(target, &scratch, &mappings);
+	int r = target_read_mappings(target);
 
 	if (r < 0)
 		return r;
-	libc = target_find_libc(&mappings);
+	libc = mapping_find_libc(&target->mappings);
 	if (!libc)
 		return 0;
 	r = read_layout(cache, target, libc, &layout);
@@ -121,13 +121,12 @@ int malloc_exposure_read(struct module_cache *cache, struct target target, struc
 		return r;
 	ret->libc_version = layout->version;
 	if (!layout->flag) {
-		r = find_callers(cache, target, &mappings, ret);
+		r = find_callers(cache, target, &target->mappings, ret);
 		*ret_problem = layout->problem;
 		return r > 0 ? -EPROTO : r;
 	}
-	r = target_read_memory(target, libc->start - layout->load_address + layout->flag, &flag,
-	                       sizeof(flag));
+	r = target_read(target, libc->start - layout->load_address + layout->flag, &flag, sizeof(flag));
 	if (r < 0)
 		return r == -EFAULT ? -ESRCH : r;
-	return flag == -1 ? find_callers(cache, target, &mappings, ret) : 0;
+	return flag == -1 ? find_callers(cache, target, &target->mappings, ret) : 0;
 }

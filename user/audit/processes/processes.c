@@ -3,144 +3,81 @@
 
 #include "audit/audit.h"
 #include "audit/processes/malloc_exposure.h"
-#include "audit/units/tree.h"
-#include "base/text.h"
-#include "target/live/proc_text.h"
+#include "collect/fact_reader.h"
+#include "collect/look.h"
+#include "target/live/live.h"
 #include "target/live/procfs.h"
 
-#define KERNEL_THREAD_FLAG 0x00200000
 #define HOST_PID_NAMESPACE 0xEFFFFFFC
 
-struct listed_process {
-	int pid;
-	struct proc_stat stat;
-	int_vec children;
-	bool chosen;
-};
-
-struct process_list {
-	struct arena *arena;
-	VEC(struct listed_process *) all;
-	struct table by_pid;
-};
-
-static string_vec list_folder(struct arena *arena, const char *path)
+static void add_gap(struct verdict *verdict, int pid, const char *detail, const char *remedy)
 {
-	string_vec names;
-
-	tree_list(&(struct tree){.root = ""}, arena, path, &names);
-	return names;
+	gap_add(&verdict->arena, &verdict->gaps,
+	        (struct gap){GAP_PROCESS, arena_printf(&verdict->arena, "pid %d", pid), detail, remedy, pid,
+	                     .blind = true});
 }
 
-static void list_processes(struct process_list *list, struct verdict *verdict)
+/* A process whose system calls cannot be read is listed all the same, and `audit` does not need those. */
+static void list_processes(const struct target_backend *backend, struct task_list *tasks,
+                           struct snapshot *snapshot, struct verdict *verdict)
 {
-	string_vec names = list_folder(list->arena, "/proc");
+	int r = backend->list_threads(backend, tasks);
 
-	vec_foreach(name, &names) {
-		cleanup(arena_free) struct arena scratch = {};
-		struct listed_process process = {.pid = (int)strtol(*name, NULL, 10)}, *kept;
-		char *text;
-		int r = process.pid ? target_read_file((struct target){process.pid, process.pid}, "stat",
-		                                       &scratch, &text, NULL)
-		                    : -ENOENT;
-
-		if (r < 0 && !target_is_gone(r))
-			gap_add(&verdict->arena, &verdict->gaps,
-			        (struct gap){GAP_PROCESS, arena_printf(&scratch, "pid %d", process.pid),
-			                     strerror(-r), .pid = process.pid, .blind = true});
-		if (r < 0 || proc_parse_stat(text, &process.stat) < 0)
-			continue;
-		kept = arena_copy(list->arena, &process, sizeof(process));
-		vec_push(list->arena, &list->all, kept);
-		table_set_number(list->arena, &list->by_pid, process.pid, kept);
-	}
-	vec_foreach(process, &list->all) {
-		struct listed_process *parent = table_get_number(&list->by_pid, (*process)->stat.parent);
-
-		if (parent)
-			vec_push(list->arena, &parent->children, (*process)->pid);
-	}
-}
-
-static void choose_with_descendants(struct process_list *list, int pid, struct verdict *verdict)
-{
-	int_vec queue = {};
-
-	if (!table_get_number(&list->by_pid, pid))
+	look_merge(snapshot, backend->arch, tasks, LOOK_FIRST);
+	if (r < 0)
 		gap_add(&verdict->arena, &verdict->gaps,
-		        (struct gap){GAP_PROCESS, arena_printf(list->arena, "pid %d", pid),
-		                     "there is no such process", "check the number given to --pid", pid,
-		                     .blind = true});
-	vec_push(list->arena, &queue, pid);
-	for (size_t i = 0; i < queue.count; i++) {
-		struct listed_process *process = table_get_number(&list->by_pid, queue.items[i]);
+		        (struct gap){GAP_PROCESS, "/proc", strerror(-r), gap_remedy(r), .blind = true});
+	vec_foreach(unreadable, &tasks->unreadable)
+		if (!snapshot_find_process(snapshot, unreadable->pid))
+			add_gap(verdict, unreadable->pid, strerror(-unreadable->error), NULL);
+}
 
-		if (!process || process->chosen)
-			continue;
-		process->chosen = true;
-		vec_foreach(child, &process->children)
-			vec_push(list->arena, &queue, *child);
+static void choose_pids(struct snapshot *snapshot, const int_vec *pids, struct verdict *verdict)
+{
+	vec_foreach(pid, pids) {
+		struct process *process = snapshot_find_process(snapshot, *pid);
+
+		if (process)
+			process->in_scope = true;
+		else if (!snapshot_find_kernel_thread(snapshot, *pid))
+			add_gap(verdict, *pid, "there is no such process", "check the number given to --pid");
 	}
+	snapshot_spread_scope(snapshot, 0);
 }
 
-/* Once the main thread has exited, only the others show the process's memory. */
-static struct target live_thread(struct arena *arena, const struct listed_process *process)
+static const struct identity *identity_of(struct process_reader *reader)
 {
-	string_vec threads = {};
-
-	if (process->stat.state == 'Z')
-		threads = list_folder(arena, arena_printf(arena, "/proc/%d/task", process->pid));
-	vec_foreach(name, &threads)
-		if (strtol(*name, NULL, 10) != process->pid)
-			return (struct target){process->pid, (int)strtol(*name, NULL, 10)};
-	return (struct target){process->pid, process->pid};
+	fact_read(reader, &(struct need){.kind = NEED_IDENTITY});
+	return &reader->process->identity;
 }
 
-static struct proc_cgroup read_cgroup(struct arena *arena, struct target target)
+static struct chain_node describe(struct arena *arena, struct process_reader *reader)
 {
-	char *text;
+	const struct identity *identity = identity_of(reader);
+	const struct process *process = reader->process;
 
-	return target_read_file(target, "cgroup", arena, &text, NULL) < 0 ? (struct proc_cgroup){}
-	                                                                  : proc_parse_cgroup(arena, text);
+	return (struct chain_node){NODE_PROCESS,
+	                           arena_printf(arena, "pid %d", process->pid),
+	                           .pid = process->pid,
+	                           .ns_pid = process->ns_pid ?: process->pid,
+	                           .exe = arena_strdup(arena, identity->exe ?: process->name),
+	                           .cgroup = arena_strdup(arena, identity->cgroup),
+	                           .container_id = arena_strdup(arena, identity->container_id),
+	                           .pod_uid = arena_strdup(arena, identity->pod_uid),
+	                           .unit = arena_strdup(arena, identity->unit)};
 }
 
-static struct chain_node describe(struct arena *arena, struct target target,
-                                  const struct listed_process *process)
+static void examine(struct audit_report *report, struct module_cache *cache, struct process_reader *reader)
 {
-	struct proc_cgroup cgroup = read_cgroup(arena, target);
-	struct chain_node shown = {NODE_PROCESS,
-	                           arena_printf(arena, "pid %d", target.pid),
-	                           .pid = target.pid,
-	                           .ns_pid = target.pid,
-	                           .cgroup = cgroup.path,
-	                           .container_id = cgroup.container_id,
-	                           .pod_uid = cgroup.pod_uid,
-	                           .unit = cgroup.unit};
-	const char *numbers;
-	char *status, *end;
-
-	if (target_read_link(target, "exe", arena, &shown.exe) < 0)
-		shown.exe = arena_strdup(arena, process->stat.comm);
-	if (text_ends(shown.exe, " (deleted)"))
-		shown.exe = arena_strndup(arena, shown.exe, strlen(shown.exe) - strlen(" (deleted)"));
-	if (target_read_file(target, "status", arena, &status, NULL) == 0 &&
-	    (numbers = proc_field(status, "NSpid:")))
-		for (long number; (number = strtol(numbers, &end, 10)) > 0; numbers = end)
-			shown.ns_pid = (int)number;
-	return shown;
-}
-
-static void examine(struct audit_report *report, struct module_cache *cache, struct target target,
-                    const struct listed_process *process)
-{
+	int pid = reader->process->pid;
 	struct verdict *verdict = report->verdict;
 	struct malloc_exposure exposure = {};
 	const char *problem = NULL;
-	int r = malloc_exposure_read(cache, target, &exposure, &problem);
+	int r = malloc_exposure_read(cache, &reader->target, &exposure, &problem);
 
 	verdict->processes += r >= 0;
 	if (r > 0) {
-		exposure.process = describe(&verdict->arena, target, process);
+		exposure.process = describe(&verdict->arena, reader);
 		audit_report_malloc(report, &exposure);
 	} else if ((r == -EACCES || r == -EPERM) && geteuid() != 0) {
 		gap_add(&verdict->arena, &verdict->gaps,
@@ -150,19 +87,20 @@ static void examine(struct audit_report *report, struct module_cache *cache, str
 	} else if (r < 0 && !target_is_gone(r)) {
 		gap_add(&verdict->arena, &verdict->gaps,
 		        (struct gap){problem ? GAP_LIBC : GAP_PROCESS,
-		                     arena_printf(&verdict->arena, "pid %d", target.pid),
+		                     arena_printf(&verdict->arena, "pid %d", pid),
 		                     arena_printf(&verdict->arena, "ptmalloc's state cannot be read: %s",
 		                                  problem ?: strerror(-r)),
-		                     .pid = target.pid, .blind = true});
+		                     .pid = pid, .blind = true});
 	}
 }
 
 void audit_processes(struct audit_report *report, const struct settings *settings, nsec_t deadline)
 {
-	cleanup(arena_free) struct arena scratch = {};
+	cleanup(task_list_free) struct task_list tasks = {};
+	cleanup(snapshot_free) struct snapshot snapshot = {};
+	struct collector collector = {.backend = live_backend()};
 	struct verdict *verdict = report->verdict;
 	struct module_cache cache = {.arena = &verdict->arena};
-	struct process_list list = {.arena = &scratch};
 	bool everything = !settings_are_scoped(settings);
 	const struct gap *no_procfs = procfs_gap();
 	struct stat status;
@@ -176,20 +114,16 @@ void audit_processes(struct audit_report *report, const struct settings *setting
 		        (struct gap){GAP_PID_NAMESPACE, "the host's processes",
 		                     "they are outside this PID namespace",
 		                     "run in the host's PID namespace, or give --pid", .blind = true});
-	list_processes(&list, verdict);
-	vec_foreach(pid, &settings->pids)
-		choose_with_descendants(&list, *pid, verdict);
-	vec_foreach(item, &list.all) {
-		const struct listed_process *process = *item;
-		struct target target = live_thread(&scratch, process);
+	list_processes(collector.backend, &tasks, &snapshot, verdict);
+	choose_pids(&snapshot, &settings->pids, verdict);
+	vec_foreach(process, &snapshot.processes) {
+		cleanup(process_reader_close) struct process_reader reader =
+			process_reader_open(&collector, process);
 
 		if (audit_is_out_of_time(verdict, deadline))
 			break;
-		if (process->stat.flags & KERNEL_THREAD_FLAG)
-			continue;
-		if (everything || process->chosen ||
-		    (settings->units.count &&
-		     strings_contain(&settings->units, read_cgroup(&scratch, target).unit)))
-			examine(report, &cache, target, process);
+		if (everything || process->in_scope ||
+		    (settings->units.count && strings_contain(&settings->units, identity_of(&reader)->unit)))
+			examine(report, &cache, &reader);
 	}
 }

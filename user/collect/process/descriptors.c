@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "collect/process/process_reader.h"
+#include "collect/fact_reader.h"
 #include "target/guard.h"
 #include "target/live/descriptor_peek.h"
 #include "target/live/proc_text.h"
@@ -169,8 +169,8 @@ static void remember(struct process *process)
 static bool has_lost_table(struct process_reader *reader, int tid)
 {
 	char *status;
-	int r = target_read_file((struct target){reader->target.pid, tid}, "status", &reader->arena, &status,
-	                         NULL);
+	int r = target_read_file(&(struct target){reader->target.backend, reader->target.pid, .tid = tid},
+	                         "status", &reader->arena, &status, NULL);
 
 	return r < 0 ? target_is_gone(r) : !proc_number(status, "FDSize:", 10);
 }
@@ -194,8 +194,12 @@ static void note_other_tables(struct process_reader *reader)
 	}
 }
 
-int descriptors_read(struct process_reader *reader, bool has_counts)
+/* With the kernel's counts of references to be had, it need not look for descriptors that /proc does not
+ * show. */
+static int read_descriptors(struct process_reader *reader, unused const struct need *need,
+                            unused void *holder)
 {
+	bool has_counts = reader->collector->counter.iterator;
 	int r = list_into_process(reader, &(struct listing){reader->target.tid, .has_counts = has_counts});
 
 	if (!has_counts)
@@ -204,13 +208,15 @@ int descriptors_read(struct process_reader *reader, bool has_counts)
 	return r;
 }
 
-int known_descriptors_read(struct process_reader *reader)
+/* Looks only at the descriptors that the last full listing found. */
+static int read_known_descriptors(struct process_reader *reader, unused const struct need *need,
+                                  unused void *holder)
 {
 	const struct process *process = reader->process;
 	struct listing *listing = arena_alloc(
 		&reader->arena, sizeof(*listing) + process->known_descriptors.count * sizeof(int));
 
-	if (process->descriptors.fact)
+	if (process->descriptors.fact.state)
 		return 0;
 	listing->tid = reader->target.tid;
 	listing->has_counts = true;
@@ -218,3 +224,7 @@ int known_descriptors_read(struct process_reader *reader)
 		listing->known[listing->known_count++] = known->fd;
 	return list_into_process(reader, listing);
 }
+
+const struct fact_reader descriptors_fact_reader = {.read = read_descriptors};
+
+const struct fact_reader known_descriptors_fact_reader = {.read = read_known_descriptors};

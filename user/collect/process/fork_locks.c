@@ -1,56 +1,21 @@
-/* Whether the locks that fork takes stay held while no fork is under way. */
+/* Whether the locks that fork takes stay held while no fork is under way. That takes some 50 ms if they are
+ * held. */
+#include "runtime/glibc/fork_locks.h"
 #include "base/clock.h"
-#include "collect/process/process_reader.h"
-#include "runtime/glibc/thread_block.h"
-#include "target/guard.h"
+#include "collect/fact_reader.h"
 
 #define SPACING MSEC
 
-struct sample {
-	int tid;
-	struct process_libc libc; /* only its addresses are used */
-	int flag;
-	bool held;
-	int stdio_owner; /* -1 if it is held by a thread that cannot be told */
-};
-
-static int take_sample(unused struct arena *arena, void *arguments)
-{
-	struct sample *sample = arguments;
-	struct {
-		int word;
-		int count;
-		uint64_t owner;
-	} stdio = {};
-	int list = 0, arena_word = 0;
-	int r = target_peek(sample->tid, sample->libc.flag, &sample->flag, sizeof(sample->flag));
-
-	r = r ?: target_peek(sample->tid, sample->libc.list_lock, &list, sizeof(list));
-	if (r < 0 || !list)
-		return r;
-	r = target_peek(sample->tid, sample->libc.main_arena_lock, &arena_word, sizeof(arena_word));
-	if (r == 0 && sample->libc.stdio_list_lock)
-		r = target_peek(sample->tid, sample->libc.stdio_list_lock, &stdio, sizeof(stdio));
-	/* Other values are no lock's: this memory has been overwritten. */
-	sample->held = (list == 1 || list == 2) && (arena_word == 1 || arena_word == 2) &&
-	               sample->flag >= -1 && sample->flag <= 1;
-	if (stdio.word &&
-	    (stdio.count != 1 || thread_block_peek(sample->tid, stdio.owner, &sample->stdio_owner) < 0 ||
-	     sample->stdio_owner <= 0))
-		sample->stdio_owner = -1;
-	return r;
-}
-
 /* Returns whether to go on. */
-static bool read_once(struct process *process)
+static bool read_once(struct collector *collector, struct process *process)
 {
-	cleanup(process_reader_close) struct process_reader reader = process_reader_open(process);
-	struct sample sample = {reader.target.tid, .libc = process->libc};
+	cleanup(process_reader_close) struct process_reader reader = process_reader_open(collector, process);
 	struct fork_locks *locks = &process->fork_locks;
-	int r = guard_run(process->pid, take_sample, &sample, sizeof(sample), &reader.arena);
+	struct fork_lock_sample sample;
+	int r = fork_locks_sample(&reader.target, &process->libc, &sample);
 
 	locks->fact = process_reader_note_result(&reader, r == -EFAULT ? -ESRCH : r);
-	locks->flag = sample.flag >= -1 && sample.flag <= 1 ? sample.flag : 1;
+	locks->flag = sample.flag;
 	if (r < 0 || !sample.held || sample.stdio_owner < 0 ||
 	    (locks->stdio_owner && sample.stdio_owner != locks->stdio_owner))
 		return false;
@@ -58,16 +23,28 @@ static bool read_once(struct process *process)
 	return ++locks->held_reads < FORK_LOCK_READS;
 }
 
-void fork_locks_read(struct process **processes, size_t count)
+static void sample_fork_locks(struct collector *collector, struct snapshot *snapshot, const need_vec *needs)
 {
-	while (count) {
+	cleanup(arena_free) struct arena arena = {};
+	VEC(struct process *) pending = {};
+
+	/* The needs are in order of pid, and can repeat. */
+	vec_foreach(need, needs) {
+		struct process *process = snapshot_find_process(snapshot, need->pid);
+
+		if (process && (need == needs->items || need[-1].pid != need->pid))
+			vec_push(&arena, &pending, process);
+	}
+	while (pending.count) {
 		size_t kept = 0;
 
-		for (size_t i = 0; i < count; i++)
-			if (read_once(processes[i]))
-				processes[kept++] = processes[i];
-		count = kept;
-		if (count)
+		vec_foreach(process, &pending)
+			if (read_once(collector, *process))
+				pending.items[kept++] = *process;
+		pending.count = kept;
+		if (kept)
 			clock_sleep(SPACING);
 	}
 }
+
+const struct fact_reader fork_locks_fact_reader = {.sample = sample_fork_locks};

@@ -3,7 +3,7 @@
  * a socket, in an io_uring, in one thread's own table, or in another PID namespace. */
 #include <limits.h>
 
-#include "collect/process/process_reader.h"
+#include "collect/fact_reader.h"
 #include "probe/tasks/task_iterator.h"
 
 static void add_one(struct arena *arena, struct table *counts, uint64_t key)
@@ -18,14 +18,11 @@ static struct table count_blocked_calls(struct process_reader *reader)
 	bool is_shared = process_live_threads(reader->process) > 1;
 	struct table by_fd = {};
 
-	vec_foreach(thread, &reader->process->threads) {
-		enum wait_kind kind = thread->wait.kind;
-
-		if (kind == WAIT_POLL || kind == WAIT_SELECT ||
-		    (is_shared && kind != WAIT_EPOLL && kind != WAIT_NONE))
+	vec_foreach(thread, &reader->process->threads)
+		if (wait_has(&thread->wait, PINS_FILES) ||
+		    (is_shared && wait_has(&thread->wait, PINS_SHARED_FILES)))
 			vec_foreach(awaited, &thread->awaited)
 				add_one(&reader->arena, &by_fd, awaited->descriptor.fd);
-	}
 	return by_fd;
 }
 
@@ -36,8 +33,8 @@ static int count_mappings(struct process_reader *reader, struct table *by_inode)
 
 	vec_foreach(held, &reader->process->descriptors.held)
 		holds_locks |= held->kind == DESCRIPTOR_FILE && !held->lock.per_process;
-	r = holds_locks ? process_reader_mappings(reader) : 0;
-	vec_foreach(mapping, &reader->mappings)
+	r = holds_locks ? target_read_mappings(&reader->target) : 0;
+	vec_foreach(mapping, &reader->target.mappings)
 		add_one(&reader->arena, by_inode, mapping->inode);
 	return r;
 }
@@ -82,8 +79,9 @@ static void keep_lowest_counts(struct process_reader *reader)
 			((struct descriptor *)table_get_number(&lowest, held->description))->references;
 }
 
-int reference_counts_read(struct process_reader *reader, struct reference_counter *counter)
+static int read_counts(struct process_reader *reader, unused const struct need *need, unused void *holder)
 {
+	struct reference_counter *counter = &reader->collector->counter;
 	struct table calls = count_blocked_calls(reader), mappings = {};
 	const struct descriptor *last = NULL;
 	struct open_file_record file = {};
@@ -111,3 +109,5 @@ int reference_counts_read(struct process_reader *reader, struct reference_counte
 	keep_lowest_counts(reader);
 	return r;
 }
+
+const struct fact_reader reference_counts_fact_reader = {.read = read_counts};

@@ -1,5 +1,5 @@
 /* The signals that a process takes, and those that its POSIX timers send. */
-#include "collect/process/process_reader.h"
+#include "collect/fact_reader.h"
 #include "target/live/proc_text.h"
 
 enum {
@@ -11,7 +11,7 @@ static int read_timers(struct process_reader *reader, struct signals *signals)
 {
 	struct timer_signal timer;
 	char *text;
-	int r = target_read_file(reader->target, "timers", &reader->arena, &text, NULL);
+	int r = target_read_file(&reader->target, "timers", &reader->arena, &text, NULL);
 
 	if (r < 0)
 		return r == -ENOENT ? 0 : r;
@@ -21,18 +21,20 @@ static int read_timers(struct process_reader *reader, struct signals *signals)
 	return 0;
 }
 
-int signals_read(struct process_reader *reader, bool has_bpf)
+static int read_signals(struct process_reader *reader, unused const struct need *need, unused void *holder)
 {
 	struct process *process = reader->process;
 	char *text;
-	int r = target_read_file(reader->target, "status", &reader->arena, &text, NULL);
+	int r = target_read_file(&reader->target, "status", &reader->arena, &text, NULL);
 
 	if (r < 0)
 		return r;
 	process->signals = (struct signals){.caught = proc_number(text, "SigCgt:", 16),
 	                                    .ignored = proc_number(text, "SigIgn:", 16),
 	                                    .blocked = proc_number(text, "SigBlk:", 16)};
-	return !has_bpf || process->timers.count || process->has_unread_timers
+	return !reader->collector->counter.iterator || process->timers.count || process->has_unread_timers
 	               ? read_timers(reader, &process->signals)
 	               : 0;
 }
+
+const struct fact_reader signals_fact_reader = {.read = read_signals};

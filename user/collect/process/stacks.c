@@ -1,26 +1,26 @@
-/* A thread's stack, read while it is parked or copied by a probe. */
+/* A sleeping thread's stack, and the source lines of its frames. */
 #include "base/file.h"
-#include "collect/process/process_reader.h"
-#include "target/tasks.h"
+#include "collect/fact_reader.h"
 
-/* The unwinder goes on without what it cannot have, and a lock is told by its frames. A library that we may
- * not open costs only the frames beyond it; the rest is a failure, as is any loss within libc. */
-static int judge_stack(const struct process_reader *reader, const struct stack *stack)
+/* The unwinder goes on without a page or a file that it cannot read, but a lock is recognised by its frames.
+ * A library that we may not open costs only the frames beyond it. Any other loss, or one within libc, is a
+ * failure. */
+static int judge_stack(const struct stack *stack, int error)
 {
-	int failure = reader->unwind_failure;
-	bool is_lasting = failure == -EACCES || failure == -EPERM || failure == -ENOENT || failure == -ESTALE;
+	bool is_lasting = error == -EACCES || error == -EPERM || error == -ENOENT || error == -ESTALE;
 
 	vec_foreach(frame, &stack->frames)
 		if (is_lasting && frame->module && !module_is_c_runtime(frame->module))
 			return 0;
-	return failure;
+	return error;
 }
 
-int stack_read(struct process_reader *reader, struct thread *thread)
+static int read_stack(struct process_reader *reader, unused const struct need *need, void *holder)
 {
+	struct thread *thread = holder;
 	struct registers registers = {.known = thread->record->registers_known};
 	struct unwinder *unwinder;
-	int r;
+	int r, has_run = 0;
 
 	if (!registers.known)
 		return -ESRCH;
@@ -32,16 +32,20 @@ int stack_read(struct process_reader *reader, struct thread *thread)
 	memcpy(registers.value, thread->record->registers, sizeof(registers.value));
 	errno = 0;
 	thread->stack = unwinder_unwind(unwinder, &registers, &thread->arena);
-	reader->unwind_failure = file_read_failure() ?: reader->unwind_failure;
-	/* The second look vouches for a lock's waiter. Another thread may wake before it, and still be ruled
-	 * out. */
-	if (thread->wait.kind != WAIT_LOCK && !process_reader_thread_is_parked(reader, thread))
+	reader->file_error = file_read_failure() ?: reader->file_error;
+	r = reader->file_error ?: unwinder_last_error(unwinder);
+	/* The second look shows that a lock's waiter has kept still. Other threads may run before that look,
+	 * so their stacks are vouched for here. */
+	if (wait_indefinite_kind(&thread->wait) != WAIT_LOCK)
+		has_run = target_thread_has_run(&reader->target, thread->tid, thread->record->switches);
+	if (has_run)
 		thread->stack.complete = false;
-	return judge_stack(reader, &thread->stack);
+	return judge_stack(&thread->stack, has_run < 0 && !target_is_gone(has_run) ? has_run : r);
 }
 
-int stack_sources_read(struct process_reader *reader, struct thread *thread)
+static int read_sources(struct process_reader *reader, unused const struct need *need, void *holder)
 {
+	struct thread *thread = holder;
 	struct unwinder *unwinder;
 	int r = process_reader_unwinder(reader, &unwinder);
 
@@ -50,16 +54,5 @@ int stack_sources_read(struct process_reader *reader, struct thread *thread)
 	return r;
 }
 
-struct stack captured_stack_unwind(struct process_reader *reader, const struct stack_capture *capture,
-                                   struct arena *arena)
-{
-	struct unwinder *unwinder;
-	struct stack stack;
-
-	if (process_reader_unwinder(reader, &unwinder) < 0)
-		return (struct stack){};
-	reader->capture = capture;
-	stack = unwinder_unwind(unwinder, &capture->registers, arena);
-	reader->capture = NULL;
-	return stack;
-}
+const struct fact_reader stack_fact_reader = {.read = read_stack};
+const struct fact_reader sources_fact_reader = {.read = read_sources};

@@ -1,8 +1,9 @@
 /* A thread that runs signal handlers wakes too often for two looks to agree. So it is looked at many times:
  * its wait is steady if it is never asleep in another, and neither its lock nor its process's I/O changes. */
 #include "base/clock.h"
-#include "collect/process/process_reader.h"
-#include "collect/waits/syscall_wait.h"
+#include "collect/fact_reader.h"
+#include "collect/waits/wait_reader.h"
+#include "runtime/runtime.h"
 #include "target/live/proc_text.h"
 
 /* Together longer than two of the slowest ticks. */
@@ -39,18 +40,18 @@ static bool same_words(const struct lock_words *a, const struct lock_words *b)
 /* What analysis is given must be what stayed the same. */
 static int read_lock_again(struct process_reader *reader, const struct thread *thread)
 {
-	struct lock_words *known = process_add_lock(reader->process, thread->wait.address);
-	struct lock_words now = {FACT_KNOWN, .address = known->address};
-	int r = lock_words_read(reader, thread, &now);
+	struct lock_words *known = process_add_lock(reader->process, thread->wait.futex.address);
+	struct lock_words now = {.fact.state = FACT_KNOWN, .address = known->address};
+	int r = runtime_of(reader->process)->read_lock(&reader->target, reader->process, thread, &now);
 
-	if (r == 0 && known->fact == FACT_UNASKED)
+	if (r == 0 && known->fact.state == FACT_UNASKED)
 		*known = now;
 	return r ?: same_words(known, &now) ? 0 : -ESRCH;
 }
 
 static int check_lock(struct round *round, struct process_reader *reader, const struct thread *thread)
 {
-	const uint64_t key[] = {reader->target.pid, thread->wait.address};
+	const uint64_t key[] = {reader->target.pid, thread->wait.futex.address};
 	const int *result = table_get(&round->locks, key, sizeof(key));
 
 	if (!result) {
@@ -65,7 +66,7 @@ static int check_io(struct process_reader *reader, struct sampler *sampler)
 	struct thread *thread = sampler->thread;
 	uint64_t bytes;
 	char *text;
-	int r = target_read_file(reader->target, "io", &reader->arena, &text, NULL);
+	int r = target_read_file(&reader->target, "io", &reader->arena, &text, NULL);
 
 	if (r < 0)
 		return r;
@@ -86,20 +87,19 @@ static int check_wait(struct process_reader *reader, struct sampler *sampler)
 	struct thread *thread = sampler->thread;
 	struct task_record record = *thread->record;
 	struct wait wait;
-	char *text;
-	int r = target_read_file((struct target){reader->target.pid, thread->tid}, "syscall", &reader->arena,
-	                         &text, NULL);
+	int r;
 
-	if (r < 0 && r != -EAGAIN)
-		return r;
 	record.state = TASK_IS_WAITING;
-	proc_parse_syscall(r < 0 ? "running" : text, &record);
+	record.is_frozen = false;
+	r = target_read_syscall(&reader->target, thread->tid, &record);
+	if (r < 0)
+		return r;
 	if (record.state == TASK_IS_RUNNING)
 		return ++sampler->run > LONGEST_RUN ? -ESRCH : 0;
-	wait = syscall_wait_decode(&record);
-	if (thread->wait.kind == WAIT_NONE)
+	wait = wait_decode(reader->target.backend->arch, &record);
+	if (!wait_is_indefinite(&thread->wait))
 		thread->wait = wait;
-	if (!wait_is_same(&wait, &thread->wait) || wait.kind == WAIT_NONE || wait.kind == WAIT_TIMEOUT)
+	if (!wait_is_same(&wait, &thread->wait) || !wait_is_indefinite(&wait))
 		return -ESRCH;
 	if (!thread->record->registers_known)
 		thread->record = arena_copy(&thread->arena, &record, sizeof(record));
@@ -108,13 +108,13 @@ static int check_wait(struct process_reader *reader, struct sampler *sampler)
 	return 0;
 }
 
-static void conclude(struct thread *thread, enum fact fact)
+static void conclude(struct thread *thread, struct fact fact)
 {
 	thread->steady_fact = fact;
-	if (fact != FACT_KNOWN) {
+	if (fact.state != FACT_KNOWN) {
 		thread->waiting_since = 0;
 		if (thread->state == THREAD_RUNNING)
-			thread->wait = (struct wait){.syscall = -1};
+			thread->wait = NO_WAIT;
 		return;
 	}
 	thread->state = THREAD_ASLEEP;
@@ -123,14 +123,15 @@ static void conclude(struct thread *thread, enum fact fact)
 }
 
 /* Returns whether to go on. */
-static bool sample(struct round *round, struct sampler *sampler)
+static bool sample(struct collector *collector, struct round *round, struct sampler *sampler)
 {
-	cleanup(process_reader_close) struct process_reader reader = process_reader_open(sampler->process);
+	cleanup(process_reader_close) struct process_reader reader =
+		process_reader_open(collector, sampler->process);
 	struct thread *thread = sampler->thread;
 	bool on_futex = wait_is_on_futex(&thread->wait), is_done;
-	int r = on_futex                         ? check_lock(round, &reader, thread)
-	        : thread->wait.kind != WAIT_NONE ? check_io(&reader, sampler)
-	                                         : 0;
+	int r = on_futex                            ? check_lock(round, &reader, thread)
+	        : wait_is_indefinite(&thread->wait) ? check_io(&reader, sampler)
+	                                            : 0;
 
 	if (r == 0 && (!on_futex || round->number >= LOCK_ONLY_ROUNDS))
 		r = check_wait(&reader, sampler);
@@ -141,7 +142,7 @@ static bool sample(struct round *round, struct sampler *sampler)
 	return false;
 }
 
-void steady_waits_read(struct snapshot *snapshot, const need_vec *needs)
+static void sample_waits(struct collector *collector, struct snapshot *snapshot, const need_vec *needs)
 {
 	cleanup(arena_free) struct arena arena = {};
 	VEC(struct sampler) samplers = {};
@@ -150,10 +151,10 @@ void steady_waits_read(struct snapshot *snapshot, const need_vec *needs)
 		struct process *process = snapshot_find_process(snapshot, need->pid);
 		struct thread *thread = process_find_thread(process, need->tid);
 
-		if (need->kind != NEED_STEADY_WAIT || !thread || thread->steady_fact)
+		if (!thread || thread->steady_fact.state)
 			continue;
 		/* So that a need which is there twice counts once. */
-		thread->steady_fact = FACT_GONE;
+		thread->steady_fact.state = FACT_GONE;
 		vec_push(&arena, &samplers, (struct sampler){process, .thread = thread});
 	}
 	for (int number = 0; samplers.count; number++) {
@@ -161,7 +162,7 @@ void steady_waits_read(struct snapshot *snapshot, const need_vec *needs)
 		size_t kept = 0;
 
 		vec_foreach(sampler, &samplers)
-			if (sample(&round, sampler))
+			if (sample(collector, &round, sampler))
 				samplers.items[kept++] = *sampler;
 		samplers.count = kept;
 		arena_free(&round.arena);
@@ -169,3 +170,5 @@ void steady_waits_read(struct snapshot *snapshot, const need_vec *needs)
 			clock_sleep(SPACING);
 	}
 }
+
+const struct fact_reader steady_wait_fact_reader = {.sample = sample_waits};

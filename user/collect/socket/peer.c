@@ -11,7 +11,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include "collect/process/process_reader.h"
+#include "collect/fact_reader.h"
 
 enum {
 	REPLY_BUFFER = 32768
@@ -189,9 +189,11 @@ static int explain_absence(struct query *query)
 	return r == -ENOENT ? -EPROTONOSUPPORT : r ?: -ESRCH;
 }
 
-int peer_read(const struct process_reader *reader, struct awaited *awaited, struct arena *arena)
+static int read_peer(struct process_reader *reader, const struct need *need, void *holder)
 {
-	struct query query = {arena, &awaited->peer, .inode = awaited->descriptor.inode};
+	struct awaited *awaited = holder;
+	struct query query = {&process_find_thread(reader->process, need->tid)->arena, &awaited->peer,
+	                      .inode = awaited->descriptor.inode};
 	int r;
 
 	if (awaited->descriptor.kind == DESCRIPTOR_UNIX_SOCKET) {
@@ -205,3 +207,5 @@ int peer_read(const struct process_reader *reader, struct awaited *awaited, stru
 		r = list_tcp(&query, note_far_end);
 	return r == -ENOENT ? -EPROTONOSUPPORT : r;
 }
+
+const struct fact_reader peer_fact_reader = {.read = read_peer};

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "collect/collect.h"
+#include "collect/fact_reader.h"
 #include "systemd/manager_query.h"
 #include "target/live/proc_text.h"
 
@@ -13,6 +13,8 @@
 enum {
 	ENOUGH_RESTARTS = 5
 };
+
+static const struct fact known = {.state = FACT_KNOWN}, gone = {.state = FACT_GONE};
 
 static struct connection *connect_to(struct collector *collector, const struct manager *manager)
 {
@@ -50,34 +52,35 @@ static void add_user_manager(struct collector *collector, struct snapshot *snaps
 		vec_push(&collector->arena, &collector->connections, connection);
 	} else {
 		sd_bus_close_unref(connection.bus);
-		manager.jobs_fact = r == 0 || is_absence(r) ? FACT_GONE : FACT_FAILED;
+		manager.jobs_fact = r == 0 || is_absence(r) ? gone : (struct fact){FACT_FAILED, -r};
 		manager.last_error = -r;
 	}
 	vec_push(&snapshot->managers_arena, &snapshot->managers, manager);
 }
 
 /* A manager that is reloading, or executing itself anew, fails once. That is no gap yet. */
-static enum fact settle(const struct collector *collector, struct connection *connection,
-                        struct manager *manager, int result)
+static struct fact fact_of_call(const struct collector *collector, struct connection *connection,
+                                struct manager *manager, int result)
 {
 	if (result >= 0)
-		return FACT_KNOWN;
+		return known;
 	connection->error = result;
 	manager->last_error = -result;
-	return manager->is_user || collector->system_manager_failures ? FACT_FAILED : FACT_GONE;
+	return manager->is_user || collector->system_manager_failures ? (struct fact){FACT_FAILED, -result}
+	                                                              : gone;
 }
 
 /* A job or a unit can also have gone since it was listed. */
-static enum fact settle_object(const struct collector *collector, struct connection *connection,
-                               struct manager *manager, int result)
+static struct fact fact_of_object(const struct collector *collector, struct connection *connection,
+                                  struct manager *manager, int result)
 {
 	if (!connection->error && (result == -ENOENT || result == -EBADR || result == -EINVAL))
-		return FACT_GONE;
-	return settle(collector, connection, manager, result);
+		return gone;
+	return fact_of_call(collector, connection, manager, result);
 }
 
 /* While a service runs, nothing says how long it lasted the last time. */
-static int watch_it_die(sd_bus *bus, struct unit *unit, nsec_t deadline)
+static int measure_run(sd_bus *bus, struct unit *unit, nsec_t deadline)
 {
 	nsec_t started = unit->main_started;
 	int r = 0;
@@ -139,8 +142,8 @@ static int survey(const struct collector *collector, sd_bus *bus, const struct s
 
 		if (process->parent != manager->pid ||
 		    process->start - snapshot->suspended > snapshot->origin.now - STEADY_RUN ||
-		    target_read_file((struct target){process->pid, process->pid}, "cgroup", &arena, &text,
-		                     NULL) < 0)
+		    target_read_file(&(struct target){collector->backend, process->pid, .tid = process->pid},
+		                     "cgroup", &arena, &text, NULL) < 0)
 			continue;
 		unit = proc_parse_cgroup(&arena, text).unit;
 		if (unit)
@@ -149,47 +152,78 @@ static int survey(const struct collector *collector, sd_bus *bus, const struct s
 	return survey_read(bus, manager, &steady);
 }
 
-void collect_from_manager(struct collector *collector, struct snapshot *snapshot, const struct need *need,
-                          nsec_t deadline)
+static void ask_for_user_manager(struct collector *collector, struct snapshot *snapshot,
+                                 const struct need *need, unused nsec_t deadline)
+{
+	if (!snapshot_user_manager(snapshot, (int)need->which))
+		add_user_manager(collector, snapshot, (int)need->which);
+}
+
+static void ask_for_jobs(struct collector *collector, struct snapshot *snapshot, const struct need *need,
+                         unused nsec_t deadline)
 {
 	struct manager *manager = snapshot_find_manager(snapshot, need->pid);
 	struct connection *connection;
-	struct unit *unit, *other;
-	struct job *job;
+
+	if (!manager || manager->jobs_fact.state)
+		return;
+	connection = connect_to(collector, manager);
+	manager->jobs_fact = fact_of_call(collector, connection, manager,
+	                                  connection->error ?: jobs_read(connection->bus, manager));
+}
+
+static void ask_for_survey(struct collector *collector, struct snapshot *snapshot, const struct need *need,
+                           unused nsec_t deadline)
+{
+	struct manager *manager = snapshot_find_manager(snapshot, need->pid);
+	struct connection *connection;
+
+	if (!manager || manager->survey_fact.state)
+		return;
+	connection = connect_to(collector, manager);
+	manager->survey_fact =
+		fact_of_call(collector, connection, manager,
+	                     connection->error ?: survey(collector, connection->bus, snapshot, manager));
+}
+
+static void ask_for_blockers(struct collector *collector, struct snapshot *snapshot, const struct need *need,
+                             unused nsec_t deadline)
+{
+	struct manager *manager = snapshot_find_manager(snapshot, need->pid);
+	struct job *job = manager ? manager_find_job(manager, (int)need->which) : NULL;
+	struct connection *connection;
+
+	if (!job || job->blockers_fact.state)
+		return;
+	connection = connect_to(collector, manager);
+	job->blockers_fact =
+		fact_of_object(collector, connection, manager,
+	                       connection->error ?: job_blockers_read(connection->bus, manager, job));
+}
+
+static void ask_for_unit(struct collector *collector, struct snapshot *snapshot, const struct need *need,
+                         nsec_t deadline)
+{
+	struct manager *manager = snapshot_find_manager(snapshot, need->pid);
+	struct unit *unit = manager ? manager_add_unit(manager, need->unit) : NULL;
+	struct connection *connection;
 	int r;
 
-	if (need->kind == NEED_USER_MANAGER && !snapshot_user_manager(snapshot, (int)need->which))
-		add_user_manager(collector, snapshot, (int)need->which);
-	if (need->kind == NEED_USER_MANAGER || !manager)
+	if (!unit || unit->fact.state)
 		return;
-	if (need->kind == NEED_ORDERING) {
-		unit = manager_find_unit(manager, need->unit);
-		other = manager_find_unit(manager, need->other_unit);
-		if (unit && other && !unit_find_ordering(unit, other->name))
-			ordering_read(manager->pid, unit, other);
-		return;
-	}
 	connection = connect_to(collector, manager);
-	r = connection->error;
-	if (need->kind == NEED_JOBS && !manager->jobs_fact) {
-		manager->jobs_fact =
-			settle(collector, connection, manager, r ?: jobs_read(connection->bus, manager));
-	} else if (need->kind == NEED_SURVEY && !manager->survey_fact) {
-		manager->survey_fact = settle(collector, connection, manager,
-		                              r ?: survey(collector, connection->bus, snapshot, manager));
-	} else if (need->kind == NEED_BLOCKERS && (job = manager_find_job(manager, (int)need->which)) &&
-	           !job->blockers_fact) {
-		job->blockers_fact = settle_object(collector, connection, manager,
-		                                   r ?: job_blockers_read(connection->bus, manager, job));
-	} else if (need->kind == NEED_UNIT && !(unit = manager_add_unit(manager, need->unit))->fact) {
-		r = r ?: unit_read(connection->bus, unit);
-		if (r >= 0 && collector->scans_once)
-			r = unit->restarts_uncounted
-			            ? count_restarts(connection->bus, unit, snapshot, deadline)
-			            : watch_it_die(connection->bus, unit, deadline);
-		unit->fact = settle_object(collector, connection, manager, r);
-	}
+	r = connection->error ?: unit_read(connection->bus, unit);
+	if (r >= 0 && collector->scans_once)
+		r = unit->restarts_uncounted ? count_restarts(connection->bus, unit, snapshot, deadline)
+		                             : measure_run(connection->bus, unit, deadline);
+	unit->fact = fact_of_object(collector, connection, manager, r);
 }
+
+const struct fact_reader user_manager_fact_reader = {.ask = ask_for_user_manager};
+const struct fact_reader jobs_fact_reader = {.ask = ask_for_jobs};
+const struct fact_reader survey_fact_reader = {.ask = ask_for_survey};
+const struct fact_reader blockers_fact_reader = {.ask = ask_for_blockers};
+const struct fact_reader unit_fact_reader = {.ask = ask_for_unit};
 
 void collect_confirm_jobs(struct collector *collector, struct snapshot *snapshot)
 {
@@ -197,7 +231,7 @@ void collect_confirm_jobs(struct collector *collector, struct snapshot *snapshot
 		struct manager *manager = snapshot_find_manager(snapshot, connection->manager_pid);
 
 		if (manager && manager->jobs.count)
-			settle(collector, connection, manager,
-			       connection->error ?: jobs_confirm(connection->bus, manager));
+			fact_of_call(collector, connection, manager,
+			             connection->error ?: jobs_confirm(connection->bus, manager));
 	}
 }

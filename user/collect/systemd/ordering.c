@@ -1,7 +1,7 @@
 /* The After= or Before= line behind a job's wait. */
 #include <limits.h>
 
-#include "systemd/manager_query.h"
+#include "collect/fact_reader.h"
 #include "systemd/unit_file.h"
 #include "target/guard.h"
 
@@ -53,7 +53,7 @@ static bool search_unit(int manager_pid, const struct unit *unit, const struct u
 	return false;
 }
 
-void ordering_read(int manager_pid, struct unit *unit, const struct unit *other)
+static void read_ordering(int manager_pid, struct unit *unit, const struct unit *other)
 {
 	static const char *const keys[] = {"After", "Before"};
 	struct ordering ordering = {.other = arena_strdup(&unit->arena, other->name)};
@@ -64,3 +64,16 @@ void ordering_read(int manager_pid, struct unit *unit, const struct unit *other)
 			search_unit(manager_pid, other, unit, keys[i], &unit->arena, &ordering);
 	vec_push(&unit->arena, &unit->orderings, ordering);
 }
+
+static void ask_for_ordering(unused struct collector *collector, struct snapshot *snapshot,
+                             const struct need *need, unused nsec_t deadline)
+{
+	const struct manager *manager = snapshot_find_manager(snapshot, need->pid);
+	struct unit *unit = manager ? manager_find_unit(manager, need->unit) : NULL;
+	const struct unit *other = manager ? manager_find_unit(manager, need->other_unit) : NULL;
+
+	if (unit && other && !unit_find_ordering(unit, other->name))
+		read_ordering(manager->pid, unit, other);
+}
+
+const struct fact_reader ordering_fact_reader = {.ask = ask_for_ordering};

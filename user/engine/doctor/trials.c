@@ -141,9 +141,11 @@ static void try_libcs_in_use(struct doctor *doctor)
 	read_libcs(doctor);
 	uses = arena_array(doctor->arena, struct use, catalogue->last_serial + 1);
 	vec_foreach(process, &doctor->scanner.snapshot.processes) {
-		struct use *use = process->libc.fact == FACT_KNOWN ? &uses[process->libc.serial] : &unread;
+		struct use *use =
+			process->libc.fact.state == FACT_KNOWN ? &uses[process->libc.serial] : &unread;
 
-		if (process->in_scope && process_live_thread(process) && process->libc.fact != FACT_GONE)
+		if (process->in_scope && process_live_thread(process) &&
+		    process->libc.fact.state != FACT_GONE)
 			*use = (struct use){use->first ?: process, use->count + 1};
 	}
 	for (int serial = 1; serial <= catalogue->last_serial; serial++)
@@ -162,8 +164,8 @@ static void try_libcs_in_use(struct doctor *doctor)
 		                         arena_printf(doctor->arena, "%zu, such as pid %d", unread.count,
 		                                      unread.first->pid),
 		                         arena_printf(doctor->arena, "they cannot be read: %s",
-		                                      strerror(unread.first->last_error ?: ETIMEDOUT)),
-		                         gap_remedy(unread.first->last_error), .blind = true});
+		                                      strerror(unread.first->libc.fact.error ?: ETIMEDOUT)),
+		                         gap_remedy(unread.first->libc.fact.error), .blind = true});
 }
 
 static const char *systemd_version(struct arena *arena)
@@ -189,7 +191,7 @@ static void try_systemd(struct doctor *doctor)
 		return;
 	}
 	collect(&doctor->scanner.collector, snapshot, &(need_vec){&need, 1, 1}, doctor->scanner.deadline);
-	if (manager->jobs_fact != FACT_KNOWN) {
+	if (manager->jobs_fact.state != FACT_KNOWN) {
 		manager->last_error = manager->last_error ?: ETIMEDOUT;
 		falls_short(doctor, "systemd", manager_gap(doctor->arena, manager));
 		return;

@@ -2,9 +2,11 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "collect/inner_ids.h"
 #include "collect/look.h"
 #include "engine/scan/visibility.h"
 #include "probe/tasks/task_iterator.h"
+#include "target/live/live.h"
 #include "target/live/origin.h"
 #include "target/live/procfs.h"
 
@@ -19,19 +21,29 @@ void scanner_add_gap(struct scanner *scanner, struct gap gap)
 	gap_add(&scanner->snapshot.gaps_arena, &scanner->snapshot.gaps, gap);
 }
 
+static int list_threads_without_bpf(struct scanner *scanner)
+{
+	const struct target_backend *backend = scanner->collector.backend;
+	int r = backend->list_threads(backend, &scanner->tasks);
+
+	inner_ids_read(backend, &scanner->tasks);
+	return r;
+}
+
 static void look(struct scanner *scanner, enum look kind)
 {
 	struct task_list *tasks = &scanner->tasks;
-	int r = scanner->iterator ? task_iterator_read(scanner->iterator, tasks) : task_list_read_proc(tasks);
+	int r = scanner->iterator ? task_iterator_read(scanner->iterator, tasks)
+	                          : list_threads_without_bpf(scanner);
 
 	if (r < 0 && r != -E2BIG && scanner->iterator) {
 		task_iterator_close(take(scanner->iterator));
 		scanner->bpf_error = r;
-		r = task_list_read_proc(tasks);
+		r = list_threads_without_bpf(scanner);
 	}
 	scanner->collector.counter.iterator = scanner->iterator;
 	scope_note_missed(&scanner->scope, &scanner->snapshot, tasks, r);
-	look_merge(&scanner->snapshot, tasks, kind);
+	look_merge(&scanner->snapshot, scanner->collector.backend->arch, tasks, kind);
 	scope_regain_missed(&scanner->scope, &scanner->snapshot, tasks, r);
 	scope_mark(&scanner->snapshot, scanner->settings);
 	scanner->look_error = r;
@@ -90,8 +102,10 @@ int scanner_open(struct scanner *scanner, const struct settings *settings, nsec_
 	int r = visibility_require_privileges();
 
 	scanner->settings = settings;
-	*snapshot = (struct snapshot){origin_read(), SNAPSHOT_REVISION, .min_age = settings->min_age,
-	                              .settle = settle};
+	scanner->collector.backend = live_backend();
+	*snapshot =
+		(struct snapshot){origin_read(), SNAPSHOT_REVISION, scanner->collector.backend->arch->name,
+	                          .min_age = settings->min_age, .settle = settle};
 	scanner->no_procfs = procfs_gap();
 	if (r == 0 && scanner->no_procfs) {
 		scanner_add_gap(scanner, *scanner->no_procfs);
@@ -135,8 +149,7 @@ static void keep_late_needs(need_vec *needs)
 	size_t kept = 0;
 
 	vec_foreach(need, needs)
-		if (need->kind == NEED_DESCRIPTORS || need->kind == NEED_IDENTITY ||
-		    need->kind == NEED_SOURCES || need->kind == NEED_LOCK_NAME || need->kind == NEED_ORDERING)
+		if (need_has(need->kind, SAFE_WHEN_LATE))
 			needs->items[kept++] = *need;
 	needs->count = kept;
 }
@@ -169,8 +182,8 @@ static bool meet_needs(struct scanner *scanner, struct conclusion *conclusion, b
 			give_up(scanner, conclusion, round < MOST_ROUNDS);
 			return round;
 		}
-		log_debug("%zu needs, the first of kind %d for pid %d", conclusion->needs.count,
-		          conclusion->needs.items[0].kind, conclusion->needs.items[0].pid);
+		log_debug("%zu needs, the first for the %s of pid %d", conclusion->needs.count,
+		          fact_kinds[conclusion->needs.items[0].kind].name, conclusion->needs.items[0].pid);
 		collect(&scanner->collector, &scanner->snapshot, &conclusion->needs, scanner->deadline);
 		*conclusion = scanner_reconsider(scanner, conclusion);
 	}

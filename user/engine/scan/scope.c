@@ -119,30 +119,6 @@ bool scope_has_member(const struct snapshot *snapshot, const struct identity *id
 	return false;
 }
 
-/* Walks up to the first ancestor whose answer is known, so that each process is passed once. */
-static void mark_descendants(struct snapshot *snapshot, int own_pid)
-{
-	cleanup(freep) bool *passed = must(calloc(snapshot->processes.count + 1, sizeof(bool)));
-	cleanup(arena_free) struct arena arena = {};
-	VEC(struct process *) line = {};
-
-	vec_foreach(process, &snapshot->processes) {
-		struct process *top = process;
-
-		line.count = 0;
-		while (top && !top->in_scope && !passed[top - snapshot->processes.items]) {
-			passed[top - snapshot->processes.items] = true;
-			top->in_scope = own_pid && top->parent == own_pid;
-			if (top->in_scope)
-				break;
-			vec_push(&arena, &line, top);
-			top = snapshot_find_process(snapshot, top->parent);
-		}
-		vec_foreach(descendant, &line)
-			(*descendant)->in_scope = top && top->in_scope;
-	}
-}
-
 void scope_mark(struct snapshot *snapshot, const struct settings *settings)
 {
 	int own_pid = getpid();
@@ -150,7 +126,7 @@ void scope_mark(struct snapshot *snapshot, const struct settings *settings)
 	vec_foreach(process, &snapshot->processes)
 		process->in_scope |= !snapshot->scoped || scope_has_member(snapshot, &process->identity);
 	if (settings->pids.count || settings->own_children)
-		mark_descendants(snapshot, settings->own_children ? own_pid : 0);
+		snapshot_spread_scope(snapshot, settings->own_children ? own_pid : 0);
 	snapshot->processes_in_scope = snapshot->threads_in_scope = 0;
 	vec_foreach(process, &snapshot->processes) {
 		process->in_scope &= process->pid != own_pid;
@@ -164,7 +140,8 @@ need_vec scope_needs(const struct snapshot *snapshot, struct arena *arena)
 	need_vec needs = {};
 
 	vec_foreach(process, &snapshot->processes)
-		if (snapshot->scope_units.count && !process->identity.fact && process_live_thread(process))
+		if (snapshot->scope_units.count && !process->identity.fact.state &&
+		    process_live_thread(process))
 			vec_push(arena, &needs, (struct need){NEED_IDENTITY, .pid = process->pid});
 	return needs;
 }

@@ -99,9 +99,9 @@ void visibility_assess_units(struct scanner *scanner)
 		                                  strerror(-error)),
 		                     gap_remedy(error), .blind = true});
 	vec_foreach(process, &scanner->snapshot.processes) {
-		bool is_unread = !process->identity.fact || process->identity.fact == FACT_FAILED;
+		bool is_unread = !process->identity.fact.state || process->identity.fact.state == FACT_FAILED;
 
-		error = process->identity.fact ? process->last_error : ETIMEDOUT;
+		error = process->identity.fact.state ? process->identity.fact.error : ETIMEDOUT;
 		if (scanner->snapshot.scope_units.count && is_unread && process_live_thread(process))
 			scanner_add_gap(scanner,
 			                (struct gap){GAP_PROCESS,

@@ -1,8 +1,9 @@
 #include "engine/watch/event_intake.h"
 
 #include "base/clock.h"
-#include "collect/process/process_reader.h"
+#include "collect/fact_reader.h"
 #include "engine/scan/scope.h"
+#include "model/process_facts.h"
 
 /* In a flood, the events that explain a hang matter more than the stacks of the others. */
 #define UNWINDING_BUDGET (100 * MSEC)
@@ -15,15 +16,27 @@ static bool is_in_scope(const struct snapshot *snapshot, struct process_reader *
 
 	if (!snapshot->scope_units.count || (known && known->in_scope))
 		return true;
-	process_reader_read_once(reader, identity->fact, identity_read(reader));
+	fact_read(reader, &(struct need){.kind = NEED_IDENTITY});
 	return scope_has_member(snapshot, identity);
 }
 
-void event_intake_filter(struct event_batch *batch, const struct snapshot *snapshot)
+/* Empty if the process has gone, since its mappings have gone with it. */
+static struct stack unwind_capture(struct process_reader *reader, const struct stack_capture *capture,
+                                   struct arena *arena)
+{
+	struct unwinder *unwinder;
+
+	if (process_reader_unwinder(reader, &unwinder) < 0)
+		return (struct stack){};
+	return unwinder_unwind_capture(unwinder, capture, arena);
+}
+
+void event_intake_filter(struct event_batch *batch, struct collector *collector,
+                         const struct snapshot *snapshot)
 {
 	nsec_t deadline = clock_now() + UNWINDING_BUDGET;
 	struct process process = {};
-	struct process_reader reader = process_reader_open(&process);
+	struct process_reader reader = process_reader_open(collector, &process);
 	size_t kept = 0;
 
 	vec_foreach(queued, &batch->events) {
@@ -33,12 +46,12 @@ void event_intake_filter(struct event_batch *batch, const struct snapshot *snaps
 			process_reader_close(&reader);
 			process_free(&process);
 			process = (struct process){.pid = event->pid};
-			reader = process_reader_open(&process);
+			reader = process_reader_open(collector, &process);
 		}
 		if (event_is_from_libc(event) && (event->pid == getpid() || !is_in_scope(snapshot, &reader)))
 			continue;
 		if (queued->capture.size && (clock_now() < deadline || event->kind == EVENT_MALLOC_INIT))
-			event->stack = captured_stack_unwind(&reader, &queued->capture, &batch->arena);
+			event->stack = unwind_capture(&reader, &queued->capture, &batch->arena);
 		batch->events.items[kept++] = *queued;
 	}
 	batch->events.count = kept;

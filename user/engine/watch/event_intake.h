@@ -1,10 +1,11 @@
-/* Takes traced events from the inbox into the history. */
+/* Takes traced events from the event queue into the history. */
 #pragma once
 
-#include "model/snapshot.h"
+#include "collect/collect.h"
 #include "probe/event_queue.h"
 
-/* Unwinds the letters' stacks, and leaves in the mail only those that belong to the scope. */
-void event_intake_filter(struct event_batch *batch, const struct snapshot *snapshot);
+/* Drops the events that are not in scope, and unwinds the stacks of the rest. */
+void event_intake_filter(struct event_batch *batch, struct collector *collector,
+                         const struct snapshot *snapshot);
 /* After a look: a process that a probe has told of is in scope, and is examined however young it is. */
 void event_intake_mark_traced(struct snapshot *snapshot);

@@ -7,7 +7,7 @@
 static bool is_long_blocked(const struct snapshot *snapshot, const struct process *process)
 {
 	vec_foreach(thread, &process->threads)
-		if (thread->record->state == TASK_IS_BLOCKED &&
+		if (thread->wait.sleep == SLEEP_UNINTERRUPTIBLE &&
 		    thread->since + LONG_BLOCKED <= snapshot->origin.now)
 			return true;
 	return false;
@@ -22,8 +22,8 @@ int probe_hazard_find(struct scanner *scanner, int libc_serial)
 			continue;
 		collect(&scanner->collector, &scanner->snapshot, &(need_vec){&need, 1, 1}, scanner->deadline);
 		/* Gone means that it maps no libc: it is exiting, or still being loaded. */
-		if (process->libc.fact == FACT_KNOWN ? process->libc.serial == libc_serial
-		                                     : process->libc.fact != FACT_GONE)
+		if (process->libc.fact.state == FACT_KNOWN ? process->libc.serial == libc_serial
+		                                           : process->libc.fact.state != FACT_GONE)
 			return process->pid;
 	}
 	return 0;

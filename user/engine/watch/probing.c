@@ -117,24 +117,25 @@ static void read_libcs(struct probing *probing, struct scanner *scanner)
 	need_vec libcs = {}, flags = {};
 
 	vec_foreach(process, &snapshot->processes)
-		if (process->in_scope && !process->libc.fact && process_live_thread(process) &&
+		if (process->in_scope && !process->libc.fact.state && process_live_thread(process) &&
 		    (snapshot->scoped || !probing->has_swept || process->start <= settled))
 			vec_push(&arena, &libcs, (struct need){NEED_LIBC, .pid = process->pid});
 	collect(&scanner->collector, snapshot, &libcs, scanner->deadline);
 	vec_foreach(process, &snapshot->processes)
 		if (scanner->settings->probes == PROBES_AUTO && process->in_scope &&
-		    can_still_race(process) && !process->fork_locks.fact)
+		    can_still_race(process) && !process->fork_locks.fact.state)
 			vec_push(&arena, &flags, (struct need){NEED_FORK_LOCKS, .pid = process->pid});
 	collect(&scanner->collector, snapshot, &flags, scanner->deadline);
 }
 
-static int open_libc_of(struct process *process)
+static int open_libc_of(struct scanner *scanner, struct process *process)
 {
-	cleanup(process_reader_close) struct process_reader reader = process_reader_open(process);
-	int r = process_reader_mappings(&reader);
-	const struct mapping *mapping = r < 0 ? NULL : target_find_libc(&reader.mappings);
+	cleanup(process_reader_close) struct process_reader reader =
+		process_reader_open(&scanner->collector, process);
+	int r = target_read_mappings(&reader.target);
+	const struct mapping *mapping = r < 0 ? NULL : mapping_find_libc(&reader.target.mappings);
 
-	return mapping ? target_open_mapping(reader.target, mapping) : r ?: -ESRCH;
+	return mapping ? target_open_mapping(&reader.target, mapping) : r ?: -ESRCH;
 }
 
 static void probe_process(struct probing *probing, struct scanner *scanner, struct process *process)
@@ -156,7 +157,7 @@ static void probe_process(struct probing *probing, struct scanner *scanner, stru
 		                               "a leak in the rest is still found, without a timeline"});
 		return;
 	}
-	fd = open_libc_of(process);
+	fd = open_libc_of(scanner, process);
 	/* It may have called exec since its libc was examined, and a probe at a wrong offset
 	 * would harm it. */
 	if (fd >= 0 && (libc_catalogue_add(&scanner->collector.libcs, process->pid, fd, &entry) < 0 ||
@@ -245,7 +246,7 @@ void probing_update(struct probing *probing, struct scanner *scanner)
 		if (process->in_scope && process->libc.serial &&
 		    (mode == PROBES_ALL ||
 		     (mode == PROBES_AUTO && can_still_race(process) &&
-		      process->fork_locks.fact == FACT_KNOWN && process->fork_locks.flag < 1)))
+		      process->fork_locks.fact.state == FACT_KNOWN && process->fork_locks.flag < 1)))
 			probe_process(probing, scanner, process);
 	vec_foreach(placement, &probing->placements) {
 		if (placement->permanent && placement->blocker)

@@ -49,7 +49,7 @@ static void add_suspects(struct systemd_cache *cache, struct manager *manager)
 			vec_push(&cache->arena, &cache->suspects, *timer);
 	vec_sort_unique(&cache->suspects, compare_strings);
 	vec_foreach(name, &cache->suspects)
-		if (manager->survey_fact == FACT_KNOWN && !strings_contain(&manager->suspects, *name))
+		if (manager->survey_fact.state == FACT_KNOWN && !strings_contain(&manager->suspects, *name))
 			vec_push(&manager->survey_arena, &manager->suspects,
 			         arena_strdup(&manager->survey_arena, *name));
 }
@@ -103,12 +103,13 @@ static void refresh_jobs(struct systemd_cache *cache, struct snapshot *snapshot,
 
 	if (trace && !has_old_job(&traced, now)) {
 		systemd_cache_forget_jobs(cache, snapshot);
-		manager->jobs_fact = FACT_KNOWN;
-	} else if (trace && !jobs_are_current(cache, manager, &traced) && manager->jobs_fact != FACT_FAILED) {
+		manager->jobs_fact.state = FACT_KNOWN;
+	} else if (trace && !jobs_are_current(cache, manager, &traced) &&
+	           manager->jobs_fact.state != FACT_FAILED) {
 		systemd_cache_forget_jobs(cache, snapshot);
 		cache->jobs_changed = now;
-	} else if (manager->jobs_fact == FACT_UNASKED ||
-	           (manager->jobs_fact != FACT_FAILED && cache->jobs_read + lasts <= now)) {
+	} else if (manager->jobs_fact.state == FACT_UNASKED ||
+	           (manager->jobs_fact.state != FACT_FAILED && cache->jobs_read + lasts <= now)) {
 		systemd_cache_forget_jobs(cache, snapshot);
 	} else {
 		cache->jobs_are_cached = manager->jobs.count;
@@ -134,7 +135,7 @@ static bool is_cluttered(const struct manager *manager)
 	size_t known = 0;
 
 	vec_foreach(unit, &manager->units)
-		known += unit->fact == FACT_KNOWN;
+		known += unit->fact.state == FACT_KNOWN;
 	return manager->units.count > 2 * known + 1000;
 }
 
@@ -149,8 +150,8 @@ void systemd_cache_refresh(struct systemd_cache *cache, struct snapshot *snapsho
 	if (trace && systemd_trace_source(trace) == TRACE_NOTHING)
 		trace = NULL;
 	drop_user_managers(snapshot);
-	if (!cache->all_read || manager->jobs_fact == FACT_GONE || manager->survey_fact == FACT_GONE ||
-	    is_cluttered(manager) ||
+	if (!cache->all_read || manager->jobs_fact.state == FACT_GONE ||
+	    manager->survey_fact.state == FACT_GONE || is_cluttered(manager) ||
 	    cache->all_read + (trace && !manager->last_error ? LONGEST_TRACED : LONGEST_UNTRACED) <= now) {
 		manager_forget(manager);
 		cache->all_read = now;

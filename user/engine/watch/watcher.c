@@ -104,7 +104,7 @@ static void take_events(struct watcher *watcher)
 	struct origin origin = snapshot->origin;
 
 	origin.now = clock_now();
-	event_intake_filter(&batch, snapshot);
+	event_intake_filter(&batch, &watcher->scanner.collector, snapshot);
 	vec_foreach(queued, &batch.events) {
 		const struct event *event = &queued->event;
 
@@ -246,6 +246,8 @@ nsec_t watcher_scan(struct watcher *watcher, bool last)
 	unwinder_flush();
 	return_free_memory(watcher, began);
 	pace_record(&watcher->pace, clock_read(CLOCK_PROCESS_CPUTIME_ID) - spent);
-	return watcher->is_urgent ? pace_shortest_interval(&watcher->pace)
-	                          : pace_interval(&watcher->pace, &scanner->snapshot, scanner->tasks.count);
+	return watcher->is_urgent
+	               ? pace_shortest_interval(&watcher->pace)
+	               : pace_interval(&watcher->pace, &scanner->snapshot,
+	                               scanner->tasks.count - scanner->snapshot.kernel_threads.count);
 }

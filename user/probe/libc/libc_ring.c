@@ -6,8 +6,9 @@
 #include <pthread.h>
 #include <sys/eventfd.h>
 
-#include "collect/look.h"
+#include "arch/arch.h"
 #include "libc_record.h"
+#include "model/process.h"
 
 struct libc_ring {
 	struct event_queue *queue;
@@ -37,10 +38,10 @@ static void push_event(struct libc_ring *ring, const struct libc_record *record,
 	memcpy(program, record->program, sizeof(record->program));
 	memcpy(capture.registers.value, record->registers, sizeof(capture.registers.value));
 	if (kind == EVENT_FORK_LOCK)
-		capture.registers.value[REGISTER_IP] = record->lock_site;
+		capture.registers.value[arch_of_host()->instruction_pointer] = record->lock_site;
 	event_queue_push(ring->queue,
 	                 &(struct event){kind, (nsec_t)reading.time, record->pid, record->tid, program,
-	                                 look_round_start(record->start), .execs = record->execs,
+	                                 start_time_round(record->start), .execs = record->execs,
 	                                 .flag = reading.flag, .lock_word = reading.lock_word,
 	                                 .skipped = reading.skipped},
 	                 &capture);

@@ -1,7 +1,5 @@
 #include "runtime/glibc/frames.h"
 
-#include <sys/syscall.h>
-
 #include "base/text.h"
 #include "model/mapping.h"
 
@@ -34,7 +32,8 @@ static const char *entry_of(const struct stack *stack, size_t first, size_t end)
 	return NULL;
 }
 
-const char *frames_entry(const struct stack *stack)
+/* The function by which the thread entered libc for its present wait, or NULL. */
+static const char *entry_function(const struct stack *stack)
 {
 	const char *entry = entry_of(stack, 0, end_of_call(stack, 0));
 
@@ -56,13 +55,19 @@ static bool is_standard_library(const char *function)
 	       text_after(name, "__cxa_") || text_after(name, "boost::");
 }
 
-const struct frame *frames_own_caller(const struct stack *stack)
+/* The caller beyond a language's own library, whose frames are the same for every lock. */
+static const struct frame *own_caller(const struct stack *stack)
 {
 	for (size_t i = end_of_call(stack, 0); i < stack->frames.count; i++)
 		if (!is_in_libc(&stack->frames.items[i]) &&
 		    !is_standard_library(stack->frames.items[i].function))
 			return &stack->frames.items[i];
 	return NULL;
+}
+
+struct runtime_call frames_call(const struct stack *stack)
+{
+	return (struct runtime_call){entry_function(stack), own_caller(stack)};
 }
 
 bool frames_pass_through(const struct stack *stack, const char *prefix)
@@ -100,14 +105,16 @@ static bool takes_no_lock(const char *function)
 /* For calls whose name is lost: libc never makes these with one of its locks held. */
 static bool is_plain_sleep(const struct wait *wait)
 {
-	return wait->kind == WAIT_JOIN || wait->kind == WAIT_SIGNAL || wait->kind == WAIT_EPOLL ||
-	       wait->syscall == SYS_nanosleep || wait->syscall == SYS_clock_nanosleep;
+	enum wait_kind kind = wait_indefinite_kind(wait);
+
+	return kind == WAIT_JOIN || kind == WAIT_SIGNAL || kind == WAIT_EPOLL ||
+	       wait->call == SYSCALL_nanosleep || wait->call == SYSCALL_clock_nanosleep;
 }
 
-enum libc_use frames_libc_use(const struct thread *thread, bool waits_for_it)
+enum runtime_use frames_libc_use(const struct thread *thread, bool waits_for_it)
 {
 	const struct stack *stack = &thread->stack;
-	enum libc_use use = stack->complete ? LIBC_USE_NONE : LIBC_USE_UNKNOWN;
+	enum runtime_use use = stack->complete ? RUNTIME_USE_NONE : RUNTIME_USE_UNKNOWN;
 
 	for (size_t first = 0, end; first < stack->frames.count; first = end + 1) {
 		bool interrupted = first && stack->frames.items[first - 1].signal;
@@ -121,7 +128,7 @@ enum libc_use frames_libc_use(const struct thread *thread, bool waits_for_it)
 		 * that is cut short may end in noise. */
 		if (first && !interrupted && (!stack->complete || end + 1 >= stack->frames.count))
 			continue;
-		use = MAX(use, interrupted ? LIBC_USE_INTERRUPTED : LIBC_USE_INSIDE);
+		use = MAX(use, interrupted ? RUNTIME_USE_INTERRUPTED : RUNTIME_USE_INSIDE);
 	}
 	return use;
 }

@@ -1,7 +1,5 @@
 #include "runtime/glibc/libc_code.h"
 
-#include "runtime/glibc/libc_decode.h"
-
 /* The largest function that matters has 1.3 KB, and a whole search decodes under 8 KB. */
 #define PART_SIZE_LIMIT 8192
 #define TOTAL_SIZE_LIMIT 32768
@@ -11,7 +9,8 @@ struct libc_code {
 	const struct elf_file *file;
 	struct arena *arena;
 	struct libc_bounds bounds;
-	struct libc_decoder *decoder;
+	const struct step_decoder_ops *decoder_ops;
+	struct step_decoder *decoder;
 	VEC(const struct code_function *) functions;
 	size_t total_size;
 };
@@ -21,11 +20,12 @@ int libc_code_open(const struct elf_file *file, struct arena *arena, struct libc
 	struct libc_code *code = arena_new(arena, struct libc_code);
 	int r;
 
-	*code = (struct libc_code){.file = file, .arena = arena};
+	*code = (struct libc_code){
+		.file = file, .arena = arena, .decoder_ops = elf_file_arch(file)->step_decoder};
 	r = libc_bounds_load(file, arena, &code->bounds);
 	if (r < 0)
 		return r;
-	r = libc_decoder_new(&code->decoder);
+	r = code->decoder_ops->open(&code->decoder);
 	if (r < 0)
 		return r;
 	*ret = code;
@@ -34,7 +34,7 @@ int libc_code_open(const struct elf_file *file, struct arena *arena, struct libc
 
 void libc_code_close(struct libc_code *code)
 {
-	libc_decoder_free(code->decoder);
+	code->decoder_ops->close(code->decoder);
 }
 
 int libc_code_range(const struct libc_code *code, uint64_t address, struct code_range *ret)
@@ -51,7 +51,7 @@ static void add_part(struct libc_code *code, struct code_function *function, str
 		return;
 	code->total_size += size;
 	if (elf_file_read(code->file, range.start, bytes, size) == 0)
-		libc_decode(code->decoder, bytes, range, code->arena, function);
+		code->decoder_ops->decode(code->decoder, bytes, range, code->arena, function);
 }
 
 static void add_outside_parts(struct libc_code *code, struct code_function *function)

@@ -3,40 +3,6 @@
 
 #include "elf/function_bounds.h"
 
-/* Bits, so that a question can name several. */
-enum code_effect {
-	CODE_OTHER = 0,
-	CODE_CALL = 1 << 0,
-	CODE_JUMP = 1 << 1,
-	CODE_BRANCH = 1 << 2,
-	CODE_RETURN = 1 << 3,
-	CODE_POINT = 1 << 4, /* lea */
-	CODE_READ = 1 << 5,
-	CODE_STORE = 1 << 6,
-	CODE_TAKE = 1 << 7,    /* cmpxchg, as every glibc takes a lock */
-	CODE_RELEASE = 1 << 8, /* a decrement or an exchange */
-};
-#define CODE_FLOW (CODE_CALL | CODE_JUMP | CODE_BRANCH | CODE_RETURN)
-#define CODE_WRITE (CODE_STORE | CODE_TAKE | CODE_RELEASE)
-
-struct code_step {
-	uint64_t address;
-	uint64_t target; /* the code or the variable that it names; 0 if that is not known */
-	uint64_t tested; /* the variable that the instructions just before have compared with 0 */
-	enum code_effect effect;
-	uint8_t length;
-	uint8_t width; /* of the access */
-	bool stores_one;
-	bool moves_stack;
-	bool probeable;
-};
-
-/* Its own instructions in address order, then those of each part that it jumps to: cold parts, tail calls. */
-struct code_function {
-	struct code_range range; /* without those parts */
-	VEC(struct code_step) steps;
-};
-
 struct libc_code;
 
 /* The file and the arena must outlive the result. */

@@ -1,19 +1,13 @@
 /* Where a glibc build keeps its fork locks, and the code that works them. */
 #pragma once
 
-#include "base/base.h"
+#include "model/process.h"
 
 /* An instruction to probe. */
 struct code_site {
 	uint64_t address; /* in the ELF file; 0 if there is none */
 	uint64_t file_offset;
 	bool branches_on_flag; /* just after comparing it with 0 */
-};
-
-enum libc_family {
-	LIBC_OTHER,
-	LIBC_GLIBC,
-	LIBC_MUSL
 };
 
 /* Addresses are the ELF file's, and 0 where this build has no such thing or it was not found. */

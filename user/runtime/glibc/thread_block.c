@@ -1,47 +1,63 @@
 #include "runtime/glibc/thread_block.h"
 
-#include <sys/syscall.h>
+#include "runtime/glibc/glibc.h"
 
-#include "target/target.h"
-
+/* The layout on x86-64. */
 enum {
-	THREAD_BLOCK_SELF = 0x10,
-	THREAD_BLOCK_ROBUST_LIST = 0x2e0,
-	THREAD_BLOCK_SIZE = 0x900,
-	THREAD_BLOCK_ALIGNMENT = 64
+	BLOCK_SELF = 0x10,
+	BLOCK_TID = 0x2d0,
+	BLOCK_ROBUST_LIST = 0x2e0,
+	BLOCK_SIZE = 0x900,
+	BLOCK_ALIGNMENT = 64
 };
 
-int thread_block_peek(int tid, uint64_t address, int *ret)
+int memory_probe_read(struct memory_probe *probe, uint64_t address, void *buffer, size_t size)
 {
-	uint64_t header[THREAD_BLOCK_SELF / sizeof(uint64_t) + 1];
-	int r = target_peek(tid, address, header, sizeof(header));
+	int r = target_read(probe->target, address, buffer, size);
+
+	if (r < 0 && r != -EFAULT && r != -ESRCH)
+		probe->error = r;
+	return r;
+}
+
+/* A block begins with two pointers to itself. Most addresses that are tried are no pointers at all, and the
+ * test of their alignment spares a read. */
+int thread_block_at(struct memory_probe *probe, uint64_t address, int *ret)
+{
+	uint64_t header[BLOCK_SELF / sizeof(uint64_t) + 1];
+	int r = address && address % 16 == 0 ? memory_probe_read(probe, address, header, sizeof(header))
+	                                     : -EFAULT;
 
 	if (r < 0)
 		return r;
 	if (header[0] != address || header[ARRAY_SIZE(header) - 1] != address)
 		return -EFAULT;
-	return target_peek(tid, address + THREAD_BLOCK_TID, ret, sizeof(*ret));
+	return memory_probe_read(probe, address + BLOCK_TID, ret, sizeof(*ret));
 }
 
-int thread_block_peek_around(int tid, uint64_t address, int *ret)
+int thread_block_with_id_at(struct memory_probe *probe, uint64_t address, int *ret)
 {
-	uint64_t block = (address - THREAD_BLOCK_TID - 1) & -(uint64_t)THREAD_BLOCK_ALIGNMENT;
+	return thread_block_at(probe, address - BLOCK_TID, ret);
+}
+
+int thread_block_around(struct memory_probe *probe, uint64_t address, int *ret)
+{
+	uint64_t block = (address - BLOCK_TID - 1) & -(uint64_t)BLOCK_ALIGNMENT;
 	int r = -EFAULT;
 
-	for (; r == -EFAULT && address - block < THREAD_BLOCK_SIZE; block -= THREAD_BLOCK_ALIGNMENT)
-		r = thread_block_peek(tid, block, ret);
+	for (; r == -EFAULT && address - block < BLOCK_SIZE; block -= BLOCK_ALIGNMENT)
+		r = thread_block_at(probe, block, ret);
 	return r;
 }
 
 /* Each thread tells the kernel where its list of robust mutexes is, and that lies in its block. */
-int thread_block_own_id(int tid)
+int glibc_read_thread_id(struct target *target, int tid, int *ret)
 {
+	struct memory_probe probe = {.target = target};
 	uint64_t list = 0;
-	size_t size;
-	int id = 0;
 
-	if (syscall(SYS_get_robust_list, tid, &list, &size) < 0 ||
-	    thread_block_peek(tid, list - THREAD_BLOCK_ROBUST_LIST, &id) < 0)
-		return 0;
-	return MAX(id, 0);
+	if (target_find_robust_list(target, tid, &list) < 0 ||
+	    thread_block_at(&probe, list - BLOCK_ROBUST_LIST, ret) < 0 || *ret < 0)
+		*ret = 0;
+	return probe.error;
 }

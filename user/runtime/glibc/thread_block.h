@@ -1,16 +1,22 @@
-/* glibc's control block of a thread, `struct pthread`, in its x86-64 layout. For guarded work only. Each
- * takes a thread of the process to read through, and gives ids of that process's own PID namespace. */
+/* glibc's control block of a thread, `struct pthread`. The ids in it are of the process's own PID namespace.
+ */
 #pragma once
 
-#include "base/base.h"
+#include "target/target.h"
 
-enum {
-	THREAD_BLOCK_TID = 0x2d0
+/* For a reader that tries addresses which may hold nothing. Unmapped memory is then an answer, but any other
+ * failure must not pass for one, so it is kept. */
+struct memory_probe {
+	struct target *target;
+	int error;
 };
 
-/* The id in the block at this address: 0 or less for a thread that has exited. -EFAULT if it is no block. */
-int thread_block_peek(int tid, uint64_t address, int *ret);
-/* The same for the block that holds this address, somewhere after its id. */
-int thread_block_peek_around(int tid, uint64_t address, int *ret);
-/* The id in that thread's own block, or 0. */
-int thread_block_own_id(int tid);
+int memory_probe_read(struct memory_probe *probe, uint64_t address, void *buffer, size_t size);
+
+/* Each gives the id in a block, which is 0 or less for a thread that has exited, or -EFAULT if there is no
+ * block. */
+int thread_block_at(struct memory_probe *probe, uint64_t address, int *ret);
+/* The block whose id is at this address. */
+int thread_block_with_id_at(struct memory_probe *probe, uint64_t address, int *ret);
+/* The block that holds this address, somewhere after its id. */
+int thread_block_around(struct memory_probe *probe, uint64_t address, int *ret);

@@ -7,8 +7,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "target/live/live.h"
 #include "target/live/proc_text.h"
-#include "target/target.h"
 
 enum {
 	LARGEST_INFO = 4 << 20 /* an epoll set or a file's locks take a line each */
@@ -64,7 +64,7 @@ int descriptor_peek(struct arena *arena, int tid, const char *info, struct descr
 {
 	const char *path = descriptor_path(arena, tid, "fd", descriptor->fd), *link;
 	uint64_t access = proc_number(info, "flags:", 8) & O_ACCMODE;
-	int r = target_peek_link(arena, path, &link);
+	int r = live_peek_link(arena, path, &link);
 
 	if (r < 0)
 		return r;

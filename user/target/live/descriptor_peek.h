@@ -1,7 +1,7 @@
 /* What one descriptor of another process is. For guarded work only: a file server may not answer. */
 #pragma once
 
-#include "model/wait.h"
+#include "model/descriptor.h"
 
 const char *descriptor_path(struct arena *arena, int tid, const char *folder, int fd);
 /* The text of its fdinfo. */

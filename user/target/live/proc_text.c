@@ -3,7 +3,6 @@
 #include <sys/sysmacros.h>
 
 #include "base/text.h"
-#include "model/registers.h"
 
 enum {
 	LONGEST_LOCK_LINE = 256,
@@ -85,13 +84,15 @@ void proc_parse_status(const char *text, struct task_record *record)
 	                   proc_number(text, "nonvoluntary_ctxt_switches:", 10);
 }
 
-void proc_parse_syscall(const char *text, struct task_record *record)
+void proc_parse_syscall(const char *text, const struct arch *arch, struct task_record *record)
 {
-	static const int order_64[] = {REGISTER_DI, REGISTER_SI, REGISTER_DX, REGISTER_R10,
-	                               REGISTER_R8, REGISTER_R9, REGISTER_SP, REGISTER_IP};
-	static const int order_32[] = {REGISTER_BX, REGISTER_CX, REGISTER_DX, REGISTER_SI,
-	                               REGISTER_DI, REGISTER_BP, REGISTER_SP, REGISTER_IP};
-	uint64_t values[ARRAY_SIZE(order_64)] = {};
+	enum {
+		ARGUMENTS = 6,
+		SP = ARGUMENTS,
+		IP
+	};
+	uint64_t values[IP + 1] = {};
+	const struct syscall_abi *abi;
 	size_t first;
 	char *next;
 
@@ -100,14 +101,17 @@ void proc_parse_syscall(const char *text, struct task_record *record)
 		return;
 	}
 	record->syscall = (int)strtol(text, &next, 10);
-	first = record->syscall < 0 ? 6 : 0;
+	first = record->syscall < 0 ? SP : 0;
 	for (size_t i = first; i < ARRAY_SIZE(values); i++)
 		values[i] = strtoull(next, &next, 16);
 	/* A 32-bit call is made from the vDSO, just under 4 GB, where no 64-bit program has
 	 * code and stack. */
-	record->is_32_bit = values[6] <= UINT32_MAX && values[7] <= UINT32_MAX && values[7];
+	record->is_32_bit = values[SP] <= UINT32_MAX && values[IP] <= UINT32_MAX && values[IP];
+	abi = record->is_32_bit ? arch->compat_syscalls : arch->syscalls;
 	for (size_t i = first; i < ARRAY_SIZE(values); i++) {
-		int slot = (record->is_32_bit ? order_32 : order_64)[i];
+		int slot = i == SP   ? arch->stack_pointer
+		           : i == IP ? arch->instruction_pointer
+		                     : abi->argument_registers[i];
 
 		record->registers[slot] = values[i];
 		record->registers_known |= 1U << slot;

@@ -3,6 +3,7 @@
 
 #include <linux/types.h>
 
+#include "arch/arch.h"
 #include "model/mapping.h"
 #include "model/process.h"
 #include "task_record.h"
@@ -31,7 +32,7 @@ uint64_t proc_number(const char *text, const char *key, int base);
 int proc_parse_stat(const char *text, struct proc_stat *ret);
 /* Each fills in its own part of the record. */
 void proc_parse_status(const char *text, struct task_record *record);
-void proc_parse_syscall(const char *text, struct task_record *record);
+void proc_parse_syscall(const char *text, const struct arch *arch, struct task_record *record);
 /* What follows "lock:" in fdinfo. False for a lease, or a line that is cut short. */
 bool proc_parse_lock(const char *text, struct file_lock *lock);
 /* The first entry of the list in `timers`. Returns where to go on, or NULL if there is none. */

@@ -1,6 +1,7 @@
-#include "runtime/glibc/libc_decode.h"
-
+/* x86-64 instructions as steps, for the search for glibc's locks. */
 #include <capstone/capstone.h>
+
+#include "arch/x86_64/x86_64.h"
 
 static const struct {
 	x86_reg whole, half;
@@ -16,7 +17,7 @@ static const struct {
 	{X86_REG_R15, X86_REG_R15D, true},
 };
 
-struct libc_decoder {
+struct step_decoder {
 	csh handle;
 	cs_insn *instruction;
 	/* What lea last put in each register. Jumps are ignored, which the cross-checks make up for. */
@@ -26,9 +27,9 @@ struct libc_decoder {
 	x86_reg loaded_into;
 };
 
-int libc_decoder_new(struct libc_decoder **ret)
+static int open_decoder(struct step_decoder **ret)
 {
-	cleanup(freep) struct libc_decoder *decoder = calloc(1, sizeof(*decoder));
+	cleanup(freep) struct step_decoder *decoder = calloc(1, sizeof(*decoder));
 
 	if (!decoder || cs_open(CS_ARCH_X86, CS_MODE_64, &decoder->handle) != CS_ERR_OK)
 		return -ENOMEM;
@@ -42,14 +43,14 @@ int libc_decoder_new(struct libc_decoder **ret)
 	return 0;
 }
 
-void libc_decoder_free(struct libc_decoder *decoder)
+static void close_decoder(struct step_decoder *decoder)
 {
 	cs_free(decoder->instruction, 1);
 	cs_close(&decoder->handle);
 	free(decoder);
 }
 
-static enum code_effect flow_effect(const struct libc_decoder *decoder)
+static enum code_effect flow_effect(const struct step_decoder *decoder)
 {
 	switch (decoder->instruction->id) {
 	case X86_INS_CALL:
@@ -90,7 +91,7 @@ static enum code_effect memory_effect(unsigned id, bool is_destination)
 	}
 }
 
-static uint64_t variable_of(const struct libc_decoder *decoder, const x86_op_mem *memory)
+static uint64_t variable_of(const struct step_decoder *decoder, const x86_op_mem *memory)
 {
 	if (memory->segment != X86_REG_INVALID || memory->index != X86_REG_INVALID)
 		return 0;
@@ -102,7 +103,7 @@ static uint64_t variable_of(const struct libc_decoder *decoder, const x86_op_mem
 	return 0;
 }
 
-static void track_pointers(struct libc_decoder *decoder, const struct code_step *step)
+static void track_pointers(struct step_decoder *decoder, const struct code_step *step)
 {
 	const cs_insn *instruction = decoder->instruction;
 	const cs_x86_op *first = &instruction->detail->x86.operands[0];
@@ -118,7 +119,7 @@ static void track_pointers(struct libc_decoder *decoder, const struct code_step 
 	}
 }
 
-static void track_tests(struct libc_decoder *decoder, const struct code_step *step)
+static void track_tests(struct step_decoder *decoder, const struct code_step *step)
 {
 	const cs_x86_op *operands = decoder->instruction->detail->x86.operands;
 	unsigned id = decoder->instruction->id;
@@ -137,7 +138,7 @@ static void track_tests(struct libc_decoder *decoder, const struct code_step *st
 
 /* The kernel refuses a uprobe on a lock or an old segment prefix and on an interrupt. It picks the jumps
  * that it emulates by their opcode byte, which vector instructions reuse: vzeroupper's is that of `ja`. */
-static bool is_probeable(const struct libc_decoder *decoder)
+static bool is_probeable(const struct step_decoder *decoder)
 {
 	static const uint8_t vector_escapes[] = {0xc4, 0xc5, 0x62};
 	const cs_insn *instruction = decoder->instruction;
@@ -150,7 +151,7 @@ static bool is_probeable(const struct libc_decoder *decoder)
 	       !cs_insn_group(decoder->handle, instruction, CS_GRP_INT);
 }
 
-static struct code_step describe(const struct libc_decoder *decoder)
+static struct code_step describe(const struct step_decoder *decoder)
 {
 	const cs_insn *instruction = decoder->instruction;
 	const cs_x86_op *operands = instruction->detail->x86.operands;
@@ -191,8 +192,8 @@ static uint64_t next_boundary(const struct code_function *function, uint64_t aft
 	return end;
 }
 
-void libc_decode(struct libc_decoder *decoder, const uint8_t *bytes, struct code_range range,
-                 struct arena *arena, struct code_function *function)
+static void decode(struct step_decoder *decoder, const uint8_t *bytes, struct code_range range,
+                   struct arena *arena, struct code_function *function)
 {
 	memset(decoder->pointers, 0, sizeof(decoder->pointers));
 	for (uint64_t address = range.start; address < range.end;) {
@@ -209,3 +210,5 @@ void libc_decode(struct libc_decoder *decoder, const uint8_t *bytes, struct code
 		}
 	}
 }
+
+const struct step_decoder_ops x86_64_step_decoder = {open_decoder, close_decoder, decode};

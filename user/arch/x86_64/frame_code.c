@@ -1,6 +1,7 @@
-#include "unwind/frame_code.h"
-
+/* What x86-64 instructions say about a stack frame. */
 #include <capstone/capstone.h>
+
+#include "arch/x86_64/x86_64.h"
 
 enum {
 	LONGEST_PLT_JUMP = 16,
@@ -18,7 +19,7 @@ struct reader {
 };
 
 /* The engine is kept for good: its first instruction costs as much as thousands of others. */
-static struct reader reader_start(const struct module *module, uint64_t address, size_t size)
+static struct reader reader_start(const struct code_image *image, uint64_t address, size_t size)
 {
 	static csh engine;
 	static cs_insn *instruction;
@@ -29,7 +30,8 @@ static struct reader reader_start(const struct module *module, uint64_t address,
 		instruction = cs_malloc(engine);
 	}
 	return (struct reader){
-		engine, must(instruction), bytes, bytes, module_read(module, address, bytes, size), address};
+		engine, must(instruction), bytes, bytes, image->read(image->file, address, bytes, size),
+		address};
 }
 
 static void reader_end(struct reader *reader)
@@ -55,64 +57,57 @@ static bool leaves(const cs_insn *instruction)
 	return is_in_group(instruction, CS_GRP_JUMP) || is_in_group(instruction, CS_GRP_RET);
 }
 
-static bool is_in_section(const struct module *module, const char *name, uint64_t address)
-{
-	const Elf64_Shdr *header = elf64_getshdr(sections_find(module->file.elf, name));
-
-	return header && address - header->sh_addr < header->sh_size;
-}
-
 /* Any other pointer to a function may have changed since the call. */
-static uint64_t slot_of(const struct module *module, const cs_insn *instruction)
+static uint64_t slot_of(const struct code_image *image, const cs_insn *instruction)
 {
 	const cs_x86_op *operand = instruction->detail->x86.operands;
 	uint64_t slot = instruction->address + instruction->size + operand->mem.disp;
 
 	if (operand->type != X86_OP_MEM || operand->mem.base != X86_REG_RIP)
 		return 0;
-	return is_in_section(module, ".got", slot) || is_in_section(module, ".got.plt", slot) ? slot : 0;
+	return image->is_got_slot(image->file, slot) ? slot : 0;
 }
 
-static uint64_t plt_slot(const struct module *module, uint64_t address)
+static uint64_t plt_slot(const struct code_image *image, uint64_t address)
 {
-	cleanup(reader_end) struct reader reader = reader_start(module, address, LONGEST_PLT_JUMP);
+	cleanup(reader_end) struct reader reader = reader_start(image, address, LONGEST_PLT_JUMP);
 	const cs_insn *instruction = reader_next(&reader);
 
 	if (instruction && instruction->id == X86_INS_ENDBR64)
 		instruction = reader_next(&reader);
-	return instruction && instruction->id == X86_INS_JMP ? slot_of(module, instruction) : 0;
+	return instruction && instruction->id == X86_INS_JMP ? slot_of(image, instruction) : 0;
 }
 
-struct call code_call_before(const struct module *module, uint64_t return_address)
+static struct call_site call_before(const struct code_image *image, uint64_t return_address)
 {
 	/* Without prefixes, and the forms that name their target first. */
 	static const size_t lengths[] = {5, 6, 2, 3, 4, 7};
 
 	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++) {
 		cleanup(reader_end) struct reader reader =
-			reader_start(module, return_address - lengths[i], lengths[i]);
+			reader_start(image, return_address - lengths[i], lengths[i]);
 		const cs_insn *instruction = reader_next(&reader);
 		uint64_t target;
 
 		if (!instruction || instruction->id != X86_INS_CALL || instruction->size != lengths[i])
 			continue;
 		if (instruction->detail->x86.operands->type != X86_OP_IMM)
-			return (struct call){.found = true, .slot = slot_of(module, instruction)};
+			return (struct call_site){.found = true, .slot = slot_of(image, instruction)};
 		target = instruction->detail->x86.operands->imm;
-		return (struct call){true, target, plt_slot(module, target)};
+		return (struct call_site){true, target, plt_slot(image, target)};
 	}
-	return (struct call){};
+	return (struct call_site){};
 }
 
-bool code_is_entry(const struct module *module, uint64_t return_address)
+static bool is_entry(const struct code_image *image, uint64_t return_address)
 {
-	uint64_t entry = elf64_getehdr(module->file.elf)->e_entry, distance = return_address - entry;
+	uint64_t entry = image->entry_point, distance = return_address - entry;
 	cleanup(reader_end) struct reader reader = {};
 	const cs_insn *instruction;
 
 	if (!entry || distance > LONGEST_ENTRY)
 		return false;
-	reader = reader_start(module, entry, distance);
+	reader = reader_start(image, entry, distance);
 	while ((instruction = reader_next(&reader)) && !leaves(instruction) && instruction->id != X86_INS_HLT)
 		if (reader.address == return_address)
 			return instruction->id == X86_INS_CALL;
@@ -199,11 +194,11 @@ static bool jumps_into(const cs_insn *instruction, uint64_t start, uint64_t end)
 
 /* rsp may move only in the prologue, which runs once, and on a straight way out. So alloca(), arguments on
  * the stack and jumps to a cold part, which could hold either, all make the size unknown. */
-int64_t code_frame_size(const struct module *module, const struct symbol *function, uint64_t address)
+static int64_t frame_size(const struct code_image *image, struct code_range function, uint64_t address)
 {
 	cleanup(reader_end) struct reader reader =
-		reader_start(module, function->start, MIN(function->size, LONGEST_FUNCTION));
-	uint64_t body = 0, end = function->start + function->size;
+		reader_start(image, function.start, MIN(function.end - function.start, LONGEST_FUNCTION));
+	uint64_t body = 0, end = function.end;
 	int64_t size = read_prologue(&reader, &body);
 	bool leaving = false;
 
@@ -211,9 +206,9 @@ int64_t code_frame_size(const struct module *module, const struct symbol *functi
 		return -1;
 	for (const cs_insn *instruction = reader.instruction; instruction;
 	     instruction = reader_next(&reader)) {
-		bool is_exit = instruction->id == X86_INS_RET ||
-		               (leaving && instruction->id == X86_INS_JMP &&
-		                !jumps_into(instruction, function->start + 1, end));
+		bool is_exit =
+			instruction->id == X86_INS_RET || (leaving && instruction->id == X86_INS_JMP &&
+		                                           !jumps_into(instruction, function.start + 1, end));
 		bool strays = leaving ? leaves(instruction) || calls(instruction)
 		                      : jumps_into(instruction, 0, body) ||
 		                                jumps_into(instruction, end, UINT64_MAX);
@@ -224,3 +219,5 @@ int64_t code_frame_size(const struct module *module, const struct symbol *functi
 	}
 	return reader.address == end ? size : -1;
 }
+
+const struct frame_code_ops x86_64_frame_code = {call_before, is_entry, frame_size};

@@ -1,0 +1,72 @@
+/* A futex wait that looks like one for a condition variable, and so is no part of a hang. Three kinds of wait
+ * for a lock look the same, and only their stacks tell them apart. */
+#include "analyze/waits/waits.h"
+#include "runtime/glibc/frames.h"
+
+static void expand_refused(struct analysis *analysis, struct node *lock)
+{
+	lock_with_unknown_owner(analysis, lock, frames_pass_through(&lock->thread->stack, "pthread_once"));
+}
+
+/* An rwlock of glibc up to 2.24, or pthread_once(). Reading the words first spares idle threads an unwind. */
+static void disguised_lock_wait(struct analysis *analysis, struct node *node)
+{
+	const struct lock_words *words = lock_words_of(analysis, node);
+	const char *call = words && words->rwlock_writer ? "pthread_rwlock_" : "pthread_once";
+
+	if (words &&
+	    (words->rwlock_writer || (futex_may_be_for_once(&node->thread->wait.futex) &&
+	                              words->word == (uint32_t)node->thread->wait.futex.expected)) &&
+	    analysis_has_stack(analysis, node->process, node->thread) &&
+	    frames_pass_through(&node->thread->stack, call))
+		lock_wait(analysis, node);
+}
+
+/* A priority-inheriting mutex that the kernel has refused as a deadlock. Which one cannot be read any more.
+ */
+static void refused_lock_wait(struct analysis *analysis, struct node *node)
+{
+	struct node lock = {.type = NODE_LOCK,
+	                    .name = "priority-inheriting mutex",
+	                    .process = node->process,
+	                    .thread = node->thread,
+	                    .guessed = true};
+
+	if (analysis_has_stack(analysis, node->process, node->thread) &&
+	    frames_pass_through(&node->thread->stack, "pthread_mutex_lock"))
+		analysis_edge(
+			analysis, node,
+			analysis_node(analysis,
+		                      (uint64_t[3]){node->process->pid, node->thread->wait.futex.address},
+		                      &lock, expand_refused),
+			"was refused %s by the kernel, as a deadlock, and sleeps for good");
+}
+
+static bool may_be_orphaned(const struct process *process, const struct thread *thread)
+{
+	return process->forked && !thread->wait.futex.shared && process_live_threads(process) == 1;
+}
+
+/* An old rwlock can wait for any value. */
+static bool may_be_disguised(const struct process *process, const struct thread *thread)
+{
+	return (futex_may_be_for_once(&thread->wait.futex) &&
+	        (thread->wait.futex.expected == 1 || process->forked)) ||
+	       (thread->wait.futex.plain && !thread->wait.futex.shared && process_has_old_rwlocks(process));
+}
+
+void idle_wait(struct analysis *analysis, struct node *node)
+{
+	if (node->thread->wait.futex.in_own_frame)
+		refused_lock_wait(analysis, node);
+	else if (may_be_disguised(node->process, node->thread))
+		disguised_lock_wait(analysis, node);
+	if (!node->edges.count && may_be_orphaned(node->process, node->thread))
+		orphaned_wait(analysis, node);
+}
+
+bool idle_wait_may_hide_lock(const struct process *process, const struct thread *thread)
+{
+	return thread->wait.futex.in_own_frame || may_be_orphaned(process, thread) ||
+	       may_be_disguised(process, thread);
+}

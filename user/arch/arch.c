@@ -1,0 +1,38 @@
+#include "arch/arch.h"
+
+static const struct arch *const arches[] = {&arch_x86_64};
+
+const struct arch *arch_of_host(void)
+{
+#ifdef __x86_64__
+	return &arch_x86_64;
+#else
+#error "user/arch has no table for this processor"
+#endif
+}
+
+const struct arch *arch_of_elf_machine(int machine)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(arches); i++)
+		if (arches[i]->elf_machine == machine)
+			return arches[i];
+	return NULL;
+}
+
+enum syscall_id arch_syscall_id(const struct syscall_abi *abi, int number)
+{
+	return number >= 0 && (size_t)number < abi->count ? abi->ids[number] : SYSCALL_UNKNOWN;
+}
+
+struct syscall arch_syscall_of(const struct arch *arch, const struct task_record *record)
+{
+	const struct syscall_abi *abi = record->is_32_bit ? arch->compat_syscalls : arch->syscalls;
+	uint64_t mask = record->is_32_bit ? UINT32_MAX : UINT64_MAX;
+	struct syscall call = {arch_syscall_id(abi, record->syscall),
+	                       record->is_32_bit ? -1 : record->syscall,
+	                       .stack_pointer = record->registers[arch->stack_pointer]};
+
+	for (size_t i = 0; i < ARRAY_SIZE(call.arguments); i++)
+		call.arguments[i] = record->registers[abi->argument_registers[i]] & mask;
+	return call;
+}

@@ -1,0 +1,44 @@
+/* All that differs between processors, as one table for each. The table is chosen at run time: by the ELF
+ * file, by the evidence, or by the host. So one build can read what comes from another architecture. */
+#pragma once
+
+#include <linux/types.h>
+
+#include "arch/code.h"
+#include "model/syscall.h"
+#include "task_record.h"
+
+/* How programs make system calls. */
+struct syscall_abi {
+	const enum syscall_id *ids; /* by the call's number */
+	size_t count;
+	int argument_registers[6];
+};
+
+/* Registers are given by their DWARF numbers. */
+struct arch {
+	const char *name; /* as `uname -m` prints it */
+	int elf_machine;
+	unsigned relative_relocation;
+
+	int register_count;
+	int stack_pointer;
+	int instruction_pointer;
+	int frame_pointer;
+	int missed_callee_saved; /* one that calls preserve, though libdw takes it as lost; or -1 */
+
+	const struct syscall_abi *syscalls;
+	const struct syscall_abi *compat_syscalls; /* of 32-bit programs */
+	const struct step_decoder_ops *step_decoder;
+	const struct frame_code_ops *frame_code;
+};
+
+extern const struct arch arch_x86_64;
+
+const struct arch *arch_of_host(void);
+/* NULL for one that has no table. */
+const struct arch *arch_of_elf_machine(int machine);
+
+enum syscall_id arch_syscall_id(const struct syscall_abi *abi, int number);
+/* The call that a thread is in, from the registers in its record. */
+struct syscall arch_syscall_of(const struct arch *arch, const struct task_record *record);

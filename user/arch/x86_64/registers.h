@@ -1,0 +1,23 @@
+/* DWARF's numbers for the registers of x86-64. bpf/registers.h fills records in the same order. */
+#pragma once
+
+enum {
+	REGISTER_AX,
+	REGISTER_DX,
+	REGISTER_CX,
+	REGISTER_BX,
+	REGISTER_SI,
+	REGISTER_DI,
+	REGISTER_BP,
+	REGISTER_SP,
+	REGISTER_R8,
+	REGISTER_R9,
+	REGISTER_R10,
+	REGISTER_R11,
+	REGISTER_R12,
+	REGISTER_R13,
+	REGISTER_R14,
+	REGISTER_R15,
+	REGISTER_IP,
+	X86_64_REGISTERS
+};

@@ -1,0 +1,21 @@
+#include "arch/x86_64/x86_64.h"
+
+#include <elf.h>
+
+#include "arch/x86_64/registers.h"
+
+const struct arch arch_x86_64 = {
+	.name = "x86_64",
+	.elf_machine = EM_X86_64,
+	.relative_relocation = R_X86_64_RELATIVE,
+	.register_count = X86_64_REGISTERS,
+	.stack_pointer = REGISTER_SP,
+	.instruction_pointer = REGISTER_IP,
+	.frame_pointer = REGISTER_BP,
+	/* libdw's default rules preserve register 0, rax, where rbx is meant. */
+	.missed_callee_saved = REGISTER_BX,
+	.syscalls = &x86_64_syscalls,
+	.compat_syscalls = &i386_syscalls,
+	.step_decoder = &x86_64_step_decoder,
+	.frame_code = &x86_64_frame_code,
+};

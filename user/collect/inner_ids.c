@@ -1,0 +1,24 @@
+#include "collect/inner_ids.h"
+
+#include "runtime/runtime.h"
+
+static int read_id(const struct target_backend *backend, struct task_record *record)
+{
+	cleanup(target_close) struct target target = {backend, record->pid, .tid = record->tid};
+	/* No libc has been read yet. */
+	int r = runtime_of(&(struct process){})->read_thread_id(&target, record->tid, &record->ns_tid);
+
+	record->ns_pid = record->tid == record->pid ? record->ns_tid : 0;
+	return r;
+}
+
+void inner_ids_read(const struct target_backend *backend, struct task_list *list)
+{
+	for (struct task_record *record = list->records; record && record < list->records + list->count;
+	     record++) {
+		int r = record->namespace_depth && !record->ns_tid ? read_id(backend, record) : 0;
+
+		if (r < 0)
+			vec_push(&list->arena, &list->unreadable, (struct unreadable){record->pid, r});
+	}
+}

@@ -1,0 +1,54 @@
+#include "collect/waits/wait_reader.h"
+
+#include "collect/fact_reader.h"
+
+#define AS_DECLARATION(id, saved_as, object, traits, reader, add_edges) \
+	extern const struct wait_reader reader;
+WAIT_KIND_TABLE(AS_DECLARATION) /* NOLINT(readability-redundant-declaration): kinds can share a reader */
+
+#define AS_READER(id, saved_as, object, traits, reader, add_edges) [WAIT_##id] = &(reader),
+const struct wait_reader *const wait_readers[WAIT_KINDS] = {WAIT_KIND_TABLE(AS_READER)};
+
+const struct wait_reader no_reader = {};
+
+static const struct call_decoder *decoder_of(enum syscall_id call)
+{
+	static const struct call_decoder *by_call[SYSCALL_IDS];
+	static bool is_indexed;
+
+	for (enum wait_kind kind = 0; !is_indexed && kind < WAIT_KINDS; kind++)
+		for (const struct call_decoder *decoder = wait_readers[kind]->decoders;
+		     decoder && decoder->decode; decoder++)
+			by_call[decoder->call] = decoder;
+	is_indexed = true;
+	return by_call[call];
+}
+
+struct wait wait_decode(const struct arch *arch, const struct task_record *record)
+{
+	struct syscall call = arch_syscall_of(arch, record);
+	const struct call_decoder *decoder = decoder_of(call.id);
+	struct wait wait = {.call = call.id, .call_number = call.number, .object_bits = {}};
+
+	if (record->is_frozen)
+		wait.sleep = SLEEP_FROZEN;
+	else if (record->state == TASK_IS_BLOCKED)
+		wait.sleep = SLEEP_UNINTERRUPTIBLE;
+	else if (record->state != TASK_IS_WAITING)
+		return wait;
+	if (decoder)
+		decoder->decode(&call, &wait);
+	if (record->has_socket_timeout)
+		wait.deadline.form = DEADLINE_UNKNOWN;
+	return wait;
+}
+
+static int read_awaited(struct process_reader *reader, unused const struct need *need, void *holder)
+{
+	struct thread *thread = holder;
+	const struct wait_reader *of_kind = wait_readers[thread->wait.kind];
+
+	return of_kind->read_awaited ? of_kind->read_awaited(reader, thread) : 0;
+}
+
+const struct fact_reader awaited_fact_reader = {.read = read_awaited};

@@ -1,0 +1,40 @@
+/* The kinds of fact, a row each.
+ *
+ *   id        NEED_id in `enum need_kind`
+ *   name      name_fact_reader, in collect/, is the `struct fact_reader` that reads it
+ *   place     the struct that holds it, its `struct fact` there, and the members with its value, which are
+ * zeroed when it is forgotten: STATE() has none, VALUE() one, and VALUES() a first and a last lifetime  see
+ * `enum fact_lifetime` traits    see `enum fact_trait` */
+#pragma once
+
+/* clang-format off */
+#define FACT_KIND_TABLE(X) \
+	X(IDENTITY, identity, VALUE(process, identity.fact, identity), \
+	  UNTIL_EXEC, DETAIL_ONLY | SAFE_WHEN_LATE | KEEPS_PARTS) \
+	X(LIBC, libc, VALUE(process, libc.fact, libc), UNTIL_EXEC, 0) \
+	X(FORK_LOCKS, fork_locks, VALUE(process, fork_locks.fact, fork_locks), UNTIL_PROCESS_RUNS, 0) \
+	X(SIGNALS, signals, VALUE(process, signals.fact, signals), UNTIL_PROCESS_RUNS, 0) \
+	X(DESCRIPTORS, descriptors, VALUE(process, descriptors.fact, descriptors), \
+	  UNTIL_PROCESS_RUNS, SAFE_WHEN_LATE) \
+	X(KNOWN_DESCRIPTORS, known_descriptors, STATE(process, descriptors.recheck_fact), \
+	  UNTIL_PROCESS_RUNS, READ_LAST) \
+	X(REFERENCE_COUNTS, reference_counts, STATE(process, descriptors.counts_fact), \
+	  FOR_ONE_SCAN, READ_LAST) \
+	X(BUS_CLIENT, bus_client, VALUE(process, client.fact, client), UNTIL_PROCESS_RUNS, 0) \
+	X(STACK, stack, VALUE(thread, stack_fact, stack), UNTIL_THREAD_RUNS, KEEPS_PARTS) \
+	X(SOURCES, sources, STATE(thread, sources_fact), \
+	  UNTIL_THREAD_RUNS, DETAIL_ONLY | SAFE_WHEN_LATE | READ_LAST) \
+	X(AWAITED, awaited, VALUE(thread, awaited_fact, awaited), UNTIL_THREAD_RUNS, 0) \
+	X(STEADY_WAIT, steady_wait, STATE(thread, steady_fact), UNTIL_THREAD_RUNS, 0) \
+	X(PEER, peer, VALUE(awaited, peer.fact, peer), UNTIL_THREAD_RUNS, 0) \
+	X(LOCK, lock_words, VALUES(lock_words, fact, word, joined), UNTIL_PROCESS_RUNS, READ_LAST) \
+	X(LOCK_NAME, lock_name, VALUE(lock_words, variable_fact, variable), \
+	  UNTIL_PROCESS_RUNS, DETAIL_ONLY | SAFE_WHEN_LATE | READ_LAST) \
+	X(USER_MANAGER, user_manager, STATE(manager, jobs_fact), UNTIL_STALE, 0) \
+	X(JOBS, jobs, VALUE(manager, jobs_fact, jobs), UNTIL_STALE, 0) \
+	X(SURVEY, survey, VALUES(manager, survey_fact, suspects, waiting_timers), \
+	  UNTIL_STALE, READ_LAST) \
+	X(BLOCKERS, blockers, VALUE(job, blockers_fact, blockers), UNTIL_STALE, READ_LAST) \
+	X(UNIT, unit, STATE(unit, fact), UNTIL_STALE, READ_LAST) \
+	X(ORDERING, ordering, STATE(unit, fact), UNTIL_STALE, SAFE_WHEN_LATE | READ_LAST)
+/* clang-format on */

@@ -1,0 +1,30 @@
+/* The pages of a target that were read last. A read of a live process costs a hand-over to another thread,
+ * and readers follow pointers a word at a time. */
+#pragma once
+
+#include "base/arena.h"
+
+enum {
+	CACHE_PAGE = 4096, /* no architecture has smaller pages, so one is mapped whole or not at all */
+	CACHED_PAGES = 16,
+	MOST_SPANS = 4
+};
+
+/* A range of a target's memory, and where it is to be copied. */
+struct memory_span {
+	uint64_t address;
+	void *buffer;
+	size_t size;
+};
+
+struct cached_page {
+	uint64_t address;
+	uint8_t *bytes; /* NULL until the slot is first used */
+	bool is_filled;
+};
+
+/* Zero is an empty cache. A page can be in one slot only, so neighbours never displace each other. */
+struct page_cache {
+	struct cached_page slots[CACHED_PAGES];
+	unsigned misses;
+};
