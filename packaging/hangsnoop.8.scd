@@ -155,7 +155,8 @@ SIGHUP makes *watch* read its *--accept* file again. SIGTERM and SIGINT end it.
 	If set, text has no colour on a terminal.
 
 *HANGSNOOP_DEBUG*
-	If 1, the BPF loader's log goes to stderr.
+	If 1, the BPF loader's log goes to stderr. *check* and *report* also say there where
+	each thread's chain of waits ends, and so why a wait is not a finding.
 
 # FILES
 

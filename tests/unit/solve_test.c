@@ -43,16 +43,16 @@ static void make_sample(struct sample *sample, unsigned seed)
 	for_each_member(i, sample->everything) {
 		struct node *node = *vec_push(&sample->arena, &sample->all, &sample->nodes[i]);
 
-		node->needs_all = !below(random, 3);
-		node->can_move = !below(random, rarity);
-		node->dead_end = !below(random, rarity);
-		node->guessed = !below(random, rarity);
-		node->loosely = !below(random, rarity);
-		node->unsearched = !below(random, rarity);
+		node->rule.needs_all = !below(random, 3);
+		node->rule.can_move = below(random, rarity) ? MOVE_NO_REASON : MOVE_RUNNING;
+		node->rule.dead_end = !below(random, rarity);
+		node->rule.guessed = !below(random, rarity);
+		node->rule.is_loose = !below(random, rarity);
+		node->rule.unsearched = !below(random, rarity);
 		for (unsigned left = !below(random, rarity) ? 0 : 1 + below(random, MOST_EDGES_OF_A_NODE);
 		     left; left--) {
 			unsigned to = below(random, count);
-			bool is_weak = !node->needs_all && !below(random, 4);
+			bool is_weak = !node->rule.needs_all && !below(random, 4);
 
 			vec_push(&sample->arena, &node->edges,
 			         (struct edge){&sample->nodes[to], .is_weak = is_weak});
@@ -65,18 +65,19 @@ static void make_sample(struct sample *sample, unsigned seed)
 static bool is_held(const struct sample *sample, unsigned i, node_set set, enum level level)
 {
 	const struct node *node = &sample->nodes[i];
-	bool loose = node->loosely && level >= LEVEL_LOOSE;
+	bool loose = node->rule.is_loose && level >= LEVEL_LOOSE;
 	node_set needs = sample->needs[i];
 
-	if (node->unsearched && level < LEVEL_HOPEFUL)
+	if (node->rule.unsearched && level < LEVEL_HOPEFUL)
 		return false;
-	if (node->guessed && level == LEVEL_PROVEN)
+	if (node->rule.guessed && level == LEVEL_PROVEN)
 		return false;
-	if (node->can_move && !loose)
+	if (node->rule.can_move && !loose)
 		return false;
-	if (node->needs_all || loose)
-		return node->dead_end || needs & set;
-	return (node->dead_end || needs || (node->unsearched && level == LEVEL_WORST)) && !(needs & ~set);
+	if (node->rule.needs_all || loose)
+		return node->rule.dead_end || needs & set;
+	return (node->rule.dead_end || needs || (node->rule.unsearched && level == LEVEL_WORST)) &&
+	       !(needs & ~set);
 }
 
 static bool holds_itself(const struct sample *sample, node_set set, enum level level, bool with_weak_edges)
@@ -146,7 +147,7 @@ static void stuck_nodes_are_as_defined(unused void **state)
 			node_set wanted = stuck_by_definition(&sample, level), found = 0;
 
 			for_each_member(i, sample.everything)
-				found |= (node_set)sample.nodes[i].stuck[level] << i;
+				found |= (node_set)sample.nodes[i].solved.stuck[level] << i;
 			if (found != wanted)
 				fail_msg("seed %u, level %d: %#x are stuck, not %#x", seed, level, wanted,
 				         found);
@@ -184,7 +185,7 @@ static void roots_are_as_defined(unused void **state)
 		solve(&sample.arena, &sample.all);
 		roots = roots_find(&sample.arena, &sample.all);
 		for_each_member(i, sample.everything) {
-			const struct root *root = sample.nodes[i].root;
+			const struct root *root = sample.nodes[i].solved.root;
 
 			if (members_of(&sample, root) != root_of[i] || (root && root->level != level_of[i]))
 				fail_msg("seed %u: node %u is in root %#x of level %d", seed, i, root_of[i],

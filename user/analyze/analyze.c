@@ -1,5 +1,7 @@
 /* Grows the graph from the waits in scope, solves it, and tells what is stuck. */
-#include "analyze/explain/malloc_trace.h"
+#include "analyze/explain/chain.h"
+#include "analyze/findings/malloc_risks.h"
+#include "analyze/graph/describe.h"
 #include "analyze/graph/solve.h"
 #include "analyze/units/unit_health.h"
 #include "analyze/waits/handlers.h"
@@ -11,47 +13,6 @@ enum {
 	MOST_GENERATIONS = 16, /* of victims outside the scope; each costs a pass over the graph */
 	LONG_SLEEP = 10        /* times as long as a wait takes to settle */
 };
-
-/* /proc names the tracer's thread, which is nearly always its first. */
-static const struct process *find_tracer(const struct snapshot *snapshot, int tid)
-{
-	const struct process *tracer = snapshot_find_process(snapshot, tid);
-
-	for (size_t i = 0; !tracer && i < snapshot->processes.count; i++)
-		if (process_find_thread(&snapshot->processes.items[i], tid))
-			tracer = &snapshot->processes.items[i];
-	return tracer;
-}
-
-static void index_tracers(struct analysis *analysis, const struct process *process)
-{
-	int last = 0;
-
-	vec_foreach(thread, &process->threads) {
-		const struct process *tracer = thread->tracer && thread->tracer != last
-		                                       ? find_tracer(analysis->snapshot, thread->tracer)
-		                                       : NULL;
-
-		if (tracer)
-			vec_push(analysis->arena, &analysis_process_info(analysis, tracer)->tracees, process);
-		last = thread->tracer ?: last;
-	}
-}
-
-static void index_children(struct analysis *analysis)
-{
-	analysis->process_infos =
-		arena_array(analysis->arena, struct process_info, analysis->snapshot->processes.count);
-	vec_foreach(process, &analysis->snapshot->processes) {
-		const struct process *parent = snapshot_find_process(analysis->snapshot, process->parent);
-
-		/* A parent that is younger has a pid that was used again during the look. */
-		if (parent && parent != process && parent->start <= process->start)
-			vec_push(analysis->arena, &analysis_process_info(analysis, parent)->children,
-			         process);
-		index_tracers(analysis, process);
-	}
-}
 
 static void mark_in_job(struct analysis *analysis, const struct process *top)
 {
@@ -219,7 +180,7 @@ static bool seed_victims(struct analysis *analysis)
 	for (size_t i = 0; i < known; i++) {
 		const struct node *node = analysis->nodes.items[i];
 
-		if (!node->stuck[LEVEL_LOOSE] || node->is_family)
+		if (!node->solved.stuck[LEVEL_LOOSE] || node->role == ROLE_CHILDREN)
 			continue;
 		job_is_stuck |= node->job != NULL;
 		if (node->process)
@@ -237,42 +198,66 @@ static void find_stalls(struct analysis *analysis)
 	bool found = false;
 
 	vec_foreach(node, &analysis->nodes)
-		if ((*node)->job && (*node)->job->running && !(*node)->stuck[LEVEL_LOOSE]) {
+		if ((*node)->job && (*node)->job->running && !(*node)->solved.stuck[LEVEL_LOOSE]) {
 			job_stall(analysis, *node);
-			found |= (*node)->dead_end;
+			found |= (*node)->rule.dead_end;
 		}
 	if (found)
 		solve(analysis->arena, &analysis->nodes);
 }
 
+static void build_graph(struct analysis *analysis)
+{
+	vec_foreach(manager, &analysis->snapshot->managers)
+		seed_jobs(analysis, manager);
+	vec_foreach(process, &analysis->snapshot->processes)
+		if (process->in_scope)
+			seed_process(analysis, process);
+	grow_and_solve(analysis);
+	if (!analysis_is_cut_short(analysis))
+		find_stalls(analysis);
+	analysis->reached = analysis->nodes.count;
+	for (int i = 0; i < MOST_GENERATIONS && seed_victims(analysis); i++)
+		grow_and_solve(analysis);
+	if (holder_search_seed(analysis))
+		grow_and_solve(analysis);
+}
+
 struct conclusion analyze(const struct snapshot *snapshot)
 {
-	struct conclusion conclusion = {.verdict = {.origin = snapshot->origin,
-	                                            .processes = snapshot->processes_in_scope,
-	                                            .threads = snapshot->threads_in_scope}};
-	struct analysis analysis = {snapshot, &conclusion, &conclusion.verdict.arena,
-	                            .now = snapshot->origin.now};
+	struct conclusion conclusion;
+	struct analysis analysis = analysis_begin(snapshot, &conclusion);
 
-	vec_foreach(gap, &snapshot->gaps)
-		analysis_gap(&analysis, *gap);
-	index_children(&analysis);
-	vec_foreach(manager, &snapshot->managers)
-		seed_jobs(&analysis, manager);
-	vec_foreach(process, &snapshot->processes)
-		if (process->in_scope)
-			seed_process(&analysis, process);
-	grow_and_solve(&analysis);
-	if (!analysis_is_cut_short(&analysis))
-		find_stalls(&analysis);
-	analysis.reached = analysis.nodes.count;
-	for (int i = 0; i < MOST_GENERATIONS && seed_victims(&analysis); i++)
-		grow_and_solve(&analysis);
-	if (holder_search_seed(&analysis))
-		grow_and_solve(&analysis);
+	build_graph(&analysis);
 	handlers_finish_search(&analysis);
 	holder_search_continue(&analysis);
 	findings_build(&analysis);
-	malloc_trace_find_risks(&analysis);
+	malloc_risks_find(&analysis);
 	units_examine(&analysis);
 	return conclusion;
+}
+
+thread_chain_vec analyze_chains(const struct snapshot *snapshot, struct arena *arena)
+{
+	struct conclusion conclusion;
+	struct analysis analysis = analysis_begin(snapshot, &conclusion);
+	thread_chain_vec chains = {};
+	node_vec starts = {};
+
+	build_graph(&analysis);
+	vec_foreach(process, &snapshot->processes)
+		vec_foreach(thread, &process->threads)
+			if (process->in_scope)
+				vec_push(analysis.arena, &starts, thread_node(&analysis, process, thread));
+	grow_and_solve(&analysis);
+	vec_foreach(start, &starts) {
+		struct chain_builder chain = {.analysis = &analysis};
+		struct chain_walk walk = chain_follow(&chain, *start);
+
+		vec_push(arena, &chains,
+		         (struct thread_chain){(*start)->thread->tid, chain.links,
+		                               describe_node(&analysis, walk.last), walk.end, walk.reason});
+	}
+	arena_adopt(arena, analysis.arena);
+	return chains;
 }

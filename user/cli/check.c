@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "cli/debug_chains.h"
 #include "cli/options.h"
 #include "engine/scan/scanner.h"
 #include "evidence/evidence.h"
@@ -85,6 +86,7 @@ int check_run(const struct options *options)
 	}
 	if (options->evidence_file)
 		saved = evidence_save(options->evidence_file, &scanner.snapshot, &conclusion.consulted);
+	debug_chains(&scanner.snapshot);
 	reporter_verdict(reporter, &conclusion.verdict, NULL);
 	status = reporter_finish(reporter, &conclusion.verdict.origin, -1);
 	verdict_free(&conclusion.verdict);

@@ -2,6 +2,7 @@
 
 #include "analyze/analyze.h"
 #include "base/clock.h"
+#include "cli/debug_chains.h"
 #include "cli/options.h"
 #include "evidence/evidence.h"
 
@@ -62,6 +63,7 @@ int report_run(const struct options *options)
 	adjust(&snapshot, options);
 	copy_failed = options->evidence_file && evidence_save(options->evidence_file, &snapshot, NULL) < 0;
 	verdict = analyze(&snapshot).verdict;
+	debug_chains(&snapshot);
 	reporter_verdict(reporter, &verdict, NULL);
 	status = reporter_finish(reporter, &snapshot.origin, -1);
 	reporter_free(reporter);

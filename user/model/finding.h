@@ -1,23 +1,34 @@
-/* What analysis concludes, complete in itself: no output needs the snapshot. Strings hold a target's raw
+/* A *finding* is one hang, fault or risk, with its cause and its victims. It is complete in itself:
+ * no output needs the snapshot. Strings hold a target's raw
  * bytes, and may be NULL unless said otherwise; each output makes them safe. */
 #pragma once
 
+#include "model/chain.h"
 #include "model/event.h"
+#include "model/finding_kinds.h"
 
+#define AS_ENUMERATOR(id, ...) KIND_##id,
 enum finding_kind {
-	KIND_FORK_LOCK_LEAK,
-	KIND_FORK_UNLOCK_UNPAIRED,
-	KIND_MALLOC_INIT_RACE,
-	KIND_INHERITED_LOCK,
-	KIND_SELF_DEADLOCK,
-	KIND_DEAD_OWNER,
-	KIND_LOCK_CYCLE,
-	KIND_JOB_CYCLE,
-	KIND_JOB_STALLED,
-	KIND_UNIT_ABANDONED,
-	KIND_RESTART_LOOP,
-	KIND_TIMER_STARVED,
-	FINDING_KINDS
+	FINDING_KIND_TABLE(AS_ENUMERATOR) FINDING_KINDS
+};
+#undef AS_ENUMERATOR
+
+enum finding_topic {
+	ABOUT_PROCESSES, /* it is over when one of them exits */
+	ABOUT_SYSTEMD    /* it outlives its processes, and cannot be seen while systemd does not answer */
+};
+
+/* What is said about time. */
+enum finding_timing {
+	NO_TIMES, /* nothing waits, so it has no age and no end */
+	AGE_ONLY, /* no timeout bears on it */
+	AGE_AND_END
+};
+
+struct finding_kind_info {
+	const char *label;
+	enum finding_topic about;
+	enum finding_timing timing;
 };
 
 enum certainty {
@@ -39,49 +50,6 @@ enum resolution {
 	RESOLUTIONS
 };
 
-enum node_type {
-	NODE_THREAD,
-	NODE_PROCESS,
-	NODE_LOCK,
-	NODE_PIPE,
-	NODE_FILE_LOCK,
-	NODE_SOCKET,
-	NODE_JOB,
-	NODE_UNIT,
-	NODE_TIMER,
-	NODE_SCRIPT,
-	NODE_TYPES
-};
-
-/* One end of a link in a chain. Two parties are the same if their type and name are. */
-struct chain_node {
-	enum node_type type;
-	const char *name; /* never NULL */
-	int count;        /* above 1, it stands for this many alike */
-	int pid;
-	int tid;
-	int ns_pid;
-	const char *exe;
-	const char *command; /* with its arguments */
-	const char *cgroup;
-	const char *container_id;
-	const char *pod_uid;
-	const char *unit;
-	int job;
-	uint64_t address; /* of a lock */
-	struct stack stack;
-};
-
-struct link {
-	struct chain_node from;
-	struct chain_node to;
-	const char *why;  /* never NULL; a sentence whose subject is `from`: "waits for its child, pid 7" */
-	const char *file; /* where the wait is configured or written */
-	int line;
-	bool guessed;
-	bool victim; /* not a part of the cause: it only waits for it */
-};
-
 struct finding {
 	const char *id;          /* never NULL, like the fingerprint, the summary, `unblock` and `fix` */
 	const char *fingerprint; /* both are 16 hex digits */
@@ -91,9 +59,9 @@ struct finding {
 	const char *summary;
 	int_vec pids;
 	string_vec units;
-	const char *unit;       /* the one that suffers most */
-	VEC(struct link) chain; /* the cause first, in the order of its waits; then the victims */
-	string_vec notes;       /* what the verdict assumes, and what else follows from it */
+	const char *unit; /* the one that suffers most */
+	link_vec chain;   /* the cause first, in the order of its waits; then the victims */
+	string_vec notes; /* what the verdict assumes, and what else follows from it */
 	nsec_t since;
 	bool since_is_lower_bound;
 	enum ends ends;
@@ -106,11 +74,11 @@ struct finding {
 
 typedef VEC(struct finding) finding_vec;
 
+extern const struct finding_kind_info finding_kinds[FINDING_KINDS];
 extern const char *const finding_kind_names[FINDING_KINDS];
 extern const char *const certainty_names[CERTAINTIES];
 extern const char *const ends_names[ENDINGS];
 extern const char *const resolution_names[RESOLUTIONS];
-extern const char *const node_type_names[NODE_TYPES];
 
 /* Sets the id from what tells this occurrence from others, and the fingerprint from what names the cause
  * on any host. The kind must be set. */

@@ -1,17 +1,17 @@
 #include "analyze/explain/absence.h"
 
-#include "base/text.h"
+#include "analyze/findings/finding_class.h"
 
 /* A signal's handler wakes a stuck thread for less than this. */
 #define BLINK SECOND
 #define LONGEST_BLIND (30 * SECOND)
-#define LONGEST_TURN MINUTE
+
 /* A debugger restarts a thread's age, so a suspicion takes --min-age to come back. */
 #define MIN_AGE_SLACK (5 * SECOND)
 
 static bool is_of_systemd(const struct finding *finding)
 {
-	return finding->kind >= KIND_JOB_CYCLE;
+	return finding_kinds[finding->kind].about == ABOUT_SYSTEMD;
 }
 
 static bool has_exited(const struct snapshot *snapshot, const struct finding *finding,
@@ -73,21 +73,28 @@ static enum likeness compare_cause(const struct snapshot *snapshot, const struct
 
 		if (part == MOVED_ON)
 			return MOVED_ON;
-		likeness = MAX(likeness, part);
+		likeness = part == STOPPED ? STOPPED : likeness;
 	}
 	return likeness;
 }
 
-static bool unit_has_recovered(const struct snapshot *snapshot, const struct finding *finding,
-                               nsec_t absent_for)
+bool hang_has_recovered(const struct snapshot *snapshot, const struct finding *finding, nsec_t absent_for)
 {
-	const struct manager *manager = snapshot_system_manager(snapshot);
-	const struct unit *unit = manager && finding->unit ? manager_find_unit(manager, finding->unit) : NULL;
-
-	if (finding->kind != KIND_RESTART_LOOP)
+	switch (compare_cause(snapshot, finding)) {
+	case MOVED_ON:
 		return absent_for >= BLINK;
-	return absent_for >= LONGEST_TURN ||
-	       (unit && (unit->fact.state == FACT_GONE || text_in(unit->active_state, "inactive", "failed")));
+	case STILL_WAITS:
+		return absent_for >= snapshot->min_age + MIN_AGE_SLACK;
+	case STOPPED:
+		break;
+	}
+	return false;
+}
+
+bool fault_has_cleared(unused const struct snapshot *snapshot, unused const struct finding *finding,
+                       nsec_t absent_for)
+{
+	return absent_for >= BLINK;
 }
 
 bool absence_explain(const struct snapshot *snapshot, const gap_vec *gaps, const struct finding *finding,
@@ -106,14 +113,5 @@ bool absence_explain(const struct snapshot *snapshot, const gap_vec *gaps, const
 	if (is_hidden(gaps, finding) || (is_of_systemd(finding) && manager && manager->last_error))
 		return absent_for >= LONGEST_BLIND;
 	*ret = RESOLVED_RECOVERED;
-	if (finding->kind >= KIND_UNIT_ABANDONED)
-		return unit_has_recovered(snapshot, finding, absent_for);
-	switch (compare_cause(snapshot, finding)) {
-	case MOVED_ON:
-		return absent_for >= BLINK;
-	case STILL_WAITS:
-		return absent_for >= snapshot->min_age + MIN_AGE_SLACK;
-	default:
-		return false;
-	}
+	return finding_classes[finding->kind]->has_recovered(snapshot, finding, absent_for);
 }

@@ -13,10 +13,10 @@ enum {
 
 static bool has_deadline(struct analysis *analysis, const struct node *node)
 {
-	const struct timers *timers =
-		node->process && !node->is_family && node->process->signals.fact.state == FACT_KNOWN
-			? process_timers(analysis, node->process)
-			: NULL;
+	const struct timers *timers = node->process && node->role != ROLE_CHILDREN &&
+	                                              node->process->signals.fact.state == FACT_KNOWN
+	                                      ? process_timers(analysis, node->process)
+	                                      : NULL;
 
 	return timers && (timers->kills_at || (timers->handled_at && !timers->repeats));
 }
@@ -26,23 +26,24 @@ const bool *doubts_outlasting(struct analysis *analysis)
 	bool *stuck = arena_array(analysis->arena, bool, analysis->nodes.count);
 
 	vec_foreach(node, &analysis->nodes)
-		stuck[(*node)->index] = (*node)->stuck[LEVEL_PROVEN] && !has_deadline(analysis, *node);
+		stuck[(*node)->solved.index] =
+			(*node)->solved.stuck[LEVEL_PROVEN] && !has_deadline(analysis, *node);
 	solve_within(&analysis->nodes, LEVEL_PROVEN, NULL, stuck);
 	return stuck;
 }
 
 const char *doubts_of_node(struct analysis *analysis, const struct node *node)
 {
-	enum level level = node->stuck[LEVEL_SUSPECTED] ? LEVEL_SUSPECTED : LEVEL_LOOSE;
+	enum level level = node->solved.stuck[LEVEL_SUSPECTED] ? LEVEL_SUSPECTED : LEVEL_LOOSE;
 
 	vec_foreach(edge, &node->edges)
-		if (!node->doubt && edge->to->is_family && !edge->to->stuck[level] &&
-		    !node->stuck[LEVEL_PROVEN])
+		if (!node->rule.doubt && edge->to->role == ROLE_CHILDREN && !edge->to->solved.stuck[level] &&
+		    !node->solved.stuck[LEVEL_PROVEN])
 			return arena_printf(analysis->arena,
 			                    "pid %d (%s) wakes if one of its other children exits, and that "
 			                    "could end this.",
 			                    edge->to->process->pid, edge->to->process->name);
-	return node->doubt;
+	return node->rule.doubt;
 }
 
 /* A unit is stopped when one that it is bound to ends, and so is every unit that requires it or is part of
@@ -90,8 +91,9 @@ static const char *required_job(struct analysis *analysis, const struct node *jo
 		                                      (uint64_t[3]){job->manager->pid, required->id})
 				 : NULL;
 
-		if (required && text_is(required->type, "start") && (!node || !node->stuck[LEVEL_PROVEN]) &&
-		    (!node || node->root != job->root))
+		if (required && text_is(required->type, "start") &&
+		    (!node || !node->solved.stuck[LEVEL_PROVEN]) &&
+		    (!node || node->solved.root != job->solved.root))
 			return arena_printf(analysis->arena,
 			                    "If %s fails to start, so does %s, and that ends this.", *name,
 			                    job->unit);
@@ -120,7 +122,8 @@ static const char *watchdog(struct analysis *analysis, const struct node *job, c
 			analysis_find_node(analysis, NODE_PROCESS, (uint64_t[3]){process->pid});
 		nsec_t since = 0;
 
-		if ((!node || !node->stuck[LEVEL_LOOSE]) && !process_is_dormant(analysis, process, &since))
+		if ((!node || !node->solved.stuck[LEVEL_LOOSE]) &&
+		    !process_is_dormant(analysis, process, &since))
 			return arena_printf(
 				analysis->arena,
 				"pid %d (%s) also runs in %s, and may be a watchdog that will end this.",
@@ -151,14 +154,14 @@ const char *doubts_of_root(struct analysis *analysis, const struct root *root, c
 		const struct node *node = *item;
 
 		has_job |= node->job != NULL;
-		has_descriptor |= node->type == NODE_PIPE || node->type == NODE_FILE_LOCK;
+		has_descriptor |= node_type_has(node->type, HAS_HOLDERS);
 		has_own_deadline |= has_deadline(analysis, node);
 		doubt = doubt ?: doubts_of_node(analysis, node);
 		if (node->job && analysis_can_ask(analysis, REVISION_RESCUERS))
 			doubt = doubt ?: doubts_of_job(analysis, node);
 	}
 	if (!doubt && root->level == LEVEL_PROVEN && !has_own_deadline &&
-	    !outlasting[root->nodes.items[0]->index])
+	    !outlasting[root->nodes.items[0]->solved.index])
 		doubt = "A timer will end a process whose exit could end this.";
 	/* Nobody outside signals a job's processes, but they may signal each other. */
 	vec_foreach(node, &root->nodes)

@@ -49,8 +49,8 @@ static void note_thread(struct ending *ending, const struct node *node)
 	note_timers(ending, node);
 	/* A command in the background may be a watchdog. */
 	vec_foreach(edge, &node->edges)
-		ending->unknown |=
-			edge->is_weak && edge->to->process != process && !edge->to->stuck[LEVEL_SUSPECTED];
+		ending->unknown |= edge->is_weak && edge->to->process != process &&
+		                   !edge->to->solved.stuck[LEVEL_SUSPECTED];
 	/* A handler may jump out of the wait, or release the lock. */
 	if (ending->builder->finding.kind == KIND_SELF_DEADLOCK &&
 	    signals_caught_asynchronously(&process->signals))
@@ -59,7 +59,7 @@ static void note_thread(struct ending *ending, const struct node *node)
 
 static bool involves(const struct finding_builder *builder, int pid)
 {
-	vec_foreach(node, &builder->cause)
+	vec_foreach(node, &builder->core)
 		if ((*node)->process && (*node)->process->pid == pid)
 			return true;
 	return false;
@@ -101,8 +101,9 @@ static void note_job(struct ending *ending, const struct node *node, const struc
 	for (size_t i = 0; !job->running && i < unit->requires.count; i++) {
 		const struct job *required = manager_find_unit_job(node->manager, unit->requires.items[i]);
 
-		ending->unknown |= required && text_is(required->type, "start") &&
-		                   job_node(ending->analysis, node->manager, required)->root != node->root;
+		ending->unknown |=
+			required && text_is(required->type, "start") &&
+			job_node(ending->analysis, node->manager, required)->solved.root != node->solved.root;
 	}
 }
 
@@ -112,11 +113,11 @@ static void note_node(struct ending *ending, const struct node *node)
 		node->unit ? analysis_unit(ending->analysis, node->manager, node->unit) : NULL;
 
 	/* A leak may have no waiter yet, and still ends with its process. */
-	if (node->type == NODE_THREAD || (node->dead_end && node->kind == KIND_FORK_LOCK_LEAK))
+	if (node->type == NODE_THREAD || (node->rule.dead_end && node->cause->kind == KIND_FORK_LOCK_LEAK))
 		note_thread(ending, node);
-	ending->unknown |= node->may_end || (node->unit && !unit);
-	if (node->ends_at)
-		note_deadline(ending, node->ends_at, 1);
+	ending->unknown |= (node->cause && node->cause->may_end) || (node->unit && !unit);
+	if (node->cause && node->cause->ends_at)
+		note_deadline(ending, node->cause->ends_at, 1);
 	if (unit && (!node->job || !node->job->blockers.count))
 		note_unit(ending, node, unit);
 	if (unit && node->job)
@@ -140,7 +141,7 @@ static void note_victim(struct ending *ending, const struct node *victim, const 
 {
 	const struct unit *unit;
 
-	if (victim->type == NODE_THREAD && victim->by_signal &&
+	if (victim->type == NODE_THREAD && victim->role == ROLE_AWAITS_SIGCHLD &&
 	    descends_from(ending->analysis, culprit, victim->process) &&
 	    analysis_has_signals(ending->analysis, victim->process))
 		note_thread(ending, victim);
@@ -173,20 +174,20 @@ static void note_culprit(struct ending *ending, const struct process *culprit)
 		note_own_service(ending, culprit);
 }
 
-void ends_work_out(struct analysis *analysis, struct finding_builder *builder)
+void finding_work_out_end(struct analysis *analysis, struct finding_builder *builder)
 {
 	struct ending ending = {.analysis = analysis,
 	                        .builder = builder,
 	                        .unknown = builder->lacks_victims || builder->doubt};
 
-	vec_foreach(node, &builder->cause) {
+	vec_foreach(node, &builder->core) {
 		note_node(&ending, *node);
 		if ((*node)->process &&
 		    (*node == builder->lead || (builder->lead->job && (*node)->type == NODE_THREAD)))
 			note_culprit(&ending, (*node)->process);
 	}
 	/* The cause is only the shortest cycle, and the end of another member may free it too. */
-	vec_foreach(node, &builder->lead->root->nodes)
+	vec_foreach(node, &builder->lead->solved.root->nodes)
 		if ((*node)->type == NODE_THREAD && (*node)->process->signals.fact.state == FACT_KNOWN)
 			ending.unknown |= process_timers(analysis, (*node)->process)->kills_at != 0;
 	builder->finding.ends = ending.at ? ENDS_TIMEOUT : ending.unknown ? ENDS_UNKNOWN : ENDS_NEVER;

@@ -1,11 +1,13 @@
 #include "analyze/explain/finding_builder.h"
 
 #include "analyze/explain/doubts.h"
+#include "analyze/findings/finding_class.h"
+#include "analyze/graph/describe.h"
 #include "analyze/graph/solve.h"
 #include "analyze/waits/waits.h"
 #include "base/text.h"
 
-void finding_involve(struct arena *arena, struct finding *finding, const struct chain_node *shown)
+static void finding_involve(struct arena *arena, struct finding *finding, const struct chain_node *shown)
 {
 	if (shown->pid)
 		vec_push(arena, &finding->pids, shown->pid);
@@ -38,7 +40,7 @@ void finding_conclude(struct analysis *analysis, struct finding *finding, const 
 }
 
 struct node_counts {
-	size_t jobs, threads, locks, idle_locks, file_locks, pipe_reads, signal_waits;
+	size_t jobs, threads, locks, futex_locks, idle_locks, pipe_reads, signal_waits;
 };
 
 static struct node_counts count_nodes(const struct root *root)
@@ -48,13 +50,14 @@ static struct node_counts count_nodes(const struct root *root)
 	vec_foreach(item, &root->nodes) {
 		const struct node *node = *item;
 
-		counts.jobs += node->type == NODE_JOB || node->type == NODE_UNIT;
+		counts.jobs += node_type_has(node->type, OF_SYSTEMD);
 		counts.threads += node->type == NODE_THREAD;
-		counts.locks += node->type == NODE_LOCK;
-		counts.idle_locks += node->may_be_idle;
-		counts.file_locks += node->type == NODE_FILE_LOCK;
+		counts.locks += node_type_has(node->type, IS_LOCK);
+		counts.futex_locks += node->type == NODE_LOCK;
+		counts.idle_locks += node->role == ROLE_MAY_BE_IDLE;
+
 		counts.pipe_reads += node->type == NODE_PIPE && !node->awaited->for_writing;
-		counts.signal_waits += node->by_signal;
+		counts.signal_waits += node->role == ROLE_AWAITS_SIGCHLD;
 	}
 	return counts;
 }
@@ -64,12 +67,12 @@ static struct node_counts count_nodes(const struct root *root)
 static bool is_mere_idleness(const struct root *root, const struct node_counts *counts)
 {
 	return !counts->jobs && (root->level == LEVEL_LOOSE || (counts->signal_waits && counts->pipe_reads) ||
-	                         (counts->locks && counts->locks == counts->idle_locks));
+	                         (counts->futex_locks && counts->futex_locks == counts->idle_locks));
 }
 
 static int64_t rank(const struct node *node)
 {
-	if (node->dead_end)
+	if (node->rule.dead_end)
 		return 0;
 	if (node->job)
 		return ((int64_t)(node->job->running ? 1 : 2) << 32) + node->job->id;
@@ -89,41 +92,45 @@ static struct node *lead_of(const struct root *root)
 static enum finding_kind kind_of(const struct root *root, const struct node *lead,
                                  const struct node_counts *counts)
 {
-	if (lead->dead_end)
-		return lead->kind;
+	if (lead->rule.dead_end)
+		return lead->cause->kind;
 	if (counts->jobs)
 		return KIND_JOB_CYCLE;
 	vec_foreach(node, &root->nodes)
-		if ((*node)->has_kind && counts->locks == 1)
-			return (*node)->kind;
-	return counts->threads == 1 && counts->locks + counts->file_locks ? KIND_SELF_DEADLOCK
-	                                                                  : KIND_LOCK_CYCLE;
+		if ((*node)->cause && counts->futex_locks == 1)
+			return (*node)->cause->kind;
+	return counts->threads == 1 && counts->locks ? KIND_SELF_DEADLOCK : KIND_LOCK_CYCLE;
 }
 
 /* The same in every run, and while the hang gains victims. */
-static const char *occurrence_of(struct arena *arena, const struct node *lead)
+static const char *occurrence_of(struct analysis *analysis, const struct node *lead)
 {
-	const struct process *process = lead->origin ?: lead->process;
+	const struct process *process =
+		lead->cause && lead->cause->origin ? lead->cause->origin : lead->process;
+	struct arena *arena = analysis->arena;
 
 	if (lead->job)
 		return arena_printf(arena, "job %d %d", lead->manager->pid, lead->job->id);
-	if (lead->dead_end)
+	if (lead->type == NODE_THREAD)
+		return arena_printf(arena, "thread %d %" PRId64, lead->thread->tid, lead->thread->start);
+	if (lead->type == NODE_LOCK)
 		return arena_printf(arena, "lock %d %" PRId64 " %" PRIx64, process->pid, process->start,
 		                    lead->address);
-	return arena_printf(arena, "thread %d %" PRId64, lead->thread->tid, lead->thread->start);
+	return arena_printf(arena, "%s %s", node_type_names[lead->type], describe_node(analysis, lead).name);
 }
 
 static void date_dead_end(const struct finding_builder *builder, struct finding *finding)
 {
 	const struct node *lead = builder->lead;
 
-	finding->since = lead->since;
-	vec_foreach(waiter, &lead->waiters)
-		if (!lead->since && (!finding->since || (*waiter)->thread->since < finding->since)) {
+	finding->since = lead->cause->since;
+	vec_foreach(waiter, &lead->solved.waiters)
+		if (!lead->cause->since && (*waiter)->thread &&
+		    (!finding->since || (*waiter)->thread->since < finding->since)) {
 			finding->since = (*waiter)->thread->since;
 			finding->since_is_lower_bound = (*waiter)->thread->since_is_lower_bound;
 		}
-	if (lead->kind != KIND_FORK_LOCK_LEAK)
+	if (lead->cause->kind != KIND_FORK_LOCK_LEAK)
 		return;
 	finding->since = finding->since ?: process_last_ran(lead->process);
 	finding->since_is_lower_bound = true;
@@ -133,7 +140,7 @@ static void date_dead_end(const struct finding_builder *builder, struct finding 
 static void date_cycle(struct analysis *analysis, const struct finding_builder *builder,
                        struct finding *finding)
 {
-	vec_foreach(item, &builder->cause) {
+	vec_foreach(item, &builder->core) {
 		const struct node *node = *item;
 		const struct unit *unit =
 			node->job ? analysis_unit(analysis, node->manager, node->unit) : NULL;
@@ -141,7 +148,7 @@ static void date_cycle(struct analysis *analysis, const struct finding_builder *
 		if (node->job) {
 			finding->since = MAX(finding->since,
 			                     MAX(node->job->installed, unit ? unit->state_changed : 0));
-		} else if (node->is_client) {
+		} else if (node->role == ROLE_SYSTEMD_CLIENT) {
 			finding->since = MAX(finding->since, analysis_started(analysis, node->process));
 		} else if (node->type == NODE_THREAD &&
 		           (!node->thread->since_is_lower_bound || finding->kind != KIND_JOB_CYCLE ||
@@ -161,7 +168,7 @@ static bool begin(struct analysis *analysis, struct root *root, const bool *outl
 	struct finding *finding = &builder->finding;
 
 	if (is_mere_idleness(root, &counts) ||
-	    (analysis->snapshot->scoped && root->nodes.items[0]->index >= analysis->reached))
+	    (analysis->snapshot->scoped && root->nodes.items[0]->solved.index >= analysis->reached))
 		return false;
 	vec_push(analysis->arena, &builder->roots, root);
 	builder->lead = lead_of(root);
@@ -170,14 +177,14 @@ static bool begin(struct analysis *analysis, struct root *root, const bool *outl
 	if (builder->doubt)
 		root->level = MAX(root->level, LEVEL_SUSPECTED);
 	finding->certainty = root->level == LEVEL_PROVEN ? CERTAINTY_PROVEN : CERTAINTY_SUSPECTED;
-	chain_find_cause(analysis, builder);
-	if (builder->lead->dead_end)
+	finding_find_core(analysis, builder);
+	if (builder->lead->rule.dead_end)
 		date_dead_end(builder, finding);
 	else
 		date_cycle(analysis, builder, finding);
 	if (root->level == LEVEL_PROVEN || analysis_is_old_enough(analysis, finding->since))
 		return true;
-	vec_foreach(node, &builder->cause)
+	vec_foreach(node, &builder->core)
 		if ((*node)->type == NODE_THREAD && (*node)->thread->since == finding->since)
 			analysis->conclusion->has_ageless_wait |= thread_is_restless(analysis, *node);
 	return false;
@@ -185,15 +192,15 @@ static bool begin(struct analysis *analysis, struct root *root, const bool *outl
 
 static void finish(struct analysis *analysis, struct finding_builder *builder)
 {
-	bool of_jobs = builder->finding.kind == KIND_JOB_CYCLE || builder->finding.kind == KIND_JOB_STALLED;
+
 	const char *cause;
 
-	chain_build(analysis, builder);
-	ends_work_out(analysis, builder);
+	finding_build_chain(analysis, builder);
+	finding_work_out_end(analysis, builder);
 	if (builder->doubt)
 		vec_push(analysis->arena, &builder->finding.notes, builder->doubt);
-	cause = of_jobs ? job_finding_explain(analysis, builder) : lock_finding_explain(analysis, builder);
-	finding_conclude(analysis, &builder->finding, occurrence_of(analysis->arena, builder->lead), cause);
+	cause = finding_classes[builder->finding.kind]->explain(analysis, builder);
+	finding_conclude(analysis, &builder->finding, occurrence_of(analysis, builder->lead), cause);
 }
 
 static int compare_drafts(const void *left, const void *right)
@@ -203,7 +210,7 @@ static int compare_drafts(const void *left, const void *right)
 
 	return (int)b->finding.certainty - (int)a->finding.certainty
 	               ?: (a->finding.since > b->finding.since) - (a->finding.since < b->finding.since)
-	               ?: (a->lead->index > b->lead->index) - (a->lead->index < b->lead->index);
+	               ?: (a->lead->solved.index > b->lead->solved.index) - (a->lead->solved.index < b->lead->solved.index);
 }
 
 void findings_build(struct analysis *analysis)
@@ -211,18 +218,23 @@ void findings_build(struct analysis *analysis)
 	root_vec roots = roots_find(analysis->arena, &analysis->nodes);
 	const bool *outlasting = roots.count ? doubts_outlasting(analysis) : NULL;
 	VEC(struct finding_builder *) drafts = {};
+	struct listed_victims listed = {
+		.first_under = roots.count ? arena_array(analysis->arena, const struct finding_builder *,
+	                                                 analysis->nodes.count)
+	                                   : NULL};
 	struct table by_occurrence = {};
 
 	vec_foreach(root, &roots) {
 		struct finding_builder *builder = arena_new(analysis->arena, struct finding_builder);
 
+		builder->listed = &listed;
 		if (begin(analysis, *root, outlasting, builder))
 			vec_push(analysis->arena, &drafts, builder);
 	}
 	vec_sort(&drafts, compare_drafts);
 	vec_foreach(builder, &drafts) {
 		const char *key = arena_printf(analysis->arena, "%d %s", (*builder)->finding.kind,
-		                               occurrence_of(analysis->arena, (*builder)->lead));
+		                               occurrence_of(analysis, (*builder)->lead));
 		struct finding_builder *first = table_get_string(&by_occurrence, key);
 
 		if (first)

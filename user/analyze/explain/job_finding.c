@@ -1,8 +1,8 @@
-/* The parts of a finding about jobs: why they are ordered, the timers behind them, and their timeline. */
-#include <ctype.h>
+#include "analyze/explain/job_finding.h"
 
-#include "analyze/explain/finding_builder.h"
-#include "analyze/explain/job_advice.h"
+#include <ctype.h>
+#include <signal.h>
+
 #include "analyze/graph/describe.h"
 #include "analyze/waits/waits.h"
 #include "base/text.h"
@@ -43,8 +43,9 @@ const char *timer_describe_wait(struct analysis *analysis, const struct unit *ti
 	                    missed > 1 ? "s" : "", service);
 }
 
-void job_add_timers(struct analysis *analysis, const struct node *job, struct finding *finding)
+void job_add_timers(struct chain_builder *chain, const struct node *job)
 {
+	struct analysis *analysis = chain->analysis;
 	const struct unit *unit =
 		text_ends(job->unit, ".service") ? analysis_unit(analysis, job->manager, job->unit) : NULL;
 
@@ -54,17 +55,16 @@ void job_add_timers(struct analysis *analysis, const struct node *job, struct fi
 			text_ends(name, ".timer") ? analysis_unit(analysis, job->manager, name) : NULL;
 
 		if (timer && text_is(timer->sub_state, "running"))
-			finding_add_link(analysis->arena, finding,
-			                 (struct link){describe_unit(name), describe_node(analysis, job),
-			                               timer_describe_wait(analysis, timer, job->unit),
-			                               .victim = true});
+			chain_append(chain, (struct link){describe_unit(name), describe_node(analysis, job),
+			                                  timer_describe_wait(analysis, timer, job->unit),
+			                                  .victim = true});
 	}
 }
 
 static void add_timeline(struct analysis *analysis, struct finding_builder *builder)
 {
 	vec_foreach(event, &analysis->snapshot->history)
-		vec_foreach(item, &builder->cause) {
+		vec_foreach(item, &builder->core) {
 			const struct node *node = *item;
 
 			if (node->job && !node->manager->is_user && text_is(event->unit, node->unit) &&
@@ -92,7 +92,7 @@ static const char *name_cause(struct arena *arena, const struct finding_builder 
 {
 	string_vec parts = {};
 
-	vec_foreach(node, &builder->cause) {
+	vec_foreach(node, &builder->core) {
 		if ((*node)->unit)
 			vec_push(arena, &parts, lasting_name(arena, (*node)->unit));
 		else if ((*node)->type == NODE_THREAD)
@@ -105,7 +105,7 @@ static const char *name_cause(struct arena *arena, const struct finding_builder 
 /* No event marks the moment at which the job changes its type. */
 static void note_restart(struct analysis *analysis, struct finding_builder *builder)
 {
-	vec_foreach(node, &builder->cause)
+	vec_foreach(node, &builder->core)
 		vec_foreach(event, &builder->finding.timeline)
 			if ((*node)->job && event->job == (*node)->job->id &&
 			    event->kind == EVENT_JOB_RUNNING && text_is(event->job_type, "restart") &&
@@ -117,12 +117,32 @@ static void note_restart(struct analysis *analysis, struct finding_builder *buil
 				                      event->job, event->unit));
 }
 
-const char *job_finding_explain(struct analysis *analysis, struct finding_builder *builder)
+bool process_survives_sigterm(struct analysis *analysis, const struct process *process)
 {
-	if (builder->finding.kind == KIND_JOB_STALLED)
-		job_stall_advise(analysis, builder);
-	else
-		job_cycle_advise(analysis, builder);
+	const struct signals *signals = &process->signals;
+	const struct thread *thread = process_live_thread(process);
+
+	return (thread && thread->state == THREAD_STOPPED) ||
+	       (analysis_has_signals(analysis, process) &&
+	        (signals->ignored | signals->caught | signals->blocked) & SIGNAL_BIT(SIGTERM));
+}
+
+const char *job_timeout_advice(struct analysis *analysis, const struct finding_builder *builder)
+{
+	const struct node *lead = builder->lead;
+	const struct unit *unit = lead->job ? analysis_unit(analysis, lead->manager, lead->unit) : NULL;
+
+	if (!unit || builder->finding.ends == ENDS_TIMEOUT)
+		return "";
+	return arena_printf(analysis->arena, "; set Timeout%sSec= in %s, so that any such hang ends",
+	                    !text_ends(lead->unit, ".service")            ? ""
+	                    : text_is(unit->active_state, "deactivating") ? "Stop"
+	                                                                  : "Start",
+	                    lead->unit);
+}
+
+const char *job_finding_finish(struct analysis *analysis, struct finding_builder *builder)
+{
 	add_timeline(analysis, builder);
 	note_restart(analysis, builder);
 	return name_cause(analysis->arena, builder);

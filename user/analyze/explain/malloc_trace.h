@@ -1,10 +1,12 @@
-/* What the probes on libc saw: the story behind a leak, and the near misses. */
+/* What the findings about ptmalloc's race with fork share: the events that the probes on libc saw, and the
+ * fix. */
 #pragma once
 
-#include "analyze/explain/finding_builder.h"
+#include "model/event.h"
+#include "model/process.h"
 
-/* Gives a leak its timeline, and the time at which it really began. */
-void malloc_trace_explain_leak(struct analysis *analysis, struct finding_builder *builder);
-/* Adds `malloc-init-race` and `fork-unlock-unpaired`. After the leaks, which a race is a part of. */
-void malloc_trace_find_risks(struct analysis *analysis);
+/* Orders events by time, for vec_sort(). */
+int malloc_trace_compare(const void *left, const void *right);
+/* Whether the event is from this process's libc, in its present program. The process may be NULL. */
+bool malloc_trace_is_of(const struct event *event, const struct process *process);
 const char *malloc_race_fix(struct arena *arena, const char *program, const char *libc_version);

@@ -11,6 +11,61 @@ struct expansion {
 	expander expand;
 };
 
+/* /proc names the tracer's thread, which is nearly always its first. */
+static const struct process *find_tracer(const struct snapshot *snapshot, int tid)
+{
+	const struct process *tracer = snapshot_find_process(snapshot, tid);
+
+	for (size_t i = 0; !tracer && i < snapshot->processes.count; i++)
+		if (process_find_thread(&snapshot->processes.items[i], tid))
+			tracer = &snapshot->processes.items[i];
+	return tracer;
+}
+
+static void index_tracers(struct analysis *analysis, const struct process *process)
+{
+	int last = 0;
+
+	vec_foreach(thread, &process->threads) {
+		const struct process *tracer = thread->tracer && thread->tracer != last
+		                                       ? find_tracer(analysis->snapshot, thread->tracer)
+		                                       : NULL;
+
+		if (tracer)
+			vec_push(analysis->arena, &analysis_process_info(analysis, tracer)->tracees, process);
+		last = thread->tracer ?: last;
+	}
+}
+
+static void index_children(struct analysis *analysis)
+{
+	analysis->process_infos =
+		arena_array(analysis->arena, struct process_info, analysis->snapshot->processes.count);
+	vec_foreach(process, &analysis->snapshot->processes) {
+		const struct process *parent = snapshot_find_process(analysis->snapshot, process->parent);
+
+		/* A parent that is younger has a pid that was used again during the look. */
+		if (parent && parent != process && parent->start <= process->start)
+			vec_push(analysis->arena, &analysis_process_info(analysis, parent)->children,
+			         process);
+		index_tracers(analysis, process);
+	}
+}
+
+struct analysis analysis_begin(const struct snapshot *snapshot, struct conclusion *conclusion)
+{
+	struct analysis analysis = {snapshot, conclusion, &conclusion->verdict.arena,
+	                            .now = snapshot->origin.now};
+
+	*conclusion = (struct conclusion){.verdict = {.origin = snapshot->origin,
+	                                              .processes = snapshot->processes_in_scope,
+	                                              .threads = snapshot->threads_in_scope}};
+	vec_foreach(gap, &snapshot->gaps)
+		analysis_gap(&analysis, *gap);
+	index_children(&analysis);
+	return analysis;
+}
+
 struct node *analysis_find_node(const struct analysis *analysis, enum node_type type, const uint64_t key[3])
 {
 	const uint64_t typed_key[] = {type, key[0], key[1], key[2]};
@@ -46,7 +101,7 @@ void analysis_expand(struct analysis *analysis)
 		struct expansion next = analysis->expansions.items[--analysis->expansions.count];
 
 		if (analysis_is_cut_short(analysis)) {
-			next.node->can_move = true;
+			node_can_move(next.node, MOVE_GRAPH_LIMIT);
 			continue;
 		}
 		next.expand(analysis, next.node);
@@ -70,6 +125,13 @@ void analysis_weak_edge(struct analysis *analysis, struct node *from, const stru
 	if (process_live_threads(process) > 1)
 		vec_push(analysis->arena, &from->edges,
 		         (struct edge){process_node(analysis, process), NULL, true});
+}
+
+struct cause *analysis_make_cause(struct analysis *analysis, struct node *node, enum finding_kind kind)
+{
+	node->cause = arena_new(analysis->arena, struct cause);
+	node->cause->kind = kind;
+	return node->cause;
 }
 
 void analysis_gap(struct analysis *analysis, struct gap gap)

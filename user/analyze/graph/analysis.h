@@ -1,4 +1,7 @@
-/* What the parts of analyze() share: the graph under construction, and the way to ask for a fact. */
+/* What the parts of analyze() share: the graph under construction, and the way to ask for a fact.
+ *
+ * To *expand* a node is to add its edges. A process is *consulted* once the verdict may rest on it, and
+ * evidence then keeps it. */
 #pragma once
 
 #include "analyze/analyze.h"
@@ -6,6 +9,7 @@
 
 typedef VEC(const struct process *) process_vec;
 
+/* What analysis has worked out about one process. */
 struct process_info {
 	process_vec children;
 	process_vec tracees;
@@ -38,10 +42,12 @@ struct analysis {
 	struct holders *holders;
 	struct table namesakes;
 	size_t edges;
-	size_t victims_retold; /* under a second cause, or a third */
 };
 
 typedef void (*expander)(struct analysis *analysis, struct node *node);
+
+/* Starts with an empty graph, and an empty conclusion. */
+struct analysis analysis_begin(const struct snapshot *snapshot, struct conclusion *conclusion);
 
 /* Finds the node with this key, or adds a copy of the template, to be expanded later. */
 struct node *analysis_node(struct analysis *analysis, const uint64_t key[3], const struct node *template,
@@ -52,8 +58,10 @@ struct node *analysis_find_node(const struct analysis *analysis, enum node_type 
 void analysis_expand(struct analysis *analysis);
 bool analysis_is_cut_short(const struct analysis *analysis);
 void analysis_edge(struct analysis *analysis, struct node *from, struct node *to, const char *why);
-/* While any other thread of the process can move, there is no proof. */
+/* Adds a weak edge: while any other thread of the process can move, there is no proof. */
 void analysis_weak_edge(struct analysis *analysis, struct node *from, const struct process *process);
+
+struct cause *analysis_make_cause(struct analysis *analysis, struct node *node, enum finding_kind kind);
 
 /* Whether a fact is known. An unasked one becomes a need, and a failed one a gap. */
 bool analysis_has(struct analysis *analysis, struct fact fact, struct need need);

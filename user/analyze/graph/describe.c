@@ -42,52 +42,37 @@ struct chain_node describe_unit(const char *unit)
 	return (struct chain_node){text_ends(unit, ".timer") ? NODE_TIMER : NODE_UNIT, unit, .unit = unit};
 }
 
-static struct chain_node describe_lock(struct analysis *analysis, const struct node *node)
+struct chain_node describe_thread_node(struct analysis *analysis, const struct node *node)
 {
-	const struct lock_words *words =
-		node->thread ? process_find_lock(node->process, node->thread->wait.futex.address) : NULL;
-	const char *variable = NULL;
+	const struct wait *wait = &node->thread->wait;
 
-	if (words && words->address == node->address &&
-	    analysis_has(analysis, words->variable_fact,
-	                 (struct need){NEED_LOCK_NAME, node->process->pid, .which = words->address}))
-		variable = words->variable;
-	return (struct chain_node){
-		NODE_LOCK,
-		!node->thread || !node->address
-			? arena_printf(analysis->arena, "the %s of pid %d", node->name, node->process->pid)
-			: arena_printf(analysis->arena, "%s %s%s0x%" PRIx64 " in pid %d", node->name,
-	                               variable ?: "", variable ? " at " : "", node->address,
-	                               node->process->pid),
-		.pid = node->process->pid, .address = node->address};
+	if (process_live_threads(node->process) <= 1 && wait_is_indefinite(wait) && !wait_is_on_futex(wait))
+		return describe_process(analysis, node->process);
+	return describe_thread(analysis, node->process, node->thread);
+}
+
+struct chain_node describe_process_node(struct analysis *analysis, const struct node *node)
+{
+	return describe_process(analysis, node->process);
+}
+
+struct chain_node describe_descriptor_node(struct analysis *analysis, const struct node *node)
+{
+	return (struct chain_node){node->type, .name = awaited_name(analysis->arena, node->awaited)};
+}
+
+struct chain_node describe_named_node(unused struct analysis *analysis, const struct node *node)
+{
+	return (struct chain_node){node->type, .name = node->name};
 }
 
 struct chain_node describe_node(struct analysis *analysis, const struct node *node)
 {
-	switch (node->type) {
-	case NODE_THREAD:
-		if (process_live_threads(node->process) > 1 || !wait_is_indefinite(&node->thread->wait) ||
-		    wait_is_on_futex(&node->thread->wait))
-			return describe_thread(analysis, node->process, node->thread);
-		return describe_process(analysis, node->process);
-	case NODE_PROCESS:
-		return describe_process(analysis, node->process);
-	case NODE_LOCK:
-		return describe_lock(analysis, node);
-	case NODE_JOB:
-		return (struct chain_node){NODE_JOB,
-		                           arena_printf(analysis->arena, "%s job %d of %s", node->job->type,
-		                                        node->job->id, node->unit),
-		                           .unit = node->unit, .job = node->job->id};
-	case NODE_UNIT:
-		return describe_unit(node->unit);
-	case NODE_FILE_LOCK:
-		return (struct chain_node){
-			NODE_FILE_LOCK, .name = arena_printf(analysis->arena, "the lock on %s",
-		                                             awaited_name(analysis->arena, node->awaited))};
-	default:
-		return (struct chain_node){node->type, .name = awaited_name(analysis->arena, node->awaited)};
-	}
+#define AS_FUNCTION(id, name, shape, traits, describe) [NODE_##id] = (describe),
+	static struct chain_node (*const describers[NODE_TYPES])(struct analysis *, const struct node *) = {
+		NODE_TYPE_TABLE(AS_FUNCTION)};
+
+	return describers[node->type](analysis, node);
 }
 
 const char *process_title(struct analysis *analysis, const struct process *process)

@@ -1,4 +1,5 @@
-/* How the things in a finding are named. These ask for the facts that a name needs. */
+/* Turns nodes of the graph, and what they stand for, into nodes of a chain. These ask for the facts that a
+ * name needs. */
 #pragma once
 
 #include "analyze/graph/analysis.h"
@@ -9,6 +10,12 @@ struct chain_node describe_thread(struct analysis *analysis, const struct proces
 struct chain_node describe_unit(const char *unit);
 /* The only thread of a process is shown as the process, unless it waits on a futex. */
 struct chain_node describe_node(struct analysis *analysis, const struct node *node);
+
+/* The last column of model/node_types.h. */
+#define AS_DECLARATION(id, name, shape, traits, describe) \
+	struct chain_node describe(struct analysis *analysis, const struct node *node);
+NODE_TYPE_TABLE(AS_DECLARATION) /* NOLINT(readability-redundant-declaration): types can share a function */
+#undef AS_DECLARATION
 
 /* "pid 7 (systemctl restart b)" */
 const char *process_title(struct analysis *analysis, const struct process *process);

@@ -1,75 +1,104 @@
-/* The wait graph. An edge says "waits for". */
+/* The wait graph. A *node* is a thread, or something that one can wait for, and an *edge* says "waits for". A
+ * node is *stuck* if it can never move. docs/architecture.md works through an example of the levels. */
 #pragma once
 
+#include "analyze/graph/move_reason.h"
 #include "model/finding.h"
 #include "model/snapshot.h"
 
-/* Each level assumes more than the one before, so more is stuck at it. */
+/* Each level makes one more assumption than the one before, so more is stuck at it. The last two give no
+ * findings: they decide whose descriptors are worth reading. */
 enum level {
 	LEVEL_PROVEN,    /* only what was read */
-	LEVEL_SUSPECTED, /* and what was guessed */
-	LEVEL_LOOSE,     /* and a process is held up by any one of its waits; this counts only under a job */
-	LEVEL_HOPEFUL,   /* and unfinished searches find nothing more; this decides what to read next */
-	LEVEL_WORST, /* and a pipe or lock with no known holder has a stuck one; what moves needs no search */
+	LEVEL_SUSPECTED, /* guesses are right, and weak edges rescue nobody */
+	LEVEL_LOOSE, /* one stuck wait holds up a whole event loop or process; this counts only under a job */
+	LEVEL_HOPEFUL, /* an unfinished search for the holders of a pipe or lock finds no more */
+	LEVEL_WORST,   /* a pipe or lock with no known holder has a stuck one */
 	LEVELS
 };
 
 struct edge {
 	struct node *to;
 	const char *why; /* a literal, in which %s stands for the other end */
-	/* A far-fetched way to be woken, such as another thread unlocking a mutex that is not its own. It
-	 * stands in the way of a proof, but is no part of a cause. Never on a node that needs all. */
+	/* A *weak* edge is an unlikely way to be woken, such as another thread unlocking a mutex that is not
+	 * its own. It prevents a proof, but is no part of a cause. A node that needs all its edges has none.
+	 */
 	bool is_weak;
 };
 
-struct node {
-	VEC(struct edge) edges;
-	bool needs_all;    /* of its edges; otherwise any one lets it move */
-	bool can_move;     /* whatever its edges do */
+/* How the solver decides whether a node can move. With none of this set, it can if any of its edges leads to
+ * a node that can, or if it has no edge. */
+struct node_rule {
+	bool needs_all; /* of its edges, and not just one */
+	enum move_reason can_move;
 	bool dead_end;     /* it cannot move though it has no edge */
-	bool guessed;      /* it can move, at LEVEL_PROVEN */
-	bool loosely;      /* from LEVEL_LOOSE on it needs all of its edges, whatever else is said */
-	bool unsearched;   /* it may have more edges */
+	bool guessed;      /* it can move at LEVEL_PROVEN */
 	const char *doubt; /* if it is guessed because something may end its wait: a sentence on what */
+	bool is_loose;     /* from LEVEL_LOOSE on it needs all of its edges, even if `can_move` is set */
+	bool unsearched;   /* it may have more edges */
+};
 
-	/* Set by solve() and roots_find(). */
+/* What solve() and roots_find() have worked out. */
+struct node_solution {
 	size_t index;
 	bool stuck[LEVELS];
-	VEC(struct node *) waiters; /* the other ends of the edges that lead here, provisos left out */
+	VEC(struct node *) waiters; /* the other ends of the edges that lead here, except weak ones */
 	struct root *root;
-	const struct finding_builder *first_finding; /* to have it as a victim */
+};
 
+/* For a node that is the cause of a finding by itself, such as a lock whose owner has exited. */
+struct cause {
+	enum finding_kind kind;
+	link_vec links; /* what there is no edge for, such as the thread that is gone */
+	const struct process
+		*origin; /* where it began, or NULL; causes that share it and their address are one */
+	nsec_t since;    /* 0 to go by its waiters */
+	nsec_t ends_at;  /* when a timer will end it, or 0 */
+	bool may_end;    /* some other timer is running */
+};
+
+/* What sets a node apart from others of its type. */
+enum node_role {
+	ROLE_PLAIN,
+	ROLE_AWAITS_SIGCHLD, /* a thread that waits for a signal, which we take to be a child's exit */
+	ROLE_SYSTEMD_CLIENT, /* a thread that waits for systemd, which wakes it at every change on the host */
+	ROLE_CHILDREN,       /* a process node that stands for the process's children; no chain shows it */
+	ROLE_MAY_BE_IDLE     /* a lock that could as well be a condition variable */
+};
+
+struct node {
+	/* What it stands for. Members that do not apply to its type are zero. */
 	enum node_type type;
-	const char *name; /* of a lock; other nodes are named after what they stand for */
+	enum node_role role;
+	const char *name; /* of a lock: "mutex" */
 	const struct process *process;
-	const struct thread *thread; /* for a lock or a socket, its first waiter */
+	const struct thread *thread;
+	const struct thread *waiter; /* of a lock: the first thread that was found waiting for it */
+	uint64_t address;
+	const struct awaited *awaited;
 	const struct manager *manager;
 	const struct job *job;
 	const char *unit;
-	uint64_t address;
-	const struct awaited *awaited;
-	bool by_signal;   /* it waits for a signal, which we take to be a child's exit */
-	bool is_client;   /* it waits for systemd, which wakes it for every change on the host */
-	bool is_family;   /* it stands for the process's children, and is never told */
-	bool may_be_idle; /* a lock that could as well be a condition variable */
 
-	/* For a node that can be a cause by itself. */
-	bool has_kind;
-	enum finding_kind kind;
-	const struct process
-		*origin;        /* where the cause began; roots that share it and their address are one */
-	VEC(struct link) cause; /* what there is no edge for, such as a thread that is gone */
-	nsec_t since;
-	nsec_t ends_at; /* of a stalled job: when a distant timer kills its process */
-	bool may_end;   /* and whether any other timer is running */
+	VEC(struct edge) edges;
+	struct node_rule rule;
+	struct node_solution solved;
+	struct cause *cause; /* or NULL */
 };
 
 typedef VEC(struct node *) node_vec;
 
-/* A part of the graph that would stay stuck even if everything else could move. */
+/* A *root* is a part of the graph that would stay stuck even if everything else could move: a cycle or a dead
+ * end. What is stuck only because it waits for a root is a *victim*. */
 struct root {
 	enum level level;
 	node_vec nodes;
 };
 
 typedef VEC(struct root *) root_vec;
+
+/* The first reason that is given is the one that is kept. */
+static inline void node_can_move(struct node *node, enum move_reason reason)
+{
+	node->rule.can_move = node->rule.can_move ?: reason;
+}

@@ -15,7 +15,7 @@ struct search {
 
 static void enter(struct search *search, struct node *node)
 {
-	search->order[node->index] = search->lowest[node->index] = ++search->visited;
+	search->order[node->solved.index] = search->lowest[node->solved.index] = ++search->visited;
 	vec_push(&search->arena, &search->path, node);
 	vec_push(&search->arena, &search->open, node);
 }
@@ -24,12 +24,12 @@ static void leave(struct search *search, size_t index)
 {
 	search->path.count--;
 	if (search->path.count) {
-		size_t *caller = &search->lowest[search->path.items[search->path.count - 1]->index];
+		size_t *caller = &search->lowest[search->path.items[search->path.count - 1]->solved.index];
 
 		*caller = MIN(*caller, search->lowest[index]);
 	}
 	while (search->lowest[index] == search->order[index] && !search->parts[index])
-		search->parts[search->open.items[--search->open.count]->index] = index + 1;
+		search->parts[search->open.items[--search->open.count]->solved.index] = index + 1;
 }
 
 static void search_from(struct search *search, struct node *start)
@@ -37,7 +37,7 @@ static void search_from(struct search *search, struct node *start)
 	enter(search, start);
 	while (search->path.count) {
 		const struct node *node = search->path.items[search->path.count - 1];
-		size_t index = node->index, to;
+		size_t index = node->solved.index, to;
 		const struct edge *edge;
 
 		if (search->next_edge[index] == node->edges.count) {
@@ -45,7 +45,7 @@ static void search_from(struct search *search, struct node *start)
 			continue;
 		}
 		edge = &node->edges.items[search->next_edge[index]++];
-		to = edge->to->index;
+		to = edge->to->solved.index;
 		if (edge->is_weak || !search->included[to])
 			continue;
 		if (!search->order[to])
@@ -64,7 +64,7 @@ static void find_parts(const node_vec *nodes, const bool *included, size_t *part
 	search.lowest = arena_array(&search.arena, size_t, nodes->count);
 	search.next_edge = arena_array(&search.arena, size_t, nodes->count);
 	vec_foreach(node, nodes)
-		if (included[(*node)->index] && !search.order[(*node)->index])
+		if (included[(*node)->solved.index] && !search.order[(*node)->solved.index])
 			search_from(&search, *node);
 	arena_free(&search.arena);
 }
@@ -78,7 +78,7 @@ static void add_roots(struct arena *arena, const node_vec *nodes, enum level lev
 	struct root **by_part = arena_array(&scratch, struct root *, nodes->count + 1);
 
 	vec_foreach(node, nodes)
-		stuck[(*node)->index] = (*node)->stuck[level] && !(*node)->root;
+		stuck[(*node)->solved.index] = (*node)->solved.stuck[level] && !(*node)->solved.root;
 	/* Cutting a component off from the rest frees some of it, and what is left may fall apart again. */
 	while (memcmp(before, stuck, nodes->count) != 0) {
 		memcpy(before, stuck, nodes->count);
@@ -86,15 +86,15 @@ static void add_roots(struct arena *arena, const node_vec *nodes, enum level lev
 		solve_within(nodes, level, parts, stuck);
 	}
 	vec_foreach(node, nodes) {
-		struct root **root = &by_part[parts[(*node)->index]];
+		struct root **root = &by_part[parts[(*node)->solved.index]];
 
-		if (!stuck[(*node)->index])
+		if (!stuck[(*node)->solved.index])
 			continue;
 		if (!*root) {
 			*root = *vec_push(arena, roots, arena_new(arena, struct root));
 			(*root)->level = level;
 		}
-		(*node)->root = *root;
+		(*node)->solved.root = *root;
 		vec_push(arena, &(*root)->nodes, *node);
 	}
 }

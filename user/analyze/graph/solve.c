@@ -2,13 +2,14 @@
 
 static bool is_loose(const struct node *node, enum level level)
 {
-	return node->loosely && level >= LEVEL_LOOSE;
+	return node->rule.is_loose && level >= LEVEL_LOOSE;
 }
 
 static bool moves_anyway(const struct node *node, enum level level)
 {
-	return (node->can_move && !is_loose(node, level)) || (node->guessed && level == LEVEL_PROVEN) ||
-	       (node->unsearched && level < LEVEL_HOPEFUL);
+	return (node->rule.can_move && !is_loose(node, level)) ||
+	       (node->rule.guessed && level == LEVEL_PROVEN) ||
+	       (node->rule.unsearched && level < LEVEL_HOPEFUL);
 }
 
 struct sweep {
@@ -26,11 +27,12 @@ static void weigh(struct sweep *sweep, struct node *node)
 	size_t held = 0, open = 0;
 
 	vec_foreach(edge, &node->edges) {
-		size_t to = edge->to->index;
+		size_t to = edge->to->solved.index;
 
 		if (edge->is_weak && (sweep->level != LEVEL_PROVEN || sweep->parts))
 			continue;
-		if (!sweep->stuck[to] || (sweep->parts && sweep->parts[to] != sweep->parts[node->index])) {
+		if (!sweep->stuck[to] ||
+		    (sweep->parts && sweep->parts[to] != sweep->parts[node->solved.index])) {
 			open++;
 			continue;
 		}
@@ -38,13 +40,14 @@ static void weigh(struct sweep *sweep, struct node *node)
 		vec_push(&sweep->arena, &sweep->dependants[to], node);
 	}
 	if (moves_anyway(node, sweep->level))
-		sweep->holding[node->index] = 0;
-	else if (node->needs_all || is_loose(node, sweep->level))
-		sweep->holding[node->index] = held + node->dead_end;
+		sweep->holding[node->solved.index] = 0;
+	else if (node->rule.needs_all || is_loose(node, sweep->level))
+		sweep->holding[node->solved.index] = held + node->rule.dead_end;
 	else
-		sweep->holding[node->index] = !open && (held || node->dead_end ||
-		                                        (node->unsearched && sweep->level == LEVEL_WORST));
-	if (!sweep->holding[node->index])
+		sweep->holding[node->solved.index] =
+			!open && (held || node->rule.dead_end ||
+		                  (node->rule.unsearched && sweep->level == LEVEL_WORST));
+	if (!sweep->holding[node->solved.index])
 		vec_push(&sweep->arena, &sweep->freed, node);
 }
 
@@ -55,14 +58,14 @@ void solve_within(const node_vec *nodes, enum level level, const size_t *parts, 
 	sweep.holding = arena_array(&sweep.arena, size_t, nodes->count);
 	sweep.dependants = arena_array(&sweep.arena, node_vec, nodes->count);
 	vec_foreach(node, nodes)
-		if (stuck[(*node)->index])
+		if (stuck[(*node)->solved.index])
 			weigh(&sweep, *node);
 	while (sweep.freed.count) {
-		size_t index = sweep.freed.items[--sweep.freed.count]->index;
+		size_t index = sweep.freed.items[--sweep.freed.count]->solved.index;
 
 		stuck[index] = false;
 		vec_foreach(dependant, &sweep.dependants[index]) {
-			size_t *holding = &sweep.holding[(*dependant)->index];
+			size_t *holding = &sweep.holding[(*dependant)->solved.index];
 
 			if (*holding && !--*holding)
 				vec_push(&sweep.arena, &sweep.freed, *dependant);
@@ -76,18 +79,18 @@ void solve(struct arena *arena, const node_vec *nodes)
 	bool *stuck = arena_array(arena, bool, nodes->count);
 
 	for (size_t i = 0; i < nodes->count; i++) {
-		nodes->items[i]->index = i;
-		nodes->items[i]->waiters.count = 0;
+		nodes->items[i]->solved.index = i;
+		nodes->items[i]->solved.waiters.count = 0;
 	}
 	vec_foreach(node, nodes)
 		vec_foreach(edge, &(*node)->edges)
 			if (!edge->is_weak)
-				vec_push(arena, &edge->to->waiters, *node);
+				vec_push(arena, &edge->to->solved.waiters, *node);
 	/* What can move at one level can move at all before it. */
 	memset(stuck, true, nodes->count);
 	for (int level = LEVELS - 1; level >= 0; level--) {
 		solve_within(nodes, level, NULL, stuck);
 		vec_foreach(node, nodes)
-			(*node)->stuck[level] = stuck[(*node)->index];
+			(*node)->solved.stuck[level] = stuck[(*node)->solved.index];
 	}
 }

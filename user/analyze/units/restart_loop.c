@@ -121,3 +121,15 @@ void unit_find_restart_loop(struct analysis *analysis, unused const struct manag
 	                                                 : "StartLimitIntervalSec=");
 	finding_conclude(analysis, &finding, unit->name, unit->name);
 }
+
+/* A loop is missing from each verdict that catches its service in a longer run. */
+static bool has_recovered(const struct snapshot *snapshot, const struct finding *finding, nsec_t absent_for)
+{
+	const struct manager *manager = snapshot_system_manager(snapshot);
+	const struct unit *unit = manager && finding->unit ? manager_find_unit(manager, finding->unit) : NULL;
+
+	return absent_for >= SHORT_RUN ||
+	       (unit && (unit->fact.state == FACT_GONE || text_in(unit->active_state, "inactive", "failed")));
+}
+
+const struct finding_class restart_loop_class = {.has_recovered = has_recovered};

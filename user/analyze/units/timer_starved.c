@@ -1,4 +1,5 @@
 /* A recurring timer that cannot fire again. One whose unit has a job is that job's victim instead. */
+#include "analyze/explain/job_finding.h"
 #include "analyze/graph/describe.h"
 #include "analyze/units/unit_health.h"
 #include "analyze/waits/dormancy.h"
@@ -113,3 +114,5 @@ void unit_find_starved_timer(struct analysis *analysis, const struct manager *ma
 	                 arena_printf(analysis->arena, "%s %" PRId64, unit->name, unit->state_changed),
 	                 unit->name);
 }
+
+const struct finding_class timer_starved_class = {.has_recovered = fault_has_cleared};

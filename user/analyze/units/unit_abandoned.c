@@ -159,3 +159,5 @@ void unit_find_abandoned(struct analysis *analysis, const struct manager *manage
 	finding_conclude(analysis, &finding,
 	                 arena_printf(arena, "%s %" PRId64, unit->name, unit->main_started), unit->name);
 }
+
+const struct finding_class unit_abandoned_class = {.has_recovered = fault_has_cleared};

@@ -1,7 +1,7 @@
 /* Faults of a unit that no wait shows. Each adds a finding if the unit has that fault. */
 #pragma once
 
-#include "analyze/explain/finding_builder.h"
+#include "analyze/findings/finding_class.h"
 
 void unit_find_abandoned(struct analysis *analysis, const struct manager *manager, const struct unit *unit);
 void unit_find_restart_loop(struct analysis *analysis, const struct manager *manager,

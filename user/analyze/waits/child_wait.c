@@ -80,10 +80,11 @@ static struct node *family_node(struct analysis *analysis, const struct process 
 {
 	vec_foreach(child, &analysis_process_info(analysis, process)->children)
 		if (process_live_thread(*child))
-			return analysis_node(
-				analysis, (uint64_t[3]){process->pid, 1 + whole},
-				&(struct node){.type = NODE_PROCESS, .process = process, .is_family = true},
-				whole ? expand_descendants : expand_children);
+			return analysis_node(analysis, (uint64_t[3]){process->pid, 1 + whole},
+			                     &(struct node){.type = NODE_PROCESS,
+			                                    .process = process,
+			                                    .role = ROLE_CHILDREN},
+			                     whole ? expand_descendants : expand_children);
 	return NULL;
 }
 
@@ -136,8 +137,8 @@ bool child_wait_by_signal(struct analysis *analysis, struct node *node)
 	if (node->edges.count == before)
 		return false;
 	/* A daemon is there to be signalled from outside. A job's command is not. */
-	node->by_signal = true;
-	node->guessed |= !info->in_job;
+	node->role = ROLE_AWAITS_SIGCHLD;
+	node->rule.guessed |= !info->in_job;
 	return true;
 }
 
@@ -147,7 +148,7 @@ void signal_wait(struct analysis *analysis, struct node *node)
 	    !analysis_has_signals(analysis, node->process))
 		return;
 	/* sigwait() needs no handler, and we do not read its set. */
-	node->guessed = !signals_catch(&node->process->signals, SIGCHLD);
-	if (!node->guessed || node->thread->wait.call == SYSCALL_rt_sigtimedwait)
+	node->rule.guessed = !signals_catch(&node->process->signals, SIGCHLD);
+	if (!node->rule.guessed || node->thread->wait.call == SYSCALL_rt_sigtimedwait)
 		child_wait_by_signal(analysis, node);
 }

@@ -53,18 +53,22 @@ static bool wait_on_manager(struct analysis *analysis, struct node *node, const 
 	    !analysis_has_jobs(analysis, manager))
 		return false;
 	add_jobs(analysis, node, manager, &client->jobs, "waits for %s");
-	node->guessed = !like_systemctl || !node->edges.count;
-	for (size_t i = 0; node->guessed && !client->jobs.count && i < client->units.count; i++)
+	node->rule.guessed = !like_systemctl || !node->edges.count;
+	for (size_t i = 0; node->rule.guessed && !client->jobs.count && i < client->units.count; i++)
 		analysis_edge(analysis, node, unit_node(analysis, manager, client->units.items[i]),
 		              "seems to wait for %s to end");
 	if (!node->edges.count && in_job)
 		add_jobs(analysis, node, manager, &client->mentioned_jobs,
 		         "polls the bus, and seems to wait for %s");
 	/* In a container, the socket and the job's number may be another systemd's. */
-	node->guessed |= process->namespace_depth > 0;
-	node->is_client = node->needs_all = node->edges.count;
-	node->guessed &= node->is_client;
-	return node->is_client;
+	node->rule.guessed |= process->namespace_depth > 0;
+	if (!node->edges.count) {
+		node->rule.guessed = false;
+		return false;
+	}
+	node->role = ROLE_SYSTEMD_CLIENT;
+	node->rule.needs_all = true;
+	return true;
 }
 
 bool client_wait(struct analysis *analysis, struct node *node)

@@ -22,14 +22,16 @@ void descriptor_wait(struct analysis *analysis, struct node *node)
 		return;
 	if (client_wait(analysis, node))
 		return;
-	node->can_move = !thread->awaited.count;
+	if (!thread->awaited.count)
+		node_can_move(node, MOVE_FILE_NOT_FOLLOWED);
 	vec_foreach(awaited, &thread->awaited)
-		node->can_move |= !awaited->is_ready && !follow(analysis, node, awaited);
+		if (!awaited->is_ready && !follow(analysis, node, awaited))
+			node_can_move(node, MOVE_FILE_NOT_FOLLOWED);
 	/* An event loop in a job's command may well be waiting for a child, among other things. */
-	if (node->can_move && wait_has(&thread->wait, POLLS) &&
+	if (node->rule.can_move && wait_has(&thread->wait, POLLS) &&
 	    analysis_consult(analysis, node->process)->in_job) {
-		node->loosely = true;
-		if (!node->by_signal)
+		node->rule.is_loose = true;
+		if (node->role != ROLE_AWAITS_SIGCHLD)
 			child_wait_by_signal(analysis, node);
 	}
 }

@@ -1,5 +1,6 @@
 /* A wait for a file lock lasts while the locks that conflict with it are held. Each is shared by every
  * process with that open file, and any of them could release it. */
+#include "analyze/graph/describe.h"
 #include "analyze/waits/holders.h"
 #include "analyze/waits/waits.h"
 
@@ -44,8 +45,8 @@ static void expand_file_lock(struct analysis *analysis, struct node *node)
 
 	/* Without the kernel's counts, a holder may only share the waiter's own description. */
 	if (node->awaited->holds_lock && holdings.count)
-		node->guessed |= !holders_are_counted(analysis, node->process);
-	node->guessed |= node->awaited->descriptor.lock.range_is_guessed;
+		node->rule.guessed |= !holders_are_counted(analysis, node->process);
+	node->rule.guessed |= node->awaited->descriptor.lock.range_is_guessed;
 	holders_add_edges(analysis, node, &holdings, "is held by %s");
 }
 
@@ -72,4 +73,11 @@ void file_lock_wait(struct analysis *analysis, struct node *node)
 	                      &(struct node){.type = NODE_FILE_LOCK, .process = owner, .awaited = awaited},
 	                      expand_file_lock),
 		"waits for %s");
+}
+
+struct chain_node describe_file_lock_node(struct analysis *analysis, const struct node *node)
+{
+	return (struct chain_node){NODE_FILE_LOCK,
+	                           .name = arena_printf(analysis->arena, "the lock on %s",
+	                                                awaited_name(analysis->arena, node->awaited))};
 }

@@ -54,15 +54,15 @@ static void expand_leak(struct analysis *analysis, struct node *leak)
 
 	/* With handlers, as in 2.12, a fork under way looks the same; and so does any moment in a stopped
 	 * process. */
-	leak->guessed = process->libc.atfork_handlers;
+	leak->rule.guessed = process->libc.atfork_handlers;
 	vec_foreach(thread, &process->threads)
-		leak->guessed |= thread->state == THREAD_STOPPED;
-	leak->origin = origin_of(analysis, process);
-	vec_push(analysis->arena, &leak->cause,
+		leak->rule.guessed |= thread->state == THREAD_STOPPED;
+	analysis_make_cause(analysis, leak, KIND_FORK_LOCK_LEAK)->origin = origin_of(analysis, process);
+	vec_push(analysis->arena, &leak->cause->links,
 	         (struct link){describe_node(analysis, leak), describe_process(analysis, process),
 	                       "were taken for a fork and never released, and no fork is left that would "
 	                       "release them",
-	                       .guessed = leak->guessed});
+	                       .guessed = leak->rule.guessed});
 }
 
 struct node *fork_leak_node(struct analysis *analysis, const struct process *process)
@@ -80,8 +80,6 @@ struct node *fork_leak_node(struct analysis *analysis, const struct process *pro
 	                                    .name = "malloc locks",
 	                                    .process = process,
 	                                    .address = process->libc.list_lock,
-	                                    .dead_end = true,
-	                                    .has_kind = true,
-	                                    .kind = KIND_FORK_LOCK_LEAK},
+	                                    .rule.dead_end = true},
 	                     expand_leak);
 }

@@ -14,15 +14,16 @@
 static void doubt(struct analysis *analysis, struct node *node, const struct process *process,
                   const char *why)
 {
-	node->guessed = true;
-	if (!node->doubt)
-		node->doubt = arena_printf(analysis->arena, "pid %d (%s) %s, and its handler could end this.",
-		                           process->pid, process->name, why);
+	node->rule.guessed = true;
+	if (!node->rule.doubt)
+		node->rule.doubt =
+			arena_printf(analysis->arena, "pid %d (%s) %s, and its handler could end this.",
+		                     process->pid, process->name, why);
 }
 
 static bool knows_signals(struct analysis *analysis, struct node *node, const struct process *process)
 {
-	node->guessed |=
+	node->rule.guessed |=
 		process->signals.fact.state != FACT_KNOWN && analysis_can_ask(analysis, REVISION_RESCUERS);
 	return process->signals.fact.state == FACT_KNOWN;
 }
@@ -52,8 +53,8 @@ static void weigh_timers(struct analysis *analysis, struct node *node, const str
 	    (!timers->repeats && waits_for_a_child(process) && analysis_consult(analysis, process)->in_job)) {
 		doubt(analysis, node, process, timer_phrase(timers));
 	} else {
-		node->can_move = true;
-		node->loosely = false;
+		node_can_move(node, MOVE_TIMER_HANDLER);
+		node->rule.is_loose = false;
 	}
 }
 
@@ -94,11 +95,11 @@ static bool has_child_due(struct analysis *analysis, const struct process *proce
 
 static void weigh_children(struct analysis *analysis, struct node *node, const struct process *process)
 {
-	if (!signals_catch(&process->signals, SIGCHLD) || node->needs_all ||
+	if (!signals_catch(&process->signals, SIGCHLD) || node->rule.needs_all ||
 	    !analysis_can_ask(analysis, REVISION_RESCUERS))
 		return;
 	if (!analysis_consult(analysis, process)->in_job && has_child_due(analysis, process))
-		node->can_move = true;
+		node_can_move(node, MOVE_CHILD_DUE);
 	else
 		family_weak_edge(analysis, node, process);
 }
@@ -113,8 +114,8 @@ void handlers_may_free(struct analysis *analysis, struct node *node, const struc
 	/* A daemon is there to be signalled from outside. A job's command is not. */
 	input = analysis_consult(analysis, process)->in_job ? NULL
 	                                                    : handlers_ordinary_input(analysis, process);
-	node->guessed |= input != NULL;
-	node->doubt = node->doubt ?: input;
+	node->rule.guessed |= input != NULL;
+	node->rule.doubt = node->rule.doubt ?: input;
 	weigh_children(analysis, node, process);
 }
 
@@ -137,8 +138,8 @@ void handlers_finish_search(struct analysis *analysis)
 	vec_foreach(node, &analysis->nodes) {
 		const struct process *process = (*node)->process;
 
-		if (!(*node)->stuck[LEVEL_LOOSE] || !process || table_get_number(&asked, process->pid) ||
-		    !analysis_can_ask(analysis, REVISION_RESCUERS))
+		if (!(*node)->solved.stuck[LEVEL_LOOSE] || !process ||
+		    table_get_number(&asked, process->pid) || !analysis_can_ask(analysis, REVISION_RESCUERS))
 			continue;
 		table_set_number(analysis->arena, &asked, process->pid, *node);
 		analysis_has_signals(analysis, process);

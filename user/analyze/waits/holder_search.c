@@ -14,7 +14,7 @@ enum {
 
 static bool is_unsettled(const struct node *node, enum level level)
 {
-	return node->unsearched && node->stuck[level];
+	return node->rule.unsearched && node->solved.stuck[level];
 }
 
 static bool any_is_unsettled(const struct analysis *analysis, enum level level)
@@ -60,7 +60,7 @@ static bool may_be_stuck(const struct analysis *analysis, const struct process *
 		const struct node *node =
 			analysis_find_node(analysis, NODE_THREAD, (uint64_t[3]){thread->tid});
 
-		if (thread->state != THREAD_DEAD && (!node || !node->stuck[LEVEL_WORST]))
+		if (thread->state != THREAD_DEAD && (!node || !node->solved.stuck[LEVEL_WORST]))
 			return false;
 	}
 	return true;
@@ -72,8 +72,8 @@ static struct table kin_of_waiters(struct analysis *analysis, enum level level)
 	struct table waiters = {}, kin = {};
 
 	vec_foreach(node, &analysis->nodes)
-		for (size_t i = 0; is_unsettled(*node, level) && i < (*node)->waiters.count; i++) {
-			const struct process *waiter = (*node)->waiters.items[i]->process;
+		for (size_t i = 0; is_unsettled(*node, level) && i < (*node)->solved.waiters.count; i++) {
+			const struct process *waiter = (*node)->solved.waiters.items[i]->process;
 
 			table_set_number(analysis->arena, &waiters, waiter->pid, *node);
 			table_set_number(analysis->arena, &kin, waiter->pid, *node);
@@ -250,9 +250,9 @@ static void note_unreadable(struct analysis *analysis)
 	bool stands_in_the_way = false, lacks_holder = false;
 
 	vec_foreach(node, &analysis->nodes) {
-		if ((*node)->type != NODE_PIPE && (*node)->type != NODE_FILE_LOCK)
+		if (!node_type_has((*node)->type, HAS_HOLDERS))
 			continue;
-		stands_in_the_way |= (*node)->stuck[LEVEL_LOOSE] && (*node)->guessed;
+		stands_in_the_way |= (*node)->solved.stuck[LEVEL_LOOSE] && (*node)->rule.guessed;
 		lacks_holder |= !(*node)->edges.count;
 	}
 	vec_foreach(process, &analysis->snapshot->processes)

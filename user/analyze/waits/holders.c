@@ -136,16 +136,18 @@ static void weigh_hidden_descriptors(struct analysis *analysis, struct node *nod
 
 	if (!analysis_can_ask(analysis, REVISION_RESCUERS))
 		return;
-	node->guessed |= holders->hider || holders_can_be_counted(analysis);
+	node->rule.guessed |= holders->hider || holders_can_be_counted(analysis);
 	if (!holders->hider || !holdings->count)
 		return;
 	analysis_consult(analysis, holders->hider);
-	node->doubt = "Without BPF it cannot be seen whether another process holds this too, as in flight on "
-		      "a socket.";
+	node->rule.doubt =
+		"Without BPF it cannot be seen whether another process holds this too, as in flight on "
+		"a socket.";
 	vec_foreach(holding, holdings)
-		node->can_move |= table_get_number(&holders->hiders_kin, holding->process->pid) ||
-		                  (holding->process->parent > 1 &&
-		                   table_get_number(&holders->hiders_kin, holding->process->parent));
+		if (table_get_number(&holders->hiders_kin, holding->process->pid) ||
+		    (holding->process->parent > 1 &&
+		     table_get_number(&holders->hiders_kin, holding->process->parent)))
+			node_can_move(node, MOVE_UNSEEN_HOLDER);
 }
 
 void holders_add_edges(struct analysis *analysis, struct node *node, const holding_vec *holdings,
@@ -159,17 +161,18 @@ void holders_add_edges(struct analysis *analysis, struct node *node, const holdi
 		if (holding->process == last)
 			continue;
 		last = holding->process;
-		node->can_move |= last->descriptors.hides_some;
+		if (last->descriptors.hides_some)
+			node_can_move(node, MOVE_UNSEEN_HOLDER);
 		analysis_edge(analysis, node, process_node(analysis, last), why);
 		handlers_may_free(analysis, node, last);
 	}
 	if (tally == TALLY_WHOLE)
 		return;
-	node->unsearched = !holders->complete || tally == TALLY_PENDING;
-	node->guessed |= !analysis->snapshot->sees_all_processes || holders->has_unreadable;
+	node->rule.unsearched = !holders->complete || tally == TALLY_PENDING;
+	node->rule.guessed |= !analysis->snapshot->sees_all_processes || holders->has_unreadable;
 	if (tally == TALLY_UNKNOWN)
 		weigh_hidden_descriptors(analysis, node, holdings);
 	/* A process that cannot be read may be the missing holder, and that is told as a gap. */
-	else if (!node->unsearched && !holders->has_unreadable)
-		node->can_move = true;
+	else if (!node->rule.unsearched && !holders->has_unreadable)
+		node_can_move(node, MOVE_UNSEEN_HOLDER);
 }

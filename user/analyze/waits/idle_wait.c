@@ -5,7 +5,7 @@
 
 static void expand_refused(struct analysis *analysis, struct node *lock)
 {
-	lock_with_unknown_owner(analysis, lock, frames_pass_through(&lock->thread->stack, "pthread_once"));
+	lock_with_unknown_owner(analysis, lock, frames_pass_through(&lock->waiter->stack, "pthread_once"));
 }
 
 /* An rwlock of glibc up to 2.24, or pthread_once(). Reading the words first spares idle threads an unwind. */
@@ -29,8 +29,8 @@ static void refused_lock_wait(struct analysis *analysis, struct node *node)
 	struct node lock = {.type = NODE_LOCK,
 	                    .name = "priority-inheriting mutex",
 	                    .process = node->process,
-	                    .thread = node->thread,
-	                    .guessed = true};
+	                    .waiter = node->thread,
+	                    .rule.guessed = true};
 
 	if (analysis_has_stack(analysis, node->process, node->thread) &&
 	    frames_pass_through(&node->thread->stack, "pthread_mutex_lock"))

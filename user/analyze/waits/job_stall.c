@@ -15,7 +15,7 @@ static bool may_be_at_work(struct analysis *analysis, const struct node *node, n
 	if (node->job)
 		return node->job->running;
 	if (node->type == NODE_FILE_LOCK)
-		return node->unsearched && !node->edges.count;
+		return node->rule.unsearched && !node->edges.count;
 	return node->type == NODE_PROCESS && !process_is_dormant(analysis, node->process, since);
 }
 
@@ -27,12 +27,12 @@ static bool queues_behind_work(struct analysis *analysis, const struct node *job
 	vec_push(analysis->arena, &queue, job);
 	for (size_t i = 0; i < queue.count; i++)
 		vec_foreach(edge, &queue.items[i]->edges) {
-			if (edge->to == job || edge->to->is_family ||
-			    table_get_number(&seen, edge->to->index))
+			if (edge->to == job || edge->to->role == ROLE_CHILDREN ||
+			    table_get_number(&seen, edge->to->solved.index))
 				continue;
 			if (may_be_at_work(analysis, edge->to, since))
 				return true;
-			table_set_number(analysis->arena, &seen, edge->to->index, edge->to);
+			table_set_number(analysis->arena, &seen, edge->to->solved.index, edge->to);
 			vec_push(analysis->arena, &queue, edge->to);
 		}
 	return false;
@@ -56,7 +56,7 @@ static void describe_sleeper(struct analysis *analysis, struct node *job, const 
 	                             wait_syscall_name(analysis->arena, &thread->wait),
 	                             awaited ? ", on " : "",
 	                             awaited ? awaited_name(analysis->arena, awaited) : "");
-	vec_push(analysis->arena, &job->cause,
+	vec_push(analysis->arena, &job->cause->links,
 	         (struct link){describe_process(analysis, process),
 	                       describe_thread(analysis, process, thread), .why = why});
 }
@@ -86,8 +86,8 @@ static void note_distant_timers(struct analysis *analysis, struct node *job, con
 		if (!analysis_can_ask(analysis, REVISION_RESCUERS))
 			return;
 		if (member == family->items)
-			job->ends_at = process_timers(analysis, *member)->kills_at;
-		job->may_end |= process_wakes_at(analysis, *member) || !analysis->snapshot->has_bpf;
+			job->cause->ends_at = process_timers(analysis, *member)->kills_at;
+		job->cause->may_end |= process_wakes_at(analysis, *member) || !analysis->snapshot->has_bpf;
 	}
 }
 
@@ -103,11 +103,10 @@ void job_stall(struct analysis *analysis, struct node *node)
 	    queues_behind_work(analysis, node, &since) || !analysis_is_old_enough(analysis, since))
 		return;
 	process = family.count ? family.items[0] : NULL;
-	node->dead_end = node->guessed = node->has_kind = true;
-	node->kind = KIND_JOB_STALLED;
-	node->since = since;
+	node->rule.dead_end = node->rule.guessed = true;
+	analysis_make_cause(analysis, node, KIND_JOB_STALLED)->since = since;
 	note_distant_timers(analysis, node, &family);
-	vec_push(analysis->arena, &node->cause,
+	vec_push(analysis->arena, &node->cause->links,
 	         (struct link){describe_node(analysis, node),
 	                       process ? describe_process(analysis, process) : describe_unit(node->unit),
 	                       process ? arena_printf(analysis->arena, "is running, and waits for %s",

@@ -1,4 +1,5 @@
 /* A job waits for the jobs that are ordered before it, and then for its unit's process. */
+#include "analyze/graph/describe.h"
 #include "analyze/waits/waits.h"
 #include "base/text.h"
 
@@ -53,9 +54,9 @@ static void wait_for_own_unit(struct analysis *analysis, struct node *node)
 	if (!process || (!node->job->running && !is_put_off(node->job, unit)))
 		return;
 	/* Any process of such a service can declare it ready. */
-	node->guessed = !unit->control_pid && !text_is(unit->active_state, "deactivating") &&
-	                (text_is(unit->type, "dbus") ||
-	                 (!text_is(unit->type, "oneshot") && text_is(unit->notify_access, "all")));
+	node->rule.guessed = !unit->control_pid && !text_is(unit->active_state, "deactivating") &&
+	                     (text_is(unit->type, "dbus") ||
+	                      (!text_is(unit->type, "oneshot") && text_is(unit->notify_access, "all")));
 	analysis_edge(analysis, node, process_node(analysis, process),
 	              node->job->running ? "is running, and waits for %s"
 	                                 : "cannot run while its unit waits for %s");
@@ -65,7 +66,7 @@ static void expand_job(struct analysis *analysis, struct node *node)
 {
 	const struct job *job = node->job;
 
-	node->needs_all = true;
+	node->rule.needs_all = true;
 	if (job->moved || (!job->running &&
 	                   !analysis_has(analysis, job->blockers_fact,
 	                                 (struct need){NEED_BLOCKERS, node->manager->pid, .which = job->id})))
@@ -106,4 +107,17 @@ struct node *unit_node(struct analysis *analysis, const struct manager *manager,
 	return analysis_node(analysis, (uint64_t[3]){manager->pid, hash_bytes(unit, strlen(unit))},
 	                     &(struct node){.type = NODE_UNIT, .manager = manager, .unit = unit},
 	                     expand_unit);
+}
+
+struct chain_node describe_job_node(struct analysis *analysis, const struct node *node)
+{
+	return (struct chain_node){
+		NODE_JOB,
+		arena_printf(analysis->arena, "%s job %d of %s", node->job->type, node->job->id, node->unit),
+		.unit = node->unit, .job = node->job->id};
+}
+
+struct chain_node describe_unit_node(unused struct analysis *analysis, const struct node *node)
+{
+	return describe_unit(node->unit);
 }

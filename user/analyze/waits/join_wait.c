@@ -14,9 +14,9 @@ void join_wait(struct analysis *analysis, struct node *node)
 	if (!joined || !thread_is_followed(node->process, joined))
 		return;
 	words = lock_words_of(analysis, node);
-	node->guessed = node->process->is_32_bit;
+	node->rule.guessed = node->process->is_32_bit;
 	if (words && words->word == (uint32_t)wait->futex.expected &&
-	    (words->is_thread_id || words->joined || node->guessed))
+	    (words->is_thread_id || words->joined || node->rule.guessed))
 		analysis_edge(analysis, node, thread_node(analysis, node->process, joined),
 		              "waits for %s to end");
 }

@@ -54,7 +54,7 @@ static void add_holders(struct analysis *analysis, struct node *lock, enum runti
 		enum runtime_use use = use_by(user, lock);
 		bool waits_for_it = wait_indefinite_futex(&thread->wait) == lock->address;
 		bool is_cause = use == cause && (use != RUNTIME_USE_INTERRUPTED || waits_for_it) &&
-		                (!lock->has_kind || waits_for_it);
+		                (!lock->cause || waits_for_it);
 
 		if (use == RUNTIME_USE_NONE || (use == RUNTIME_USE_UNKNOWN && waits_for_it))
 			continue;
@@ -63,7 +63,7 @@ static void add_holders(struct analysis *analysis, struct node *lock, enum runti
 		                       cause == RUNTIME_USE_INTERRUPTED
 		                               ? "is held by the call that a signal interrupted in %s"
 		                               : "can be held only by a thread inside libc, as %s is",
-		                       .is_weak = !is_cause && lock->has_kind});
+		                       .is_weak = !is_cause && lock->cause});
 	}
 }
 
@@ -75,7 +75,7 @@ void libc_lock_expand(struct analysis *analysis, struct node *lock)
 
 	if (lock->address == process->libc.list_lock)
 		lock->name = "arena list lock";
-	else if (lock->address == process->libc.main_arena_lock || frames_in_allocator(&lock->thread->stack))
+	else if (lock->address == process->libc.main_arena_lock || frames_in_allocator(&lock->waiter->stack))
 		lock->name = "malloc arena lock";
 	vec_foreach(user, &users->list) {
 		enum runtime_use use = use_by(user, lock);
@@ -86,8 +86,7 @@ void libc_lock_expand(struct analysis *analysis, struct node *lock)
 		others_inside |= !waits_for_it && use >= RUNTIME_USE_INSIDE;
 	}
 	if (interrupted || (reentered && !others_inside && !process->forked)) {
-		lock->has_kind = true;
-		lock->kind = KIND_SELF_DEADLOCK;
+		analysis_make_cause(analysis, lock, KIND_SELF_DEADLOCK);
 		add_holders(analysis, lock, interrupted ? RUNTIME_USE_INTERRUPTED : RUNTIME_USE_INSIDE);
 	} else if (others_inside) {
 		add_holders(analysis, lock, RUNTIME_USE_INSIDE);
@@ -99,12 +98,12 @@ void libc_lock_expand(struct analysis *analysis, struct node *lock)
 	} else {
 		/* A cancelled thread or a longjmp left it held, or a thread that we could not rule out holds
 		 * it. */
-		lock->dead_end = lock->guessed = true;
+		lock->rule.dead_end = lock->rule.guessed = true;
 		add_holders(analysis, lock, RUNTIME_USE_NONE);
-		lock->can_move = lock->edges.count;
-		lock->has_kind = true;
-		lock->kind = KIND_DEAD_OWNER;
-		vec_push(analysis->arena, &lock->cause,
+		if (lock->edges.count)
+			node_can_move(lock, MOVE_UNSEEN_HOLDER);
+		analysis_make_cause(analysis, lock, KIND_DEAD_OWNER);
+		vec_push(analysis->arena, &lock->cause->links,
 		         (struct link){describe_node(analysis, lock), describe_process(analysis, process),
 		                       "is held, though no thread is in a call that could hold it",
 		                       .guessed = true});

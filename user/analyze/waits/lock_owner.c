@@ -6,9 +6,8 @@
 
 static void make_cause(struct analysis *analysis, struct node *lock, enum finding_kind kind)
 {
-	lock->has_kind = true;
-	lock->kind = kind;
-	lock->dead_end = kind != KIND_SELF_DEADLOCK;
+	analysis_make_cause(analysis, lock, kind);
+	lock->rule.dead_end = kind != KIND_SELF_DEADLOCK;
 	/* glibc lets any thread unlock a default mutex. */
 	analysis_weak_edge(analysis, lock, lock->process);
 }
@@ -17,7 +16,7 @@ void lock_was_inherited(struct analysis *analysis, struct node *lock, const stru
                         const struct thread *holder)
 {
 	const struct process *child = lock->process;
-	struct link link = {describe_node(analysis, lock), .guessed = lock->guessed};
+	struct link link = {describe_node(analysis, lock), .guessed = lock->rule.guessed};
 
 	parent = parent ?: analysis_process(analysis, child->parent);
 	/* An orphan's new parent had no part in it. */
@@ -40,8 +39,8 @@ void lock_was_inherited(struct analysis *analysis, struct node *lock, const stru
 	                                link.to.name)
 			 : "was left at the fork to a thread of the parent, which has since gone";
 	make_cause(analysis, lock, KIND_INHERITED_LOCK);
-	lock->origin = parent;
-	vec_push(analysis->arena, &lock->cause, link);
+	lock->cause->origin = parent;
+	vec_push(analysis->arena, &lock->cause->links, link);
 }
 
 static bool inherit_from_ancestor(struct analysis *analysis, struct node *lock, int owner)
@@ -75,7 +74,7 @@ void lock_owned_by(struct analysis *analysis, struct node *lock, int owner)
 {
 	const struct process *process = lock->process;
 	const struct thread *thread = thread_ids_find(analysis, process, owner);
-	bool shared = lock->thread->wait.futex.shared && lock->thread->wait.futex.expected >= 0;
+	bool shared = lock->waiter->wait.futex.shared && lock->waiter->wait.futex.expected >= 0;
 	struct chain_node gone;
 
 	if (!owner)
@@ -92,7 +91,7 @@ void lock_owned_by(struct analysis *analysis, struct node *lock, int owner)
 	}
 	if (!thread && !thread_ids_are_known(analysis, process))
 		return;
-	if (lock->thread->wait.futex.shared &&
+	if (lock->waiter->wait.futex.shared &&
 	    (wait_for_other_process(analysis, lock, owner) || !analysis->snapshot->sees_all_processes))
 		return;
 	if (!shared && !thread && inherit_from_ancestor(analysis, lock, owner))
@@ -108,8 +107,8 @@ void lock_owned_by(struct analysis *analysis, struct node *lock, int owner)
 	                      : "a thread that has exited";
 	gone.tid = process->namespace_depth ? 0 : MAX(owner, 0);
 	make_cause(analysis, lock, KIND_DEAD_OWNER);
-	vec_push(analysis->arena, &lock->cause,
+	vec_push(analysis->arena, &lock->cause->links,
 	         (struct link){describe_node(analysis, lock), gone,
 	                       arena_printf(analysis->arena, "is held by %s", gone.name),
-	                       .guessed = lock->guessed});
+	                       .guessed = lock->rule.guessed});
 }

@@ -1,5 +1,6 @@
 /* A wait for a lock. The runtime says which lock it is and whose, and this makes the nodes and edges of that.
  */
+#include "analyze/graph/describe.h"
 #include "analyze/waits/waits.h"
 #include "runtime/glibc/frames.h"
 
@@ -35,7 +36,7 @@ void lock_with_unknown_owner(struct analysis *analysis, struct node *lock, bool 
 
 static void expand_lock(struct analysis *analysis, struct node *lock)
 {
-	struct lock_identity identity = identify(lock->process, lock->thread);
+	struct lock_identity identity = identify(lock->process, lock->waiter);
 
 	switch (identity.owner) {
 	case OWNER_RECORDED:
@@ -122,12 +123,32 @@ void lock_wait(struct analysis *analysis, struct node *node)
 	template = (struct node){.type = NODE_LOCK,
 	                         .name = identity.name,
 	                         .process = process,
-	                         .thread = node->thread,
+	                         .waiter = node->thread,
 	                         .address = identity.address ?: wait->futex.address,
-	                         .guessed = identity.guessed,
-	                         .may_be_idle = identity.may_be_idle};
+	                         .role = identity.may_be_idle ? ROLE_MAY_BE_IDLE : ROLE_PLAIN,
+	                         .rule.guessed = identity.guessed};
 	lock = leaked_lock(analysis, node)
 	               ?: analysis_node(analysis, (uint64_t[3]){process->pid, template.address}, &template,
 	                                expand_lock);
 	analysis_edge(analysis, node, lock, "waits for %s");
+}
+
+struct chain_node describe_lock_node(struct analysis *analysis, const struct node *node)
+{
+	const struct lock_words *words =
+		node->waiter ? process_find_lock(node->process, node->waiter->wait.futex.address) : NULL;
+	const char *variable = NULL;
+
+	if (words && words->address == node->address &&
+	    analysis_has(analysis, words->variable_fact,
+	                 (struct need){NEED_LOCK_NAME, node->process->pid, .which = words->address}))
+		variable = words->variable;
+	return (struct chain_node){
+		NODE_LOCK,
+		!node->waiter || !node->address
+			? arena_printf(analysis->arena, "the %s of pid %d", node->name, node->process->pid)
+			: arena_printf(analysis->arena, "%s %s%s0x%" PRIx64 " in pid %d", node->name,
+	                               variable ?: "", variable ? " at " : "", node->address,
+	                               node->process->pid),
+		.pid = node->process->pid, .address = node->address};
 }

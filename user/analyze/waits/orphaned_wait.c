@@ -31,9 +31,9 @@ void orphaned_wait(struct analysis *analysis, struct node *node)
 {
 	struct node lock = {.type = NODE_LOCK,
 	                    .process = node->process,
-	                    .thread = node->thread,
+	                    .waiter = node->thread,
 	                    .address = node->thread->wait.futex.address,
-	                    .guessed = true};
+	                    .rule.guessed = true};
 
 	if (analysis_has_stack(analysis, node->process, node->thread))
 		lock.name = orphaned_thing(&node->thread->stack);

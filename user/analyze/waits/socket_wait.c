@@ -78,7 +78,7 @@ bool socket_wait(struct analysis *analysis, struct node *node, const struct awai
 	if (!peer || (!peer->path && !peer->port))
 		return false;
 	/* Without BPF, SO_RCVTIMEO cannot be seen. */
-	node->guessed |= !analysis->snapshot->has_bpf || awaited->for_writing;
+	node->rule.guessed |= !analysis->snapshot->has_bpf || awaited->for_writing;
 	analysis_edge(
 		analysis, node,
 		analysis_node(

@@ -57,12 +57,22 @@ static bool is_settled(struct analysis *analysis, const struct node *node)
 	        system->jobs.count && analysis_started(analysis, node->process) <= limit);
 }
 
+/* MOVE_NO_REASON if its wait is to be followed. */
+static enum move_reason reason_not_to_follow(struct analysis *analysis, const struct node *node)
+{
+	if (!thread_is_followed(node->process, node->thread))
+		return move_reason_of_thread(node->thread);
+	if (!has_stayed(analysis, node->process, node->thread))
+		return MOVE_WOKE;
+	return is_settled(analysis, node) ? MOVE_NO_REASON : MOVE_TOO_YOUNG;
+}
+
 static void expand_thread(struct analysis *analysis, struct node *node)
 {
 
 	thread_seek_wait(analysis, node->process, node->thread);
-	if (!thread_is_followed(node->process, node->thread) ||
-	    !has_stayed(analysis, node->process, node->thread) || !is_settled(analysis, node))
+	node_can_move(node, reason_not_to_follow(analysis, node));
+	if (node->rule.can_move)
 		return;
 	add_edges_of_kind[node->thread->wait.kind](analysis, node);
 	if (!node->edges.count)
@@ -72,7 +82,7 @@ static void expand_thread(struct analysis *analysis, struct node *node)
 	else
 		handlers_may_free(analysis, node, node->process);
 	/* Another thread of the process could cancel it. */
-	if (wait_has(&node->thread->wait, CANCELLABLE) && !node->needs_all && !node->can_move)
+	if (wait_has(&node->thread->wait, CANCELLABLE) && !node->rule.needs_all && !node->rule.can_move)
 		analysis_weak_edge(analysis, node, node->process);
 }
 
@@ -103,10 +113,13 @@ static void expand_process(struct analysis *analysis, struct node *node)
 	bool alone = process_live_threads(process) == 1;
 
 	vec_foreach(thread, &process->threads)
-		node->can_move |= thread->state != THREAD_DEAD && !thread_is_followed(process, thread);
-	node->loosely =
+		if (thread->state != THREAD_DEAD && !thread_is_followed(process, thread))
+			node_can_move(node, move_reason_of_thread(thread));
+	if (!process_live_thread(process))
+		node_can_move(node, MOVE_EXITED);
+	node->rule.is_loose =
 		!alone && analysis_consult(analysis, process)->in_job && !is_at_work(analysis, process);
-	if (node->can_move && !node->loosely)
+	if (node->rule.can_move && !node->rule.is_loose)
 		return;
 	vec_foreach(thread, &process->threads)
 		if (thread_is_followed(process, thread))

@@ -25,13 +25,6 @@ static const char *label(struct arena *arena, const char *text, size_t width)
 	return text_join(arena, &lines, "\\n");
 }
 
-static const char *shape(enum node_type type)
-{
-	if (type == NODE_THREAD || type == NODE_PROCESS)
-		return "box";
-	return type < NODE_JOB ? "ellipse" : "component";
-}
-
 static void add_finding(struct markup *out, const struct ledger_entry *entry, size_t number,
                         const struct origin *origin)
 {
@@ -48,7 +41,7 @@ static void add_finding(struct markup *out, const struct ledger_entry *entry, si
 		           finding_kind_names[finding->kind]);
 	vec_foreach(node, &diagram.nodes)
 		markup_add(out, "    n%zu_%td [shape=%s, color=%s, label=\"%s\"];\n", number,
-		           node - diagram.nodes.items, shape(node->shown->type),
+		           node - diagram.nodes.items, node_types[node->shown->type].shape,
 		           node->victim ? "gray50" : "firebrick",
 		           label(arena, node->shown->name, NODE_WIDTH));
 	vec_foreach(edge, &diagram.edges)

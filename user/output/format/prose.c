@@ -7,32 +7,10 @@ enum {
 	MOST_FRAMES = 24
 };
 
-static const char *kind_label(const struct finding *finding)
-{
-	switch (finding->kind) {
-	case KIND_FORK_LOCK_LEAK:
-		return "LEAKED LOCK";
-	case KIND_FORK_UNLOCK_UNPAIRED:
-		return "UNPAIRED UNLOCK";
-	case KIND_MALLOC_INIT_RACE:
-		return "MALLOC RACE";
-	case KIND_JOB_STALLED:
-		return "STALLED";
-	case KIND_UNIT_ABANDONED:
-		return "ABANDONED";
-	case KIND_RESTART_LOOP:
-		return "RESTART LOOP";
-	case KIND_TIMER_STARVED:
-		return "STARVED TIMER";
-	default:
-		return "DEADLOCK";
-	}
-}
-
 const char *prose_label(struct arena *arena, const struct finding *finding)
 {
-	return arena_printf(arena, "%s (%s%s)", kind_label(finding), certainty_names[finding->certainty],
-	                    finding->accepted ? ", accepted" : "");
+	return arena_printf(arena, "%s (%s%s)", finding_kinds[finding->kind].label,
+	                    certainty_names[finding->certainty], finding->accepted ? ", accepted" : "");
 }
 
 static const char *without_full_stop(struct arena *arena, const char *sentence)
@@ -60,11 +38,12 @@ static const char *ending(struct arena *arena, const struct finding *finding, co
 
 const char *prose_outlook(struct arena *arena, const struct finding *finding, const struct origin *origin)
 {
-	/* Nothing waits in these, so they have no age and no end. */
-	if (finding->certainty == CERTAINTY_RISK || finding->kind == KIND_FORK_UNLOCK_UNPAIRED)
+	enum finding_timing timing = finding_kinds[finding->kind].timing;
+
+	/* Nothing is waiting yet in a risk. */
+	if (finding->certainty == CERTAINTY_RISK || timing == NO_TIMES)
 		return "";
-	/* Nor does a timeout bear on the state of a unit. */
-	if (finding->kind >= KIND_UNIT_ABANDONED)
+	if (timing == AGE_ONLY)
 		return arena_printf(arena, "for %s", age(arena, finding, origin));
 	if (finding->since_is_lower_bound && origin->now - finding->since < 100 * MSEC)
 		return ending(arena, finding, origin);

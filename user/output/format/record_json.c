@@ -95,7 +95,7 @@ static json_t *node(struct encoder *encoder, const struct chain_node *node)
 	put_known_number(object, "count", node->count > 1 ? node->count : 0);
 	put_known_number(object, "pid", node->pid);
 	put_known_number(object, "tid", node->tid);
-	if (node->type == NODE_PROCESS || node->type == NODE_THREAD || node->exe) {
+	if (node_type_has(node->type, IS_TASK) || node->exe) {
 		put(object, "exe", string(encoder, node->exe));
 		put(object, "cgroup", string(encoder, node->cgroup));
 		put(object, "ns_pid", node->ns_pid ? json_integer(node->ns_pid) : json_null());

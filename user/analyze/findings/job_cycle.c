@@ -1,7 +1,5 @@
-#include "analyze/explain/job_advice.h"
-
-#include <signal.h>
-
+/* `job-cycle`: a systemd job waits, through other jobs and processes, for itself. */
+#include "analyze/explain/job_finding.h"
 #include "analyze/graph/describe.h"
 #include "base/text.h"
 
@@ -17,64 +15,10 @@ struct cycle_roles {
 	bool has_file_lock;
 };
 
-static bool survives_sigterm(struct analysis *analysis, const struct process *process)
-{
-	const struct signals *signals = &process->signals;
-	const struct thread *thread = process_live_thread(process);
-
-	return (thread && thread->state == THREAD_STOPPED) ||
-	       (analysis_has_signals(analysis, process) &&
-	        (signals->ignored | signals->caught | signals->blocked) & SIGNAL_BIT(SIGTERM));
-}
-
-static const char *timeout_advice(struct analysis *analysis, const struct finding_builder *builder)
-{
-	const struct node *lead = builder->lead;
-	const struct unit *unit = lead->job ? analysis_unit(analysis, lead->manager, lead->unit) : NULL;
-
-	if (!unit || builder->finding.ends == ENDS_TIMEOUT)
-		return "";
-	return arena_printf(analysis->arena, "; set Timeout%sSec= in %s, so that any such hang ends",
-	                    !text_ends(lead->unit, ".service")            ? ""
-	                    : text_is(unit->active_state, "deactivating") ? "Stop"
-	                                                                  : "Start",
-	                    lead->unit);
-}
-
-void job_stall_advise(struct analysis *analysis, struct finding_builder *builder)
-{
-	struct arena *arena = analysis->arena;
-	struct finding *finding = &builder->finding;
-	const struct node *job = builder->lead;
-	const struct process *process = analysis_process(analysis, job->cause.items[0].to.pid);
-	bool stubborn = false;
-
-	finding->unit = job->unit;
-	finding->summary =
-		arena_printf(arena, "the %s job of %s makes no progress", job->job->type, job->unit);
-	if (!process) {
-		finding->unblock = arena_printf(arena, "systemctl cancel %d", job->job->id);
-		finding->unblock_effect = "gives up on the device, and fails what requires it";
-		finding->fix = "attach the device, or mark its mount `nofail`";
-		return;
-	}
-	vec_foreach(link, &job->cause)
-		stubborn |= survives_sigterm(analysis, analysis_process(analysis, link->to.pid));
-	vec_push(arena, &finding->notes,
-	         "None of its processes has run in that time. What they wait for may still come.");
-	finding->unblock = job->manager->is_user
-	                           ? arena_printf(arena, "kill -KILL %d", process->pid)
-	                           : unit_command(arena, stubborn ? "kill --signal=KILL" : "kill", job->unit);
-	finding->unblock_effect = "ends the unit's processes and so this job; the jobs behind it go on, "
-				  "unless they require the unit";
-	finding->fix = arena_printf(arena, "find out why what it sleeps on never comes%s",
-	                            timeout_advice(analysis, builder));
-}
-
 static bool asks_systemd(const struct node *node)
 {
-	return node->is_client || (node->type == NODE_THREAD && node->edges.count &&
-	                           node->edges.items[0].to->type == NODE_SOCKET);
+	return node->role == ROLE_SYSTEMD_CLIENT || (node->type == NODE_THREAD && node->edges.count &&
+	                                             node->edges.items[0].to->type == NODE_SOCKET);
 }
 
 static struct cycle_roles roles_from(const node_vec *cycle, size_t caller)
@@ -99,10 +43,10 @@ static struct cycle_roles roles_of(const struct finding_builder *builder)
 {
 	struct cycle_roles roles = {};
 
-	for (size_t i = 0; i < builder->cause.count; i++)
-		if (asks_systemd(builder->cause.items[i]) &&
+	for (size_t i = 0; i < builder->core.count; i++)
+		if (asks_systemd(builder->core.items[i]) &&
 		    (!roles.wanted || !roles.wanted->job || roles.wanted->job->running))
-			roles = roles_from(&builder->cause, i);
+			roles = roles_from(&builder->core, i);
 	return roles;
 }
 
@@ -146,7 +90,7 @@ static const char *cycle_fix(struct analysis *analysis, const struct finding_bui
 	const char *program = process_program(roles->caller->process), *change;
 	struct arena *arena = analysis->arena;
 
-	if (!roles->caller->is_client)
+	if (roles->caller->role != ROLE_SYSTEMD_CLIENT)
 		change = arena_printf(arena,
 		                      "in %s, do not wait for an answer from %s before that can start, or "
 		                      "drop the order between them",
@@ -160,15 +104,15 @@ static const char *cycle_fix(struct analysis *analysis, const struct finding_bui
 			place, wanted);
 	return arena_printf(arena, "%s%s%s", change,
 	                    roles->has_file_lock ? ", or release the lock before the call" : "",
-	                    timeout_advice(analysis, builder));
+	                    job_timeout_advice(analysis, builder));
 }
 
 /* A start job that would fail, and leave its unit down, if the job before it did. */
 static const struct node *find_dependant(struct analysis *analysis, const struct finding_builder *builder)
 {
-	for (size_t i = 0; i < builder->cause.count; i++) {
-		const struct node *node = builder->cause.items[i],
-				  *next = builder->cause.items[(i + 1) % builder->cause.count];
+	for (size_t i = 0; i < builder->core.count; i++) {
+		const struct node *node = builder->core.items[i],
+				  *next = builder->core.items[(i + 1) % builder->core.count];
 		const struct unit *unit;
 
 		if (!node->job || !next->job || !next->job->running || node->manager->is_user ||
@@ -195,13 +139,13 @@ static void kill_callers(struct analysis *analysis, struct finding_builder *buil
 		const struct node *node = *item;
 		bool in_turn = false;
 
-		vec_foreach(member, &builder->cause)
+		vec_foreach(member, &builder->core)
 			in_turn |= *member == node && node != roles->caller;
 		if (!asks_systemd(node) ||
-		    (in_turn && builder->cause.count == builder->roots.items[0]->nodes.count))
+		    (in_turn && builder->core.count == builder->roots.items[0]->nodes.count))
 			continue;
 		vec_push(arena, &pids, arena_printf(arena, "%d", node->process->pid));
-		stubborn |= survives_sigterm(analysis, node->process);
+		stubborn |= process_survives_sigterm(analysis, node->process);
 	}
 	vec_sort_unique(&pids, compare_strings);
 	finding->unblock =
@@ -249,7 +193,7 @@ static void advise_on_ordering(struct arena *arena, struct finding_builder *buil
 	finding->fix = "remove one of the After= or Before= lines of the cycle";
 }
 
-void job_cycle_advise(struct analysis *analysis, struct finding_builder *builder)
+static void advise(struct analysis *analysis, struct finding_builder *builder)
 {
 	struct finding *finding = &builder->finding;
 	struct cycle_roles roles = roles_of(builder);
@@ -271,3 +215,11 @@ void job_cycle_advise(struct analysis *analysis, struct finding_builder *builder
 	finding->unblock_effect = "starts it now, ahead of the units that it comes after; killing the caller "
 				  "could fail a unit that it requires, and leave it down";
 }
+
+static const char *explain(struct analysis *analysis, struct finding_builder *builder)
+{
+	advise(analysis, builder);
+	return job_finding_finish(analysis, builder);
+}
+
+const struct finding_class job_cycle_class = {explain, hang_has_recovered};

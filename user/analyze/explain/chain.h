@@ -1,0 +1,39 @@
+/* Collects the links of a chain from edges of the solved graph. It knows nothing of findings. */
+#pragma once
+
+#include "analyze/graph/analysis.h"
+
+enum link_flag {
+	LINK_VICTIM = 1 << 0,
+	LINK_GUESSED = 1 << 1, /* even if the waiter's own wait is certain */
+	LINK_GROUPED = 1 << 2  /* if it is like an earlier grouped link, it only adds to that one's count */
+};
+
+/* Set `analysis`, and leave the rest zero. */
+struct chain_builder {
+	struct analysis *analysis;
+	link_vec links;
+	int_vec pids;     /* of all who are involved, also in links that are left out; they can repeat */
+	string_vec units; /* likewise */
+	size_t left_out;  /* past the limit on links */
+
+	struct table added_edges;     /* pairs of nodes */
+	struct table alike;           /* from what two ends look like to their link's index, plus 1 */
+	struct table shown_processes; /* the pids that appear as a process, and not only as a thread */
+};
+
+/* Does nothing for an edge that has been added before. */
+void chain_add_edge(struct chain_builder *chain, const struct node *from, const struct edge *edge,
+                    unsigned flags);
+void chain_add_link(struct chain_builder *chain, struct link link, bool grouped);
+/* Whatever the limit. */
+void chain_append(struct chain_builder *chain, struct link link);
+
+struct chain_walk {
+	enum chain_end end;
+	const struct node *last; /* of any type; in a cycle, the node that was reached twice */
+	enum move_reason reason; /* why a mover can move */
+};
+
+/* Adds one path from any node, stuck or not, to where its waits end. After solve(). */
+struct chain_walk chain_follow(struct chain_builder *chain, const struct node *start);

@@ -1,0 +1,37 @@
+/* The kinds of finding, a row each. docs/runbook.md must have a row for each too.
+ *
+ *   id      KIND_id in `enum finding_kind`
+ *   name    as records and metrics give it; ids and fingerprints cover it
+ *   label   the headline in text
+ *   about   see `enum finding_topic`
+ *   timing  see `enum finding_timing`
+ *   class   the `struct finding_class` in analyze/, which words it and tells when it is over */
+#pragma once
+
+/* clang-format off */
+#define FINDING_KIND_TABLE(X) \
+	X(FORK_LOCK_LEAK,       "fork-lock-leak",       "LEAKED LOCK",     ABOUT_PROCESSES, AGE_AND_END, \
+	  fork_lock_leak_class) \
+	X(FORK_UNLOCK_UNPAIRED, "fork-unlock-unpaired", "UNPAIRED UNLOCK", ABOUT_PROCESSES, NO_TIMES,    \
+	  fork_unlock_unpaired_class) \
+	X(MALLOC_INIT_RACE,     "malloc-init-race",     "MALLOC RACE",     ABOUT_PROCESSES, NO_TIMES,    \
+	  malloc_init_race_class) \
+	X(INHERITED_LOCK,       "inherited-lock",       "DEADLOCK",        ABOUT_PROCESSES, AGE_AND_END, \
+	  inherited_lock_class) \
+	X(SELF_DEADLOCK,        "self-deadlock",        "DEADLOCK",        ABOUT_PROCESSES, AGE_AND_END, \
+	  self_deadlock_class) \
+	X(DEAD_OWNER,           "dead-owner",           "DEADLOCK",        ABOUT_PROCESSES, AGE_AND_END, \
+	  dead_owner_class) \
+	X(LOCK_CYCLE,           "lock-cycle",           "DEADLOCK",        ABOUT_PROCESSES, AGE_AND_END, \
+	  lock_cycle_class) \
+	X(JOB_CYCLE,            "job-cycle",            "DEADLOCK",        ABOUT_SYSTEMD,   AGE_AND_END, \
+	  job_cycle_class) \
+	X(JOB_STALLED,          "job-stalled",          "STALLED",         ABOUT_SYSTEMD,   AGE_AND_END, \
+	  job_stalled_class) \
+	X(UNIT_ABANDONED,       "unit-abandoned",       "ABANDONED",       ABOUT_SYSTEMD,   AGE_ONLY,    \
+	  unit_abandoned_class) \
+	X(RESTART_LOOP,         "restart-loop",         "RESTART LOOP",    ABOUT_SYSTEMD,   AGE_ONLY,    \
+	  restart_loop_class) \
+	X(TIMER_STARVED,        "timer-starved",        "STARVED TIMER",   ABOUT_SYSTEMD,   AGE_ONLY,    \
+	  timer_starved_class)
+/* clang-format on */
