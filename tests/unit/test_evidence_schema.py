@@ -3,7 +3,8 @@ import re
 
 from support import ROOT
 
-SCHEMA = "".join(path.read_text() for path in sorted(ROOT.glob("user/evidence/schema*.c")))
+SCHEMA = "".join(path.read_text() for path in [*ROOT.glob("user/evidence/schema*.c"),
+                                               *ROOT.glob("user/schema/*.c")])
 TABLES = dict(re.findall(r"#define OWNER struct (\w+)\n(.*?)#undef OWNER", SCHEMA, re.S))
 SOURCES = "".join(path.read_text() for path in sorted(ROOT.glob("user/**/*.[ch]")))
 # Other folders have structs of their own with the same names, such as `struct unit`.

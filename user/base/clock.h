@@ -4,6 +4,9 @@
 
 #include "base/arena.h"
 
+/* Early in the 22nd century: a sum or difference of two such times still fits. */
+#define LATEST_WALL_TIME (INT64_MAX / 2 - DAY)
+
 nsec_t clock_read(clockid_t clock);
 void clock_sleep(nsec_t duration);
 

@@ -1,8 +1,7 @@
-#include <limits.h>
-
-#include "base/text.h"
+/* Writes a snapshot by its schema. Many threads share a stack, so each stack and each frame is saved once. */
 #include "evidence/codec.h"
 #include "evidence/schema.h"
+#include "schema/json.h"
 
 /* Values that are saved once, and referred to by their index. */
 struct pool {
@@ -11,13 +10,12 @@ struct pool {
 };
 
 struct encoder {
+	struct json_encoder json;
 	struct arena arena;
 	struct pool frames;
 	struct pool stacks;
 	any_vec key; /* reused, since most keys are only looked up */
 };
-
-static json_t *encode_struct(struct encoder *encoder, const struct field *fields, const void *owner);
 
 static void key_add(struct encoder *encoder, const void *bytes, size_t size)
 {
@@ -54,20 +52,9 @@ static bool pool_find(struct encoder *encoder, struct pool *pool, size_t *ret)
 	return !number;
 }
 
-static void append(json_t *array, json_t *item)
+static json_t *encode_stack(struct json_encoder *json, const struct stack *stack)
 {
-	if (json_array_append_new(array, item) < 0)
-		out_of_memory();
-}
-
-static void set(json_t *object, const char *name, json_t *value)
-{
-	if (json_object_set_new_nocheck(object, name, value) < 0)
-		out_of_memory();
-}
-
-static json_t *encode_stack(struct encoder *encoder, const struct stack *stack)
-{
+	struct encoder *encoder = (struct encoder *)json;
 	cleanup(freep) size_t *frames = must(calloc(stack->frames.count + 1, sizeof(size_t)));
 	json_t *saved, *list;
 	size_t index;
@@ -75,103 +62,30 @@ static json_t *encode_stack(struct encoder *encoder, const struct stack *stack)
 	for (size_t i = 0; i < stack->frames.count; i++) {
 		key_add_struct(encoder, frame_fields, &stack->frames.items[i]);
 		if (pool_find(encoder, &encoder->frames, &frames[i]))
-			append(encoder->frames.items,
-			       encode_struct(encoder, frame_fields, &stack->frames.items[i]));
+			json_append(encoder->frames.items,
+			            schema_encode(json, frame_fields, &stack->frames.items[i],
+			                          must(json_object())));
 	}
 	key_add_struct(encoder, stack_fields, stack);
 	key_add(encoder, frames, stack->frames.count * sizeof(size_t));
 	if (pool_find(encoder, &encoder->stacks, &index)) {
-		saved = encode_struct(encoder, stack_fields, stack);
+		saved = schema_encode(json, stack_fields, stack, must(json_object()));
 		list = json_array();
 		for (size_t i = 0; i < stack->frames.count; i++)
-			append(list, json_integer((json_int_t)frames[i]));
-		set(saved, "frames", list);
-		append(encoder->stacks.items, saved);
+			json_append(list, json_integer((json_int_t)frames[i]));
+		json_put(saved, "frames", list);
+		json_append(encoder->stacks.items, saved);
 	}
 	return json_integer((json_int_t)index);
 }
 
-static json_t *encode_number(const struct field *field, int64_t number)
-{
-	number = MAX(MIN(number, field_most(field)), field_least(field));
-	return llabs(number) < LARGEST_EXACT_NUMBER ? json_integer(number) : json_sprintf("%" PRId64, number);
-}
-
-static json_t *encode_text(const char *text, size_t limit)
-{
-	cleanup(arena_free) struct arena arena = {};
-
-	return json_string(text_escape(&arena, arena_strndup(&arena, text ?: "", limit)));
-}
-
-static json_t *encode_value(struct encoder *encoder, const struct field *field, const void *value)
-{
-	switch (field->type) {
-	case FIELD_BOOL:
-		return json_boolean(*(const bool *)value);
-	case FIELD_INT:
-		return encode_number(field, *(const int *)value);
-	case FIELD_WORD:
-		return encode_number(field, *(const uint32_t *)value);
-	case FIELD_LONG:
-		return encode_number(field, *(const int64_t *)value);
-	case FIELD_BITS:
-		return json_sprintf("%#" PRIx64, *(const uint64_t *)value);
-	case FIELD_TEXT:
-		return encode_text(*(const char *const *)value, SSIZE_MAX);
-	case FIELD_CHARS:
-		return encode_text(value, field->size - 1);
-	case FIELD_ENUM:
-		return json_string(field->names[*(const int *)value]);
-	case FIELD_STACK:
-		return encode_stack(encoder, value);
-	default:
-		return encode_struct(encoder, field->fields, value);
-	}
-}
-
-static bool is_default(const struct field *field, const void *owner)
-{
-	static const char zeros[sizeof(uint64_t)];
-	any_vec values = field_values(field, owner);
-	const struct field *inner = field->type == FIELD_STACK ? stack_fields : field->fields;
-
-	if (field->is_list || !values.count)
-		return !values.count;
-	if (field->type == FIELD_STACK && ((const struct stack *)values.items)->frames.count)
-		return false;
-	if (!inner)
-		return memcmp(values.items, zeros, field->type == FIELD_CHARS ? 1 : field->size) == 0;
-	while (inner->name && is_default(inner, values.items))
-		inner++;
-	return !inner->name;
-}
-
-static json_t *encode_struct(struct encoder *encoder, const struct field *fields, const void *owner)
-{
-	json_t *object = must(json_object());
-
-	for (const struct field *field = fields; field->name; field++) {
-		any_vec values = field_values(field, owner);
-		json_t *saved;
-
-		if (!field->required && is_default(field, owner))
-			continue;
-		saved = field->is_list ? json_array() : encode_value(encoder, field, values.items);
-		for (size_t i = 0; field->is_list && i < values.count; i++)
-			append(saved, encode_value(encoder, field, values.items + i * field->size));
-		set(object, field->name, saved);
-	}
-	return object;
-}
-
 void snapshot_encode(const struct snapshot *snapshot, json_t *document)
 {
-	struct encoder encoder = {.frames.items = json_array(), .stacks.items = json_array()};
+	struct encoder encoder = {
+		{AS_EVIDENCE, encode_stack}, .frames.items = json_array(), .stacks.items = json_array()};
 
-	if (json_object_update_new(document, encode_struct(&encoder, snapshot_fields, snapshot)) < 0)
-		out_of_memory();
-	set(document, "stacks", encoder.stacks.items);
-	set(document, "frames", encoder.frames.items);
+	schema_encode(&encoder.json, snapshot_fields, snapshot, document);
+	json_put(document, "stacks", encoder.stacks.items);
+	json_put(document, "frames", encoder.frames.items);
 	arena_free(&encoder.arena);
 }

@@ -6,6 +6,7 @@
  * Nothing is checked here: a value of the wrong type is moved as it is, and the decoder refuses it. */
 #include "base/text.h"
 #include "evidence/codec.h"
+#include "schema/json.h"
 
 static bool has(const json_t *object, const char *key, const char *value)
 {
@@ -15,9 +16,10 @@ static bool has(const json_t *object, const char *key, const char *value)
 /* Takes the reference, and does nothing without a value. */
 static void set(json_t *object, const char *key, json_t *value)
 {
-	if (value && json_is_object(object) && json_object_set_new(object, key, json_incref(value)) < 0)
-		out_of_memory();
-	json_decref(value);
+	if (value && json_is_object(object))
+		json_put(object, key, value);
+	else
+		json_decref(value);
 }
 
 static json_t *member(const json_t *object, const char *key)

@@ -1,7 +1,7 @@
-#include <limits.h>
 
-#include "evidence/schema_rows.h"
-#include "output/format/finding_decode.h"
+#include "evidence/schema.h"
+#include "base/clock.h"
+#include "schema/rows.h"
 
 const char *const fact_state_names[FACT_STATES] = {
 	[FACT_UNASKED] = "unasked", [FACT_KNOWN] = "known", [FACT_FAILED] = "failed", [FACT_GONE] = "gone"};
@@ -13,14 +13,6 @@ static const struct field origin_fields[] = {
 	PLAIN(now, REQUIRED),
 	PLAIN(wall_offset, SIGNED, .most = LATEST_WALL_TIME),
 	{},
-};
-#undef OWNER
-
-#define OWNER struct frame
-const struct field frame_fields[] = {
-	PLAIN(module, OF_HOST), PLAIN(build_id),      PLAIN(offset),
-	PLAIN(function),        PLAIN(file, OF_HOST), PLAIN(line, SIGNED),
-	PLAIN(signal),          PLAIN(tail_call),     {},
 };
 #undef OWNER
 
@@ -123,30 +115,6 @@ static const struct field manager_fields[] = {
 };
 #undef OWNER
 
-#define OWNER struct event
-static const struct field event_fields[] = {
-	ENUM(kind, event_kind_names, REQUIRED),
-	PLAIN(time),
-	PLAIN(pid),
-	PLAIN(tid),
-	PLAIN(program, OF_HOST),
-	PLAIN(process_start),
-	PLAIN(execs),
-	PLAIN(flag, SIGNED),
-	PLAIN(lock_word, SIGNED),
-	PLAIN(skipped),
-	PLAIN(inferred),
-	PLAIN(explained),
-	PLAIN(stack),
-	PLAIN(job, SIGNED),
-	PLAIN(unit, OF_HOST),
-	PLAIN(job_type),
-	PLAIN(outcome),
-	PLAIN(caller_unit, OF_HOST),
-	{},
-};
-#undef OWNER
-
 #define OWNER struct gap
 static const struct field gap_fields[] = {
 	ENUM(reason, gap_reason_names, REQUIRED),
@@ -195,26 +163,3 @@ const struct field snapshot_fields[] = {
 	{},
 };
 #undef OWNER
-
-any_vec field_values(const struct field *field, const void *owner)
-{
-	any_vec values = {(char *)owner + field->offset, 1, 1};
-
-	if (field->applies && !field->applies(owner))
-		return (any_vec){};
-	if (field->is_list)
-		memcpy(&values, (const char *)owner + field->offset, sizeof(values));
-	return values;
-}
-
-int64_t field_least(const struct field *field)
-{
-	return field->is_signed ? -field_most(field) - 1 : 0;
-}
-
-int64_t field_most(const struct field *field)
-{
-	if (field->most)
-		return field->most;
-	return field->type == FIELD_INT ? INT_MAX : field->type == FIELD_WORD ? UINT32_MAX : LONGEST_TIME;
-}

@@ -1,49 +1,14 @@
-/* How the model's structs are saved: one table for each, which serves writing, reading and redaction. */
+/* The schemas of a snapshot, and of all that it holds. */
 #pragma once
 
 #include "model/snapshot.h"
+#include "schema/field.h"
 
-/* 36 years. The wall clock's offset and a few such times can be added without overflow. */
-#define LONGEST_TIME ((nsec_t)1 << 60)
-/* Past this, readers that use doubles lose digits, so a number is saved as a string. */
-#define LARGEST_EXACT_NUMBER ((int64_t)1 << 53)
+extern const struct field snapshot_fields[], process_fields[], thread_fields[], wait_fields[], stack_fields[];
+extern const char *const fact_state_names[FACT_STATES];
 
-enum field_type {
-	FIELD_BOOL,
-	FIELD_INT,
-	FIELD_WORD, /* uint32_t */
-	FIELD_LONG, /* int64_t, and so every time */
-	FIELD_BITS, /* uint64_t, saved in hex */
-	FIELD_TEXT,
-	FIELD_CHARS, /* an array that ends with a NUL */
-	FIELD_ENUM,
-	FIELD_STRUCT,
-	FIELD_STACK /* saved once, in the file's table of stacks */
-};
-
-struct field {
-	const char *name; /* NULL ends a table */
-	size_t offset;
-	size_t size; /* of a list: of one item */
-	enum field_type type;
-	bool is_list;
-	bool required;      /* a text that is never NULL, a number that is never 0, an enum with no default */
-	bool is_signed;     /* may be below 0 */
-	bool is_key;        /* the structs of a list ascend by it */
-	bool may_name_host; /* a path or a name that somebody chose */
-	int64_t most;       /* of a number, if not what its type allows */
-	const char *const *names;
-	int name_count;
-	const struct field *fields;
-	bool (*applies)(const void *owner); /* for a member of a union; NULL for always */
-};
-
-/* What every VEC() looks like. */
-typedef VEC(char) any_vec;
-
-extern const struct field snapshot_fields[], stack_fields[], frame_fields[];
-
-/* The place of a field's only value, or of all the items of its list. None if it does not apply. */
-any_vec field_values(const struct field *field, const void *owner);
-int64_t field_least(const struct field *field);
-int64_t field_most(const struct field *field);
+/* Two rows: the state under the member's name, and the errno beside it. */
+#define FACT(member)                                                                                    \
+	NAMED_ENTRY(#member, member.state, MEMBER(member).state, FIELD_ENUM, .names = fact_state_names, \
+	            .name_count = FACT_STATES),                                                         \
+		RENAMED(member.error, #member "_error")

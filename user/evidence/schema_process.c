@@ -1,5 +1,6 @@
 /* The tables of a process and of all that it holds. */
-#include "evidence/schema_rows.h"
+#include "evidence/schema.h"
+#include "schema/rows.h"
 
 static const char *const thread_state_names[THREAD_STATES] = {
 	[THREAD_RUNNING] = "running",

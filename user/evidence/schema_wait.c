@@ -1,6 +1,7 @@
 /* The table of a wait. The members of its union share the names that the first release saved for all kinds.
  */
-#include "evidence/schema_rows.h"
+#include "evidence/schema.h"
+#include "schema/rows.h"
 
 static const char *const sleep_mode_names[SLEEP_MODES] = {
 	[SLEEP_INTERRUPTIBLE] = "interruptible",

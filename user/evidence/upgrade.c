@@ -2,6 +2,7 @@
  * value of the wrong type is moved as it is, and the decoder refuses it. */
 #include "arch/arch.h"
 #include "evidence/codec.h"
+#include "schema/json.h"
 
 /* Revision 0 kept only a process's earliest POSIX timer, with its id and its signal beside it. */
 static void make_list_of_timer(json_t *process)
@@ -36,11 +37,9 @@ static void name_system_call(json_t *thread)
 	json_t *wait = json_object_get(thread, "wait");
 	int number = (int)json_integer_value(json_object_get(wait, "syscall"));
 
-	if (json_is_object(wait) && !json_object_get(wait, "call") &&
-	    json_object_set_new(
-		    wait, "call",
-		    json_string(syscall_id_names[arch_syscall_id(arch_x86_64.syscalls, number)])) < 0)
-		out_of_memory();
+	if (json_is_object(wait) && !json_object_get(wait, "call"))
+		json_put(wait, "call",
+		         json_string(syscall_id_names[arch_syscall_id(arch_x86_64.syscalls, number)]));
 }
 
 void document_upgrade(json_t *document)
@@ -54,6 +53,5 @@ void document_upgrade(json_t *document)
 	if (json_object_get(document, "arch"))
 		return;
 	document_visit_threads(document, name_system_call);
-	if (json_object_set_new(document, "arch", json_string(arch_x86_64.name)) < 0)
-		out_of_memory();
+	json_put(document, "arch", json_string(arch_x86_64.name));
 }

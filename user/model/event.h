@@ -47,7 +47,8 @@ extern const char *const event_kind_names[EVENT_KINDS];
 
 static inline bool event_is_from_libc(const struct event *event)
 {
-	return event->kind <= EVENT_FORK_UNLOCK_CHILD;
+	return event->kind == EVENT_MALLOC_INIT || event->kind == EVENT_FORK_LOCK ||
+	       event->kind == EVENT_FORK_UNLOCK || event->kind == EVENT_FORK_UNLOCK_CHILD;
 }
 
 static inline bool event_keeps_locks(const struct event *event)

@@ -2,7 +2,9 @@
 
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/text.h"
+#include "schema/json.h"
 
 struct decoder {
 	struct arena *arena;
@@ -80,6 +82,13 @@ static string_vec strings(struct decoder *decoder, const json_t *array)
 	return texts;
 }
 
+static void read_members(struct decoder *decoder, const struct field *fields, const json_t *object,
+                         void *owner)
+{
+	decoder->failed |= schema_decode(&(struct json_decoder){AS_RECORD, .arena = decoder->arena}, fields,
+	                                 object, owner) != NULL;
+}
+
 static struct stack stack(struct decoder *decoder, const json_t *owner)
 {
 	struct stack decoded = {.complete = flag(owner, "stack_complete")};
@@ -87,17 +96,8 @@ static struct stack stack(struct decoder *decoder, const json_t *owner)
 	size_t index;
 
 	json_array_foreach(json_object_get(owner, "stack"), index, item)
-		vec_push(decoder->arena, &decoded.frames,
-		         (struct frame){
-				 .module = text(decoder, item, "module"),
-				 .build_id = text(decoder, item, "build_id"),
-				 .offset = hexadecimal(item, "offset"),
-				 .function = text(decoder, item, "function"),
-				 .file = text(decoder, item, "file"),
-				 .line = number(item, "line"),
-				 .signal = flag(item, "signal"),
-				 .tail_call = flag(item, "tail_call"),
-			 });
+		read_members(decoder, frame_fields, item,
+		             vec_push(decoder->arena, &decoded.frames, (struct frame){}));
 	return decoded;
 }
 
@@ -137,23 +137,14 @@ static struct link chain_link(struct decoder *decoder, const json_t *object)
 
 static struct event event(struct decoder *decoder, const json_t *object)
 {
-	return (struct event){
+	struct event decoded = {
 		.kind = choice(decoder, object, "event", event_kind_names, EVENT_KINDS),
 		.time = instant(decoder, object, "time"),
-		.pid = number(object, "pid"),
-		.tid = number(object, "tid"),
-		.program = text(decoder, object, "program"),
-		.flag = number(object, "flag"),
-		.lock_word = number(object, "lock_word"),
-		.skipped = flag(object, "skipped"),
-		.inferred = flag(object, "inferred"),
 		.stack = stack(decoder, object),
-		.job = number(object, "job"),
-		.unit = text(decoder, object, "unit"),
-		.job_type = text(decoder, object, "job_type"),
-		.outcome = text(decoder, object, "outcome"),
-		.caller_unit = text(decoder, object, "caller_unit"),
 	};
+
+	read_members(decoder, event_fields, object, &decoded);
+	return decoded;
 }
 
 int finding_decode(struct arena *arena, const json_t *record, nsec_t wall_offset, struct finding *ret)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "output/format/prose.h"
+#include "schema/json.h"
 
 enum {
 	SCHEMA = 1
@@ -12,14 +13,10 @@ const char *const record_type_names[RECORD_TYPES] = {"ready",    "event",    "fi
                                                      "resolved", "coverage", "summary"};
 
 struct encoder {
+	struct json_encoder json;
 	struct arena arena;
 	const struct origin *origin;
 };
-
-static void put(json_t *object, const char *key, json_t *value)
-{
-	json_object_set_new_nocheck(object, key, must(value));
-}
 
 static json_t *string(struct encoder *encoder, const char *text)
 {
@@ -40,19 +37,13 @@ static json_t *hexadecimal(uint64_t number)
 static void put_known_text(struct encoder *encoder, json_t *object, const char *key, const char *text)
 {
 	if (text)
-		put(object, key, string(encoder, text));
+		json_put(object, key, string(encoder, text));
 }
 
 static void put_known_number(json_t *object, const char *key, int64_t number)
 {
 	if (number)
-		put(object, key, json_integer(number));
-}
-
-static void put_if_true(json_t *object, const char *key, bool flag)
-{
-	if (flag)
-		put(object, key, json_true());
+		json_put(object, key, json_integer(number));
 }
 
 static json_t *strings(struct encoder *encoder, const string_vec *texts)
@@ -71,34 +62,26 @@ static void put_stack(struct encoder *encoder, json_t *object, const struct stac
 	vec_foreach(frame, &stack->frames) {
 		json_t *item = json_object();
 
-		put(item, "name", string(encoder, frame_name(&encoder->arena, frame)));
-		put_known_text(encoder, item, "function", frame->function);
-		put_known_text(encoder, item, "module", frame->module);
-		put_known_text(encoder, item, "build_id", frame->build_id);
-		put(item, "offset", hexadecimal(frame->offset));
-		put_known_text(encoder, item, "file", frame->file);
-		put_known_number(item, "line", frame->line);
-		put_if_true(item, "signal", frame->signal);
-		put_if_true(item, "tail_call", frame->tail_call);
-		json_array_append_new(frames, item);
+		json_put(item, "name", string(encoder, frame_name(&encoder->arena, frame)));
+		json_append(frames, schema_encode(&encoder->json, frame_fields, frame, item));
 	}
-	put(object, "stack", frames);
-	put(object, "stack_complete", json_boolean(stack->complete));
+	json_put(object, "stack", frames);
+	json_put(object, "stack_complete", json_boolean(stack->complete));
 }
 
 static json_t *node(struct encoder *encoder, const struct chain_node *node)
 {
 	json_t *object = json_object();
 
-	put(object, "type", json_string(node_type_names[node->type]));
-	put(object, "name", string(encoder, node->name));
+	json_put(object, "type", json_string(node_type_names[node->type]));
+	json_put(object, "name", string(encoder, node->name));
 	put_known_number(object, "count", node->count > 1 ? node->count : 0);
 	put_known_number(object, "pid", node->pid);
 	put_known_number(object, "tid", node->tid);
 	if (node_type_has(node->type, IS_TASK) || node->exe) {
-		put(object, "exe", string(encoder, node->exe));
-		put(object, "cgroup", string(encoder, node->cgroup));
-		put(object, "ns_pid", node->ns_pid ? json_integer(node->ns_pid) : json_null());
+		json_put(object, "exe", string(encoder, node->exe));
+		json_put(object, "cgroup", string(encoder, node->cgroup));
+		json_put(object, "ns_pid", node->ns_pid ? json_integer(node->ns_pid) : json_null());
 	}
 	put_known_text(encoder, object, "command", node->command);
 	put_known_text(encoder, object, "container_id", node->container_id);
@@ -106,7 +89,7 @@ static json_t *node(struct encoder *encoder, const struct chain_node *node)
 	put_known_text(encoder, object, "unit", node->unit);
 	put_known_number(object, "job", node->job);
 	if (node->address)
-		put(object, "address", hexadecimal(node->address));
+		json_put(object, "address", hexadecimal(node->address));
 	if (node->type == NODE_THREAD || node->stack.frames.count)
 		put_stack(encoder, object, &node->stack);
 	return object;
@@ -119,13 +102,13 @@ static json_t *chain(struct encoder *encoder, const struct finding *finding)
 	vec_foreach(link, &finding->chain) {
 		json_t *object = json_object();
 
-		put(object, "from", node(encoder, &link->from));
-		put(object, "to", node(encoder, &link->to));
-		put(object, "why", string(encoder, link->why));
+		json_put(object, "from", node(encoder, &link->from));
+		json_put(object, "to", node(encoder, &link->to));
+		json_put(object, "why", string(encoder, link->why));
 		put_known_text(encoder, object, "file", link->file);
 		put_known_number(object, "line", link->line);
-		put(object, "guessed", json_boolean(link->guessed));
-		put(object, "victim", json_boolean(link->victim));
+		json_put(object, "guessed", json_boolean(link->guessed));
+		json_put(object, "victim", json_boolean(link->victim));
 		json_array_append_new(array, object);
 	}
 	return array;
@@ -133,23 +116,10 @@ static json_t *chain(struct encoder *encoder, const struct finding *finding)
 
 static json_t *put_event(struct encoder *encoder, json_t *object, const struct event *event)
 {
-	put(object, "time", instant(encoder, event->time ?: encoder->origin->now));
-	put(object, "event", json_string(event_kind_names[event->kind]));
-	put(object, "text", string(encoder, event_describe(&encoder->arena, event)));
-	put_known_number(object, "pid", event->pid);
-	put_known_number(object, "tid", event->tid);
-	put_known_text(encoder, object, "program", event->program);
-	if (event_is_from_libc(event)) {
-		put(object, "flag", json_integer(event->flag));
-		put(object, "lock_word", json_integer(event->lock_word));
-		put(object, "skipped", json_boolean(event->skipped));
-	}
-	put_if_true(object, "inferred", event->inferred);
-	put_known_number(object, "job", event->job);
-	put_known_text(encoder, object, "unit", event->unit);
-	put_known_text(encoder, object, "job_type", event->job_type);
-	put_known_text(encoder, object, "outcome", event->outcome);
-	put_known_text(encoder, object, "caller_unit", event->caller_unit);
+	json_put(object, "time", instant(encoder, event->time ?: encoder->origin->now));
+	json_put(object, "event", json_string(event_kind_names[event->kind]));
+	json_put(object, "text", string(encoder, event_describe(&encoder->arena, event)));
+	schema_encode(&encoder->json, event_fields, event, object);
 	if (event->stack.frames.count)
 		put_stack(encoder, object, &event->stack);
 	return object;
@@ -162,17 +132,17 @@ static void put_identity(struct encoder *encoder, json_t *object, const struct f
 
 	vec_foreach(pid, &finding->pids)
 		json_array_append_new(pids, json_integer(*pid));
-	put(object, "id", string(encoder, finding->id));
-	put(object, "fingerprint", string(encoder, finding->fingerprint));
-	put(object, "kind", json_string(finding_kind_names[finding->kind]));
-	put(object, "certainty", json_string(certainty_names[finding->certainty]));
-	put(object, "accepted", json_boolean(finding->accepted));
-	put(object, "summary", string(encoder, finding->summary));
-	put(object, "pids", pids);
-	put(object, "units", strings(encoder, &finding->units));
-	put(object, "unit", string(encoder, finding->unit));
-	put(object, "since", instant(encoder, finding->since));
-	put(object, "since_is_lower_bound", json_boolean(finding->since_is_lower_bound));
+	json_put(object, "id", string(encoder, finding->id));
+	json_put(object, "fingerprint", string(encoder, finding->fingerprint));
+	json_put(object, "kind", json_string(finding_kind_names[finding->kind]));
+	json_put(object, "certainty", json_string(certainty_names[finding->certainty]));
+	json_put(object, "accepted", json_boolean(finding->accepted));
+	json_put(object, "summary", string(encoder, finding->summary));
+	json_put(object, "pids", pids);
+	json_put(object, "units", strings(encoder, &finding->units));
+	json_put(object, "unit", string(encoder, finding->unit));
+	json_put(object, "since", instant(encoder, finding->since));
+	json_put(object, "since_is_lower_bound", json_boolean(finding->since_is_lower_bound));
 }
 
 static void put_explanation(struct encoder *encoder, json_t *object, const struct finding *finding)
@@ -181,60 +151,60 @@ static void put_explanation(struct encoder *encoder, json_t *object, const struc
 
 	vec_foreach(event, &finding->timeline)
 		json_array_append_new(timeline, put_event(encoder, json_object(), event));
-	put(object, "ends",
-	    finding->ends == ENDS_TIMEOUT ? instant(encoder, finding->ends_at)
-	                                  : json_string(ends_names[finding->ends]));
-	put(object, "chain", chain(encoder, finding));
-	put(object, "timeline", timeline);
-	put(object, "notes", strings(encoder, &finding->notes));
-	put(object, "unblock", string(encoder, prose_unblock(&encoder->arena, finding)));
-	put(object, "fix", string(encoder, finding->fix));
+	json_put(object, "ends",
+	         finding->ends == ENDS_TIMEOUT ? instant(encoder, finding->ends_at)
+	                                       : json_string(ends_names[finding->ends]));
+	json_put(object, "chain", chain(encoder, finding));
+	json_put(object, "timeline", timeline);
+	json_put(object, "notes", strings(encoder, &finding->notes));
+	json_put(object, "unblock", string(encoder, prose_unblock(&encoder->arena, finding)));
+	json_put(object, "fix", string(encoder, finding->fix));
 }
 
 static void put_gap(struct encoder *encoder, json_t *object, const struct gap *gap)
 {
-	put(object, "reason", json_string(gap_reason_names[gap->reason]));
-	put(object, "subject", string(encoder, gap->subject));
-	put(object, "detail", string(encoder, gap->detail));
-	put(object, "remedy", string(encoder, gap->remedy));
-	put(object, "blind", json_boolean(gap->blind));
+	json_put(object, "reason", json_string(gap_reason_names[gap->reason]));
+	json_put(object, "subject", string(encoder, gap->subject));
+	json_put(object, "detail", string(encoder, gap->detail));
+	json_put(object, "remedy", string(encoder, gap->remedy));
+	json_put(object, "blind", json_boolean(gap->blind));
 	put_known_number(object, "pid", gap->pid);
 	put_known_number(object, "count", gap->count);
 }
 
 static void put_tally(struct encoder *encoder, json_t *object, const struct tally *tally)
 {
-	put(object, "command", string(encoder, tally->command));
-	put(object, "complete", json_boolean(tally->complete));
-	put(object, "status", json_integer(tally->status));
+	json_put(object, "command", string(encoder, tally->command));
+	json_put(object, "complete", json_boolean(tally->complete));
+	json_put(object, "status", json_integer(tally->status));
 	if (tally->command_status >= 0)
-		put(object, "command_status", json_integer(tally->command_status));
-	put(object, "findings", json_integer(tally_total(tally)));
+		json_put(object, "command_status", json_integer(tally->command_status));
+	json_put(object, "findings", json_integer(tally_total(tally)));
 	for (int certainty = CERTAINTIES - 1; certainty >= 0; certainty--)
-		put(object, certainty_names[certainty], json_integer(tally->findings[certainty]));
-	put(object, "accepted", json_integer(tally->accepted));
-	put(object, "resolved", json_integer(tally->resolved));
-	put(object, "events_lost", json_integer(tally->events_lost));
-	put(object, "scans", json_integer(tally->scans));
-	put(object, "examined",
-	    json_pack("{si si si si}", "processes", tally->processes, "threads", tally->threads, "jobs",
-	              tally->jobs, "units", tally->units));
+		json_put(object, certainty_names[certainty], json_integer(tally->findings[certainty]));
+	json_put(object, "accepted", json_integer(tally->accepted));
+	json_put(object, "resolved", json_integer(tally->resolved));
+	json_put(object, "events_lost", json_integer(tally->events_lost));
+	json_put(object, "scans", json_integer(tally->scans));
+	json_put(object, "examined",
+	         json_pack("{si si si si}", "processes", tally->processes, "threads", tally->threads, "jobs",
+	                   tally->jobs, "units", tally->units));
 }
 
 json_t *record_to_json(const struct record *record)
 {
-	struct encoder encoder = {.origin = record->origin};
+	struct encoder encoder = {.json.dialect = AS_RECORD, .origin = record->origin};
 	json_t *object = must(json_object());
 
-	put(object, "schema", json_integer(SCHEMA));
-	put(object, "time", instant(&encoder, record->origin->now));
-	put(object, "type", json_string(record_type_names[record->type]));
-	put(object, "host", string(&encoder, record->origin->host));
-	put(object, "boot_id", string(&encoder, record->origin->boot_id));
+	json_put(object, "schema", json_integer(SCHEMA));
+	json_put(object, "time", instant(&encoder, record->origin->now));
+	json_put(object, "type", json_string(record_type_names[record->type]));
+	json_put(object, "host", string(&encoder, record->origin->host));
+	json_put(object, "boot_id", string(&encoder, record->origin->boot_id));
 	switch (record->type) {
 	case RECORD_READY:
-		put(object, "version", json_string(HANGSNOOP_VERSION));
-		put(object, "probes", strings(&encoder, record->probes));
+		json_put(object, "version", json_string(HANGSNOOP_VERSION));
+		json_put(object, "probes", strings(&encoder, record->probes));
 		break;
 	case RECORD_EVENT:
 		put_event(&encoder, object, record->event);
@@ -244,7 +214,7 @@ json_t *record_to_json(const struct record *record)
 		put_explanation(&encoder, object, record->finding);
 		break;
 	case RECORD_RESOLVED:
-		put(object, "reason", json_string(resolution_names[record->resolution]));
+		json_put(object, "reason", json_string(resolution_names[record->resolution]));
 		put_identity(&encoder, object, record->finding);
 		break;
 	case RECORD_COVERAGE:

@@ -1,5 +1,6 @@
 #include "output/state/state_file.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "output/format/finding_decode.h"

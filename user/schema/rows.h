@@ -4,7 +4,7 @@
  * a version of the format, members and enumerators may be added but not renamed. */
 #pragma once
 
-#include "evidence/schema.h"
+#include "schema/field.h"
 
 #define MEMBER(member) (((OWNER *)0)->member)
 #define TYPE_OF(value) \
@@ -29,15 +29,11 @@
 	ENTRY(member, *MEMBER(member).items, TYPE_OF(*MEMBER(member).items), .is_list = true, __VA_ARGS__)
 #define STRUCTS(member, table) \
 	ENTRY(member, *MEMBER(member).items, FIELD_STRUCT, .is_list = true, .fields = (table))
-#define FACT(member)                                                                                    \
-	NAMED_ENTRY(#member, member.state, MEMBER(member).state, FIELD_ENUM, .names = fact_state_names, \
-	            .name_count = FACT_STATES),                                                         \
-		RENAMED(member.error, #member "_error")
+
 #define REQUIRED .required = true
 #define SIGNED .is_signed = true
 #define KEY .is_key = true
 #define WHEN(predicate) .applies = (predicate)
+#define EVIDENCE_ONLY .evidence_only = true
+#define IN_RECORDS(predicate) .in_records = (predicate)
 #define OF_HOST .may_name_host = true
-
-extern const char *const fact_state_names[FACT_STATES];
-extern const struct field process_fields[], thread_fields[], wait_fields[];

@@ -1,0 +1,51 @@
+/* The schemas of frames and events. Records give the members in this order. */
+#include "model/event.h"
+#include "schema/rows.h"
+
+static bool always(unused const void *owner)
+{
+	return true;
+}
+
+static bool is_from_libc(const void *event)
+{
+	return event_is_from_libc(event);
+}
+
+#define OWNER struct frame
+const struct field frame_fields[] = {
+	PLAIN(function),
+	PLAIN(module, OF_HOST),
+	PLAIN(build_id),
+	PLAIN(offset, IN_RECORDS(always)),
+	PLAIN(file, OF_HOST),
+	PLAIN(line, SIGNED),
+	PLAIN(signal),
+	PLAIN(tail_call),
+	{},
+};
+#undef OWNER
+
+#define OWNER struct event
+const struct field event_fields[] = {
+	ENUM(kind, event_kind_names, REQUIRED, EVIDENCE_ONLY),
+	PLAIN(time, EVIDENCE_ONLY),
+	PLAIN(pid),
+	PLAIN(tid),
+	PLAIN(program, OF_HOST),
+	PLAIN(process_start, EVIDENCE_ONLY),
+	PLAIN(execs, EVIDENCE_ONLY),
+	PLAIN(flag, SIGNED, IN_RECORDS(is_from_libc)),
+	PLAIN(lock_word, SIGNED, IN_RECORDS(is_from_libc)),
+	PLAIN(skipped, IN_RECORDS(is_from_libc)),
+	PLAIN(inferred),
+	PLAIN(explained, EVIDENCE_ONLY),
+	PLAIN(job, SIGNED),
+	PLAIN(unit, OF_HOST),
+	PLAIN(job_type),
+	PLAIN(outcome),
+	PLAIN(caller_unit, OF_HOST),
+	PLAIN(stack, EVIDENCE_ONLY),
+	{},
+};
+#undef OWNER
