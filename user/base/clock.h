@@ -21,9 +21,5 @@ static inline nsec_t clock_wall_offset(void)
 	return clock_read(CLOCK_REALTIME) - clock_now();
 }
 
-/* "90", "1.5s", "500ms", "1h 30min". A bare number is seconds. */
-int duration_parse(const char *text, nsec_t *ret);
-/* "13d 4h", "2m 5s", "0.4s" */
-const char *duration_format(struct arena *arena, nsec_t duration);
 /* RFC 3339, in UTC, to the microsecond. */
 const char *wall_time_format(struct arena *arena, nsec_t wall);

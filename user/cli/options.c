@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <strings.h>
 
-#include "base/clock.h"
+#include "base/duration.h"
 #include "base/text.h"
 
 enum key {
@@ -158,7 +158,8 @@ static nsec_t parse_time(struct argp_state *state, int key, const char *value)
 {
 	nsec_t duration = 0;
 
-	if (duration_parse(value, &duration) < 0 || (!duration && key != KEY_MIN_AGE))
+	if (!duration_parse(value, AS_TYPED, &duration) || duration > 3650 * DAY ||
+	    (!duration && key != KEY_MIN_AGE))
 		refuse(state, key, value, "a duration such as 500ms, 30s, 5min or 1h");
 	return duration;
 }

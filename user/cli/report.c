@@ -1,7 +1,7 @@
 #include <sys/resource.h>
 
 #include "analyze/analyze.h"
-#include "base/clock.h"
+#include "base/duration.h"
 #include "cli/debug_chains.h"
 #include "cli/options.h"
 #include "evidence/evidence.h"

@@ -6,59 +6,6 @@
 #include "base/text.h"
 #include "systemd/unit_file.h"
 
-#define YEAR (365 * DAY + 6 * HOUR)
-
-static nsec_t span_unit(const char *name, size_t length)
-{
-	static const struct {
-		const char *names[5];
-		nsec_t size;
-	} units[] = {
-		{{"us", "usec"}, USEC},
-		{{"ms", "msec"}, MSEC},
-		{{"", "s", "sec", "second", "seconds"}, SECOND},
-		{{"m", "min", "minute", "minutes"}, MINUTE},
-		{{"h", "hr", "hour", "hours"}, HOUR},
-		{{"d", "day", "days"}, DAY},
-		{{"w", "week", "weeks"}, 7 * DAY},
-		{{"M", "month", "months"}, YEAR / 12},
-		{{"y", "year", "years"}, YEAR},
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
-		for (size_t j = 0; j < ARRAY_SIZE(units[i].names) && units[i].names[j]; j++)
-			if (strlen(units[i].names[j]) == length && !memcmp(units[i].names[j], name, length))
-				return units[i].size;
-	return 0;
-}
-
-bool time_span_parse(const char *text, nsec_t *ret)
-{
-	double total = 0;
-
-	if (text_is(text, "infinity")) {
-		*ret = TIME_SPAN_INFINITY;
-		return true;
-	}
-	do {
-		size_t digits = strspn(text, "0123456789."), letters = 0;
-		char *end;
-		double number = strtod(text, &end);
-
-		if (!digits || end != text + digits)
-			return false;
-		text = end + strspn(end, " \t");
-		while (isalpha((unsigned char)text[letters]))
-			letters++;
-		if (!span_unit(text, letters))
-			return false;
-		total += number * (double)span_unit(text, letters);
-		text += letters + strspn(text + letters, " \t");
-	} while (*text);
-	*ret = total < (double)(100 * YEAR) ? (nsec_t)total : TIME_SPAN_INFINITY;
-	return true;
-}
-
 /* The values below `limit` that "*", "0/5" or "1,4..6" stands for, a bit each. */
 static uint64_t field_values(const char *field, long limit)
 {

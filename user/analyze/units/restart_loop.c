@@ -1,7 +1,7 @@
 /* A service that dies soon after each start, and whose start limit will never stop that. */
 #include "analyze/graph/describe.h"
 #include "analyze/units/unit_health.h"
-#include "base/clock.h"
+#include "base/duration.h"
 #include "base/text.h"
 
 #define SHORT_RUN MINUTE

@@ -1,7 +1,7 @@
 /* Services whose only healer is a try-restart, which does nothing once they have hit their start limit. */
 #include "analyze/units/start_limit_advice.h"
 #include "audit/rules/findings.h"
-#include "base/clock.h"
+#include "base/duration.h"
 #include "base/text.h"
 
 struct care {

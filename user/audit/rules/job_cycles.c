@@ -1,6 +1,6 @@
 /* The finding for a call that waits for a job that waits for its caller. */
 #include "audit/rules/findings.h"
-#include "base/clock.h"
+#include "base/duration.h"
 #include "base/text.h"
 
 enum {

@@ -1,8 +1,8 @@
 /* Programs that run another: shells, and wrappers such as sudo and timeout. */
 #include "audit/shell/shell.h"
+#include "base/duration.h"
 #include "base/text.h"
 #include "systemd/unit_name.h"
-#include "systemd/unit_time.h"
 
 static const struct wrapper {
 	const char *names;
@@ -48,9 +48,9 @@ static void run_inline(struct shell *shell, const char *text, struct command com
 
 static void limit_time(struct shell *shell, const char *duration)
 {
-	nsec_t limit = TIME_SPAN_INFINITY; /* there is one, but how long is unknown */
+	nsec_t limit = DURATION_INFINITE; /* there is one, but how long is unknown */
 
-	time_span_parse(duration, &limit);
+	duration_parse(duration, IN_UNIT_FILE, &limit);
 	if (limit && (!shell->context.timeout || limit < shell->context.timeout))
 		shell->context.timeout = limit;
 }

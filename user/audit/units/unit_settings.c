@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "base/duration.h"
 #include "base/text.h"
 #include "systemd/unit_file.h"
 #include "systemd/unit_name.h"
@@ -50,13 +51,13 @@ static nsec_t span(const setting_vec *settings, const char *section, const char 
 	vec_foreach(setting, settings)
 		if (setting_is(setting, section, key) ||
 		    (other_key && setting_is(setting, section, other_key)))
-			time_span_parse(setting->value, &fallback);
+			duration_parse(setting->value, IN_UNIT_FILE, &fallback);
 	return fallback;
 }
 
 static nsec_t or_none(nsec_t timeout)
 {
-	return timeout == TIME_SPAN_INFINITY ? 0 : timeout;
+	return timeout == DURATION_INFINITE ? 0 : timeout;
 }
 
 /* The assignments to a list since the last empty one. */
@@ -199,7 +200,7 @@ static void read_start_limit(struct audit_unit *unit, const setting_vec *setting
 
 		if (setting_is(setting, "Unit", "StartLimitIntervalSec") ||
 		    (either && text_is(setting->key, "StartLimitInterval")))
-			time_span_parse(setting->value, &unit->limit_interval);
+			duration_parse(setting->value, IN_UNIT_FILE, &unit->limit_interval);
 		else if (either && text_is(setting->key, "StartLimitBurst"))
 			read_count(setting->value, &unit->limit_burst);
 		else if (setting_is(setting, "Service", "Restart"))
@@ -228,7 +229,7 @@ static void read_period(struct audit_unit *unit, const setting_vec *settings)
 		else if (text_is(setting->key, "OnCalendar"))
 			period = calendar_period(setting->value);
 		else if (text_in(setting->key, "OnUnitActiveSec", "OnUnitInactiveSec"))
-			time_span_parse(setting->value, &period);
+			duration_parse(setting->value, IN_UNIT_FILE, &period);
 		if (or_none(period) && (!unit->period || period < unit->period))
 			unit->period = period;
 	}

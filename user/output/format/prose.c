@@ -1,6 +1,6 @@
 #include "output/format/prose.h"
 
-#include "base/clock.h"
+#include "base/duration.h"
 #include "base/text.h"
 
 enum {
