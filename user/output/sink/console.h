@@ -2,7 +2,7 @@
 #pragma once
 
 #include "output/format/record_text.h"
-#include "output/reporter.h"
+#include "output/settings.h"
 #include "output/sink/async_writer.h"
 
 struct console {

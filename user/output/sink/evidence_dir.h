@@ -1,7 +1,7 @@
 /* --evidence-dir: a file for each finding, in a folder of bounded size. */
 #pragma once
 
-#include "output/reporter.h"
+#include "output/settings.h"
 #include "output/state/ledger.h"
 
 enum {

@@ -2,7 +2,7 @@
  * again later. */
 #pragma once
 
-#include "output/reporter.h"
+#include "output/settings.h"
 #include "output/state/ledger.h"
 
 struct files {

@@ -1,6 +1,6 @@
 #include "output/state/tally.h"
 
-#include "output/reporter.h"
+#include "output/settings.h"
 
 void tally_scan(struct tally *tally, const struct verdict *verdict)
 {

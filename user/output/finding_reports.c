@@ -1,0 +1,97 @@
+#include "output/finding_reports.h"
+
+#include "base/clock.h"
+#include "output/state/state_file.h"
+
+void finding_reports_free(struct finding_reports *reports)
+{
+	arena_free(&reports->accepted.arena);
+	arena_free(&reports->ledger.arena);
+}
+
+nsec_t finding_reports_restore(struct finding_reports *reports, const struct origin *origin)
+{
+	const char *path = reports->sinks->files.state_path;
+	struct origin saved = *origin;
+	int r = state_load(&reports->ledger, path, &saved);
+
+	reports->ledger.changed = true;
+	if (r == -EBADMSG)
+		sinks_warn(reports->sinks,
+		           "%s is corrupt or of a newer version, and was set aside as %s.corrupt", path,
+		           path);
+	else if (r < 0)
+		sinks_warn(reports->sinks, "cannot read %s, so open findings will be told again: %s", path,
+		           strerror(-r));
+	return saved.wall_offset;
+}
+
+void finding_reports_accept(struct finding_reports *reports)
+{
+	nsec_t wall = clock_read(CLOCK_REALTIME);
+
+	vec_foreach(entry, &reports->ledger.entries)
+		entry->finding.accepted = accept_covers(&reports->accepted, entry->finding.fingerprint, wall);
+}
+
+static void resolve_missing(struct finding_reports *reports, const struct origin *origin,
+                            const struct verdict_source *source)
+{
+	vec_foreach(entry, &reports->ledger.entries) {
+		struct record record = {RECORD_RESOLVED, origin, .finding = &entry->finding};
+
+		if (entry->present || !source || !source->explain_absence ||
+		    !source->explain_absence(source->context, &entry->finding, &record.resolution))
+			continue;
+		entry->closed = reports->ledger.changed = true;
+		reports->tally->resolved++;
+		/* It came and went while the rate limit held it back. */
+		reports->sinks->journal.suppressed += entry->owed_to_journal && !entry->paged;
+		sinks_tell(reports->sinks, &record);
+	}
+}
+
+/* A finding that the rate limit holds back stays owed. One whose acceptance has ended pages then. */
+static void journal_finding(struct finding_reports *reports, struct ledger_entry *entry,
+                            const struct record *record)
+{
+	bool page = !entry->finding.accepted && entry->paged <= (int)entry->finding.certainty;
+
+	if (!(page || entry->owed_to_journal) || !journal_has_room(&reports->sinks->journal, RECORD_FINDING))
+		return;
+	journal_tell(&reports->sinks->journal, record, page);
+	if (page)
+		entry->paged = 1 + (int)entry->finding.certainty;
+	entry->owed_to_journal = false;
+	reports->ledger.changed = true;
+}
+
+static void tell_findings(struct finding_reports *reports, const struct origin *origin)
+{
+	bool again = console_wants_findings(&reports->sinks->console);
+
+	vec_foreach(entry, &reports->ledger.entries) {
+		struct record record = {RECORD_FINDING, origin, .finding = &entry->finding};
+
+		entry->owed_to_console |= again;
+		if (!entry->present)
+			continue;
+		tally_finding(reports->tally, entry, reports->fail_on);
+		if (entry->owed_to_console)
+			console_tell(&reports->sinks->console, &record);
+		entry->owed_to_console = false;
+		journal_finding(reports, entry, &record);
+	}
+}
+
+void finding_reports_update(struct finding_reports *reports, const struct verdict *verdict,
+                            const struct origin *origin, const struct verdict_source *source)
+{
+	ledger_update(&reports->ledger, verdict);
+	finding_reports_accept(reports);
+	resolve_missing(reports, origin, source);
+	/* First, so that whoever reads of a finding finds its file. */
+	files_save_evidence(&reports->sinks->files, &reports->ledger, source, origin);
+	tell_findings(reports, origin);
+	files_save_state(&reports->sinks->files, &reports->ledger, origin);
+}

@@ -1,0 +1,19 @@
+/* Reports gaps in coverage when they are new: those of a verdict, of our own outputs, and lost events. */
+#pragma once
+
+#include "output/sink/sinks.h"
+#include "output/state/gap_ledger.h"
+
+/* Set `sinks`, and leave the rest zero. */
+struct gap_reports {
+	struct sinks *sinks;
+	struct gap_ledger gaps;
+	int64_t lost_events; /* that have not been reported yet */
+	nsec_t lost_events_reported_at;
+};
+
+/* Returns the verdict's gaps together with our own. */
+gap_vec gap_reports_update(struct gap_reports *reports, const struct origin *origin,
+                           const gap_vec *of_verdict, struct arena *arena);
+/* Reports the lost events, unless the last such report is less than this old. */
+void gap_reports_flush_lost_events(struct gap_reports *reports, const struct origin *origin, nsec_t interval);

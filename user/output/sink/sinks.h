@@ -1,0 +1,28 @@
+/* A *sink* is a place that output goes to. These are all that a run has. */
+#pragma once
+
+#include "output/sink/console.h"
+#include "output/sink/files.h"
+#include "output/sink/journal.h"
+#include "output/sink/metrics_server.h"
+
+struct sinks {
+	struct console console;
+	struct async_writer *errors; /* stderr, which may be the same stalled pipe as stdout */
+	struct journal journal;
+	struct files files;
+	struct metrics_server *server;
+};
+
+/* `metrics` is what the server gives until the first scan. Says why on failure; sinks_close() is due either
+ * way. */
+int sinks_open(struct sinks *sinks, const struct report_settings *settings, const char *metrics);
+/* Zeroed sinks may be closed too. */
+void sinks_close(struct sinks *sinks);
+
+/* To the console and the journal. */
+void sinks_tell(struct sinks *sinks, const struct record *record);
+/* A line on stderr, without waiting for its reader. */
+void sinks_warn(struct sinks *sinks, const char *format, ...) printf_like(2);
+/* Gives stderr's reader a moment to take what is queued. */
+void sinks_drain_warnings(struct sinks *sinks);
