@@ -210,3 +210,17 @@ def test_evidence_survives_an_editor(ring, check, hangsnoop, saved):
 def test_evidence_that_cannot_be_saved_costs_no_finding(ring, check, tmp_path):
     result = check(ring, "--evidence", tmp_path / "no/such/folder")
     assert len(result.findings) == 1 and result.status != 0 and "no/such/folder" in result.stderr, result
+
+
+@pytest.mark.parametrize("mode, waits, wanted", [
+    ("slow-holder", "sleep futex", {"kind": "sleep", "call": "clock_nanosleep"}),
+    ("vfork", "sleep futex 56", {"sleep": "uninterruptible", "call": "clone"}),
+])
+def test_evidence_names_the_architecture_and_keeps_waits_that_can_end(target, program, check, tmp_path, mode,
+                                                                      waits, wanted):
+    saved = tmp_path / "saved.json"
+    assert check(target(program(f"healthy_wait {mode}"), waits), "--evidence", saved).status == 0
+    document = json.loads(saved.read_text())
+    kept = [thread.get("full_wait", {}) for process in document["processes"] for thread in process["threads"]]
+    assert document["arch"] == os.uname().machine
+    assert any(wanted.items() <= wait.items() for wait in kept), kept

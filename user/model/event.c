@@ -67,8 +67,13 @@ const char *event_describe(struct arena *arena, const struct event *event)
 		return arena_printf(arena, "%s became %s", unit, outcome);
 	case EVENT_MANAGER_RELOAD:
 		return "systemd reloaded or re-executed itself";
-	default:
-		return arena_printf(arena, "thread %d of pid %d %s (flag %d, list_lock %d)", event->tid,
-		                    event->pid, libc_action(event), event->flag, event->lock_word);
+	case EVENT_MALLOC_INIT:
+	case EVENT_FORK_LOCK:
+	case EVENT_FORK_UNLOCK:
+	case EVENT_FORK_UNLOCK_CHILD:
+	case EVENT_KINDS:
+		break;
 	}
+	return arena_printf(arena, "thread %d of pid %d %s (flag %d, list_lock %d)", event->tid, event->pid,
+	                    libc_action(event), event->flag, event->lock_word);
 }

@@ -2,14 +2,13 @@
 
 #include "runtime/glibc/glibc.h"
 
-/* The first that claims a process is its runtime. The last claims all. */
-static const struct runtime *const runtimes[] = {&glibc_runtime, &other_libc_runtime};
+/* The first that claims a process is its runtime.  */
+static const struct runtime *const runtimes[] = {&glibc_runtime};
 
 const struct runtime *runtime_of(const struct process *process)
 {
-	const struct runtime *const *runtime = runtimes;
-
-	while (!(*runtime)->is_in(process))
-		runtime++;
-	return *runtime;
+	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
+		if (runtimes[i]->is_in(process))
+			return runtimes[i];
+	return &other_libc_runtime;
 }

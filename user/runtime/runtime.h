@@ -44,7 +44,6 @@ struct runtime_call {
 };
 
 struct runtime {
-	const char *name;
 	bool proves_owners; /* otherwise a wait for one of its locks is a gap in coverage */
 	bool (*is_in)(const struct process *process);
 

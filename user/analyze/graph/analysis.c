@@ -1,7 +1,5 @@
 #include "analyze/graph/analysis.h"
 
-#include "analyze/waits/waits.h"
-
 enum {
 	MOST_EDGES = 1000000
 };
@@ -118,13 +116,6 @@ void analysis_expand(struct analysis *analysis)
 void analysis_edge(struct analysis *analysis, struct node *from, struct node *to, const char *why)
 {
 	vec_push(analysis->arena, &from->edges, (struct edge){to, why, false});
-}
-
-void analysis_weak_edge(struct analysis *analysis, struct node *from, const struct process *process)
-{
-	if (process_live_threads(process) > 1)
-		vec_push(analysis->arena, &from->edges,
-		         (struct edge){process_node(analysis, process), NULL, true});
 }
 
 struct cause *analysis_make_cause(struct analysis *analysis, struct node *node, enum finding_kind kind)

@@ -58,8 +58,6 @@ struct node *analysis_find_node(const struct analysis *analysis, enum node_type 
 void analysis_expand(struct analysis *analysis);
 bool analysis_is_cut_short(const struct analysis *analysis);
 void analysis_edge(struct analysis *analysis, struct node *from, struct node *to, const char *why);
-/* Adds a weak edge: while any other thread of the process can move, there is no proof. */
-void analysis_weak_edge(struct analysis *analysis, struct node *from, const struct process *process);
 
 struct cause *analysis_make_cause(struct analysis *analysis, struct node *node, enum finding_kind kind);
 

@@ -9,9 +9,14 @@ static bool follow(struct analysis *analysis, struct node *node, const struct aw
 	case DESCRIPTOR_UNIX_SOCKET:
 	case DESCRIPTOR_TCP_SOCKET:
 		return socket_wait(analysis, node, awaited);
-	default:
-		return false;
+	case DESCRIPTOR_OTHER:
+	case DESCRIPTOR_FIFO:
+	case DESCRIPTOR_FILE:
+	case DESCRIPTOR_EVENT:
+	case DESCRIPTOR_KINDS:
+		break;
 	}
+	return false;
 }
 
 void descriptor_wait(struct analysis *analysis, struct node *node)

@@ -9,7 +9,7 @@ static void make_cause(struct analysis *analysis, struct node *lock, enum findin
 	analysis_make_cause(analysis, lock, kind);
 	lock->rule.dead_end = kind != KIND_SELF_DEADLOCK;
 	/* glibc lets any thread unlock a default mutex. */
-	analysis_weak_edge(analysis, lock, lock->process);
+	threads_weak_edge(analysis, lock, lock->process);
 }
 
 void lock_was_inherited(struct analysis *analysis, struct node *lock, const struct process *parent,

@@ -112,7 +112,7 @@ void lock_wait(struct analysis *analysis, struct node *node)
 		return;
 	if (words->is_thread_id || words->joined) {
 		join_wait(analysis, node);
-		analysis_weak_edge(analysis, node, process);
+		threads_weak_edge(analysis, node, process);
 		return;
 	}
 	identity = identify(process, node->thread);

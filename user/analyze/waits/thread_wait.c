@@ -16,6 +16,13 @@ bool thread_is_followed(const struct process *process, const struct thread *thre
 	       (thread->wait.kind != WAIT_IDLE || idle_wait_may_hide_lock(process, thread));
 }
 
+void threads_weak_edge(struct analysis *analysis, struct node *from, const struct process *process)
+{
+	if (process_live_threads(process) > 1)
+		vec_push(analysis->arena, &from->edges,
+		         (struct edge){process_node(analysis, process), NULL, true});
+}
+
 bool thread_is_restless(struct analysis *analysis, const struct node *node)
 {
 	return node->thread->steady_fact.state == FACT_KNOWN ||
@@ -83,7 +90,7 @@ static void expand_thread(struct analysis *analysis, struct node *node)
 		handlers_may_free(analysis, node, node->process);
 	/* Another thread of the process could cancel it. */
 	if (wait_has(&node->thread->wait, CANCELLABLE) && !node->rule.needs_all && !node->rule.can_move)
-		analysis_weak_edge(analysis, node, node->process);
+		threads_weak_edge(analysis, node, node->process);
 }
 
 struct node *thread_node(struct analysis *analysis, const struct process *process,

@@ -24,7 +24,9 @@ WAIT_KIND_TABLE(AS_DECLARATION) /* NOLINT(readability-redundant-declaration): ki
 /* Adds an edge to each live child, and returns whether there was one. */
 bool child_wait_by_signal(struct analysis *analysis, struct node *node);
 
-/* While a child of the process can move, and so exit, there is no proof. */
+/* Each adds a weak edge. There is no proof while another thread of the process can move; or while a child
+ * can, and so may exit. */
+void threads_weak_edge(struct analysis *analysis, struct node *from, const struct process *process);
 void family_weak_edge(struct analysis *analysis, struct node *from, const struct process *process);
 
 /* The memory at this thread's futex. NULL unless known. */

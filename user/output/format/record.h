@@ -9,9 +9,11 @@ enum record_type {
 	RECORD_FINDING,
 	RECORD_RESOLVED,
 	RECORD_COVERAGE,
-	RECORD_SUMMARY,
-	RECORD_TYPES
+	RECORD_SUMMARY
 };
+
+/* Not an enumerator, so that the compiler names each switch that lacks a new type. */
+#define RECORD_TYPES (RECORD_SUMMARY + 1)
 
 /* Only the fields of its type are set. */
 struct record {

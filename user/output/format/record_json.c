@@ -220,8 +220,9 @@ json_t *record_to_json(const struct record *record)
 	case RECORD_COVERAGE:
 		put_gap(&encoder, object, record->gap);
 		break;
-	default:
+	case RECORD_SUMMARY:
 		put_tally(&encoder, object, record->tally);
+		break;
 	}
 	arena_free(&encoder.arena);
 	return object;

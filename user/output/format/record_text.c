@@ -223,9 +223,10 @@ const char *record_to_text(struct arena *arena, const struct record *record, str
 	case RECORD_COVERAGE:
 		print_gap(&printer, record->gap);
 		break;
-	default:
+	case RECORD_SUMMARY:
 		print_headline(&printer, now, record->tally->complete ? NULL : YELLOW, NULL,
 		               prose_tally(arena, record->tally));
+		break;
 	}
 	return text_join(arena, &printer.pieces, "");
 }

@@ -127,9 +127,10 @@ static const char *message(struct arena *arena, const struct record *record)
 	case RECORD_COVERAGE:
 		return arena_printf(arena, "%s %s", prose_gap_label(record->gap),
 		                    prose_gap(arena, record->gap));
-	default:
-		return prose_tally(arena, record->tally);
+	case RECORD_SUMMARY:
+		break;
 	}
+	return prose_tally(arena, record->tally);
 }
 
 static int priority(const struct record *record, bool page)

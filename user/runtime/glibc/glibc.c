@@ -85,7 +85,7 @@ static struct lock_identity identify_lock(unused const struct process *process, 
 }
 
 const struct runtime glibc_runtime = {
-	.name = "glibc",
+
 	.proves_owners = true,
 	.is_in = is_glibc,
 	.read_thread_id = glibc_read_thread_id,

@@ -3,11 +3,6 @@
 #include "runtime/glibc/frames.h"
 #include "runtime/glibc/glibc.h"
 
-static bool is_any(unused const struct process *process)
-{
-	return true;
-}
-
 static struct lock_identity identify_lock(const struct process *process, const struct thread *waiter,
                                           const struct lock_words *words)
 {
@@ -26,8 +21,7 @@ static struct lock_identity identify_lock(const struct process *process, const s
 }
 
 const struct runtime other_libc_runtime = {
-	.name = "another libc",
-	.is_in = is_any,
+
 	.read_thread_id = glibc_read_thread_id,
 	.call_of = frames_call,
 	.use_by = frames_libc_use,
