@@ -1,5 +1,6 @@
-/* A *chain* says who waits for whom, as a list of *links* between two *nodes*. It is complete in itself: no
- * output needs the snapshot. Strings hold a target's raw bytes, and may be NULL unless said otherwise. */
+/* A *chain* says who waits for whom, as a list of *links* between two *nodes*. It is self-contained, so
+ * output code never needs the snapshot. Strings hold a target's raw bytes, and may be NULL unless
+ * said otherwise. */
 #pragma once
 
 #include "model/node_types.h"
@@ -35,7 +36,7 @@ static inline bool node_type_has(enum node_type type, enum node_trait trait)
 struct chain_node {
 	enum node_type type;
 	const char *name; /* never NULL */
-	int count;        /* above 1, it stands for this many alike */
+	int count;        /* if above 1, the node stands for this many similar nodes */
 	int pid;
 	int tid;
 	int ns_pid;
@@ -57,7 +58,7 @@ struct link {
 	const char *file; /* where the wait is configured or written */
 	int line;
 	bool guessed;
-	bool victim; /* not a part of the cause: it only waits for it */
+	bool victim; /* `from` is not part of the cause; it only waits for the cause */
 };
 
 typedef VEC(struct link) link_vec;

@@ -1,4 +1,5 @@
-/* What could not be seen. */
+/* Coverage. A *gap* is something that a scan could not examine, with the reason and a remedy. A gap is
+ * *blind* if a hang could be hidden in it. */
 #pragma once
 
 #include "base/arena.h"
@@ -21,7 +22,7 @@ enum gap_reason {
 
 struct gap {
 	enum gap_reason reason;
-	const char *subject; /* what: a path, "pid 7", "systemd" */
+	const char *subject; /* what was not examined: a path, "pid 7", "systemd" */
 	const char *detail;  /* the cause, and what is missed because of it */
 	const char *remedy;  /* or NULL */
 	int pid;
@@ -33,8 +34,8 @@ typedef VEC(struct gap) gap_vec;
 
 extern const char *const gap_reason_names[GAP_REASONS];
 
-/* Copies the gap, unless one with its reason and subject is there. Past a hundred of a reason, the rest
- * are counted in one. */
+/* Adds a copy of the gap, unless the list has one with the same reason and subject. After 100 gaps with one
+ * reason, the rest are only counted, in a single extra gap. */
 void gap_add(struct arena *arena, gap_vec *gaps, struct gap gap);
 /* What to do about a read that failed with this errno. */
 const char *gap_remedy(int error);

@@ -1,4 +1,5 @@
-/* Open files of a process: those that it *holds*, and those that one of its threads *awaits*. */
+/* Open files of a process. A descriptor is *held* if the process has it open, and *awaited* if one of its
+ * threads is blocked on it. */
 #pragma once
 
 #include "base/arena.h"
@@ -11,7 +12,7 @@ enum descriptor_kind {
 	DESCRIPTOR_UNIX_SOCKET,
 	DESCRIPTOR_TCP_SOCKET,
 	DESCRIPTOR_FILE,
-	DESCRIPTOR_EVENT, /* an eventfd or a signalfd: only the process itself, or a signal, wakes it */
+	DESCRIPTOR_EVENT, /* an eventfd, signalfd or pidfd: woken by its own process, a signal or an exit */
 	DESCRIPTOR_KINDS
 };
 
@@ -19,7 +20,7 @@ struct file_lock {
 	bool whole_file; /* flock(); it never conflicts with a record lock */
 	bool per_process;
 	bool exclusive;
-	bool range_is_guessed; /* it was counted from the file's end, and is taken as the whole file */
+	bool range_is_guessed; /* the range uses SEEK_END, so the whole file is assumed */
 	uint64_t start;
 	uint64_t last;
 };
@@ -34,17 +35,18 @@ struct descriptor {
 	bool writes;
 	struct file_lock lock; /* of a file: held through this descriptor, or waited for */
 
-	/* The kernel's counts for a held one. Descriptors that come from one open() share a description. */
-	int description; /* a number for it, within one scan */
+	/* The kernel's reference counts, for a held descriptor. Descriptors that come from one open() share
+	 * an open file description. */
+	int description; /* identifies the description within one scan */
 	int references;  /* to the description, from anywhere */
-	int uses;        /* of those: this descriptor, the calls blocked on it, and the file's mappings */
-	int openings;    /* of a pipe: the descriptions of this end */
+	int uses;        /* references explained by this descriptor, calls blocked on it and mappings */
+	int openings;    /* of a pipe: how many descriptions have this end open */
 };
 
 /* The far end of a connected socket. */
 struct peer {
 	struct fact fact;
-	const char *path; /* where it listens: a path, or else a port */
+	const char *path; /* the address that the server listens on; NULL if that is a port */
 	int port;
 	int local_port;
 	bool unaccepted;
@@ -52,10 +54,10 @@ struct peer {
 
 struct awaited {
 	struct descriptor descriptor;
-	/* Of a pipe: this is the write end, so only those who hold the read end can wake it. */
+	/* For a pipe: this is the write end, so only holders of the read end can wake the waiter. */
 	bool for_writing;
 	bool for_hangup; /* it is polled only for the closing of its other end */
-	bool is_ready;   /* the end of a splice that is not waited for */
-	bool holds_lock; /* its own description has a lock on the file, which never stands in its way */
+	bool is_ready;   /* of a splice's two descriptors, this one is not blocking the call */
+	bool holds_lock; /* the waiter's own description has a lock on the file, which cannot block it */
 	struct peer peer;
 };

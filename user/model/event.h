@@ -1,4 +1,5 @@
-/* Something that was traced as it happened. */
+/* An *event* is something that a probe on libc or on systemd recorded as it happened. Events make up a
+ * finding's timeline. */
 #pragma once
 
 #include "model/stack.h"
@@ -11,7 +12,7 @@ enum event_kind {
 	EVENT_JOB_INSTALLED,
 	EVENT_JOB_RUNNING,
 	EVENT_JOB_FINISHED,
-	EVENT_JOB_NOOP, /* try-restart, or its like, of a unit that is not running */
+	EVENT_JOB_NOOP, /* try-restart or similar, on a unit that is not running */
 	EVENT_UNIT_STATE,
 	EVENT_MANAGER_RELOAD, /* daemon-reload or daemon-reexec */
 	EVENT_KINDS
@@ -20,16 +21,17 @@ enum event_kind {
 struct event {
 	enum event_kind kind;
 	nsec_t time;
-	/* Who did it; for a job, who asked. 0 and NULL where that was not seen. */
+	/* The thread that caused the event; for a job, the caller that requested it. 0 and
+	 * NULL if unknown. */
 	int pid;
 	int tid;
 	const char *program;
 
 	nsec_t process_start;
-	uint64_t execs; /* tells one program of a process from the next */
+	uint64_t execs; /* changes at each exec, to distinguish the programs that one process runs */
 	int flag;       /* ptmalloc's initialisation flag */
 	int lock_word;  /* list_lock, before the function ran */
-	bool skipped;   /* the function returns early: for the flag, or else for its count of forks */
+	bool skipped;   /* the function returned early, because of `flag` or glibc's nested-fork count */
 	bool inferred;  /* not traced, but read from a stack afterwards */
 	bool explained; /* it led to a leak that has been reported */
 	struct stack stack;
@@ -57,7 +59,8 @@ static inline bool event_keeps_locks(const struct event *event)
 	       event->skipped && event->lock_word;
 }
 
-/* Where glibc counts nested forks, such an unlock is skipped, and leaves the count one short for good. */
+/* An unlock after a fork that had not taken the locks. In glibc versions that count nested forks, the unlock
+ * is skipped and the count stays one too low from then on. */
 static inline bool event_is_unpaired_unlock(const struct event *event)
 {
 	return event->kind == EVENT_FORK_UNLOCK && event->flag >= 1 && !event->lock_word;
@@ -69,5 +72,5 @@ static inline bool event_is_odd_unlock(const struct event *event)
 }
 
 struct event event_copy(struct arena *arena, const struct event *event);
-/* One sentence. */
+/* Describes the event in one sentence. */
 const char *event_describe(struct arena *arena, const struct event *event);

@@ -6,11 +6,11 @@ enum fact_state {
 	FACT_UNASKED,
 	FACT_KNOWN,
 	FACT_FAILED, /* a gap in coverage */
-	FACT_GONE,   /* what it is about has ended or changed meanwhile */
+	FACT_GONE,   /* the process, thread or job has ended or changed in the meantime */
 	FACT_STATES
 };
 
-/* It stands beside the value that was read. */
+/* The outcome of reading a fact. It is stored next to the value that was read. */
 struct fact {
 	enum fact_state state;
 	int error; /* the errno behind FACT_FAILED */

@@ -1,10 +1,12 @@
-/* The kinds of fact, a row each.
+/* The kinds of fact (model/fact.h), a row each.
  *
  *   id        NEED_id in `enum need_kind`
  *   name      name_fact_reader, in collect/, is the `struct fact_reader` that reads it
- *   place     the struct that holds it, its `struct fact` there, and the members with its value, which are
- * zeroed when it is forgotten: STATE() has none, VALUE() one, and VALUES() a first and a last lifetime  see
- * `enum fact_lifetime` traits    see `enum fact_trait` */
+ *   place     the struct that holds the fact, its `struct fact` member, and the members with its value.
+ *             STATE() names no value, VALUE() one member, and VALUES() the first and the last of
+ *             several. The value is zeroed when the fact is forgotten.
+ *   lifetime  see `enum fact_lifetime`
+ *   traits    see `enum fact_trait` */
 #pragma once
 
 /* clang-format off */

@@ -1,6 +1,9 @@
-/* A *finding* is one hang, fault or risk, with its cause and its victims. It is complete in itself:
- * no output needs the snapshot. Strings hold a target's raw
- * bytes, and may be NULL unless said otherwise; each output makes them safe. */
+/* A *finding* is one hang, fault or risk, with its cause and its victims. It is self-contained, so output
+ * code never needs the snapshot. Its *id* identifies this occurrence, and its *fingerprint* identifies the
+ * same cause on any host.
+ *
+ * Strings hold a target's raw bytes, which each output must escape. They may be NULL unless
+ * said otherwise. */
 #pragma once
 
 #include "model/chain.h"
@@ -14,14 +17,14 @@ enum finding_kind {
 #undef AS_ENUMERATOR
 
 enum finding_topic {
-	ABOUT_PROCESSES, /* it is over when one of them exits */
-	ABOUT_SYSTEMD    /* it outlives its processes, and cannot be seen while systemd does not answer */
+	ABOUT_PROCESSES, /* the finding ends when one of its processes exits */
+	ABOUT_SYSTEMD    /* the finding outlives its processes, and is visible only while systemd answers */
 };
 
-/* What is said about time. */
+/* Which times are reported for a kind of finding. */
 enum finding_timing {
-	NO_TIMES, /* nothing waits, so it has no age and no end */
-	AGE_ONLY, /* no timeout bears on it */
+	NO_TIMES, /* nothing waits, so the finding has no age and no end */
+	AGE_ONLY, /* no timeout can end the finding */
 	AGE_AND_END
 };
 
@@ -59,7 +62,7 @@ struct finding {
 	const char *summary;
 	int_vec pids;
 	string_vec units;
-	const char *unit; /* the one that suffers most */
+	const char *unit; /* the unit that is most affected */
 	link_vec chain;   /* the cause first, in the order of its waits; then the victims */
 	string_vec notes; /* what the verdict assumes, and what else follows from it */
 	nsec_t since;
@@ -68,7 +71,7 @@ struct finding {
 	nsec_t ends_at;
 	event_vec timeline;
 	const char *unblock;        /* a line for a shell, or "" if nothing is blocked */
-	const char *unblock_effect; /* what else running it does */
+	const char *unblock_effect; /* the side effects of running `unblock` */
 	const char *fix;
 };
 
@@ -80,8 +83,8 @@ extern const char *const certainty_names[CERTAINTIES];
 extern const char *const ends_names[ENDINGS];
 extern const char *const resolution_names[RESOLUTIONS];
 
-/* Sets the id from what tells this occurrence from others, and the fingerprint from what names the cause
- * on any host. The kind must be set. */
+/* Sets the id from `occurrence`, which distinguishes this occurrence from others, and the fingerprint from
+ * `cause`, which must be the same on any host. The kind must already be set. */
 void finding_identify(struct arena *arena, struct finding *finding, const char *boot_id,
                       const char *occurrence, const char *cause);
 /* Whether the text has the form of an id or a fingerprint. */

@@ -1,11 +1,11 @@
 /* The kinds of finding, a row each. docs/runbook.md must have a row for each too.
  *
  *   id      KIND_id in `enum finding_kind`
- *   name    as records and metrics give it; ids and fingerprints cover it
+ *   name    its name in records and metrics; also hashed into ids and fingerprints
  *   label   the headline in text
  *   about   see `enum finding_topic`
  *   timing  see `enum finding_timing`
- *   class   the `struct finding_class` in analyze/, which words it and tells when it is over */
+ *   class   the `struct finding_class` in analyze/, which writes its text and decides when it is over */
 #pragma once
 
 /* clang-format off */

@@ -1,4 +1,5 @@
-/* A systemd manager, the system's or a user's: its jobs, and those of its units that were asked about. */
+/* A *manager* is one instance of systemd, the system's or a user's. The snapshot keeps its jobs, and the
+ * units that analysis has asked about. A job's *blockers* are the jobs that must finish before it can run. */
 #pragma once
 
 #include "base/table.h"
@@ -10,8 +11,8 @@ struct job {
 	const char *unit;
 	const char *type;
 	bool running;
-	bool moved;       /* between the two looks of this scan */
-	nsec_t installed; /* 0 unless that was traced */
+	bool moved;       /* it changed between the two looks of this scan */
+	nsec_t installed; /* when it was queued; 0 unless a probe saw that */
 	struct fact blockers_fact;
 	int_vec blockers;
 };
@@ -24,7 +25,7 @@ struct ordering {
 	int line;
 };
 
-/* Named after systemd's properties. A timeout of 0 is none. */
+/* The members are named after systemd's properties. A timeout of 0 means no timeout. */
 struct unit {
 	const char *name;
 	struct arena arena;
@@ -36,7 +37,7 @@ struct unit {
 	const char *fragment;
 	string_vec drop_ins;
 	string_vec names;
-	string_vec requires; /* and BindsTo= */
+	string_vec requires; /* Requires= and BindsTo= */
 	string_vec binds_to;
 	string_vec part_of;
 	string_vec on_failure;
@@ -63,7 +64,8 @@ struct unit {
 	int main_pid;
 	int control_pid;
 	int restarts;
-	bool restarts_uncounted; /* by systemd, before 235: `restarts` has only those that we saw */
+	/* systemd before 235 has no NRestarts, so `restarts` counts only those we saw. */
+	bool restarts_uncounted;
 	int main_code;
 	int main_status;
 	bool remain_after_exit;
@@ -95,11 +97,11 @@ struct manager {
 	struct fact jobs_fact;
 	VEC(struct job) jobs; /* by id */
 
-	/* Units that may be abandoned, restarting or starved. */
+	/* The *survey* lists the units that may be abandoned, in a restart loop or starved. */
 	struct arena survey_arena;
 	struct fact survey_fact;
 	string_vec suspects;
-	string_vec waiting_timers; /* suspects once they fire; never saved */
+	string_vec waiting_timers; /* they become suspects when they fire; never saved */
 
 	VEC(struct unit) units;
 	struct table unit_numbers; /* from a name to its index in `units`, plus 1 */
@@ -109,11 +111,11 @@ struct job *manager_find_job(const struct manager *manager, int id);
 struct job *manager_find_unit_job(const struct manager *manager, const char *unit);
 bool job_goes_down(const struct job *job);
 struct unit *manager_find_unit(const struct manager *manager, const char *name);
-/* Moves the other units. */
+/* Finds or adds the unit. Adding one invalidates pointers to the other units. */
 struct unit *manager_add_unit(struct manager *manager, const char *name);
 void manager_index_units(struct manager *manager);
 
-/* Why it could not be read. */
+/* The gap that says why the manager could not be read. */
 struct gap manager_gap(struct arena *arena, const struct manager *manager);
 
 const struct ordering *unit_find_ordering(const struct unit *unit, const char *other);
@@ -121,5 +123,5 @@ const struct ordering *unit_find_ordering(const struct unit *unit, const char *o
 void unit_forget(struct unit *unit);
 void manager_forget_jobs(struct manager *manager);
 void manager_forget_survey(struct manager *manager);
-/* Frees all that it owns, and leaves it ready to be asked again. */
+/* Frees everything read from the manager, so that it can be queried again. */
 void manager_forget(struct manager *manager);

@@ -1,4 +1,4 @@
-/* A line of /proc/PID/maps. */
+/* A process's memory mappings. A `struct mapping` is one line of /proc/PID/maps. */
 #pragma once
 
 #include "base/arena.h"
@@ -23,7 +23,7 @@ const struct mapping *mapping_find(const mapping_vec *mappings, uint64_t address
 /* The start of the C library's image, or NULL. */
 const struct mapping *mapping_find_libc(const mapping_vec *mappings);
 
-/* By the names that the dynamic loader looks for. */
+/* Judges by the file name, which is what the dynamic loader looks for. */
 bool module_is_libc(const char *path);
-/* libc, or the parts of it that are files of their own. */
+/* True for libc, and for the parts of it that can be separate files: libpthread and librt. */
 bool module_is_c_runtime(const char *path);

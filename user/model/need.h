@@ -1,4 +1,5 @@
-/* A *need* is a fact that analysis wants and the snapshot lacks. */
+/* A *need* is a request for a fact (model/fact.h) that analysis wants and the snapshot lacks. This file also
+ * says where each kind of fact is stored, and how long it stays valid. */
 #pragma once
 
 #include "base/arena.h"
@@ -37,16 +38,16 @@ enum fact_holder {
 enum fact_lifetime {
 	FOR_ONE_SCAN = 1 << 0, /* other processes can change it */
 	UNTIL_THREAD_RUNS = 1 << 1,
-	UNTIL_PROCESS_RUNS = 1 << 2, /* any of its threads */
+	UNTIL_PROCESS_RUNS = 1 << 2, /* until any thread of the process runs */
 	UNTIL_EXEC = 1 << 3,
 	UNTIL_STALE = 1 << 4 /* engine/watch/systemd_cache.c decides when */
 };
 
 enum fact_trait {
-	DETAIL_ONLY = 1 << 0,    /* no hang can hide behind its failure, so its gap is not blind */
-	SAFE_WHEN_LATE = 1 << 1, /* it may be read after a scan's last look, which cannot vouch for it then */
-	KEEPS_PARTS = 1 << 2,    /* what a failed read did get is kept until the next try */
-	READ_LAST = 1 << 3       /* its reader makes use of other facts, if the same round asks for them */
+	DETAIL_ONLY = 1 << 0,    /* failing to read it cannot hide a hang, so its gap is not blind */
+	SAFE_WHEN_LATE = 1 << 1, /* safe to read after a scan's last look, when no look can confirm it */
+	KEEPS_PARTS = 1 << 2,    /* the partial result of a failed read is kept until the next try */
+	READ_LAST = 1 << 3       /* read after the other facts of the same round, which its reader uses */
 };
 
 struct fact_kind {
@@ -73,7 +74,8 @@ static inline bool need_is_of_manager(const struct need *need)
 	return holder == HELD_BY_manager || holder == HELD_BY_job || holder == HELD_BY_unit;
 }
 
-/* In both, the holder is of the struct that the kind's row names. */
+/* For both functions, `holder` points to the struct that the kind's row in model/fact_kinds.h names. */
 struct fact *fact_in(void *holder, enum need_kind kind);
-/* Makes it unasked again, with no value. The caller frees the memory that the value pointed to. */
+/* Resets the fact to FACT_UNASKED and zeroes its value. The caller frees the memory that the
+ * value pointed to. */
 void fact_forget(void *holder, enum need_kind kind);

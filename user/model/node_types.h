@@ -1,7 +1,7 @@
 /* The types of node in the wait graph and in a finding's chain, a row each.
  *
  *   id        NODE_id in `enum node_type`
- *   name      as records give it
+ *   name      its name in records
  *   shape     in a Graphviz graph
  *   traits    see `enum node_trait`
  *   describe  the function in analyze/ that turns a node of the graph into one of a chain */

@@ -1,5 +1,6 @@
-/* Processes and threads. A *look*, which is one pass over all threads of the host, gives the plain fields.
- * The rest are facts, each kept in the arena that lasts as long as it stays true. */
+/* Processes and threads. The plain fields come from a *look*, which is one pass over all threads of the host.
+ * The rest are facts (model/fact.h), each allocated in an arena that is freed when the fact
+ * may have changed. */
 #pragma once
 
 #include "base/table.h"
@@ -24,20 +25,20 @@ struct thread {
 	uint64_t switches;
 	nsec_t since; /* when it last ran */
 	bool since_is_lower_bound;
-	bool moved; /* between the two looks of this scan */
+	bool moved; /* it ran between the two looks of this scan */
 	struct wait wait;
 
 	int tracer; /* a thread of the process that traces it, or 0 */
 
 	/* A thread that runs signal handlers keeps waking, and going back to its wait. */
-	bool woke;               /* so it is stuck only if its wait is steady */
-	nsec_t waiting_since;    /* the first of the scans that all found it in this wait, or 0 */
-	struct fact steady_fact; /* known if many looks in a row found this wait, and no progress */
-	uint64_t bytes_moved;    /* by its process, when that was last so; never saved */
+	bool woke;            /* it woke during this scan, so it counts as stuck only if its wait is steady */
+	nsec_t waiting_since; /* since when every scan has found it in this wait, or 0 */
+	struct fact steady_fact; /* known if many samples in a row found this wait, and no progress */
+	uint64_t bytes_moved;    /* its process's I/O total at the last such sample; never saved */
 
 	const struct task_record *record; /* its registers; never saved */
 
-	struct arena arena; /* until it moves */
+	struct arena arena; /* freed when the thread runs */
 	struct fact stack_fact;
 	struct fact sources_fact;
 	struct stack stack;
@@ -62,7 +63,7 @@ enum libc_family {
 	LIBC_MUSL
 };
 
-/* Its C library. Addresses are the process's own, and 0 if unknown. */
+/* A process's C library. Addresses are in the process's address space, and 0 if unknown. */
 struct process_libc {
 	struct fact fact;
 	enum libc_family family;
@@ -75,12 +76,13 @@ struct process_libc {
 	uint64_t list_lock;
 	uint64_t main_arena_lock;
 	uint64_t stdio_list_lock;
-	uint64_t init_start; /* as frames give addresses */
+	uint64_t init_start; /* the range of ptmalloc_init, as ELF addresses like a frame's `offset` */
 	uint64_t init_end;
 	int serial; /* in the catalogue of libcs; never saved */
 };
 
-/* The memory at a futex, read as each lock that it might be. Thread ids are the process's own. */
+/* The memory at a futex, decoded as each type of lock that it might be. Thread ids are those of the process's
+ * own PID namespace. */
 struct lock_words {
 	struct fact fact;
 	uint64_t address;
@@ -89,12 +91,14 @@ struct lock_words {
 	uint32_t word;
 	int mutex_owner;
 	int mutex_kind;
-	bool is_stream_lock; /* a thread's control block is named as its owner */
+	/* It looks like a stdio lock: the owner field points to a thread control block. */
+	bool is_stream_lock;
 	int stream_owner;
 	int rwlock_writer;
 	uint64_t rwlock_address;
 	bool is_thread_id; /* the word lies in a thread's control block, where pthread_join() waits */
-	int joined;        /* that thread, where the word is its state and not its id: from glibc 2.43 */
+	/* The id of the joined thread, if the word holds its state and not its id (glibc 2.43 and later). */
+	int joined;
 };
 
 enum {
@@ -104,7 +108,7 @@ enum {
 struct fork_locks {
 	struct fact fact;
 	int flag;
-	int held_reads;  /* in a row, with list_lock and the main arena's lock both held */
+	int held_reads;  /* consecutive reads that found list_lock and the main arena's lock both held */
 	int stdio_owner; /* the one thread seen to hold list_all_lock meanwhile, or 0 */
 };
 
@@ -118,21 +122,25 @@ struct signals {
 	uint64_t caught; /* bit 0 is signal 1 */
 	uint64_t ignored;
 	uint64_t blocked;
-	VEC(struct timer_signal) of_timers; /* each POSIX timer's, armed or not; 0 if it sends none */
+	/* The signal of each POSIX timer, armed or not; 0 if it sends none. */
+	VEC(struct timer_signal) of_timers;
 };
 
 struct descriptors {
 	struct fact fact;
-	struct fact recheck_fact;    /* short of that, `held` has what it still holds of its known ones */
-	struct fact counts_fact;     /* the kernel's counts in `held`, which last for one scan */
+	struct fact recheck_fact;    /* known if `held` comes from rechecking `known_descriptors` only */
+	struct fact counts_fact;     /* for the reference counts in `held`, which are valid for one scan */
 	VEC(struct descriptor) held; /* pipes and locked files */
-	bool hides_some; /* in an io_uring; without BPF also in flight to it, or in one thread's own table */
-	/* Before Linux 5.6, a socket does not say whether any are in flight. Or the list was cut short. */
+	/* The process holds descriptors that /proc does not show: in an io_uring, or (checked only without
+	 * BPF) in flight on one of its sockets or in one thread's private table. */
+	bool hides_some;
+	/* It may hold such descriptors: before Linux 5.6 a socket does not show whether any are in flight.
+	 * Also set if the listing may be incomplete. */
 	bool may_hide_some;
 	nsec_t timerfd_at; /* when the first of its timerfds expires, or 0 */
 };
 
-/* One that it held when all were last listed. */
+/* A descriptor that the process held at the last full listing. */
 struct known_descriptor {
 	int fd;
 	uint64_t inode;
@@ -142,18 +150,19 @@ struct known_descriptor {
 struct bus_client {
 	struct fact fact;
 	int_vec jobs;
-	int_vec mentioned_jobs; /* not as systemctl keeps them, so perhaps stale */
+	int_vec mentioned_jobs; /* found in another form than systemctl's, so perhaps stale */
 	string_vec units;
 };
 
 struct timer {
 	int id;    /* of a POSIX timer */
-	nsec_t at; /* 0 if it is not armed, or is between two rounds */
+	nsec_t at; /* the next expiry; 0 if it is not armed, or is between two periods */
 	bool repeats;
 	nsec_t interval; /* 0 if unknown */
 };
 
-/* A timer this fast drives a profiler or a scheduler, and is no deadline. */
+/* A timer with this interval or less is a *tick*: it drives a profiler or a scheduler, and is
+ * not a deadline. */
 #define LONGEST_TICK_INTERVAL (25 * MSEC)
 
 struct process {
@@ -164,26 +173,26 @@ struct process {
 	char name[16];
 	nsec_t start;
 	uint64_t execs;
-	bool forked; /* and has not called exec since */
+	bool forked; /* it was forked, and has not called exec since */
 	bool is_32_bit;
 	bool in_scope;
-	bool traced;        /* a probe saw it do something odd, so it is examined however young it is */
-	int last_error;     /* the errno of the last fact that failed; 0 while none has */
-	bool ran;           /* between the two looks of this scan */
-	nsec_t retry_at;    /* for its failed facts; never saved */
+	bool traced;     /* a probe saw it do something suspicious, so it is examined even if just started */
+	int last_error;  /* the errno of the last fact that failed; 0 while none has */
+	bool ran;        /* a thread ran between the two looks of this scan */
+	nsec_t retry_at; /* when to read its failed facts again; never saved */
 	nsec_t retry_pause; /* never saved */
 	bool is_subreaper;
-	int table_size; /* the room for its descriptors, which is less than twice the highest */
+	int table_size; /* slots in its descriptor table: less than twice the highest descriptor */
 	struct timer alarm;
-	VEC(struct timer) timers; /* the armed POSIX ones */
+	VEC(struct timer) timers; /* its armed POSIX timers */
 	bool has_unread_timers;
 	VEC(struct thread) threads; /* by tid */
 
-	struct arena image_arena; /* until it calls exec */
+	struct arena image_arena; /* freed when the process calls exec */
 	struct identity identity;
 	struct process_libc libc;
 
-	struct arena arena; /* until it runs */
+	struct arena arena; /* freed when any of its threads runs */
 	VEC(struct lock_words) locks;
 	struct table lock_numbers; /* from an address to its index in `locks`, plus 1 */
 	struct fork_locks fork_locks;
@@ -191,37 +200,38 @@ struct process {
 	struct descriptors descriptors;
 	struct bus_client client;
 
-	struct arena known_arena;                       /* until its descriptors are listed again */
+	struct arena known_arena;                       /* freed at the next full listing */
 	VEC(struct known_descriptor) known_descriptors; /* never saved */
 };
 
 struct thread *process_find_thread(const struct process *process, int tid);
 struct lock_words *process_find_lock(const struct process *process, uint64_t address);
-/* Moves the other locks. */
+/* Finds or adds the lock. Adding one invalidates pointers to the other locks. */
 struct lock_words *process_add_lock(struct process *process, uint64_t address);
 void process_index_locks(struct process *process);
-/* A start time in nanoseconds, cut to the clock ticks that /proc counts in, so that BPF gives the same. */
+/* Rounds a start time in nanoseconds down to the clock ticks that /proc counts in, so that BPF
+ * and /proc agree. */
 nsec_t start_time_round(uint64_t start);
 /* NULL for a zombie. */
 const struct thread *process_live_thread(const struct process *process);
 size_t process_live_threads(const struct process *process);
-/* Whether all that it holds open is known. */
+/* Whether there is nothing left to search: its descriptors have been read or tried, or it is a zombie. */
 bool process_is_searched(const struct process *process);
 /* When any of its threads last ran. */
 nsec_t process_last_ran(const struct process *process);
-/* The same in every run: its program's file name, or else its own name. */
+/* A name that is the same in every run: the executable's file name, or else the process's name. */
 const char *process_program(const struct process *process);
 bool process_same_program(const struct process *a, const struct process *b);
-/* Up to glibc 2.24, a wait for one looks like a wait for a condition variable. */
+/* Up to glibc 2.24, a wait for an rwlock looks like a wait for a condition variable. */
 bool process_has_old_rwlocks(const struct process *process);
 
 bool process_has_many_descriptors(const struct process *process);
 bool process_has_timers(const struct process *process);
-/* Whether one of them is as fast as a profiler's. */
+/* Whether one of its timers repeats as fast as a profiler's (LONGEST_TICK_INTERVAL). */
 bool process_ticks(const struct process *process);
 
 bool signals_catch(const struct signals *signals, int signal);
-/* Leaves out glibc's own signals and the faults. */
+/* The signals that have a handler, except glibc's internal signals and faults such as SIGSEGV. */
 uint64_t signals_caught_asynchronously(const struct signals *signals);
 
 #define SIGNAL_BIT(signal) ((uint64_t)1 << ((signal)-1))

@@ -19,7 +19,7 @@ static inline bool register_is_known(const struct registers *registers, int numb
 	return registers->known & 1U << number;
 }
 
-/* The top of a thread's stack, as a probe copied it. It is unwound and then dropped. */
+/* The top of a thread's stack, as a probe copied it. The bytes are discarded after unwinding. */
 struct stack_capture {
 	struct registers registers;
 	const void *bytes; /* from the stack pointer up */

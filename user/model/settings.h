@@ -1,4 +1,5 @@
-/* What to examine, and how. */
+/* The user's settings for a scan. The *scope* is the set of processes and units to examine; by default it is
+ * the whole host. */
 #pragma once
 
 #include "base/arena.h"
@@ -12,7 +13,7 @@ enum probe_mode {
 struct settings {
 	int_vec pids;      /* with their descendants */
 	string_vec units;  /* full names */
-	bool own_children; /* the scope is what we started */
+	bool own_children; /* the scope is the command that we started, with its descendants */
 	string_vec libcs;
 	enum probe_mode probes;
 	bool all_events;

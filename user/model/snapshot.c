@@ -39,7 +39,7 @@ struct manager *snapshot_user_manager(const struct snapshot *snapshot, int uid)
 	return NULL;
 }
 
-/* Walks up to the first ancestor whose answer is known, so that each process is passed once. */
+/* Walks up only to the first ancestor that is already decided, so that each process is visited once. */
 void snapshot_spread_scope(struct snapshot *snapshot, int parent)
 {
 	cleanup(freep) bool *passed = must(calloc(snapshot->processes.count + 1, sizeof(bool)));

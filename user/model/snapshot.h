@@ -1,20 +1,24 @@
-/* All that analysis knows: the host as last seen, and what was traced. An evidence file holds one. */
+/* A *snapshot* is all the input of analysis: the state of the host at the last look, and the traced events.
+ * An evidence file holds one snapshot. */
 #pragma once
 
 #include "model/manager.h"
 #include "model/process.h"
 #include "model/verdict.h"
 
-/* What a finding was called before redaction changed the names that its id and fingerprint come from. */
+/* A finding's original id and fingerprint. Redaction changes the names that they are derived from, so
+ * redacted evidence maps the new id back to them. */
 struct alias {
 	const char *derived_id;
 	const char *id;
 	const char *fingerprint;
 };
 
-/* Evidence has only the facts that its writer's analysis asked for. A later one must do without the rest. */
+/* Evidence holds only the facts that the version which wrote it asked for. The *revision* tells a later
+ * version which facts it must do without. */
 enum {
-	/* What can end a wait from the side: handlers, timerfds, reference counts, watchdogs, bound units. */
+	/* Added the facts about what else can end a wait: signal handlers, timerfds, reference counts,
+	 * watchdogs and bound units. */
 	REVISION_RESCUERS = 1,
 	SNAPSHOT_REVISION = REVISION_RESCUERS
 };
@@ -23,11 +27,11 @@ struct snapshot {
 	struct origin origin;
 	int revision;
 	const char *arch; /* of the host, as `struct arch` names it */
-	nsec_t suspended; /* a start time counts this much more than an instant does */
+	nsec_t suspended; /* time spent in suspend, which start times include and other times do not */
 	nsec_t min_age;
 	nsec_t settle; /* younger waits are left for a later scan */
 	bool scoped;
-	bool scope_has_systemd; /* otherwise it is asked only if a wait leads there */
+	bool scope_has_systemd; /* if false, systemd is queried only when a wait leads to it */
 	string_vec scope_units;
 	bool has_bpf;           /* without it there are no timers, ages or counts of references */
 	uint64_t pid_namespace; /* its inode, unless it is the host's */
@@ -36,7 +40,7 @@ struct snapshot {
 	int processes_in_scope;
 	int threads_in_scope;
 
-	struct arena arena;                /* until the next look */
+	struct arena arena;                /* freed at the next look */
 	VEC(struct process) processes;     /* by pid */
 	VEC(struct thread) kernel_threads; /* by tid; they belong to no process, and are in no scope */
 	VEC(struct alias) aliases;
@@ -47,7 +51,7 @@ struct snapshot {
 	struct arena history_arena;
 	event_vec history;
 
-	struct arena gaps_arena; /* until the next scan */
+	struct arena gaps_arena; /* freed at the next scan */
 	gap_vec gaps;
 };
 
@@ -56,6 +60,6 @@ struct thread *snapshot_find_kernel_thread(const struct snapshot *snapshot, int 
 struct manager *snapshot_find_manager(const struct snapshot *snapshot, int pid);
 struct manager *snapshot_system_manager(const struct snapshot *snapshot);
 struct manager *snapshot_user_manager(const struct snapshot *snapshot, int uid);
-/* Puts in scope all descendants of the processes that are, and of `parent` unless that is 0. */
+/* Adds to the scope all descendants of the processes in scope, and those of `parent` unless that is 0. */
 void snapshot_spread_scope(struct snapshot *snapshot, int parent);
 void snapshot_free(struct snapshot *snapshot);

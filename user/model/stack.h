@@ -11,7 +11,7 @@ struct frame {
 	const char *file;     /* NULL without debug information */
 	int line;
 	bool signal;    /* the kernel's signal frame: the next frame was interrupted */
-	bool tail_call; /* not on the stack: the next frame called it, and it jumped away */
+	bool tail_call; /* inferred, not on the stack: the next frame called it, and it made a tail call */
 };
 
 struct stack {

@@ -1,15 +1,15 @@
-/* The outcome of one scan, audit or replay: all that an output needs. */
+/* A *verdict* is the outcome of one scan, audit or replay. It holds everything that output code needs. */
 #pragma once
 
 #include "model/coverage.h"
 #include "model/finding.h"
 
-/* Where and when it was seen. */
+/* Where and when the scan was made. */
 struct origin {
 	const char *host;
 	const char *boot_id;
 	nsec_t now;
-	nsec_t wall_offset; /* added to an instant, gives the wall clock's time */
+	nsec_t wall_offset; /* add this to a monotonic time to get wall-clock time */
 };
 
 struct verdict {

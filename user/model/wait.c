@@ -13,7 +13,8 @@ bool wait_is_same(const struct wait *a, const struct wait *b)
 	       a->object_bits[0] == b->object_bits[0] && a->object_bits[1] == b->object_bits[1];
 }
 
-/* A fingerprint can cover the name of a call, and these were released with their numbers. */
+/* These calls are shown by number, as in earlier releases: a call's name can be part of a fingerprint, and
+ * fingerprints must not change. */
 static bool goes_by_number(enum syscall_id call)
 {
 	return call == SYSCALL_preadv2 || call == SYSCALL_pwritev2 || call == SYSCALL_epoll_pwait2 ||

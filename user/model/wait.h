@@ -27,13 +27,14 @@ enum wait_object {
 };
 
 enum wait_trait {
-	FOLLOWED = 1 << 0,          /* analysis can tell who would end it */
-	CANCELLABLE = 1 << 1,       /* pthread_cancel() ends it */
-	NAMES_FILES = 1 << 2,       /* the thread's `awaited` lists them */
-	POLLS = 1 << 3,             /* it waits for readiness, as an event loop does */
-	MAY_AWAIT_CHILD = 1 << 4,   /* parents commonly wait for a child in this way */
-	PINS_FILES = 1 << 5,        /* the kernel holds a reference to each of its files meanwhile */
-	PINS_SHARED_FILES = 1 << 6, /* it does so only if another thread could close the descriptor */
+	FOLLOWED = 1 << 0,        /* analysis can tell who would end it */
+	CANCELLABLE = 1 << 1,     /* pthread_cancel() ends it */
+	NAMES_FILES = 1 << 2,     /* it names files, which the thread's `awaited` lists */
+	POLLS = 1 << 3,           /* it waits for readiness, as an event loop does */
+	MAY_AWAIT_CHILD = 1 << 4, /* parents commonly wait for a child in this way */
+	PINS_FILES = 1 << 5,      /* the kernel holds a reference to each of its files meanwhile */
+	/* The kernel holds them only if another thread could close the descriptor. */
+	PINS_SHARED_FILES = 1 << 6,
 	/* An ordinary blocking call on a descriptor. */
 	FILE_CALL = FOLLOWED | CANCELLABLE | NAMES_FILES | PINS_SHARED_FILES
 };
@@ -58,27 +59,28 @@ enum sleep_mode {
 enum deadline_form {
 	DEADLINE_NONE,
 	DEADLINE_UNKNOWN,  /* it has one, and the call's arguments do not say when */
-	DEADLINE_LENGTH,   /* in a register */
-	DEADLINE_TIMESPEC, /* as a length in memory, like the next */
+	DEADLINE_LENGTH,   /* as a duration in a register */
+	DEADLINE_TIMESPEC, /* as a duration in memory; so is DEADLINE_TIMEVAL */
 	DEADLINE_TIMEVAL,
-	DEADLINE_ABSOLUTE, /* as an instant in memory */
+	DEADLINE_ABSOLUTE, /* as an absolute time in memory */
 	DEADLINE_FORMS
 };
 
 struct deadline {
 	enum deadline_form form;
-	uint64_t address; /* of one in memory */
-	nsec_t length;    /* 0 if unknown. That of a sleep is read as a part of the thread's `awaited` */
+	uint64_t address; /* of a timeout that is passed in memory */
+	nsec_t length;    /* 0 if unknown; a sleep's length is read with the thread's `awaited` fact */
 };
 
 struct futex_wait {
 	uint64_t address;
-	int expected;      /* the value that the word had when the thread went to sleep */
-	bool shared;       /* other processes can wake it */
-	bool plain;        /* the operation is FUTEX_WAIT, as for glibc's locks */
-	bool inherits;     /* it is priority-inheriting */
-	bool in_own_frame; /* glibc sleeps on such a word when the kernel has refused it a mutex as a deadlock
-	                    */
+	int expected;  /* the value that the word had when the thread went to sleep */
+	bool shared;   /* other processes can wake it */
+	bool plain;    /* the operation is FUTEX_WAIT, as for glibc's locks */
+	bool inherits; /* it is priority-inheriting */
+	/* The word is in the thread's own stack frame. glibc sleeps on such a word when the kernel has
+	 * refused to lock a mutex because it would deadlock. */
+	bool in_own_frame;
 };
 
 struct wait {
@@ -96,7 +98,7 @@ struct wait {
 			int to;
 		} two_fds;
 		struct {
-			uint64_t array; /* the address of poll()'s */
+			uint64_t array; /* the address of poll()'s array */
 			int count;
 		} fd_set;
 		struct {
@@ -109,7 +111,7 @@ struct wait {
 	};
 };
 
-/* Of a thread that is running, or has just run. */
+/* The wait of a thread that is running, or has just run. */
 #define NO_WAIT ((struct wait){.call_number = -1})
 
 static inline bool wait_has(const struct wait *wait, enum wait_trait trait)
@@ -152,7 +154,7 @@ static inline bool wait_is_measurable_sleep(const struct wait *wait)
 	       wait->deadline.form == DEADLINE_TIMESPEC;
 }
 
-/* pthread_once() waits for a 1, plus 4 for each fork since the program began. */
+/* pthread_once() waits on the value 1, plus 4 for each fork since the program began. */
 static inline bool futex_may_be_for_once(const struct futex_wait *futex)
 {
 	return futex->plain && !futex->shared && futex->expected % 4 == 1 && futex->expected < 256;

@@ -4,8 +4,9 @@
  *   saved as   its name in evidence
  *   object     which member of `struct wait` says what it waits on
  *   traits     see `enum wait_trait`
- *   reader     the `struct wait_reader` in collect/waits/ that decodes its system calls and reads its
- * descriptors add edges  the function in analyze/waits/ that says who can end it
+ *   reader     the `struct wait_reader` in collect/waits/ that decodes its system calls and reads
+ *              its descriptors
+ *   add edges  the function in analyze/waits/ that says who can end it
  *
  * Each layer expands the columns that are its own, so a name that nothing defines fails the build. */
 #pragma once
