@@ -1,4 +1,4 @@
-/* Grows the graph from the waits in scope, solves it, and tells what is stuck. */
+/* Builds the wait graph, starting from the waits in scope, solves it, and reports what is stuck. */
 #include "analyze/explain/chain.h"
 #include "analyze/findings/malloc_risks.h"
 #include "analyze/graph/describe.h"
@@ -11,7 +11,7 @@
 
 enum {
 	MOST_GENERATIONS = 16, /* of victims outside the scope; each costs a pass over the graph */
-	LONG_SLEEP = 10        /* times as long as a wait takes to settle */
+	LONG_SLEEP = 10        /* in multiples of the snapshot's `settle` time */
 };
 
 static void mark_in_job(struct analysis *analysis, const struct process *top)
@@ -40,7 +40,8 @@ static bool is_in_scope(struct analysis *analysis, const struct manager *manager
 	return !analysis->snapshot->scoped;
 }
 
-/* A waiting job matters only behind a running one that is stuck, and each costs a call. */
+/* On a whole host, start from the running jobs if there are any. A waiting job matters only if it is behind a
+ * stuck running job, and reading its blockers costs a call to systemd. */
 static void seed_jobs(struct analysis *analysis, const struct manager *manager)
 {
 	struct verdict *verdict = &analysis->conclusion->verdict;
@@ -66,8 +67,9 @@ static void seed_jobs(struct analysis *analysis, const struct manager *manager)
 	verdict->jobs += (int)manager->jobs.count;
 }
 
-/* Daemons idle in these waits. On a whole host, one is followed when something leads to it; or once it has
- * slept for a while, if it has few descriptors and so is no server. */
+/* Idle daemons sit in polls and signal waits. So on a whole host such a wait is followed only if another wait
+ * leads to it, if it polls a single descriptor, or if it is a long poll in a single-threaded process with too
+ * few descriptors to be a server. */
 static bool can_start_a_chain(const struct analysis *analysis, const struct process *process,
                               const struct thread *thread)
 {
@@ -85,8 +87,8 @@ static bool can_start_a_chain(const struct analysis *analysis, const struct proc
 	       thread->since <= analysis->now - LONG_SLEEP * snapshot->settle;
 }
 
-/* A freezer takes each thread out of its wait until the thaw. On a whole host a paused container is no news,
- * unless it was waiting for a lock. */
+/* A freezer takes each thread out of its wait until the thaw, so the wait cannot be judged. Paused containers
+ * are normal, so on a whole host this is reported as a gap only for a wait for a lock. */
 static void note_frozen(struct analysis *analysis, const struct process *process, const struct thread *thread)
 {
 	const struct wait *wait = &thread->wait;
@@ -170,8 +172,8 @@ static void seed_parent(struct analysis *analysis, const struct process *process
 			thread_node(analysis, parent, thread);
 }
 
-/* Nothing leads from a cause to its victims, so the likely ones are added once something is stuck: all jobs,
- * and parents for as long as they turn out to be stuck too. Returns whether any was. */
+/* No edge leads from a cause to its victims, so likely victims are added once something is stuck: all jobs if
+ * a job is stuck, and the parent of each stuck process. Returns whether any node was added. */
 static bool seed_victims(struct analysis *analysis)
 {
 	size_t known = analysis->nodes.count;

@@ -2,11 +2,12 @@
 
 #include "analyze/findings/finding_class.h"
 
-/* A signal's handler wakes a stuck thread for less than this. */
+/* A signal handler wakes a stuck thread for less than this. */
 #define BLINK SECOND
 #define LONGEST_BLIND (30 * SECOND)
 
-/* A debugger restarts a thread's age, so a suspicion takes --min-age to come back. */
+/* Attaching a debugger resets the age of a thread's wait, so a suspected finding takes --min-age to reappear.
+ * This much is allowed on top of that. */
 #define MIN_AGE_SLACK (5 * SECOND)
 
 static bool is_of_systemd(const struct finding *finding)
@@ -106,7 +107,7 @@ bool absence_explain(const struct snapshot *snapshot, const gap_vec *gaps, const
 	vec_foreach(link, &finding->chain)
 		if (!is_of_systemd(finding) && !link->victim && has_exited(snapshot, finding, &link->from))
 			return true;
-	/* What was traced stays true for as long as its process lives. */
+	/* A risk comes from traced events, so it stays open for as long as its process lives. */
 	if (finding->certainty == CERTAINTY_RISK)
 		return false;
 	*ret = RESOLVED_UNOBSERVABLE;

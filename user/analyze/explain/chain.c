@@ -9,7 +9,8 @@ enum {
 	MOST_LINKS = 300
 };
 
-/* Equal for threads of one program with the same stack, and for locks at the same address. */
+/* A hash for grouping. It is equal for threads of one program with the same stack, and for locks at
+ * the same address. */
 static uint64_t likeness(struct arena *arena, const struct chain_node *shown)
 {
 	const char *name = shown->type == NODE_THREAD || shown->type == NODE_PROCESS ? shown->exe ?: ""

@@ -5,20 +5,20 @@
 
 enum link_flag {
 	LINK_VICTIM = 1 << 0,
-	LINK_GUESSED = 1 << 1, /* even if the waiter's own wait is certain */
-	LINK_GROUPED = 1 << 2  /* if it is like an earlier grouped link, it only adds to that one's count */
+	LINK_GUESSED = 1 << 1, /* mark the link as guessed, even if the waiter's own wait is certain */
+	LINK_GROUPED = 1 << 2  /* if it resembles an earlier grouped link, only increase that link's count */
 };
 
 /* Set `analysis`, and leave the rest zero. */
 struct chain_builder {
 	struct analysis *analysis;
 	link_vec links;
-	int_vec pids;     /* of all who are involved, also in links that are left out; they can repeat */
+	int_vec pids;     /* of all links, including those left out; may contain duplicates */
 	string_vec units; /* likewise */
-	size_t left_out;  /* past the limit on links */
+	size_t left_out;  /* how many links were dropped because of the limit on links */
 
 	struct table added_edges;     /* pairs of nodes */
-	struct table alike;           /* from what two ends look like to their link's index, plus 1 */
+	struct table alike;           /* from a hash of a link's two ends to the link's index, plus 1 */
 	struct table shown_processes; /* the pids that appear as a process, and not only as a thread */
 };
 
@@ -26,14 +26,14 @@ struct chain_builder {
 void chain_add_edge(struct chain_builder *chain, const struct node *from, const struct edge *edge,
                     unsigned flags);
 void chain_add_link(struct chain_builder *chain, struct link link, bool grouped);
-/* Whatever the limit. */
+/* Appends the link even if the limit on links has been reached. */
 void chain_append(struct chain_builder *chain, struct link link);
 
 struct chain_walk {
 	enum chain_end end;
 	const struct node *last; /* of any type; in a cycle, the node that was reached twice */
-	enum move_reason reason; /* why a mover can move */
+	enum move_reason reason; /* with CHAIN_ENDS_AT_MOVER, why the last node can move */
 };
 
-/* Adds one path from any node, stuck or not, to where its waits end. After solve(). */
+/* Adds one path from any node, stuck or not, to where its waits end. Call after solve(). */
 struct chain_walk chain_follow(struct chain_builder *chain, const struct node *start);

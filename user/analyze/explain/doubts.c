@@ -46,8 +46,9 @@ const char *doubts_of_node(struct analysis *analysis, const struct node *node)
 	return node->rule.doubt;
 }
 
-/* A unit is stopped when one that it is bound to ends, and so is every unit that requires it or is part of
- * it. Of the units that can be bound to, only a service or a scope with a process ends by itself. */
+/* systemd stops a unit when a unit that it is bound to (BindsTo=) ends, and then stops every unit that
+ * requires it or is part of it. Only a service or a scope with a process ends by itself, so other bound
+ * units are ignored. */
 static const char *bound_unit(struct analysis *analysis, const struct node *job)
 {
 	string_vec queue = {};
@@ -81,7 +82,7 @@ static const char *bound_unit(struct analysis *analysis, const struct node *job)
 	return NULL;
 }
 
-/* A start job ends too when that of a unit that it requires fails. */
+/* A start job also ends if the start job of a required unit fails. */
 static const char *required_job(struct analysis *analysis, const struct node *job, const struct unit *unit)
 {
 	vec_foreach(name, &unit->requires) {
@@ -101,7 +102,7 @@ static const char *required_job(struct analysis *analysis, const struct node *jo
 	return NULL;
 }
 
-/* A script may leave a process behind, to kill a command that takes too long. */
+/* A script may have started a background process that kills a command which takes too long. */
 static const char *watchdog(struct analysis *analysis, const struct node *job, const struct unit *unit)
 {
 	const struct process *command = unit_awaited_process(analysis, job->manager, unit);
@@ -163,7 +164,8 @@ const char *doubts_of_root(struct analysis *analysis, const struct root *root, c
 	if (!doubt && root->level == LEVEL_PROVEN && !has_own_deadline &&
 	    !outlasting[root->nodes.items[0]->solved.index])
 		doubt = "A timer will end a process whose exit could end this.";
-	/* Nobody outside signals a job's processes, but they may signal each other. */
+	/* Signal handlers are otherwise ignored in a job's processes, which nobody outside signals. But if
+	 * the cycle has no job in it, they count: the processes may signal each other. */
 	vec_foreach(node, &root->nodes)
 		if (!doubt && !has_job && has_descriptor && (*node)->process)
 			doubt = handlers_ordinary_input(analysis, (*node)->process);

@@ -1,4 +1,5 @@
-/* When a hang ends by itself: at the earliest deadline that kills one of its members or gives up on it. */
+/* Works out when a hang will end by itself: at the earliest deadline that kills one of its members or
+ * makes one give up. */
 #include "analyze/explain/finding_builder.h"
 #include "analyze/waits/timers.h"
 #include "analyze/waits/waits.h"
@@ -19,14 +20,15 @@ static void note_deadline(struct ending *ending, nsec_t start, nsec_t length)
 {
 	if (!length)
 		return;
-	/* A service can extend its timeout, and that does not show. */
+	/* A deadline that is well past gives no end time: a service can extend its timeout, and systemd
+	 * does not show that. */
 	if (!start || start + length < ending->analysis->now - 5 * SECOND)
 		ending->unknown = true;
 	else if (!ending->at || start + length < ending->at)
 		ending->at = start + length;
 }
 
-/* A handler that goes off while its process waits for a child is there to kill that child. */
+/* A timer whose handler runs while the process waits for a child is assumed to kill that child. */
 static void note_timers(struct ending *ending, const struct node *node)
 {
 	const struct timers *timers = process_timers(ending->analysis, node->process);
@@ -72,7 +74,8 @@ static void note_unit(struct ending *ending, const struct node *node, const stru
 	bool started =
 		text_in(unit->sub_state, "running", "start-post") || text_is(unit->active_state, "reloading");
 
-	/* Each command has the whole timeout, though the unit's state stays the same. */
+	/* Each command of the unit gets the full timeout, though the unit's state does not
+	 * change between them. */
 	if (process || stopping)
 		note_deadline(
 			ending,
@@ -97,7 +100,7 @@ static void note_job(struct ending *ending, const struct node *node, const struc
 	              unit->job_timeout);
 	if (job->running)
 		note_deadline(ending, MAX(began, job->installed), unit->job_running_timeout);
-	/* A start job ends too when that of a unit that it requires fails. */
+	/* A start job also ends if the start job of a required unit fails. */
 	for (size_t i = 0; !job->running && i < unit->requires.count; i++) {
 		const struct job *required = manager_find_unit_job(node->manager, unit->requires.items[i]);
 
@@ -135,8 +138,8 @@ static bool descends_from(struct analysis *analysis, const struct process *proce
 	return false;
 }
 
-/* A victim's deadline counts if it kills the cause: that of the cause's own unit, or of
- * `timeout` above it. */
+/* A victim's deadline counts only if it kills the process that causes the hang: a timeout of that process's
+ * own unit, or a `timeout` command among its ancestors. */
 static void note_victim(struct ending *ending, const struct node *victim, const struct process *culprit)
 {
 	const struct unit *unit;
@@ -186,7 +189,8 @@ void finding_work_out_end(struct analysis *analysis, struct finding_builder *bui
 		    (*node == builder->lead || (builder->lead->job && (*node)->type == NODE_THREAD)))
 			note_culprit(&ending, (*node)->process);
 	}
-	/* The cause is only the shortest cycle, and the end of another member may free it too. */
+	/* The core is only the shortest cycle. A timer that kills another member of the root may
+	 * end the hang too. */
 	vec_foreach(node, &builder->lead->solved.root->nodes)
 		if ((*node)->type == NODE_THREAD && (*node)->process->signals.fact.state == FACT_KNOWN)
 			ending.unknown |= process_timers(analysis, (*node)->process)->kills_at != 0;

@@ -62,8 +62,8 @@ static struct node_counts count_nodes(const struct root *root)
 	return counts;
 }
 
-/* Idle daemons look like these: a master asleep until a signal with workers reading from it, and threads that
- * are all on what may be condition variables. */
+/* Some cycles are just idle daemons: a master that sleeps until a signal while its workers read from it, or
+ * threads that all wait on what may be condition variables. */
 static bool is_mere_idleness(const struct root *root, const struct node_counts *counts)
 {
 	return !counts->jobs && (root->level == LEVEL_LOOSE || (counts->signal_waits && counts->pipe_reads) ||
@@ -102,7 +102,8 @@ static enum finding_kind kind_of(const struct root *root, const struct node *lea
 	return counts->threads == 1 && counts->locks ? KIND_SELF_DEADLOCK : KIND_LOCK_CYCLE;
 }
 
-/* The same in every run, and while the hang gains victims. */
+/* The text that the finding's id is made from. It is the same in every run of hangsnoop, and does not change
+ * as the hang gains victims. */
 static const char *occurrence_of(struct analysis *analysis, const struct node *lead)
 {
 	const struct process *process =
@@ -160,7 +161,7 @@ static void date_cycle(struct analysis *analysis, const struct finding_builder *
 	finding->since = finding->since ?: analysis->now;
 }
 
-/* Returns false if there is nothing to tell, or nothing yet. */
+/* Returns false if the root is not to be reported, or not yet. */
 static bool begin(struct analysis *analysis, struct root *root, const bool *outlasting,
                   struct finding_builder *builder)
 {

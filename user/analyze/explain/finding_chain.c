@@ -1,12 +1,12 @@
-/* The chain of a finding: its cause in the order of its waits, and then the victims, with those that are
- * alike as one. */
+/* Builds the chain of a finding: the cause in the order of its waits, and then the victims. Similar victims
+ * are grouped into one link. */
 #include "analyze/explain/finding_builder.h"
 #include "analyze/explain/job_finding.h"
 #include "analyze/graph/describe.h"
 
 enum {
-	/* Where all wait for all, or many wait for many causes, to list everything would take quadratic time.
-	 */
+	/* Listing every edge would take quadratic time where all nodes wait for each other, or many victims
+	 * wait for many causes. */
 	MOST_SIDE_EDGES = 3000,
 	MOST_REPEATED_VICTIMS = 10000,
 	NEAREST_VICTIMS = 16
@@ -17,7 +17,7 @@ static void find_shortest_cycle(struct arena *arena, struct finding_builder *bui
 	struct table came_from = {};
 	node_vec queue = {};
 
-	/* Searching against the edges leaves the path in the order of its waits. */
+	/* Search backwards along the edges, so that `came_from` gives the path in the order of its waits. */
 	vec_push(arena, &queue, builder->lead);
 	for (size_t i = 0; i < queue.count && !table_get_number(&came_from, builder->lead->solved.index); i++)
 		vec_foreach(waiter, &queue.items[i]->solved.waiters)
@@ -96,7 +96,8 @@ static void add_dead_end(struct chain_builder *chain, const struct node *end)
 		chain_add_link(chain, *link, !end->job);
 }
 
-/* All that waits for an earlier finding's victim is listed there already. */
+/* Whether to list the waiters of this node too. If the node is a victim of an earlier finding, they are
+ * listed there already, so only a limited number are repeated. */
 static bool may_go_beyond(struct finding_builder *builder, const struct node *node)
 {
 	if (node->solved.root || builder->listed->first_under[node->solved.index] == builder ||

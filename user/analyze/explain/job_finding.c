@@ -77,7 +77,8 @@ static void add_timeline(struct analysis *analysis, struct finding_builder *buil
 		}
 }
 
-/* A transient unit's name, and a connection's instance, are new each time. */
+/* A name for the fingerprint. Drops the part that changes each time: the number of a transient unit, or the
+ * instance of a per-connection service. */
 static const char *lasting_name(struct arena *arena, const char *unit)
 {
 	const char *at = strchr(unit, '@');
@@ -102,7 +103,8 @@ static const char *name_cause(struct arena *arena, const struct finding_builder 
 	return text_join(arena, &parts, ";");
 }
 
-/* No event marks the moment at which the job changes its type. */
+/* systemd turns a restart job into a start job once the unit has stopped. No event marks that, so a
+ * note explains it. */
 static void note_restart(struct analysis *analysis, struct finding_builder *builder)
 {
 	vec_foreach(node, &builder->core)

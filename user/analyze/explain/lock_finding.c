@@ -31,7 +31,8 @@ static const char *name_cause(struct arena *arena, const struct finding_builder 
 	vec_foreach(item, &builder->core) {
 		const struct node *node = *item;
 
-		/* Who comes to wait for a leaked or orphaned lock later is a matter of chance. */
+		/* Leave out the waiters of a dead end: which threads come to wait for a leaked or orphaned
+		 * lock is a matter of chance. */
 		if (node->type == NODE_THREAD && !builder->lead->rule.dead_end)
 			vec_push(arena, &parts,
 			         arena_printf(arena, "%s %s", process_program(node->process),
@@ -47,8 +48,8 @@ static const char *name_cause(struct arena *arena, const struct finding_builder 
 }
 
 /* The kernel drops every signal that PID 1 does not catch, unless it comes from outside its PID namespace.
- * From inside a container only reboot() ends it. The test keeps that line harmless if it is run on the host.
- */
+ * From inside a container only reboot() ends it. The suggested command checks the namespace first, so that it
+ * is harmless if run on the host. */
 static void advise_on_init(struct analysis *analysis, struct finding *finding)
 {
 	uint64_t container = analysis->snapshot->pid_namespace;
@@ -66,7 +67,8 @@ static void advise_on_init(struct analysis *analysis, struct finding *finding)
 		"whatever is not saved. Without CAP_SYS_BOOT, restart the container from its host";
 }
 
-/* A blocked thread cannot finish a handler's clean-up, so a gentler signal would often change nothing. */
+/* Advises SIGKILL. A blocked thread cannot finish a handler's clean-up, so a gentler signal would often
+ * change nothing. */
 static void advise_kill(struct analysis *analysis, struct finding_builder *builder,
                         const struct process *process)
 {
@@ -91,7 +93,8 @@ static void advise_kill(struct analysis *analysis, struct finding_builder *build
 	                             : "");
 }
 
-/* Of a cycle across processes, the youngest has the least to lose. PID 1 cannot be killed. */
+/* Picks the process to kill. In a cycle across processes, the youngest has the least work to lose. PID 1
+ * cannot be killed. */
 static const struct process *least_to_lose(const struct finding_builder *builder)
 {
 	const struct process *youngest = builder->lead->process;

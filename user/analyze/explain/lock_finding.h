@@ -1,4 +1,4 @@
-/* What the findings share in which a process is stuck for good, so that the way out is to kill it. */
+/* Helpers for the findings in which a process is stuck for good, so that the only remedy is to kill it. */
 #pragma once
 
 #include "analyze/findings/finding_class.h"
@@ -7,7 +7,8 @@
 const struct node *lock_finding_first(const struct finding_builder *builder, enum node_type type);
 /* "pid 7 (server) in web.service" */
 const char *lock_finding_who(struct analysis *analysis, const struct finding_builder *builder);
-/* The call that its first thread waits in. */
+/* The call that the first thread of the finding's core waits in. */
 const char *lock_finding_call(struct analysis *analysis, const struct finding_builder *builder);
-/* Advises the kill and sets the unit. Returns what a class's explain() has to. */
+/* Sets the finding's kill command and its unit. Returns the cause for the fingerprint, for the class's
+ * explain() to return. */
 const char *lock_finding_finish(struct analysis *analysis, struct finding_builder *builder);

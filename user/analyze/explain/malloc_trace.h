@@ -1,5 +1,5 @@
-/* What the findings about ptmalloc's race with fork share: the events that the probes on libc saw, and the
- * fix. */
+/* Helpers for the findings about the race between ptmalloc's initialisation and fork: matching and sorting
+ * the events from the libc probes, and the advice on a fix. */
 #pragma once
 
 #include "model/event.h"
@@ -7,6 +7,6 @@
 
 /* Orders events by time, for vec_sort(). */
 int malloc_trace_compare(const void *left, const void *right);
-/* Whether the event is from this process's libc, in its present program. The process may be NULL. */
+/* Whether the event is from this process's libc, since its last exec. The process may be NULL. */
 bool malloc_trace_is_of(const struct event *event, const struct process *process);
 const char *malloc_race_fix(struct arena *arena, const char *program, const char *libc_version);

@@ -12,7 +12,8 @@ static bool is_initialising(const struct process *process, const struct thread *
 	return false;
 }
 
-/* The probe sits at the initialiser's end, which the late thread may not have reached. */
+/* The probe is at the end of ptmalloc_init, which the second thread to run it may not have reached. Infer
+ * that thread's event from its stack. */
 static void add_unfinished_init(struct analysis *analysis, const struct process *process, nsec_t before,
                                 event_vec *timeline)
 {
@@ -38,7 +39,8 @@ static nsec_t fork_began(const event_vec *timeline, const struct event *unlock, 
 	return began;
 }
 
-/* Drops the healthy forks before the one that leaked, or before the one that upset the count. */
+/* Drops the events of healthy forks that came before the fork that leaked, or before the fork that upset
+ * glibc's count of nested forks. */
 static void keep_leaking_fork(event_vec *timeline, const struct event *leak, const struct process *forker)
 {
 	nsec_t began = fork_began(timeline, leak, forker);

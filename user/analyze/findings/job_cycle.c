@@ -10,8 +10,9 @@ enum {
 /* The parts that a cycle's members play. */
 struct cycle_roles {
 	const struct node *caller; /* a thread that waits for systemd */
-	const struct node *wanted; /* the job or unit that it waits for */
-	const struct node *holder; /* the last one of another unit that this waits for in turn, or NULL */
+	const struct node *wanted; /* the job or unit that the caller waits for */
+	/* The last job or unit in the cycle that belongs to another unit, or NULL. */
+	const struct node *holder;
 	bool has_file_lock;
 };
 
@@ -38,7 +39,8 @@ static struct cycle_roles roles_from(const node_vec *cycle, size_t caller)
 	return roles;
 }
 
-/* Of several calls, the mistake is the one for a job that cannot even begin. */
+/* If the cycle has several calls to systemd, blame the one that waits for a job that cannot
+ * even start running. */
 static struct cycle_roles roles_of(const struct finding_builder *builder)
 {
 	struct cycle_roles roles = {};
@@ -66,7 +68,8 @@ static const char *script_of(struct analysis *analysis, const struct process *pr
 	return NULL;
 }
 
-/* Where the call is written: in the nearest script above it, or else in its unit. */
+/* Where the call to systemd is written: in the nearest script among the caller and its ancestors, or else in
+ * the caller's unit. */
 static const char *place_of_call(struct analysis *analysis, const struct cycle_roles *roles)
 {
 	const struct process *process = roles->caller->process;
@@ -107,7 +110,7 @@ static const char *cycle_fix(struct analysis *analysis, const struct finding_bui
 	                    job_timeout_advice(analysis, builder));
 }
 
-/* A start job that would fail, and leave its unit down, if the job before it did. */
+/* Finds a start job that would fail, and leave its unit down, if the running job that it waits for failed. */
 static const struct node *find_dependant(struct analysis *analysis, const struct finding_builder *builder)
 {
 	for (size_t i = 0; i < builder->core.count; i++) {
@@ -134,7 +137,8 @@ static void kill_callers(struct analysis *analysis, struct finding_builder *buil
 	string_vec pids = {};
 	bool stubborn = false;
 
-	/* Of callers that wait for each other in turn, one is enough. Those side by side all have to go. */
+	/* If the callers form a single cycle, killing one of them is enough. Callers on parallel paths
+	 * must all be killed. */
 	vec_foreach(item, &builder->roots.items[0]->nodes) {
 		const struct node *node = *item;
 		bool in_turn = false;

@@ -3,7 +3,7 @@
 #include "analyze/explain/malloc_trace.h"
 #include "analyze/graph/describe.h"
 
-/* A race that leaks does so within this time, and is then told as the leak. */
+/* A race that leaks the locks does so within this time, and is then reported as a leak instead. */
 #define RACE_GRACE (2 * SECOND)
 
 struct trace {
@@ -56,7 +56,8 @@ static void add_to_trace(struct arena *arena, struct trace *trace, const struct 
 {
 	vec_push(arena, &trace->events, *event);
 	trace->explained |= event->explained;
-	/* One site can be attached twice on an overlay, so "twice" takes two threads. */
+	/* On overlayfs one probe can be attached twice and fire twice, so a second initialisation counts only
+	 * if it is in another thread. */
 	if (event->kind == EVENT_MALLOC_INIT && !trace->first_init)
 		trace->first_init = event;
 	else if (event->kind == EVENT_MALLOC_INIT && event->tid != trace->first_init->tid)
@@ -65,7 +66,7 @@ static void add_to_trace(struct arena *arena, struct trace *trace, const struct 
 		trace->unpaired = trace->unpaired ?: event;
 }
 
-/* Whether something that can lead to a leak has had its time, and has not. */
+/* Whether an event that can lead to a leak has had enough time to do so, and no leak has followed. */
 static bool has_not_leaked(struct analysis *analysis, const struct trace *trace, const struct event *event)
 {
 	const struct process *process = analysis_process(analysis, event->pid);

@@ -1,8 +1,8 @@
-/* `malloc-init-race` and `fork-unlock-unpaired`: the probes on libc saw the race, and it has not leaked a
- * lock. */
+/* `malloc-init-race` and `fork-unlock-unpaired`: the probes on libc saw ptmalloc's initialisation race with
+ * another thread or with fork, but no lock has leaked. */
 #pragma once
 
 #include "analyze/findings/finding_class.h"
 
-/* After findings_build(), since a race that did leak is told as a part of that leak. */
+/* Call after findings_build(), since a race that did leak is reported as part of that leak. */
 void malloc_risks_find(struct analysis *analysis);

@@ -42,7 +42,7 @@ static void index_children(struct analysis *analysis)
 	vec_foreach(process, &analysis->snapshot->processes) {
 		const struct process *parent = snapshot_find_process(analysis->snapshot, process->parent);
 
-		/* A parent that is younger has a pid that was used again during the look. */
+		/* If the parent is younger than the child, its pid was reused during the look. */
 		if (parent && parent != process && parent->start <= process->start)
 			vec_push(analysis->arena, &analysis_process_info(analysis, parent)->children,
 			         process);

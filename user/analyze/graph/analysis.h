@@ -17,10 +17,10 @@ struct process_info {
 	bool consulted;
 	bool has_stuck_child;
 
-	/* Worked out on first use, since each of its threads may ask. */
+	/* Computed on first use and cached, since each of the process's threads may need them. */
 	struct table threads_by_ns_tid;
 	struct table children_by_number;
-	struct table descriptors_by_inode; /* and by whether it is a pipe's write end */
+	struct table descriptors_by_inode; /* keyed by inode, and by whether it is a pipe's write end */
 	struct libc_users *libc_users;
 	struct timers *timers;
 	bool child_is_judged;
@@ -36,7 +36,7 @@ struct analysis {
 	nsec_t now;
 	struct process_info *process_infos; /* in the order of the snapshot's processes */
 	node_vec nodes;
-	size_t reached; /* so many were reached from the scope; the rest are possible victims */
+	size_t reached; /* the first `reached` nodes come from the scope; the rest are possible victims */
 	VEC(struct expansion) expansions; /* of the nodes whose edges are yet to be added */
 	struct table nodes_by_key;
 	struct holders *holders;
@@ -54,7 +54,8 @@ struct node *analysis_node(struct analysis *analysis, const uint64_t key[3], con
                            expander expand);
 /* NULL if there is none yet. */
 struct node *analysis_find_node(const struct analysis *analysis, enum node_type type, const uint64_t key[3]);
-/* Past a limit on edges, the nodes that are left count as able to move, and that is a gap. */
+/* Expands all pending nodes. Past a limit on edges, the remaining nodes count as able to move, and a
+ * gap is reported. */
 void analysis_expand(struct analysis *analysis);
 bool analysis_is_cut_short(const struct analysis *analysis);
 void analysis_edge(struct analysis *analysis, struct node *from, struct node *to, const char *why);
@@ -63,7 +64,7 @@ struct cause *analysis_make_cause(struct analysis *analysis, struct node *node, 
 
 /* Whether a fact is known. An unasked one becomes a need, and a failed one a gap. */
 bool analysis_has(struct analysis *analysis, struct fact fact, struct need need);
-/* For a fact that is known to be unasked. */
+/* Records a need. The caller has checked that the fact is unasked. */
 void analysis_need(struct analysis *analysis, struct need need);
 bool analysis_has_identity(struct analysis *analysis, const struct process *process);
 bool analysis_has_libc(struct analysis *analysis, const struct process *process);
@@ -73,11 +74,12 @@ bool analysis_has_stack(struct analysis *analysis, const struct process *process
 bool analysis_has_awaited(struct analysis *analysis, const struct process *process,
                           const struct thread *thread);
 bool analysis_has_jobs(struct analysis *analysis, const struct manager *manager);
-/* NULL unless known. */
+/* The unit, or NULL if it is not known. Asks for it as analysis_has() does. */
 const struct unit *analysis_unit(struct analysis *analysis, const struct manager *manager, const char *name);
 void analysis_gap(struct analysis *analysis, struct gap gap);
 
-/* Whether the snapshot can have what was first collected in this revision. */
+/* Whether the snapshot is new enough to have the facts that this revision introduced. Older
+ * evidence lacks them. */
 bool analysis_can_ask(const struct analysis *analysis, int revision);
 
 /* This does not count the process as consulted, which would put it into the evidence. */
@@ -86,5 +88,5 @@ struct process_info *analysis_process_info(const struct analysis *analysis, cons
 struct process_info *analysis_consult(struct analysis *analysis, const struct process *process);
 const struct process *analysis_process(struct analysis *analysis, int pid);
 nsec_t analysis_started(const struct analysis *analysis, const struct process *process);
-/* Whether what began then is old enough to suspect. If not, notes when it will be. */
+/* Whether a wait that began at `since` is at least --min-age old. If not, records when it will be. */
 bool analysis_is_old_enough(struct analysis *analysis, nsec_t since);

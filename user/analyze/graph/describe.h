@@ -1,5 +1,5 @@
-/* Turns nodes of the graph, and what they stand for, into nodes of a chain. These ask for the facts that a
- * name needs. */
+/* Turns nodes of the graph, and what they stand for, into nodes of a chain. These functions ask for any facts
+ * that they need for a name. */
 #pragma once
 
 #include "analyze/graph/analysis.h"
@@ -20,5 +20,5 @@ NODE_TYPE_TABLE(AS_DECLARATION) /* NOLINT(readability-redundant-declaration): ty
 /* "pid 7 (systemctl restart b)" */
 const char *process_title(struct analysis *analysis, const struct process *process);
 const char *awaited_name(struct arena *arena, const struct awaited *awaited);
-/* A command that gives the unit to systemctl as one word, whatever its name. */
+/* A systemctl command line, with the unit quoted so that any name is passed as one argument. */
 const char *unit_command(struct arena *arena, const char *verb, const char *unit);

@@ -21,21 +21,21 @@ struct edge {
 	struct node *to;
 	const char *why; /* a literal, in which %s stands for the other end */
 	/* A *weak* edge is an unlikely way to be woken, such as another thread unlocking a mutex that is not
-	 * its own. It prevents a proof, but is no part of a cause. A node that needs all its edges has none.
-	 */
+	 * its own. It prevents a proof, but is no part of a cause. A node that needs all its
+	 * edges has none. */
 	bool is_weak;
 };
 
 /* How the solver decides whether a node can move. With none of this set, it can if any of its edges leads to
  * a node that can, or if it has no edge. */
 struct node_rule {
-	bool needs_all; /* of its edges, and not just one */
+	bool needs_all; /* it moves only if all of its edges do, not just one */
 	enum move_reason can_move;
 	bool dead_end;     /* it cannot move though it has no edge */
 	bool guessed;      /* it can move at LEVEL_PROVEN */
-	const char *doubt; /* if it is guessed because something may end its wait: a sentence on what */
+	const char *doubt; /* if guessed because something may end the wait: a sentence that says what */
 	bool is_loose;     /* from LEVEL_LOOSE on it needs all of its edges, even if `can_move` is set */
-	bool unsearched;   /* it may have more edges */
+	bool unsearched;   /* the search for its holders is unfinished, so it may have more edges */
 };
 
 /* What solve() and roots_find() have worked out. */
@@ -49,12 +49,12 @@ struct node_solution {
 /* For a node that is the cause of a finding by itself, such as a lock whose owner has exited. */
 struct cause {
 	enum finding_kind kind;
-	link_vec links; /* what there is no edge for, such as the thread that is gone */
-	const struct process
-		*origin; /* where it began, or NULL; causes that share it and their address are one */
-	nsec_t since;    /* 0 to go by its waiters */
-	nsec_t ends_at;  /* when a timer will end it, or 0 */
-	bool may_end;    /* some other timer is running */
+	link_vec links; /* links that have no edge in the graph, such as to a thread that is gone */
+	/* The process where it began, or NULL; causes with the same origin and address are one finding. */
+	const struct process *origin;
+	nsec_t since;   /* when it began; 0 to take that from its waiters */
+	nsec_t ends_at; /* when a timer will end it, or 0 */
+	bool may_end;   /* some other timer is running */
 };
 
 /* What sets a node apart from others of its type. */
@@ -97,7 +97,7 @@ struct root {
 
 typedef VEC(struct root *) root_vec;
 
-/* The first reason that is given is the one that is kept. */
+/* Marks the node as able to move. If called again, it keeps the first reason. */
 static inline void node_can_move(struct node *node, enum move_reason reason)
 {
 	node->rule.can_move = node->rule.can_move ?: reason;

@@ -25,7 +25,7 @@ enum move_reason {
 	MOVE_REASONS
 };
 
-/* Each follows the node's name: "is stopped". */
+/* Each phrase is printed after the node's name: "is stopped". */
 extern const char *const move_reason_phrases[MOVE_REASONS];
 
 /* For a thread whose wait is not followed. */

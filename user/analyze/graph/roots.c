@@ -79,7 +79,8 @@ static void add_roots(struct arena *arena, const node_vec *nodes, enum level lev
 
 	vec_foreach(node, nodes)
 		stuck[(*node)->solved.index] = (*node)->solved.stuck[level] && !(*node)->solved.root;
-	/* Cutting a component off from the rest frees some of it, and what is left may fall apart again. */
+	/* Solving a component in isolation frees some of its nodes, and the rest may then split into smaller
+	 * components. Repeat until nothing changes. */
 	while (memcmp(before, stuck, nodes->count) != 0) {
 		memcpy(before, stuck, nodes->count);
 		find_parts(nodes, stuck, parts);

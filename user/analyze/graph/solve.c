@@ -86,7 +86,8 @@ void solve(struct arena *arena, const node_vec *nodes)
 		vec_foreach(edge, &(*node)->edges)
 			if (!edge->is_weak)
 				vec_push(arena, &edge->to->solved.waiters, *node);
-	/* What can move at one level can move at all before it. */
+	/* A node that can move at one level can move at all lower levels, so each level starts from the
+	 * result of the one above. */
 	memset(stuck, true, nodes->count);
 	for (int level = LEVELS - 1; level >= 0; level--) {
 		solve_within(nodes, level, NULL, stuck);

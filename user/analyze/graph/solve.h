@@ -1,13 +1,15 @@
-/* Which nodes are stuck, and which of those are causes. Both take time linear in the graph per round. */
+/* The solver: finds which nodes are stuck, and which of those are roots (see graph.h). Each pass takes time
+ * linear in the size of the graph. */
 #pragma once
 
 #include "analyze/graph/graph.h"
 
-/* Takes away whatever can move until nothing changes, at each level. */
+/* At each level, removes the nodes that can move until nothing changes. What remains is stuck. */
 void solve(struct arena *arena, const node_vec *nodes);
-/* After solve(). The most certain come first, and no node is in two. */
+/* Call after solve(). The most certain roots come first, and no node is in two roots. */
 root_vec roots_find(struct arena *arena, const node_vec *nodes);
 
-/* Clears the entries of `stuck`, by node index, of all that can move. With `parts`, an edge between two
- * parts counts as able to move, and provisos do not count. */
+/* Clears `stuck`, which is indexed by node, for each node that can move. `parts`, if not NULL, gives each
+ * node's component: an edge between two components then counts as able to move, and weak
+ * edges are ignored. */
 void solve_within(const node_vec *nodes, enum level level, const size_t *parts, bool *stuck);

@@ -1,4 +1,4 @@
-/* A service that dies soon after each start, and whose start limit will never stop that. */
+/* `restart-loop`: a service that dies soon after each start, and whose start limit will never stop that. */
 #include "analyze/graph/describe.h"
 #include "analyze/units/unit_health.h"
 #include "base/duration.h"
@@ -13,14 +13,15 @@ enum {
 	SURE_RESTARTS = 5
 };
 
-/* From one start to the next; 0 if unknown. NRestarts never decays, so it says nothing by itself. */
+/* A *turn* is the time from one start to the next; 0 if unknown. NRestarts never decays, so it does not show
+ * a loop by itself. */
 static nsec_t turn_length(const struct unit *unit, const event_vec *timeline)
 {
 	nsec_t last = 0, before = 0;
 
 	if (unit->last_run)
 		return unit->last_run + unit->restart_delay;
-	/* It fails before it gets as far as its main process. */
+	/* The service fails before its main process starts. */
 	if (!unit->main_started && text_after(unit->sub_state, "auto-restart"))
 		return unit->restart_delay + 1;
 	vec_foreach(event, timeline)
@@ -37,8 +38,9 @@ static bool limit_will_stop(const struct unit *unit, int restarts, nsec_t turn)
 	       turn < unit->start_limit_interval / unit->start_limit_burst;
 }
 
-/* Where systemd keeps no count, the trace gives one. A restart that somebody asked for finds the service
- * active; one by Restart= finds it waiting for that, which counts as activating. */
+/* If systemd does not count restarts, count them in the traced events. A manual restart is queued while the
+ * service is active; a restart by Restart= is queued in the auto-restart state, which
+ * counts as activating. */
 static int restarts_of(const struct analysis *analysis, const struct unit *unit)
 {
 	const char *state = NULL;
@@ -55,7 +57,7 @@ static int restarts_of(const struct analysis *analysis, const struct unit *unit)
 	return MAX(unit->restarts, seen);
 }
 
-/* `watch` only has to wait for more turns. */
+/* A single scan reports this as a gap. `watch` does not need to, since it will see further restarts. */
 static void note_too_few_restarts(struct analysis *analysis, const struct unit *unit)
 {
 	if (unit->restarts_uncounted && !analysis->snapshot->settle && !text_is(unit->result, "success") &&
@@ -89,7 +91,7 @@ void unit_find_restart_loop(struct analysis *analysis, unused const struct manag
 	if (!turn || turn - unit->restart_delay > SHORT_RUN || limit_will_stop(unit, restarts, turn) ||
 	    (!between_runs && analysis->now - unit->main_started > MAX(3 * MIN(turn, HOUR), RAPID_TURN)))
 		return;
-	/* A worker or a poller that exits cleanly, to be started anew after a while, is a design. */
+	/* A worker or a poller that exits cleanly, and is restarted after a while, does so by design. */
 	if ((turn >= RAPID_TURN || unit->restart_delay >= CHOSEN_DELAY) &&
 	    (!between_runs || text_is(unit->result, "success")))
 		return;
@@ -122,7 +124,8 @@ void unit_find_restart_loop(struct analysis *analysis, unused const struct manag
 	finding_conclude(analysis, &finding, unit->name, unit->name);
 }
 
-/* A loop is missing from each verdict that catches its service in a longer run. */
+/* The finding is missing from any scan that catches the service in a longer run, so wait before
+ * calling it recovered. */
 static bool has_recovered(const struct snapshot *snapshot, const struct finding *finding, nsec_t absent_for)
 {
 	const struct manager *manager = snapshot_system_manager(snapshot);

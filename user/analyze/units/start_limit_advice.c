@@ -31,8 +31,8 @@ static const char *healing_advice(struct arena *arena, const struct start_limit_
 		c->healer, command);
 }
 
-/* The healer's own starts count against the limit, so the burst has to leave room for them. The window is a
- * whole number of its periods. */
+/* The healer's own starts count against the limit, so the burst has to leave room for them. The advised
+ * interval is a whole number of the healer's periods. */
 static const char *window_advice(struct arena *arena, const struct start_limit_case *c)
 {
 	int64_t period = c->healer_period > 0 ? whole_seconds(c->healer_period) : USUAL_HEALER_SECONDS;

@@ -1,4 +1,5 @@
-/* How to keep a service from staying down behind its start limit. */
+/* Advice on how to keep a service from staying down after it hits its start limit. A *healer* is a unit or a
+ * program that periodically tries to restart the service. */
 #pragma once
 
 #include "base/arena.h"

@@ -1,11 +1,12 @@
-/* A recurring timer that cannot fire again. One whose unit has a job is that job's victim instead. */
+/* `timer-starved`: a recurring timer that cannot fire again. If the timer's unit has a job, the timer is
+ * reported as that job's victim instead. */
 #include "analyze/explain/job_finding.h"
 #include "analyze/graph/describe.h"
 #include "analyze/units/unit_health.h"
 #include "analyze/waits/dormancy.h"
 #include "base/text.h"
 
-/* A recurring timer can also be a way to keep a server up. */
+/* A recurring timer can also be used to keep a server up, and a server is not expected to exit. */
 static bool is_server(const struct unit *unit, const struct process *main)
 {
 	vec_foreach(thread, &main->threads)
@@ -45,7 +46,7 @@ static bool joins_a_finding(struct analysis *analysis, const struct unit *timer,
 	return false;
 }
 
-/* Returns why, having set the advice; or NULL if the timer is as it should be. */
+/* Returns why the timer cannot fire, and sets the finding's advice. Returns NULL if the timer is healthy. */
 static const char *diagnose(struct analysis *analysis, const struct unit *timer, const struct unit *target,
                             struct finding *finding)
 {

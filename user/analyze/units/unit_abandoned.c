@@ -1,10 +1,10 @@
-/* A service that failed, was not stopped on purpose, and that nothing will start. */
+/* `unit-abandoned`: a service that failed, was not stopped on purpose, and that nothing will start. */
 #include "analyze/graph/describe.h"
 #include "analyze/units/start_limit_advice.h"
 #include "analyze/units/unit_health.h"
 #include "base/text.h"
 
-/* The jobs may have been listed before the failure. */
+/* Assume for this long that an OnFailure= job is queued: the jobs may have been listed before the failure. */
 #define HANDLER_QUEUED (2 * SECOND)
 #define LONGEST_HANDLER (10 * MINUTE)
 
@@ -17,7 +17,8 @@ static bool hit_start_limit(const struct unit *unit)
 	        unit->restarts >= unit->start_limit_burst && unit->inactive_exited >= unit->main_exited);
 }
 
-/* No property records a stop. But then a service leaves the active state first and dies after. */
+/* No property records a deliberate stop. But a stopped service leaves the active state before its
+ * main process exits. */
 static bool was_stopped(const struct unit *unit)
 {
 	if (text_in(unit->result, "watchdog", "oom-kill") ||
@@ -27,7 +28,8 @@ static bool was_stopped(const struct unit *unit)
 	       unit->active_exited < unit->main_exited;
 }
 
-/* Others run on demand, or the bus starts them. */
+/* Oneshot and transient services usually run on demand, and D-Bus starts its own services again when
+ * they are needed. */
 static bool is_meant_to_stay_up(const struct unit *unit, bool limited)
 {
 	bool restarts_itself = !text_is(unit->restart, "no");
@@ -37,7 +39,7 @@ static bool is_meant_to_stay_up(const struct unit *unit, bool limited)
 	return limited || (!text_is(unit->type, "dbus") && (!unit->transient || restarts_itself));
 }
 
-/* One that we cannot read may be. */
+/* A unit that cannot be read counts as active. */
 static bool any_is_active(struct analysis *analysis, const struct manager *manager, const string_vec *names)
 {
 	vec_foreach(name, names) {
@@ -49,8 +51,8 @@ static bool any_is_active(struct analysis *analysis, const struct manager *manag
 	return false;
 }
 
-/* A unit that OnFailure= has started may bring it back, for as long as that one is at work. One that keeps
- * running is a stand-in, and no longer counts. */
+/* A unit started by OnFailure= may bring the service back, so wait while it is working. If it runs for longer
+ * than LONGEST_HANDLER, it is taken to be a replacement for the service and no longer counts. */
 static bool is_being_handled(struct analysis *analysis, const struct manager *manager,
                              const struct unit *unit)
 {

@@ -31,7 +31,8 @@ const char *unit_last_exit(struct arena *arena, const struct unit *unit)
 	return "ended";
 }
 
-/* A service in a restart loop is running most of the time, and then no list shows it. */
+/* Adds the services that have had several jobs recently. A service in a restart loop is running most of the
+ * time, so the survey's lists of units can miss it. */
 static void add_restless(struct analysis *analysis, string_vec *names)
 {
 	struct table jobs = {};

@@ -1,4 +1,5 @@
-/* Faults of a unit that no wait shows. Each adds a finding if the unit has that fault. */
+/* Faults of a systemd unit that do not show in the wait graph. Each unit_find_*() function adds a finding if
+ * the unit has that fault. */
 #pragma once
 
 #include "analyze/findings/finding_class.h"
@@ -9,7 +10,7 @@ void unit_find_restart_loop(struct analysis *analysis, const struct manager *man
 void unit_find_starved_timer(struct analysis *analysis, const struct manager *manager,
                              const struct unit *unit);
 
-/* Picks the units that are worth asking about, and looks for all three. */
+/* Picks the units that are worth asking about, and looks for all three faults. */
 void units_examine(struct analysis *analysis);
 /* The latest of a unit's traced events, oldest first. */
 event_vec unit_timeline(struct analysis *analysis, const char *unit);

@@ -3,7 +3,8 @@
 
 #include "analyze/waits/waits.h"
 
-/* The number by which its parent knows it; 0 where that is of a namespace between its own and ours. */
+/* The child's pid in its parent's PID namespace. 0 if that is unknown, because the namespace is neither ours
+ * nor the child's own. */
 static int number_for_parent(const struct process *parent, const struct process *child)
 {
 	return !parent->namespace_depth                            ? child->pid
@@ -11,7 +12,7 @@ static int number_for_parent(const struct process *parent, const struct process 
 	                                                           : 0;
 }
 
-/* A script's shell makes what it starts with & ignore these two. */
+/* A non-interactive shell makes the commands that it starts with & ignore SIGINT and SIGQUIT. */
 static bool is_in_background(struct analysis *analysis, const struct process *child)
 {
 	const uint64_t marks = SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGQUIT);
@@ -20,7 +21,8 @@ static bool is_in_background(struct analysis *analysis, const struct process *ch
 	       (child->signals.ignored & marks) == marks;
 }
 
-/* A shell waits for any child, but goes on only when its foreground command, the youngest, has ended. */
+/* A shell waits for any child, but continues only when its foreground command, the youngest child, has ended.
+ * So the edges to background children are weak. */
 static void set_background_aside(struct analysis *analysis, struct node *node)
 {
 	const struct process *youngest = node->edges.items[0].to->process;
@@ -45,7 +47,8 @@ static const struct table *children_by_number(struct analysis *analysis, const s
 	return &info->children_by_number;
 }
 
-/* The orphans of all its descendants become its own children. */
+/* Whether orphaned descendants may be reparented to this process. Without BPF, a subreaper
+ * cannot be ruled out. */
 static bool may_adopt(const struct analysis *analysis, const struct process *process)
 {
 	return process->is_subreaper || process->ns_pid == 1 || !analysis->snapshot->has_bpf;
@@ -75,7 +78,8 @@ static void expand_descendants(struct analysis *analysis, struct node *node)
 	add_family(analysis, node, true);
 }
 
-/* It can move if one of the process's children can, or any of its descendants. NULL if it has none. */
+/* A node that can move if one of the process's children can, or with `whole` any of its descendants. NULL if
+ * the process has no live child. */
 static struct node *family_node(struct analysis *analysis, const struct process *process, bool whole)
 {
 	vec_foreach(child, &analysis_process_info(analysis, process)->children)
@@ -136,7 +140,7 @@ bool child_wait_by_signal(struct analysis *analysis, struct node *node)
 			              "waits for a signal from its child, %s");
 	if (node->edges.count == before)
 		return false;
-	/* A daemon is there to be signalled from outside. A job's command is not. */
+	/* A daemon expects signals from outside, so the edges are a guess. A job's command does not. */
 	node->role = ROLE_AWAITS_SIGCHLD;
 	node->rule.guessed |= !info->in_job;
 	return true;
@@ -147,7 +151,7 @@ void signal_wait(struct analysis *analysis, struct node *node)
 	if (!analysis_consult(analysis, node->process)->children.count ||
 	    !analysis_has_signals(analysis, node->process))
 		return;
-	/* sigwait() needs no handler, and we do not read its set. */
+	/* sigwait() needs no handler, and we do not read the set of signals that it waits for. */
 	node->rule.guessed = !signals_catch(&node->process->signals, SIGCHLD);
 	if (!node->rule.guessed || node->thread->wait.call == SYSCALL_rt_sigtimedwait)
 		child_wait_by_signal(analysis, node);

@@ -1,4 +1,5 @@
-/* A client of systemd is known by what it polls and by what it keeps in its heap, never by its name. */
+/* Waits of systemd's clients, such as systemctl. A client is recognised by the socket that it polls and by
+ * the jobs and units named in its heap, never by the name of its program. */
 #include "analyze/waits/waits.h"
 #include "base/text.h"
 
@@ -42,7 +43,7 @@ static bool wait_on_manager(struct analysis *analysis, struct node *node, const 
 	                      process_live_threads(process) == 1;
 	bool in_job = analysis_consult(analysis, process)->in_job;
 
-	/* Outside a job, anything else on the bus is a daemon. */
+	/* Outside a job, a bus client that does not look like systemctl is taken to be a daemon. */
 	if (!like_systemctl && !in_job)
 		return false;
 	if ((analysis->snapshot->scope_has_systemd || manager->is_user) &&

@@ -10,7 +10,8 @@ static nsec_t earlier(nsec_t a, nsec_t b)
 	return a && b ? MIN(a, b) : a ?: b;
 }
 
-/* A timeout whose length we do not read is taken as due now. */
+/* When the thread will wake by itself; 0 if never. A timeout whose length we do not read is
+ * taken as due now. */
 static nsec_t thread_wakes_at(struct analysis *analysis, const struct process *process,
                               const struct thread *thread)
 {
@@ -24,7 +25,8 @@ static nsec_t thread_wakes_at(struct analysis *analysis, const struct process *p
 	                                                    : 0;
 }
 
-/* Without BPF, a POSIX timer is taken to be armed. A handler for SIGALRM says too little: shells have one. */
+/* Without BPF, a POSIX timer is taken to be armed. A handler for SIGALRM is not taken as a sign of an alarm,
+ * since shells always have one. */
 static nsec_t timers_wake_at(struct analysis *analysis, const struct process *process)
 {
 	const struct timers *timers;
@@ -40,7 +42,7 @@ static nsec_t timers_wake_at(struct analysis *analysis, const struct process *pr
 	                                                  : earlier(timers->kills_at, timers->handled_at);
 }
 
-/* Units sleep for minutes on purpose, to spread load. */
+/* "Soon" is as long as a day, since units deliberately sleep for long periods to spread load. */
 static bool is_soon(const struct analysis *analysis, nsec_t at)
 {
 	return at && at <= analysis->now + DAY;
@@ -50,7 +52,7 @@ nsec_t process_wakes_at(struct analysis *analysis, const struct process *process
 {
 	nsec_t at = 0;
 
-	/* One that is due soon spares reading the rest. */
+	/* Once one thread is due to wake soon, the others need not be read. */
 	vec_foreach(thread, &process->threads)
 		if (thread->state != THREAD_DEAD && !is_soon(analysis, at))
 			at = earlier(at, thread_wakes_at(analysis, process, thread));

@@ -1,5 +1,5 @@
-/* A wait for a file lock lasts while the locks that conflict with it are held. Each is shared by every
- * process with that open file, and any of them could release it. */
+/* A wait for a file lock lasts while the locks that conflict with it are held. Each such lock is shared by
+ * every process with that open file, and any of them could release it. */
 #include "analyze/graph/describe.h"
 #include "analyze/waits/holders.h"
 #include "analyze/waits/waits.h"
@@ -14,7 +14,7 @@ static const struct descriptor *own_descriptor(const struct node *node)
 	return NULL;
 }
 
-/* A lock belongs to a process or to an open file description, and never stands in its owner's way. */
+/* A lock belongs to a process or to an open file description, and never blocks its own owner. */
 static bool is_own_lock(const struct node *node, const struct holding *holding)
 {
 	const struct descriptor *wanted = &node->awaited->descriptor, *held = holding->descriptor, *own;
@@ -43,7 +43,8 @@ static void expand_file_lock(struct analysis *analysis, struct node *node)
 {
 	holding_vec holdings = holders_find(analysis, node, conflicts);
 
-	/* Without the kernel's counts, a holder may only share the waiter's own description. */
+	/* Without the kernel's reference counts, an apparent holder may just share the waiter's own open
+	 * file description. */
 	if (node->awaited->holds_lock && holdings.count)
 		node->rule.guessed |= !holders_are_counted(analysis, node->process);
 	node->rule.guessed |= node->awaited->descriptor.lock.range_is_guessed;

@@ -1,5 +1,6 @@
-/* fork takes stdio's list lock, then list_lock and every arena's. If those two stay held while the first is
- * free, or held only by a later fork that is parked on list_lock, no fork is left that would release them. */
+/* Detects leaked malloc locks. fork takes stdio's list lock, then list_lock and every arena's lock. The locks
+ * have leaked if list_lock and the main arena's lock stay held while stdio's lock is free, or is held only by
+ * a later fork that is blocked on list_lock: no fork is then left to release them. */
 #include "analyze/graph/describe.h"
 #include "analyze/waits/thread_ids.h"
 #include "analyze/waits/waits.h"
@@ -21,7 +22,8 @@ static bool has_leaked(struct analysis *analysis, const struct process *process)
 	                               forker->wait.futex.address == process->libc.list_lock);
 }
 
-/* The parent, if it kept the locks too. */
+/* The process where the leak began: the parent if it has leaked the same locks, and otherwise the
+ * process itself. */
 static const struct process *origin_of(struct analysis *analysis, const struct process *process)
 {
 	const struct process *parent = process->forked ? analysis_process(analysis, process->parent) : NULL;
@@ -31,8 +33,9 @@ static const struct process *origin_of(struct analysis *analysis, const struct p
 	               : process;
 }
 
-/* Told now, it would lack the second initialisation, or be the child's alone while the parent is still in
- * fork. */
+/* Whether the leak is so recent that it should be reported later. The second ptmalloc_init event, which the
+ * timeline needs, may not have arrived. Or the parent may still be in fork, so that the leak would be blamed
+ * on the child alone. */
 static bool is_unfolding(struct analysis *analysis, const struct process *process)
 {
 	const struct process *origin = origin_of(analysis, process);
@@ -52,8 +55,9 @@ static void expand_leak(struct analysis *analysis, struct node *leak)
 {
 	const struct process *process = leak->process;
 
-	/* With handlers, as in 2.12, a fork under way looks the same; and so does any moment in a stopped
-	 * process. */
+	/* The leak is only a guess if atfork handlers take the locks, as in glibc 2.12, because a fork in
+	 * progress then looks the same. It is also a guess in a stopped process, which may have been
+	 * stopped in mid-fork. */
 	leak->rule.guessed = process->libc.atfork_handlers;
 	vec_foreach(thread, &process->threads)
 		leak->rule.guessed |= thread->state == THREAD_STOPPED;

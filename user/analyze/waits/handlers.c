@@ -6,9 +6,10 @@
 #include "analyze/waits/waits.h"
 #include "base/text.h"
 
-/* A handler that runs this often has had its chances to leave a lock's wait. */
+/* A handler that runs this often has had many chances to jump out of a lock's wait, so it is
+ * not expected to. */
 #define LONGEST_FUTILE_PERIOD SECOND
-/* A child that sleeps for longer only idles. */
+/* A child that sleeps for longer than this is idle, and not about to exit. */
 #define LONGEST_DUE_SLEEP (30 * MINUTE)
 
 static void doubt(struct analysis *analysis, struct node *node, const struct process *process,
@@ -41,8 +42,8 @@ static bool waits_for_a_child(const struct process *process)
 	       (thread->wait.kind == WAIT_CHILD || thread->wait.kind == WAIT_SIGNAL);
 }
 
-/* A deadline that kills leaves the hang as it is, and goes into `ends`. That is what `timeout` does, and
- * probably what a job's script means by an alarm around a command. */
+/* A timer that kills does not stop the hang from being reported; it only sets the finding's `ends`. That is
+ * what `timeout` does, and probably what a job's script intends when it sets an alarm around a command. */
 static void weigh_timers(struct analysis *analysis, struct node *node, const struct process *process)
 {
 	const struct timers *timers = process_timers(analysis, process);
@@ -60,7 +61,8 @@ static void weigh_timers(struct analysis *analysis, struct node *node, const str
 
 const char *handlers_ordinary_input(struct analysis *analysis, const struct process *process)
 {
-	/* SIGPIPE comes only from a write of its own, and SIGCHLD is judged by the children. */
+	/* Requests to terminate do not count. SIGPIPE comes only from the process's own writes, and
+	 * weigh_children() handles SIGCHLD. */
 	const uint64_t others = SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM) | SIGNAL_BIT(SIGQUIT) |
 	                        SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGCHLD);
 	int signal = __builtin_ffsll((long long)(signals_caught_asynchronously(&process->signals) & ~others));
@@ -72,8 +74,8 @@ const char *handlers_ordinary_input(struct analysis *analysis, const struct proc
 	                    sigabbrev_np(signal) ?: arena_printf(analysis->arena, "RTMIN+%d", signal - 34));
 }
 
-/* One that has slept since its parent blocked, and will soon wake, may be about to exit. One that has woken
- * meanwhile without exiting is a bystander. */
+/* Whether a child may be about to exit: it has been asleep since its parent blocked, and will wake soon. A
+ * child that has woken since then without exiting is unrelated to the wait. */
 static bool has_child_due(struct analysis *analysis, const struct process *process)
 {
 	struct process_info *info = analysis_consult(analysis, process);
@@ -111,7 +113,7 @@ void handlers_may_free(struct analysis *analysis, struct node *node, const struc
 	weigh_timers(analysis, node, process);
 	if (!knows_signals(analysis, node, process))
 		return;
-	/* A daemon is there to be signalled from outside. A job's command is not. */
+	/* A daemon expects signals from outside. A job's command does not. */
 	input = analysis_consult(analysis, process)->in_job ? NULL
 	                                                    : handlers_ordinary_input(analysis, process);
 	node->rule.guessed |= input != NULL;

@@ -1,7 +1,8 @@
-/* Signal handlers. One can run though every thread of its process is blocked: it can feed or close a pipe,
- * release a file lock, or break off any wait but a futex's. So a hang is proven only if no signal is to be
- * expected: from a timer, from a child's exit, or as the program's ordinary input. A request to terminate is
- * not one, since that is somebody stepping in. */
+/* How signal handlers affect a verdict. A handler can run even if every thread of its process is blocked: it
+ * can write to or close a pipe, release a file lock, or interrupt any wait except a futex wait. So a hang is
+ * proven only if no signal is expected: from a timer, from a child's exit, or as the program's *ordinary
+ * input*, such as a SIGHUP or SIGUSR1 that it catches. A request to terminate does not count, since that is
+ * outside intervention. */
 #pragma once
 
 #include "analyze/graph/analysis.h"
@@ -12,6 +13,6 @@ void handlers_may_free(struct analysis *analysis, struct node *node, const struc
 void handlers_may_give_up(struct analysis *analysis, struct node *thread);
 /* A sentence on a signal that the process takes as its ordinary input, or NULL. */
 const char *handlers_ordinary_input(struct analysis *analysis, const struct process *process);
-/* After solve(): asks for the handlers of the processes that look stuck. Until then they are only suspected.
- */
+/* Call after solve(). Asks for the signal handlers of the processes that look stuck. Until those are known,
+ * the processes are only suspected. */
 void handlers_finish_search(struct analysis *analysis);

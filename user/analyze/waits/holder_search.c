@@ -1,14 +1,15 @@
-/* The search has two stages. While something has no known holder that can move, the blocked processes are
- * read: they do not change, so each is read once. Only if all its known holders are then stuck are the others
- * read. */
+/* The search has two stages. While a pipe or file lock has no known holder that can move, read the
+ * descriptors of the blocked processes: those do not change, so each process is read once. Read the other
+ * processes only if all known holders then turn out to be stuck. A node is *unsettled* while it looks stuck
+ * and may have more holders. */
 #include "analyze/waits/holder_search.h"
 
 #include "analyze/waits/holders.h"
 #include "analyze/waits/waits.h"
 
 enum {
-	/* So many workers of one parent are a pool. Each may have inherited the pipes of all before it, so
-	 * that to read them all costs the square of their number. */
+	/* This many workers of one parent count as a pool. Each may have inherited the pipes of all earlier
+	 * workers, so reading them all takes quadratic time. */
 	SMALLEST_POOL = 8
 };
 
@@ -66,7 +67,8 @@ static bool may_be_stuck(const struct analysis *analysis, const struct process *
 	return true;
 }
 
-/* The parents and children of those who wait for what is unsettled at this level, and they themselves. */
+/* The pids of the processes that wait for a node that is unsettled at this level, and of their
+ * parents and children. */
 static struct table kin_of_waiters(struct analysis *analysis, enum level level)
 {
 	struct table waiters = {}, kin = {};
@@ -93,7 +95,7 @@ bool holder_search_seed(struct analysis *analysis)
 	if (!analysis_can_ask(analysis, REVISION_RESCUERS) || !any_is_unsettled(analysis, LEVEL_WORST))
 		return false;
 	kin = kin_of_waiters(analysis, LEVEL_WORST);
-	/* A large epoll set is a server's, and to list it holds up the server. */
+	/* A large epoll set belongs to a server, and listing it would hold up the server. */
 	vec_foreach(process, &analysis->snapshot->processes)
 		if (!process_is_searched(process) && is_blocked(analysis, process) &&
 		    (uses_epoll(process)
@@ -103,7 +105,7 @@ bool holder_search_seed(struct analysis *analysis)
 	return analysis->nodes.count > known;
 }
 
-/* Returns whether that is news. */
+/* Asks for the process's descriptors. Returns false if they have been read already. */
 static bool ask(struct analysis *analysis, const struct process *process)
 {
 	if (process_is_searched(process))
@@ -121,13 +123,15 @@ static bool ask_for_known(struct analysis *analysis, const struct process *proce
 	return true;
 }
 
-/* A busy one has to be read at every scan, and then what it was known to hold is enough. */
+/* A busy process has to be read again at every scan, so first recheck only the descriptors that it
+ * was known to hold. */
 static bool ask_feeder(struct analysis *analysis, const struct process *process)
 {
 	return process && (ask_for_known(analysis, process) || ask(analysis, process));
 }
 
-/* What feeds a pool is its parent, or else a relative with a descriptor for each worker. */
+/* A *feeder* holds the other ends of a pool's pipes. It is the workers' parent, or else a sibling or
+ * grandparent with a descriptor for each worker. */
 static bool ask_feeders(struct analysis *analysis, const struct process *parent)
 {
 	const struct process *grandparent = snapshot_find_process(analysis->snapshot, parent->parent);
@@ -183,7 +187,7 @@ static void search_the_blocked(struct analysis *analysis)
 	}
 }
 
-/* Returns whether it asked for any. */
+/* Asks for the reference counts of the known holders. Returns whether that added any need. */
 static bool count_references(struct analysis *analysis)
 {
 	size_t needs = analysis->conclusion->needs.count;
@@ -234,7 +238,8 @@ static void search_the_rest(struct analysis *analysis)
 				asked |= ask(analysis, process);
 }
 
-/* Newcomers do not wait for their turn: after the second look, some other needs stay unmet for good. */
+/* Once most processes have been searched, new ones are read without waiting for the other needs to be met:
+ * after the second look, some of those are never met. */
 static bool is_mostly_searched(const struct snapshot *snapshot)
 {
 	size_t searched = 0;
@@ -244,7 +249,8 @@ static bool is_mostly_searched(const struct snapshot *snapshot)
 	return 2 * searched > snapshot->processes.count;
 }
 
-/* One that cannot be read matters only where it may hide a hang, or stands in the way of a proof. */
+/* Reports a process whose descriptors cannot be read as a gap, but only if it may hide a hang or
+ * prevents a proof. */
 static void note_unreadable(struct analysis *analysis)
 {
 	bool stands_in_the_way = false, lacks_holder = false;

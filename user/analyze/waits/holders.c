@@ -7,8 +7,8 @@ struct holders {
 	struct table by_file;
 	bool complete;
 	bool has_unreadable;
-	const struct process *hider; /* one that may hold descriptors which /proc does not show */
-	struct table hiders_kin;     /* the pids of those that do, and of their parents */
+	const struct process *hider; /* a process that may hold descriptors that /proc does not show */
+	struct table hiders_kin;     /* the pids of the processes known to hold some, and of their parents */
 };
 
 enum tally {
@@ -79,7 +79,8 @@ bool holders_are_counted(struct analysis *analysis, const struct process *proces
 	                    (struct need){NEED_REFERENCE_COUNTS, .pid = process->pid});
 }
 
-/* A process's record lock is its own, however many share the file. */
+/* Whether the known holders account for all of the kernel's references. POSIX record locks are skipped: each
+ * belongs to one process, however many share the file. */
 static bool explain_all_references(const holding_vec *holdings)
 {
 	cleanup(arena_free) struct arena arena = {};
@@ -127,8 +128,9 @@ static enum tally tally_up(const struct analysis *analysis, const holding_vec *h
 	return tally == TALLY_WHOLE && !explain_all_references(holdings) ? TALLY_SHORT : tally;
 }
 
-/* Nothing says which descriptors are in flight. One that goes to a holder's parent, child or sibling may well
- * be this one. Any other only stands in the way of a proof: PID 1 keeps namespaces that way for good. */
+/* Nothing shows which descriptors are in flight on a socket. If the receiver is a holder's parent, child or
+ * sibling, this file may well be among them, so the node can move. Any other receiver only prevents a proof:
+ * PID 1 stores namespace descriptors that way permanently. */
 static void weigh_hidden_descriptors(struct analysis *analysis, struct node *node,
                                      const holding_vec *holdings)
 {
@@ -172,7 +174,7 @@ void holders_add_edges(struct analysis *analysis, struct node *node, const holdi
 	node->rule.guessed |= !analysis->snapshot->sees_all_processes || holders->has_unreadable;
 	if (tally == TALLY_UNKNOWN)
 		weigh_hidden_descriptors(analysis, node, holdings);
-	/* A process that cannot be read may be the missing holder, and that is told as a gap. */
+	/* A process that cannot be read may be the missing holder, and that is reported as a gap. */
 	else if (!node->rule.unsearched && !holders->has_unreadable)
 		node_can_move(node, MOVE_UNSEEN_HOLDER);
 }

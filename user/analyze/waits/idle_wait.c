@@ -8,7 +8,8 @@ static void expand_refused(struct analysis *analysis, struct node *lock)
 	lock_with_unknown_owner(analysis, lock, frames_pass_through(&lock->waiter->stack, "pthread_once"));
 }
 
-/* An rwlock of glibc up to 2.24, or pthread_once(). Reading the words first spares idle threads an unwind. */
+/* An rwlock of glibc up to 2.24, or pthread_once(). The lock's words are checked first, to avoid unwinding
+ * the stacks of threads that are only idle. */
 static void disguised_lock_wait(struct analysis *analysis, struct node *node)
 {
 	const struct lock_words *words = lock_words_of(analysis, node);
@@ -22,8 +23,8 @@ static void disguised_lock_wait(struct analysis *analysis, struct node *node)
 		lock_wait(analysis, node);
 }
 
-/* A priority-inheriting mutex that the kernel has refused as a deadlock. Which one cannot be read any more.
- */
+/* The kernel has refused to lock a priority-inheriting mutex because it would deadlock. glibc then sleeps on
+ * a dummy futex, so the mutex's address is lost. */
 static void refused_lock_wait(struct analysis *analysis, struct node *node)
 {
 	struct node lock = {.type = NODE_LOCK,
@@ -47,7 +48,7 @@ static bool may_be_orphaned(const struct process *process, const struct thread *
 	return process->forked && !thread->wait.futex.shared && process_live_threads(process) == 1;
 }
 
-/* An old rwlock can wait for any value. */
+/* Whether this may be pthread_once(), or an rwlock of glibc up to 2.24, whose futex can have any value. */
 static bool may_be_disguised(const struct process *process, const struct thread *thread)
 {
 	return (futex_may_be_for_once(&thread->wait.futex) &&

@@ -9,7 +9,9 @@ enum {
 	MOST_SHOWN = 12
 };
 
-/* Another running job is judged by itself. A lock's holder is searched for only among idle processes. */
+/* Whether a node that the job waits for may be making progress. Another running job counts, since it is
+ * checked for a stall separately. So does a file lock with no known holder, since only blocked processes have
+ * been searched for one. */
 static bool may_be_at_work(struct analysis *analysis, const struct node *node, nsec_t *since)
 {
 	if (node->job)
@@ -61,7 +63,7 @@ static void describe_sleeper(struct analysis *analysis, struct node *job, const 
 	                       describe_thread(analysis, process, thread), .why = why});
 }
 
-/* A stop also waits for what the unit's commands have left behind. */
+/* A stop job also waits for processes that the unit's commands have left behind. */
 static bool unit_is_dormant(struct analysis *analysis, const struct node *job, const struct unit *unit,
                             process_vec *family, nsec_t *since)
 {
@@ -79,7 +81,7 @@ static bool unit_is_dormant(struct analysis *analysis, const struct node *job, c
 	return family->count && family_is_dormant(analysis, family, descendants, since);
 }
 
-/* Those that are due within a day make a process not dormant at all. */
+/* Records timers that may end the stall. All are over a day away, or the process would not be dormant. */
 static void note_distant_timers(struct analysis *analysis, struct node *job, const process_vec *family)
 {
 	vec_foreach(member, family) {

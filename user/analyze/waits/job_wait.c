@@ -7,7 +7,8 @@ static const struct process *unit_process(struct analysis *analysis, const struc
 {
 	const struct process *process = analysis_process(analysis, pid);
 
-	/* A user's manager is theirs to tamper with, and must not get another's process blamed. */
+	/* A user can tamper with their own manager, so accept only the manager's children. Otherwise it could
+	 * get another user's process blamed. */
 	return process && (!manager->is_user || process->parent == manager->pid) ? process : NULL;
 }
 
@@ -36,7 +37,8 @@ void unit_add_strays(struct analysis *analysis, const struct manager *manager, c
 			vec_push(analysis->arena, family, *child);
 }
 
-/* Any other job that has no blockers is about to be run, whatever its unit is doing. */
+/* Whether systemd postpones this job because of its unit's state. Any other job without blockers
+ * is about to run. */
 static bool is_put_off(const struct job *job, const struct unit *unit)
 {
 	if (text_is(job->type, "start"))
@@ -53,7 +55,7 @@ static void wait_for_own_unit(struct analysis *analysis, struct node *node)
 
 	if (!process || (!node->job->running && !is_put_off(node->job, unit)))
 		return;
-	/* Any process of such a service can declare it ready. */
+	/* With Type=dbus or NotifyAccess=all, any process of the service can declare it ready. */
 	node->rule.guessed = !unit->control_pid && !text_is(unit->active_state, "deactivating") &&
 	                     (text_is(unit->type, "dbus") ||
 	                      (!text_is(unit->type, "oneshot") && text_is(unit->notify_access, "all")));

@@ -1,5 +1,6 @@
-/* libc's own locks, such as an arena's, name no owner. One waits for any thread that may hold it, and only a
- * whole stack with no such call in it rules a thread out. */
+/* libc's internal locks, such as a malloc arena's, do not record their owner. Such a lock waits for every
+ * thread that may hold it. A thread is ruled out only if its stack is complete and has no libc call
+ * that takes locks. */
 #include "analyze/graph/describe.h"
 #include "analyze/waits/waits.h"
 #include "runtime/glibc/frames.h"
@@ -10,7 +11,7 @@ struct libc_user {
 	enum runtime_use of_other_locks;
 };
 
-/* The threads that cannot be ruled out for every lock. */
+/* The threads that may hold some internal lock of libc. */
 struct libc_users {
 	VEC(struct libc_user) list;
 };
@@ -92,12 +93,13 @@ void libc_lock_expand(struct analysis *analysis, struct node *lock)
 		add_holders(analysis, lock, RUNTIME_USE_INSIDE);
 	} else if (process->forked) {
 		lock_was_inherited(analysis, lock, NULL, NULL);
-		/* Only a thread that may hold it could release it, unlike a mutex. */
+		/* Replace the weak edge to the whole process: unlike a mutex, this lock can be released only
+		 * by a thread that may hold it. */
 		lock->edges.count = 0;
 		add_holders(analysis, lock, RUNTIME_USE_NONE);
 	} else {
-		/* A cancelled thread or a longjmp left it held, or a thread that we could not rule out holds
-		 * it. */
+		/* A cancelled thread or a longjmp left it held, or a thread that we could not
+		 * rule out holds it. */
 		lock->rule.dead_end = lock->rule.guessed = true;
 		add_holders(analysis, lock, RUNTIME_USE_NONE);
 		if (lock->edges.count)

@@ -19,14 +19,15 @@ void lock_was_inherited(struct analysis *analysis, struct node *lock, const stru
 	struct link link = {describe_node(analysis, lock), .guessed = lock->rule.guessed};
 
 	parent = parent ?: analysis_process(analysis, child->parent);
-	/* An orphan's new parent had no part in it. */
+	/* If the parent runs another program, the child may have been reparented, so do not
+	 * blame that parent. */
 	if (parent && !holder &&
 	    !(analysis_has_identity(analysis, parent) && analysis_has_identity(analysis, child) &&
 	      process_same_program(parent, child)))
 		parent = NULL;
 	link.to = holder ? describe_thread(analysis, parent, holder)
 	                 : describe_process(analysis, parent ?: child);
-	/* Its present stack is long past the fork. */
+	/* Omit the stack: it shows where the thread is now, not where it was at the fork. */
 	link.to.stack = (struct stack){};
 	link.why =
 		holder ? arena_printf(
@@ -96,7 +97,8 @@ void lock_owned_by(struct analysis *analysis, struct node *lock, int owner)
 		return;
 	if (!shared && !thread && inherit_from_ancestor(analysis, lock, owner))
 		return;
-	/* Ids are handed out in order, so that one was there before this process. */
+	/* Thread ids are assigned in increasing order, so the owner existed before this
+	 * process was forked. */
 	if (!shared && !thread && process->forked && owner > 0 && owner < process->ns_pid) {
 		lock_was_inherited(analysis, lock, NULL, NULL);
 		return;

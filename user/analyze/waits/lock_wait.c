@@ -1,5 +1,5 @@
-/* A wait for a lock. The runtime says which lock it is and whose, and this makes the nodes and edges of that.
- */
+/* Waits for a lock. The runtime (runtime/runtime.h) identifies the lock and its owner, and this file adds the
+ * nodes and edges. */
 #include "analyze/graph/describe.h"
 #include "analyze/waits/waits.h"
 #include "runtime/glibc/frames.h"
@@ -22,7 +22,7 @@ static struct lock_identity identify(const struct process *process, const struct
 	                                          process_find_lock(process, waiter->wait.futex.address));
 }
 
-/* With no owner to read, it is stuck only if the whole process is. */
+/* A lock that records no owner is stuck only if its whole process is. */
 void lock_with_unknown_owner(struct analysis *analysis, struct node *lock, bool renewed_at_fork)
 {
 	const struct process *process = lock->process;
@@ -78,8 +78,8 @@ static struct node *leaked_lock(struct analysis *analysis, const struct node *wa
 	return fork_leak_node(analysis, waiter->process);
 }
 
-/* Until it calls exec, the child of a vfork shares its parent's memory, and so the threads that hold its
- * locks. */
+/* Until it calls exec, the child of a vfork shares its parent's memory, and so the threads that
+ * hold its locks. */
 static bool borrows_memory(struct analysis *analysis, const struct process *process)
 {
 	const struct process *parent = process->forked ? analysis_process(analysis, process->parent) : NULL;

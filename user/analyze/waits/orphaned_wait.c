@@ -1,5 +1,6 @@
 /* A forked child has one thread. If that waits for a runtime's helper threads or for its internal lock, it
- * waits for threads that only the parent has. An idle worker makes the same call, so this rests on frames. */
+ * waits for threads that only the parent has. An idle worker makes the same system call, so the two are
+ * distinguished by their stack frames. */
 #include "analyze/waits/waits.h"
 #include "base/text.h"
 #include "runtime/glibc/frames.h"
@@ -11,7 +12,8 @@ static const char *orphaned_thing(const struct stack *stack)
 	for (int depth = 0; frame && frame < end; frame++, depth++) {
 		const char *module = path_name(frame->module ?: "");
 
-		/* Lock.acquire(), and so every idle Event and Queue, calls the timed variant instead. */
+		/* Python's Lock.acquire(), and so every idle Event and Queue, calls the timed
+		 * variant instead. */
 		if (depth < 2 && text_is(frame->function, "PyThread_acquire_lock"))
 			return "interpreter lock (such as a stream's)";
 		if (text_after(module, "libgomp") && text_after(frame->function, "GOMP_"))

@@ -40,7 +40,7 @@ bool pipe_wait(struct analysis *analysis, struct node *node, const struct awaite
 {
 	const struct process *process = node->process;
 
-	/* Opened both ways, it is a shell's way to sleep. */
+	/* Shell scripts read from a pipe that is open for both reading and writing as a way to sleep. */
 	if (awaited->descriptor.reads && awaited->descriptor.writes)
 		return false;
 	/* Older evidence took a poll's direction from its events, which can be wrong. */

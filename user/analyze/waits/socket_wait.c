@@ -12,7 +12,7 @@ const struct peer *socket_peer(struct analysis *analysis, const struct node *nod
 
 	if (!system || (kind != DESCRIPTOR_UNIX_SOCKET && kind != DESCRIPTOR_TCP_SOCKET))
 		return NULL;
-	/* Each answer costs the kernel a walk over its sockets. */
+	/* Ask only where it may matter: each query makes the kernel walk over its sockets. */
 	if (!like_a_client && !analysis_consult(analysis, node->process)->in_job &&
 	    (!analysis->snapshot->scoped || process_live_threads(node->process) > 1))
 		return NULL;

@@ -1,4 +1,5 @@
-/* Threads by the ids that they have in their own PID namespace, which are the ones in a lock's memory. */
+/* Finds threads by their ids in their own PID namespace, which are the ids that a lock records as its owner.
+ * *Namesakes* are threads in different namespaces that have the same id. */
 #pragma once
 
 #include "analyze/graph/analysis.h"
@@ -11,7 +12,8 @@ struct namesake {
 typedef VEC(struct namesake) namesake_vec;
 
 const struct thread *thread_ids_find(struct analysis *analysis, const struct process *process, int ns_tid);
-/* Live threads of any process. Two containers can have the same number. */
+/* Searches the live threads of all processes. There can be several matches, since two containers can
+ * use the same id. */
 namesake_vec thread_ids_find_anywhere(struct analysis *analysis, int namespace_depth, int ns_tid);
-/* Whether each of its threads' own ids is known. If not, that is a gap. */
+/* Whether the namespace's id of each of the process's threads is known. If not, reports a gap. */
 bool thread_ids_are_known(struct analysis *analysis, const struct process *process);

@@ -1,4 +1,5 @@
-/* A process can move if any of its threads can, and a thread according to its wait. */
+/* The nodes of processes and threads. A process can move if any of its threads can, and a thread's edges
+ * depend on its kind of wait. */
 #include "analyze/waits/handlers.h"
 #include "analyze/waits/timers.h"
 #include "analyze/waits/waits.h"
@@ -36,7 +37,8 @@ static bool is_steady(struct analysis *analysis, const struct process *process, 
 	                    (struct need){NEED_STEADY_WAIT, process->pid, .tid = thread->tid});
 }
 
-/* `watch` will find it asleep at a later scan, and so spares a busy program the cost. */
+/* Only a single scan samples the thread. `watch` will find it asleep at a later scan, and so avoids the cost
+ * of sampling a busy program. */
 void thread_seek_wait(struct analysis *analysis, const struct process *process, const struct thread *thread)
 {
 	if (thread->state == THREAD_RUNNING && !thread->moved && !analysis->snapshot->settle &&
@@ -44,7 +46,7 @@ void thread_seek_wait(struct analysis *analysis, const struct process *process, 
 		is_steady(analysis, process, thread);
 }
 
-/* Whether it has been in its wait throughout, or has left it only to run signal handlers. */
+/* Whether the thread has been in its wait throughout, or has left it only to run signal handlers. */
 static bool has_stayed(struct analysis *analysis, const struct process *process, const struct thread *thread)
 {
 	bool keeps_coming_back =
@@ -53,7 +55,8 @@ static bool has_stayed(struct analysis *analysis, const struct process *process,
 	return ((thread->woke || keeps_coming_back) && is_steady(analysis, process, thread)) || !thread->woke;
 }
 
-/* A client of systemd never looks settled on a busy host. */
+/* Whether the wait is old enough to follow. On a busy host systemd keeps waking its clients, so for a likely
+ * client the age of its process counts instead. */
 static bool is_settled(struct analysis *analysis, const struct node *node)
 {
 	const struct manager *system = snapshot_system_manager(analysis->snapshot);
@@ -64,7 +67,7 @@ static bool is_settled(struct analysis *analysis, const struct node *node)
 	        system->jobs.count && analysis_started(analysis, node->process) <= limit);
 }
 
-/* MOVE_NO_REASON if its wait is to be followed. */
+/* Returns MOVE_NO_REASON if the thread's wait is to be followed. */
 static enum move_reason reason_not_to_follow(struct analysis *analysis, const struct node *node)
 {
 	if (!thread_is_followed(node->process, node->thread))
@@ -101,7 +104,8 @@ struct node *thread_node(struct analysis *analysis, const struct process *proces
 	                     expand_thread);
 }
 
-/* A runtime's housekeeping threads wake from timed futex waits all the time, and that is no work. */
+/* A runtime's housekeeping threads wake from timed futex waits all the time, which does not
+ * count as progress. */
 static bool is_at_work(const struct analysis *analysis, const struct process *process)
 {
 	vec_foreach(thread, &process->threads)

@@ -9,7 +9,8 @@ enum {
 struct survey {
 	const struct process *process;
 	nsec_t now;
-	bool takes_by_sigwait; /* we do not read its set, so any signal may be in it */
+	/* A thread is in sigwait(); we do not read its set, so any signal may be in it. */
+	bool takes_by_sigwait;
 	struct timers *timers;
 };
 
@@ -106,7 +107,7 @@ nsec_t thread_timerfd_at(struct analysis *analysis, const struct process *proces
 	    (kind != WAIT_READ && !(wait_kinds[kind].traits & POLLS)) ||
 	    (kind != WAIT_EVENTS && !analysis_has_awaited(analysis, process, thread)))
 		return 0;
-	/* None are listed if there are too many. */
+	/* `awaited` is empty if the thread polls too many descriptors. */
 	may_have_one = !thread->awaited.count;
 	vec_foreach(awaited, &thread->awaited)
 		may_have_one |= awaited->descriptor.kind == DESCRIPTOR_OTHER;

@@ -1,5 +1,6 @@
-/* The kinds of wait, a file each. A *_node() function gives the node for a thing, and a *_wait() function
- * adds the edges of a thread that waits in that way, or says that it can move. */
+/* The functions that build the wait graph, with one source file for each kind of wait. A *_node() function
+ * finds or adds the node for a thing. A *_wait() function adds the edges of a thread that waits in that way,
+ * or marks it as able to move. */
 #pragma once
 
 #include "analyze/graph/analysis.h"
@@ -7,10 +8,10 @@
 struct node *process_node(struct analysis *analysis, const struct process *process);
 struct node *thread_node(struct analysis *analysis, const struct process *process,
                          const struct thread *thread);
-/* Whether its wait is of a kind that can be a link in a chain. */
+/* Whether the thread's wait is of a kind that can be a link in a chain. */
 bool thread_is_followed(const struct process *process, const struct thread *thread);
 
-/* Whether its age says nothing, because signals keep waking it. */
+/* Whether signals keep waking the thread, so that the age of its wait means nothing. */
 bool thread_is_restless(struct analysis *analysis, const struct node *node);
 /* Asks for the wait of a thread that the look may have caught in a signal handler. */
 void thread_seek_wait(struct analysis *analysis, const struct process *process, const struct thread *thread);
@@ -24,8 +25,8 @@ WAIT_KIND_TABLE(AS_DECLARATION) /* NOLINT(readability-redundant-declaration): ki
 /* Adds an edge to each live child, and returns whether there was one. */
 bool child_wait_by_signal(struct analysis *analysis, struct node *node);
 
-/* Each adds a weak edge. There is no proof while another thread of the process can move; or while a child
- * can, and so may exit. */
+/* Each adds a weak edge, which prevents a proof: the first while another thread of the process can move, and
+ * the second while a child can move, and so may exit. */
 void threads_weak_edge(struct analysis *analysis, struct node *from, const struct process *process);
 void family_weak_edge(struct analysis *analysis, struct node *from, const struct process *process);
 
@@ -45,23 +46,23 @@ void lock_was_inherited(struct analysis *analysis, struct node *lock, const stru
 /* NULL unless the process has leaked its malloc locks. */
 struct node *fork_leak_node(struct analysis *analysis, const struct process *process);
 
-/* Each returns false if that descriptor can become ready by a way that we do not see. */
+/* Each returns false if the descriptor can become ready in a way that analysis cannot follow. */
 bool pipe_wait(struct analysis *analysis, struct node *node, const struct awaited *awaited);
 bool socket_wait(struct analysis *analysis, struct node *node, const struct awaited *awaited);
 /* Returns whether the thread is a client that waits for systemd. */
 bool client_wait(struct analysis *analysis, struct node *node);
-/* NULL unless known, and worth knowing. */
+/* The far end of a socket. NULL if it is not known yet, or is not worth the cost of reading. */
 const struct peer *socket_peer(struct analysis *analysis, const struct node *node,
                                const struct awaited *awaited);
 
 struct node *job_node(struct analysis *analysis, const struct manager *manager, const struct job *job);
 struct node *unit_node(struct analysis *analysis, const struct manager *manager, const char *unit);
-/* The process whose exit or word a unit in this state is waiting for, or NULL. */
+/* The process whose exit or readiness notification the unit is waiting for in its current state, or NULL. */
 const struct process *unit_awaited_process(struct analysis *analysis, const struct manager *manager,
                                            const struct unit *unit);
-/* Adds the unit's other processes that the manager is the parent of: the main one while a command runs beside
- * it, and whatever has left its own parent behind. */
+/* Adds to `family` the unit's other processes that are children of the manager: the main process while a
+ * control command runs, and orphans that were reparented. */
 void unit_add_strays(struct analysis *analysis, const struct manager *manager, const struct unit *unit,
                      process_vec *family);
-/* Makes a dead end of a running job that makes no progress. After solve(). */
+/* Makes a dead end of a running job that makes no progress. Call after solve(). */
 void job_stall(struct analysis *analysis, struct node *node);
