@@ -1,5 +1,6 @@
-/* All that differs between processors, as one table for each. The table is chosen at run time: by the ELF
- * file, by the evidence, or by the host. So one build can read what comes from another architecture. */
+/* All that differs between processor architectures, as one table for each. The table is chosen at run time,
+ * by an ELF file's machine type or by the host. So one build can read what comes from
+ * another architecture. */
 #pragma once
 
 #include <linux/types.h>
@@ -25,7 +26,7 @@ struct arch {
 	int stack_pointer;
 	int instruction_pointer;
 	int frame_pointer;
-	int missed_callee_saved; /* one that calls preserve, though libdw takes it as lost; or -1 */
+	int missed_callee_saved; /* a callee-saved register that libdw wrongly treats as clobbered; or -1 */
 
 	const struct syscall_abi *syscalls;
 	const struct syscall_abi *compat_syscalls; /* of 32-bit programs */
@@ -36,7 +37,7 @@ struct arch {
 extern const struct arch arch_x86_64;
 
 const struct arch *arch_of_host(void);
-/* NULL for one that has no table. */
+/* NULL for an architecture that has no table. */
 const struct arch *arch_of_elf_machine(int machine);
 
 enum syscall_id arch_syscall_id(const struct syscall_abi *abi, int number);

@@ -15,7 +15,7 @@ static inline bool code_range_holds(struct code_range range, uint64_t address)
 
 /* A *step* is one instruction, reduced to what the search for glibc's locks asks of it. */
 
-/* Bits, so that a question can name several. */
+/* What a step does. These are bits, so that a search can match several. */
 enum code_effect {
 	CODE_OTHER = 0,
 	CODE_CALL = 1 << 0,
@@ -25,7 +25,7 @@ enum code_effect {
 	CODE_POINT = 1 << 4, /* lea */
 	CODE_READ = 1 << 5,
 	CODE_STORE = 1 << 6,
-	CODE_TAKE = 1 << 7,    /* cmpxchg, as every glibc takes a lock */
+	CODE_TAKE = 1 << 7,    /* cmpxchg, which every glibc version uses to take a lock */
 	CODE_RELEASE = 1 << 8, /* a decrement or an exchange */
 };
 #define CODE_FLOW (CODE_CALL | CODE_JUMP | CODE_BRANCH | CODE_RETURN)
@@ -43,7 +43,8 @@ struct code_step {
 	bool probeable;
 };
 
-/* Its own instructions in address order, then those of each part that it jumps to: cold parts, tail calls. */
+/* A function's own instructions in address order, followed by those of each outside part that it jumps to:
+ * cold parts and tail calls. */
 struct code_function {
 	struct code_range range; /* without those parts */
 	VEC(struct code_step) steps;
@@ -63,7 +64,7 @@ struct step_decoder_ops {
 /* The code of one ELF file. */
 struct code_image {
 	const void *file;
-	/* Returns how many bytes there were. */
+	/* Returns how many bytes it read. */
 	size_t (*read)(const void *file, uint64_t address, void *buffer, size_t size);
 	bool (*is_got_slot)(const void *file, uint64_t address);
 	uint64_t entry_point;
@@ -80,7 +81,7 @@ struct frame_code_ops {
 	struct call_site (*call_before)(const struct code_image *image, uint64_t return_address);
 	/* Whether the file's entry point leads straight to this return address. */
 	bool (*is_entry)(const struct code_image *image, uint64_t return_address);
-	/* How far the frame pointer is above the stack pointer at this address; negative unless that is
-	 * certain. */
+	/* How far the frame pointer is above the stack pointer at this address; negative unless
+	 * that is certain. */
 	int64_t (*frame_size)(const struct code_image *image, struct code_range function, uint64_t address);
 };

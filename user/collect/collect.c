@@ -20,14 +20,14 @@ void fact_read(struct process_reader *reader, const struct need *need)
 	if (!holder || fact_in(holder, need->kind)->state != FACT_UNASKED)
 		return;
 	r = fact_readers[need->kind]->read(reader, need, holder);
-	/* A reader may go on without a part that blocked, such as a page of a stack. Its result is then not
-	 * whole. */
+	/* A reader may carry on after one of its reads timed out, such as that of a stack page. Its result is
+	 * then incomplete, so the fact fails. */
 	if (r >= 0 && guard_timeouts() != timeouts)
 		r = -ETIMEDOUT;
 	*fact_in(holder, need->kind) = process_reader_note_result(reader, r);
 }
 
-/* By process, so that each is opened once. */
+/* Sorts by process, so that each process is opened only once. */
 static int compare_needs(const void *left, const void *right)
 {
 	const struct need *a = left, *b = right;
@@ -77,7 +77,8 @@ void collect(struct collector *collector, struct snapshot *snapshot, need_vec *n
 	for (enum need_kind kind = 0; kind < NEED_KINDS; kind++)
 		if (fact_readers[kind]->sample && clock_now() < deadline)
 			take_samples(collector, snapshot, needs, kind);
-	/* Managers last, so that one that does not answer costs the processes nothing. */
+	/* Query the managers last, so that one that does not answer cannot use up the time for
+	 * reading processes. */
 	vec_foreach(need, needs)
 		if (fact_readers[need->kind]->ask && clock_now() < deadline)
 			fact_readers[need->kind]->ask(collector, snapshot, need, deadline);

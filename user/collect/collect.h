@@ -16,7 +16,7 @@ struct connection {
 struct reference_counter {
 	struct task_iterator *iterator; /* NULL without BPF */
 	struct arena arena;             /* for one scan */
-	struct table descriptions;      /* their numbers, by the kernel's address, which is never saved */
+	struct table descriptions;      /* id of each open file by kernel address, which is never saved */
 };
 
 /* Set `backend`, and leave the rest zero. */
@@ -24,17 +24,18 @@ struct collector {
 	const struct target_backend *backend;
 	struct libc_catalogue libcs;
 	struct reference_counter counter;
-	struct process_reader reader; /* the last one, since each round would read its mappings again */
-	nsec_t reader_look;           /* it is good for that look only */
+	struct process_reader reader; /* kept open between rounds, to avoid reading the mappings again */
+	nsec_t reader_look;           /* the time of the look that `reader` is valid for */
 	struct arena arena;
 	VEC(struct connection) connections; /* for one scan */
-	int system_manager_failures;        /* scans in a row */
-	bool scans_once;                    /* so no later scan will see a service restart */
+	int system_manager_failures;        /* consecutive scans in which a call to it failed */
+	bool scans_once;                    /* there is no later scan to see a service restart */
 };
 
 /* Stops at the deadline. Reorders the needs. */
 void collect(struct collector *collector, struct snapshot *snapshot, need_vec *needs, nsec_t deadline);
-/* The second look at the jobs that were read in this scan. */
+/* Lists again the jobs that were read in this scan, and marks those that have changed. */
 void collect_confirm_jobs(struct collector *collector, struct snapshot *snapshot);
-/* Ends a scan: nothing stays open that would cost a manager time, or keep a mount busy. */
+/* Ends a scan. Closes the bus connections, which cost systemd time, and the open files, which
+ * keep mounts busy. */
 void collect_rest(struct collector *collector);

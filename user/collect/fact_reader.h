@@ -5,13 +5,13 @@
 
 /* Exactly one member is set. */
 struct fact_reader {
-	/* Reads a fact of a process into its holder. Returns 0 or a negative errno, by which the caller marks
-	 * the fact. */
+	/* Reads a fact of a process into its holder. Returns 0 or a negative errno, from which the caller
+	 * sets the fact's state. */
 	int (*read)(struct process_reader *reader, const struct need *need, void *holder);
-	/* For a fact that takes many samples: gets all of a round's needs for it, so that they share the
-	 * pauses. Marks the facts itself. */
+	/* For a fact that takes many samples. Gets all of a round's needs of that kind at once, so that they
+	 * share the pauses between samples. Sets the facts' states itself. */
 	void (*sample)(struct collector *collector, struct snapshot *snapshot, const need_vec *needs);
-	/* Asks a systemd manager. Marks the fact itself. */
+	/* Queries a systemd manager. Sets the fact's state itself. */
 	void (*ask)(struct collector *collector, struct snapshot *snapshot, const struct need *need,
 	            nsec_t deadline);
 };

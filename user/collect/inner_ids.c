@@ -5,7 +5,7 @@
 static int read_id(const struct target_backend *backend, struct task_record *record)
 {
 	cleanup(target_close) struct target target = {backend, record->pid, .tid = record->tid};
-	/* No libc has been read yet. */
+	/* The process's libc is not known yet, so use the fallback runtime. */
 	int r = runtime_of(&(struct process){})->read_thread_id(&target, record->tid, &record->ns_tid);
 
 	record->ns_pid = record->tid == record->pid ? record->ns_tid : 0;

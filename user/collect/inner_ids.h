@@ -1,8 +1,8 @@
-/* Before Linux 4.1, /proc does not give the ids that threads have inside their container. Their runtime knows
- * them. */
+/* A thread's *inner id* is its id in its own PID namespace. Before Linux 4.1, /proc does not show it, so it
+ * is read from the C library's data in the process. */
 #pragma once
 
 #include "target/target.h"
 
-/* Fills in the ids that the list has left 0, as far as they can be had. */
+/* Fills in the inner ids that are 0 in the list, where they can be read. */
 void inner_ids_read(const struct target_backend *backend, struct task_list *list);

@@ -39,7 +39,7 @@ static int compare_timers(const void *left, const void *right)
 	return compare_ints(&a->pid, &b->pid) ?: compare_ints(&a->id, &b->id);
 }
 
-/* The kernel may show a process twice. */
+/* The BPF iterator may list a process's timers twice, so duplicates are removed. */
 static void add_timers(struct merge *merge, const struct task_list *list, const struct snapshot *snapshot)
 {
 	struct timer_record *records =
@@ -80,8 +80,9 @@ static void describe_thread(const struct merge *merge, const struct task_record 
 		thread->since = MIN((nsec_t)record->last_arrival + merge->arrival_offset, merge->now);
 }
 
-/* A futex's word shows whether anything has changed. Other waits look the same at each turn of a healthy
- * loop, so they are worth many looks only under a timer that is known to keep waking them. */
+/* Whether a thread that woke may only have run a signal handler, and so is worth sampling. For a lock or a
+ * join, the futex word shows any progress. Other waits look the same in each iteration of a healthy loop, so
+ * they are sampled only if a fast timer is known to keep waking the thread. */
 static bool may_resume_after_handlers(const struct process *process, const struct wait *wait)
 {
 	if (process->signals.fact.state && !signals_caught_asynchronously(&process->signals))
@@ -90,11 +91,12 @@ static bool may_resume_after_handlers(const struct process *process, const struc
 	       (wait->kind == WAIT_LOCK || wait->kind == WAIT_JOIN || process_ticks(process));
 }
 
-/* It has run since the last scan, and so starts afresh. */
+/* For a thread that has run since the last scan, and so starts without its old facts. */
 static void renew_thread(const struct merge *merge, const struct process *process, struct thread *thread,
                          const struct thread *old, bool same)
 {
-	/* It arrived on a CPU long ago if it then ran without a break. */
+	/* The kernel records when the thread got a CPU, which is long ago if it then ran without a break. It
+	 * has run since the previous look, so its wait cannot be older than that. */
 	thread->since = MAX(thread->since, old->moved ? old->since : merge->previous);
 	if (thread->state == THREAD_RUNNING && old->steady_fact.state == FACT_KNOWN) {
 		thread->wait = old->wait;
@@ -113,7 +115,7 @@ static void mark_moved(const struct merge *merge, struct thread *thread)
 	thread->wait = NO_WAIT;
 }
 
-/* It has run since the first look of this scan. */
+/* For a thread that has run since the first look of this scan. */
 static void doubt_thread(const struct merge *merge, const struct process *process, struct thread *thread,
                          bool same)
 {
@@ -128,7 +130,7 @@ static void doubt_thread(const struct merge *merge, const struct process *proces
 	mark_moved(merge, thread);
 }
 
-/* The process is as the last look left it, and NULL if it is new. Returns whether the thread has run. */
+/* `process` is as the last look left it, or NULL if it is new. Returns whether the thread has run. */
 static bool merge_thread(const struct merge *merge, const struct process *process, struct thread *thread,
                          struct thread *old)
 {
@@ -184,7 +186,8 @@ static void describe_process(const struct task_record *records, size_t count, st
 	process->has_unread_timers = leader->has_unread_timers;
 }
 
-/* A hung process never runs, so one slow disk read would otherwise hide it for good. */
+/* Retries failed facts at doubling intervals. Facts are otherwise read again only after the process runs,
+ * which a hung one never does, so one slow disk read would hide it for good. */
 static void retry_failures(struct process *process, nsec_t now)
 {
 	if (!process->retry_at) {
@@ -227,7 +230,7 @@ static void merge_process(struct merge *merge, const struct task_record *records
 	if (merge->look == LOOK_AGAIN)
 		return;
 	process_forget(process, ran ? FOR_ONE_SCAN | UNTIL_PROCESS_RUNS : FOR_ONE_SCAN);
-	/* It was caught in mid-exec, or before its loader had mapped libc. */
+	/* The process was read in mid-exec, or before its loader had mapped libc, so read it again. */
 	if (ran && (process->identity.fact.state == FACT_GONE || process->libc.fact.state == FACT_GONE))
 		process_forget(process, UNTIL_EXEC);
 }

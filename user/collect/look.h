@@ -1,5 +1,5 @@
-/* A *look* is one pass over all threads of the host. This brings a snapshot up to date with one, and keeps
- * the facts that still hold. */
+/* A *look* is one pass over all threads of the host. This file updates a snapshot from a look, and keeps the
+ * facts that still hold. */
 #pragma once
 
 #include "arch/arch.h"
@@ -7,8 +7,8 @@
 #include "target/tasks.h"
 
 enum look {
-	LOOK_FIRST, /* of a scan: what has run since the last one loses its facts */
-	LOOK_AGAIN  /* to confirm them: what has run keeps them, but counts as able to move */
+	LOOK_FIRST, /* a scan's first look: whatever has run since the last scan loses its facts */
+	LOOK_AGAIN  /* a confirming look: whatever has run keeps its facts, but counts as able to move */
 };
 
 /* Sorts the list, which the snapshot then points into. */

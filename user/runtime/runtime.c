@@ -2,7 +2,7 @@
 
 #include "runtime/glibc/glibc.h"
 
-/* The first that claims a process is its runtime.  */
+/* A process gets the first runtime whose is_in() accepts it. */
 static const struct runtime *const runtimes[] = {&glibc_runtime};
 
 const struct runtime *runtime_of(const struct process *process)

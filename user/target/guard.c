@@ -111,7 +111,7 @@ static int start_worker(void)
 	int r;
 
 	sigfillset(&all);
-	/* A fault with this blocked would skip its handler. */
+	/* If SIGSEGV were blocked, a fault would kill the process without running our handler. */
 	sigdelset(&all, SIGSEGV);
 	pthread_cond_init(&worker->changed, NULL);
 	pthread_attr_init(&attributes);
@@ -144,7 +144,8 @@ static bool await_worker(struct worker *worker)
 {
 	int asleep = 0;
 
-	/* Two sightings asleep, since busy work also sleeps now and then. */
+	/* Give up only after seeing the worker asleep twice in a row, since a busy worker also
+	 * sleeps now and then. */
 	for (int round = 0; round < MOST_ROUNDS_WHILE_BUSY && asleep < 2; round++) {
 		nsec_t deadline = clock_now() + PATIENCE;
 		struct timespec until = {deadline / SECOND, deadline % SECOND};
@@ -196,7 +197,7 @@ int guard_run(int pid, guarded_work work, void *arguments, size_t size, struct a
 	r = run_locked(pid, work, arguments, size, keep);
 	pthread_mutex_unlock(&lock);
 	timeouts += r == -ETIMEDOUT;
-	/* Older kernels refuse a link in /proc whose process was reaped after the lookup. */
+	/* Older kernels fail with EACCES on a /proc link whose process was reaped after the lookup. */
 	if (r == -EACCES && pid && getpgid(pid) < 0 && errno == ESRCH)
 		r = -ESRCH;
 	errno = callers_errno;

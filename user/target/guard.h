@@ -1,18 +1,19 @@
 /* Reading a process can block for ever: behind its memory-map lock, or on its dead file server. So such reads
- * run on a worker thread that we can walk away from. For one calling thread only. */
+ * are *guarded*: they run on a worker thread, which is abandoned if it gets stuck. Only one thread may call
+ * these functions. */
 #pragma once
 
 #include "base/arena.h"
 
 typedef int (*guarded_work)(struct arena *arena, void *arguments);
 
-/* Runs the work on a copy of the arguments, which therefore must not point to the caller's memory. When it
- * returns, they are copied back and what it allocated moves to `keep`. Fails with -ETIMEDOUT if the work is
- * stuck, and at once while earlier work on the same pid still is. */
+/* Runs the work on a copy of the arguments, which therefore must not point to the caller's memory. When the
+ * work returns, the arguments are copied back and what it allocated moves to `keep`. Fails with -ETIMEDOUT if
+ * the work is stuck, and at once while earlier work on the same pid still is. */
 int guard_run(int pid, guarded_work work, void *arguments, size_t size, struct arena *keep);
 
-/* For work that goes on without a part that it could not read. The run then fails with this error, so that
- * "could not be read" does not pass for "is not there". */
+/* For guarded work that carries on after a failed read. guard_run() then fails with this error, so that
+ * "could not be read" is not mistaken for "is not there". */
 void guard_note_failure(int error);
 
 /* How many runs have failed with -ETIMEDOUT so far. */

@@ -10,7 +10,7 @@ static bool is_cached(struct target *target, uint64_t page)
 	return slot_for(target, page)->is_filled && slot_for(target, page)->address == page;
 }
 
-/* Only the first page has to be readable. */
+/* Reads `count` pages into the cache. Only the first has to be readable. */
 static int fetch(struct target *target, uint64_t first, size_t count)
 {
 	struct memory_span spans[2];

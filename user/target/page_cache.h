@@ -1,5 +1,5 @@
-/* The pages of a target that were read last. A read of a live process costs a hand-over to another thread,
- * and readers follow pointers a word at a time. */
+/* A small cache of a target's most recently read pages. Each read of a live process costs a switch to the
+ * guard's worker thread, and readers follow pointers a word at a time. */
 #pragma once
 
 #include "base/arena.h"
@@ -23,7 +23,7 @@ struct cached_page {
 	bool is_filled;
 };
 
-/* Zero is an empty cache. A page can be in one slot only, so neighbours never displace each other. */
+/* A zeroed struct is an empty cache. It is direct-mapped, so adjacent pages never evict each other. */
 struct page_cache {
 	struct cached_page slots[CACHED_PAGES];
 	unsigned misses;

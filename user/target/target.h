@@ -1,9 +1,9 @@
 /* A *target* is a process under examination. This is the one way to its memory, mappings, files and threads,
  * whichever *back end* they come from. Today there is one, the running host (target/live/).
  *
- * A target is untrusted, so every read is bounded. None stops it, or blocks us for long: a read that would
- * block fails with -ETIMEDOUT. All functions return a negative errno on failure, and are for one calling
- * thread only. */
+ * A target is untrusted, so every read is bounded. No read stops the target, or blocks us for long: a read
+ * that would block fails with -ETIMEDOUT. All functions return a negative errno on failure, and are for one
+ * calling thread only. */
 #pragma once
 
 #include "arch/arch.h"
@@ -23,8 +23,8 @@ struct target_backend {
 	int (*read_syscall)(const struct target *target, int tid, struct task_record *record);
 	int (*find_robust_list)(const struct target *target, int tid, uint64_t *ret);
 
-	/* Fills the spans in order, as far as memory is mapped. Returns the number of bytes, or -EFAULT for
-	 * none. */
+	/* Fills the spans in order, as far as memory is mapped. Returns the number of bytes, or
+	 * -EFAULT for none. */
 	ssize_t (*read_memory)(const struct target *target, const struct memory_span *spans, size_t count);
 	int (*read_mappings)(const struct target *target, struct arena *arena, mapping_vec *ret);
 
@@ -61,10 +61,10 @@ static inline bool target_is_gone(int error)
 
 /* Through the page cache, so the bytes may be as old as the last target_forget_pages(). */
 int target_read(struct target *target, uint64_t address, void *buffer, size_t size);
-/* The same, and fetches the next page with it. For stacks: elsewhere, a page that is not needed could block.
- */
+/* Like target_read(), but also fetches the next page. Use it only for stacks: elsewhere, reading a page that
+ * is not needed could block. */
 int target_read_ahead(struct target *target, uint64_t address, void *buffer, size_t size);
-/* Past the cache, in one request. At most MOST_SPANS. */
+/* Bypasses the cache, and reads up to MOST_SPANS spans in one request. */
 int target_read_now(const struct target *target, const struct memory_span *spans, size_t count);
 void target_forget_pages(struct target *target);
 
@@ -85,8 +85,7 @@ static inline int target_open_in_root(const struct target *target, const char *p
 	return target->backend->open_in_root(target, path);
 }
 
-/* What the kernel says about it, by the name of the file in /proc/PID, such as "status". ret_size may be
- * NULL. */
+/* Reads a file of /proc/PID by its name, such as "status". ret_size may be NULL. */
 static inline int target_read_file(const struct target *target, const char *name, struct arena *arena,
                                    char **ret, size_t *ret_size)
 {
@@ -101,7 +100,7 @@ static inline int target_read_link(const struct target *target, const char *name
 
 /* Threads. */
 
-/* 1 if it is running, or its count of context switches is no longer this one; else 0. */
+/* 1 if the thread is running, or its count of context switches differs from `switches`; else 0. */
 static inline int target_thread_has_run(const struct target *target, int tid, uint64_t switches)
 {
 	return target->backend->thread_has_run(target, tid, switches);

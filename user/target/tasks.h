@@ -1,4 +1,4 @@
-/* The threads that one pass over the host has found, the kernel's own among them. */
+/* The list of threads that one pass over the host has found, including kernel threads. */
 #pragma once
 
 #include <linux/types.h>
@@ -24,7 +24,7 @@ struct task_list {
 	const struct timer_record *timers; /* until the next pass */
 	size_t timer_count;
 	bool has_ages;
-	nsec_t arrival_offset; /* added to a last_arrival, gives an instant */
+	nsec_t arrival_offset; /* add this to a record's last_arrival to get monotonic time */
 	struct arena arena;
 	VEC(struct unreadable) unreadable;
 };

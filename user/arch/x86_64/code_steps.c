@@ -20,9 +20,11 @@ static const struct {
 struct step_decoder {
 	csh handle;
 	cs_insn *instruction;
-	/* What lea last put in each register. Jumps are ignored, which the cross-checks make up for. */
+	/* What lea last put in each register. Jumps are ignored, so a value can be wrong; the search's
+	 * cross-checks catch that. */
 	uint64_t pointers[ARRAY_SIZE(registers)];
-	/* The variable that the last instruction loaded, and into what; or that it compared with 0. */
+	/* The variable that the last instruction loaded (into `loaded_into`), and the variable that it
+	 * compared with 0. */
 	uint64_t loaded, tested;
 	x86_reg loaded_into;
 };
@@ -65,7 +67,8 @@ static enum code_effect flow_effect(const struct step_decoder *decoder)
 	}
 }
 
-/* By mnemonic and position, since capstone 4's access flags are wrong for cmpxchg and others. */
+/* Decides by mnemonic and operand position, since capstone 4's access flags are wrong for
+ * cmpxchg and others. */
 static enum code_effect memory_effect(unsigned id, bool is_destination)
 {
 	switch (id) {
@@ -136,8 +139,9 @@ static void track_tests(struct step_decoder *decoder, const struct code_step *st
 	decoder->loaded_into = operands[0].reg;
 }
 
-/* The kernel refuses a uprobe on a lock or an old segment prefix and on an interrupt. It picks the jumps
- * that it emulates by their opcode byte, which vector instructions reuse: vzeroupper's is that of `ja`. */
+/* The kernel refuses a uprobe on an instruction with a lock prefix or a segment prefix other than fs and gs,
+ * and on an interrupt. Vector instructions are unsafe too: the kernel picks the jumps that it emulates by
+ * their opcode byte, and vzeroupper has the same one as `ja`. */
 static bool is_probeable(const struct step_decoder *decoder)
 {
 	static const uint8_t vector_escapes[] = {0xc4, 0xc5, 0x62};
@@ -183,7 +187,8 @@ static struct code_step describe(const struct step_decoder *decoder)
 	return step;
 }
 
-/* The length of an instruction that capstone does not know is unknown, but a jump's target is a boundary. */
+/* Where to resume after an instruction that capstone cannot decode. Its length is unknown, but a jump's
+ * target is always the start of an instruction. */
 static uint64_t next_boundary(const struct code_function *function, uint64_t after, uint64_t end)
 {
 	vec_foreach(step, &function->steps)

@@ -18,7 +18,8 @@ struct reader {
 	uint64_t address;
 };
 
-/* The engine is kept for good: its first instruction costs as much as thousands of others. */
+/* The capstone engine is never closed, since decoding its first instruction costs as much as
+ * thousands of later ones. */
 static struct reader reader_start(const struct code_image *image, uint64_t address, size_t size)
 {
 	static csh engine;
@@ -57,7 +58,8 @@ static bool leaves(const cs_insn *instruction)
 	return is_in_group(instruction, CS_GRP_JUMP) || is_in_group(instruction, CS_GRP_RET);
 }
 
-/* Any other pointer to a function may have changed since the call. */
+/* The GOT slot that the instruction calls or jumps through, or 0. Other function pointers are ignored, since
+ * they may have changed since the call. */
 static uint64_t slot_of(const struct code_image *image, const cs_insn *instruction)
 {
 	const cs_x86_op *operand = instruction->detail->x86.operands;
@@ -80,7 +82,7 @@ static uint64_t plt_slot(const struct code_image *image, uint64_t address)
 
 static struct call_site call_before(const struct code_image *image, uint64_t return_address)
 {
-	/* Without prefixes, and the forms that name their target first. */
+	/* The lengths of a call without prefixes. The forms that name their target are tried first. */
 	static const size_t lengths[] = {5, 6, 2, 3, 4, 7};
 
 	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++) {
@@ -192,8 +194,8 @@ static bool jumps_into(const cs_insn *instruction, uint64_t start, uint64_t end)
 	       (uint64_t)operand->imm >= start && (uint64_t)operand->imm < end;
 }
 
-/* rsp may move only in the prologue, which runs once, and on a straight way out. So alloca(), arguments on
- * the stack and jumps to a cold part, which could hold either, all make the size unknown. */
+/* rsp may move only in the prologue, which runs once, and in a branch-free epilogue. So alloca(), arguments
+ * on the stack and jumps to a cold part, which could hold either, all make the size unknown. */
 static int64_t frame_size(const struct code_image *image, struct code_range function, uint64_t address)
 {
 	cleanup(reader_end) struct reader reader =

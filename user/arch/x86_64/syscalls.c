@@ -1,4 +1,5 @@
-/* The numbers are written out, since a build for another processor has no header with them. */
+/* System call numbers of x86-64 and i386. They are written out, since a build for another processor has no
+ * header with them. */
 #include "arch/x86_64/registers.h"
 #include "arch/x86_64/x86_64.h"
 

@@ -1,4 +1,4 @@
-/* The parts of x86-64's table. */
+/* The parts that make up the `struct arch` of x86-64. */
 #pragma once
 
 #include "arch/arch.h"

@@ -22,7 +22,7 @@ struct listing {
 	int folder; /* its /proc/TID/fd */
 	bool has_counts;
 	struct descriptors descriptors;
-	size_t known_count; /* if not 0, only these are looked at */
+	size_t known_count; /* if not 0, only the descriptors in `known` are examined */
 	int known[];
 };
 
@@ -53,7 +53,8 @@ static int add_locks(struct arena *arena, struct listing *listing, int fd, const
 	return r;
 }
 
-/* "it_value: (4, 250000)" is the time left. Before Linux 3.17 there is no such line, so it may be any. */
+/* "it_value: (4, 250000)" is the time left. Before Linux 3.17 there is no such line, so the timer is
+ * taken to be due now. */
 static void note_timerfd(struct descriptors *descriptors, const char *info)
 {
 	const char *value = proc_field(info, "it_value: (") ?: "0, 1";
@@ -134,7 +135,7 @@ static int list_descriptors(struct arena *arena, void *arguments)
 	return r;
 }
 
-/* Only the list itself is kept, and not the room that it took to grow. */
+/* Builds the list in a scratch arena and copies it, so that the memory used to grow it is not kept. */
 static int list_into_process(struct process_reader *reader, struct listing *listing)
 {
 	cleanup(arena_free) struct arena scratch = {};
@@ -165,7 +166,8 @@ static void remember(struct process *process)
 	}
 }
 
-/* An exiting thread lets go of its table before it is gone, and kcmp takes none for another one. */
+/* An exiting thread drops its descriptor table before it is gone, and kcmp then reports that it has a
+ * different table. */
 static bool has_lost_table(struct process_reader *reader, int tid)
 {
 	char *status;
@@ -175,7 +177,7 @@ static bool has_lost_table(struct process_reader *reader, int tid)
 	return r < 0 ? target_is_gone(r) : !proc_number(status, "FDSize:", 10);
 }
 
-/* As after unshare(CLONE_FILES). */
+/* Notes whether some thread has a descriptor table of its own, as after unshare(CLONE_FILES). */
 static void note_other_tables(struct process_reader *reader)
 {
 	struct descriptors *descriptors = &reader->process->descriptors;
@@ -194,8 +196,8 @@ static void note_other_tables(struct process_reader *reader)
 	}
 }
 
-/* With the kernel's counts of references to be had, it need not look for descriptors that /proc does not
- * show. */
+/* If the kernel's reference counts are available, they reveal the descriptors that /proc does not show, so
+ * there is no need to look for those here. */
 static int read_descriptors(struct process_reader *reader, unused const struct need *need,
                             unused void *holder)
 {

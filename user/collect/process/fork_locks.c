@@ -1,12 +1,12 @@
-/* Whether the locks that fork takes stay held while no fork is under way. That takes some 50 ms if they are
- * held. */
+/* Samples the locks that fork takes, to see whether they stay held while no fork is in progress. That takes
+ * about 50 ms if they are held. */
 #include "runtime/glibc/fork_locks.h"
 #include "base/clock.h"
 #include "collect/fact_reader.h"
 
 #define SPACING MSEC
 
-/* Returns whether to go on. */
+/* Returns whether another sample is needed. */
 static bool read_once(struct collector *collector, struct process *process)
 {
 	cleanup(process_reader_close) struct process_reader reader = process_reader_open(collector, process);

@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "collect/fact_reader.h"
 
-/* exec maps the vDSO last, and the loader then maps libc. */
+/* Whether the process is still starting: exec maps the vDSO last, and the loader then maps libc. */
 static bool is_starting(const mapping_vec *mappings)
 {
 	bool has_vdso = false;

@@ -42,8 +42,8 @@ struct fact process_reader_note_result(struct process_reader *reader, int result
 {
 	if (result >= 0)
 		return (struct fact){.state = FACT_KNOWN};
-	/* A process that has not run has not gone: the missing file is one that this kernel lacks, or is
-	 * hidden. */
+	/* ENOENT usually means that the process has gone. But if it has not run since the look, the file is
+	 * hidden or this kernel lacks it, which is a failure. */
 	if (target_is_gone(result) && (result != -ENOENT || !has_kept_still(reader)))
 		return (struct fact){.state = FACT_GONE};
 	reader->process->last_error = -result;

@@ -1,24 +1,25 @@
-/* A process while its facts are being read: the snapshot's record of it, and the target that the facts come
- * from. */
+/* A *process reader* holds what is needed to read one process's facts: the snapshot's record of the process,
+ * and the target (target/target.h) that the facts come from. */
 #pragma once
 
 #include "model/process.h"
 #include "target/target.h"
 #include "unwind/unwind.h"
 
-/* It must not move once its unwinder has been asked for. */
+/* Do not copy or move this struct after process_reader_unwinder(): the unwinder points into it. */
 struct process_reader {
 	struct collector *collector;
 	struct process *process;
 	struct target target;
-	struct arena arena; /* for what is not kept */
+	struct arena arena; /* for temporary data */
 	struct unwinder *unwinder;
-	int file_error; /* from libelf or libdw; it spoils each later stack too, as they cache what they have
-	                   read */
+	/* A read error in libelf or libdw. They cache what they have read, so it spoils all
+	 * later stacks too. */
+	int file_error;
 };
 
 struct process_reader process_reader_open(struct collector *collector, struct process *process);
 void process_reader_close(struct process_reader *reader);
 int process_reader_unwinder(struct process_reader *reader, struct unwinder **ret);
-/* The fact that a read with this result makes. */
+/* Turns the result of a read into the state of a fact, and records a failure in the process. */
 struct fact process_reader_note_result(struct process_reader *reader, int result);

@@ -1,6 +1,7 @@
 /* How many references the kernel counts to each pipe and locked file of a process, and how many of those the
- * process explains. One that nobody explains is a holder that /proc does not show: a descriptor in flight on
- * a socket, in an io_uring, in one thread's own table, or in another PID namespace. */
+ * process explains. A reference that no process explains belongs to a holder that /proc does not show: a
+ * descriptor in flight on a socket, in an io_uring, in one thread's own table, or in
+ * another PID namespace. */
 #include <limits.h>
 
 #include "collect/fact_reader.h"
@@ -39,7 +40,7 @@ static int count_mappings(struct process_reader *reader, struct table *by_inode)
 	return r;
 }
 
-/* Whoever reads /proc takes a reference for a moment, so the lower of two counts is the one to go by. */
+/* Any reader of /proc holds a reference for a moment, so count twice and use the lower count. */
 static int count_twice(struct process_reader *reader, struct reference_counter *counter, int fd,
                        struct open_file_record *ret)
 {
@@ -51,7 +52,8 @@ static int count_twice(struct process_reader *reader, struct reference_counter *
 	if (r < 0)
 		return r;
 	ret->references = MIN(ret->references, again.references);
-	/* Another process that shares the table holds all that is in it, and adds no reference. */
+	/* If another process shares the descriptor table, it holds every file in it without adding a
+	 * reference, so the counts prove nothing. */
 	return MIN(ret->table_users, again.table_users) > process_live_threads(reader->process) ? -ESRCH : 0;
 }
 
@@ -63,7 +65,8 @@ static int number_of(struct reference_counter *counter, uint64_t address)
 	return (int)(intptr_t)table_get_number(&counter->descriptions, address);
 }
 
-/* The same goes for a file with many descriptors, where some count is likely to be too high. */
+/* A file with many descriptors is counted many times, and a reader of /proc is likely to inflate one of the
+ * counts. Use the lowest for all of them. */
 static void keep_lowest_counts(struct process_reader *reader)
 {
 	struct table lowest = {};
@@ -89,7 +92,7 @@ static int read_counts(struct process_reader *reader, unused const struct need *
 	                                                                  : -ESRCH;
 
 	vec_foreach(held, &reader->process->descriptors.held) {
-		/* A file comes once for each of its locks. */
+		/* A file is listed once for each of its locks. */
 		bool is_again = last && last->fd == held->fd;
 
 		if (r == 0 && !is_again)

@@ -2,9 +2,9 @@
 #include "base/file.h"
 #include "collect/fact_reader.h"
 
-/* The unwinder goes on without a page or a file that it cannot read, but a lock is recognised by its frames.
- * A library that we may not open costs only the frames beyond it. Any other loss, or one within libc, is a
- * failure. */
+/* Decides whether a read error makes the stack unusable. The unwinder skips a page or a file that it cannot
+ * read, but locks are recognised by their frames in libc. A library outside libc that cannot be opened loses
+ * only the frames beyond it, which is acceptable. Any other error is a failure. */
 static int judge_stack(const struct stack *stack, int error)
 {
 	bool is_lasting = error == -EACCES || error == -EPERM || error == -ENOENT || error == -ESTALE;
@@ -34,8 +34,8 @@ static int read_stack(struct process_reader *reader, unused const struct need *n
 	thread->stack = unwinder_unwind(unwinder, &registers, &thread->arena);
 	reader->file_error = file_read_failure() ?: reader->file_error;
 	r = reader->file_error ?: unwinder_last_error(unwinder);
-	/* The second look shows that a lock's waiter has kept still. Other threads may run before that look,
-	 * so their stacks are vouched for here. */
+	/* The second look confirms that a lock's waiter has not run. Other threads are free to run before
+	 * that look, so check here that they did not run while their stacks were read. */
 	if (wait_indefinite_kind(&thread->wait) != WAIT_LOCK)
 		has_run = target_thread_has_run(&reader->target, thread->tid, thread->record->switches);
 	if (has_run)

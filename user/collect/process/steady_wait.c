@@ -1,19 +1,21 @@
-/* A thread that runs signal handlers wakes too often for two looks to agree. So it is looked at many times:
- * its wait is steady if it is never asleep in another, and neither its lock nor its process's I/O changes. */
+/* A thread that runs signal handlers wakes too often for two looks to agree, so it is sampled many times. Its
+ * wait is *steady* if the thread is never seen asleep in another wait, and neither its lock nor its process's
+ * I/O counters change. */
 #include "base/clock.h"
 #include "collect/fact_reader.h"
 #include "collect/waits/wait_reader.h"
 #include "runtime/runtime.h"
 #include "target/live/proc_text.h"
 
-/* Together longer than two of the slowest ticks. */
+/* The pause between rounds. FEWEST_ROUNDS of them last at least twice LONGEST_TICK_INTERVAL. */
 #define SPACING MSEC
 enum {
 	FEWEST_ROUNDS = 50,
 	MOST_ROUNDS = 250,
 	FEWEST_SIGHTINGS = 25,
 	LONGEST_RUN = 25,
-	/* A busy lock changes hands within these, and they cost one read for all of its waiters. */
+	/* The first rounds read only the lock. A busy lock changes hands during them, and one read serves all
+	 * of its waiters. */
 	LOCK_ONLY_ROUNDS = 2
 };
 
@@ -28,7 +30,7 @@ struct sampler {
 struct round {
 	struct arena arena;
 	int number;
-	struct table locks; /* each that was read in it, with the result */
+	struct table locks; /* the result for each lock that was read in this round */
 };
 
 static bool same_words(const struct lock_words *a, const struct lock_words *b)
@@ -37,7 +39,8 @@ static bool same_words(const struct lock_words *a, const struct lock_words *b)
 	       a->rwlock_writer == b->rwlock_writer && a->joined == b->joined;
 }
 
-/* What analysis is given must be what stayed the same. */
+/* Compares the lock with the words in the snapshot, so that analysis uses the very words that were
+ * seen not to change. */
 static int read_lock_again(struct process_reader *reader, const struct thread *thread)
 {
 	struct lock_words *known = process_add_lock(reader->process, thread->wait.futex.address);
@@ -73,7 +76,7 @@ static int check_io(struct process_reader *reader, struct sampler *sampler)
 	bytes = proc_number(text, "rchar:", 10) + proc_number(text, "wchar:", 10);
 	if (bytes != thread->bytes_moved && sampler->has_bytes)
 		return -ESRCH;
-	/* It has got on since the last scan. */
+	/* The process has done I/O since the last scan, so the wait is a new one. */
 	if (bytes != thread->bytes_moved)
 		thread->waiting_since = 0;
 	thread->bytes_moved = bytes;
@@ -122,7 +125,7 @@ static void conclude(struct thread *thread, struct fact fact)
 	thread->since_is_lower_bound = true;
 }
 
-/* Returns whether to go on. */
+/* Returns whether another sample is needed. */
 static bool sample(struct collector *collector, struct round *round, struct sampler *sampler)
 {
 	cleanup(process_reader_close) struct process_reader reader =
@@ -153,7 +156,7 @@ static void sample_waits(struct collector *collector, struct snapshot *snapshot,
 
 		if (!thread || thread->steady_fact.state)
 			continue;
-		/* So that a need which is there twice counts once. */
+		/* Mark the fact now, so that a duplicate need is skipped. */
 		thread->steady_fact.state = FACT_GONE;
 		vec_push(&arena, &samplers, (struct sampler){process, .thread = thread});
 	}

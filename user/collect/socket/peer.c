@@ -22,7 +22,7 @@ struct query {
 	struct peer *peer;
 	uint32_t inode;
 	uint32_t peer_inode;
-	int foreign_tid; /* while not 0, the question goes to this thread's network namespace */
+	int foreign_tid; /* if not 0, query the network namespace of this thread */
 	struct inet_diag_sockid ends;
 };
 
@@ -35,7 +35,8 @@ static int open_here(void)
 	return fd < 0 ? -errno : fd;
 }
 
-/* A netlink socket stays in the namespace where it was made. This runs on the main thread. */
+/* Opens a socket in the thread's network namespace. A netlink socket stays in the namespace where it was
+ * made. This runs on the main thread. */
 static int open_beside(struct arena *arena, int tid)
 {
 	cleanup(closep) int ours = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
@@ -49,7 +50,7 @@ static int open_beside(struct arena *arena, int tid)
 		return -errno;
 	if (here.st_ino == there.st_ino)
 		return open_here();
-	/* The first call shows that there is a way back. */
+	/* The first setns() checks that we will be able to return to our own namespace. */
 	if (setns(ours, CLONE_NEWNET) < 0 || setns(theirs, CLONE_NEWNET) < 0)
 		return -errno;
 	fd = open_here();
@@ -104,7 +105,7 @@ static void note_peer_inode(struct query *query, const struct nlmsghdr *reply)
 	query->peer_inode = peer ? *(const uint32_t *)RTA_DATA(peer) : 0;
 }
 
-/* An accepted socket bears its listener's name. systemd writes an abstract name with an @. */
+/* An accepted socket has its listener's name. systemd writes an abstract name with an @. */
 static void note_name(struct query *query, const struct nlmsghdr *reply)
 {
 	const struct rtattr *name = unix_attribute(reply, UNIX_DIAG_NAME);
@@ -154,7 +155,7 @@ static void note_ends(struct query *query, const struct nlmsghdr *reply)
 		query->ends = found->id;
 }
 
-/* The far end is on this host if a socket here has the same ends the other way round. */
+/* The far end is on this host if a socket here has the same two ports, swapped. */
 static void note_far_end(struct query *query, const struct nlmsghdr *reply)
 {
 	const struct inet_diag_msg *found = NLMSG_DATA(reply);
@@ -178,7 +179,8 @@ static int list_tcp(struct query *query, reply_handler handle)
 	return r ?: ask(&request, sizeof(request), true, handle, query);
 }
 
-/* The kernel gives the same answer for a socket that it cannot find, and when it has no diagnostics. */
+/* The kernel returns ENOENT both for a socket that it cannot find and when it lacks socket diagnostics. A
+ * dump request distinguishes the two. */
 static int explain_absence(struct query *query)
 {
 	struct unix_diag_req request = {.sdiag_family = AF_UNIX};
@@ -197,7 +199,8 @@ static int read_peer(struct process_reader *reader, const struct need *need, voi
 	int r;
 
 	if (awaited->descriptor.kind == DESCRIPTOR_UNIX_SOCKET) {
-		/* For PrivateNetwork=. In a container, the same paths lead to another systemd. */
+		/* Query the process's own network namespace, for units with PrivateNetwork=. But not in a
+		 * container, where the same paths lead to another systemd. */
 		query.foreign_tid = reader->process->namespace_depth ? 0 : reader->target.tid;
 		r = read_unix_peer(&query);
 		return r == -ENOENT ? explain_absence(&query) : r;

@@ -7,7 +7,8 @@ enum {
 	PIECE = 1 << 20,
 	OVERLAP = 4096,
 	MOST_BYTES =
-		32 << 20 /* a client is small; a larger program is read in part, and can only be missed */
+		/* Clients are small; reading only part of a larger program can at worst miss a job. */
+		32 << 20
 };
 
 static int search_mapping(struct process_reader *reader, const struct mapping *mapping, char *buffer,

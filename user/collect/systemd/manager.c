@@ -1,4 +1,4 @@
-/* Meets the needs that a systemd manager can answer, over a connection that lasts one scan. */
+/* Reads the facts that come from a systemd manager, over a connection that lasts one scan. */
 #include <sys/socket.h>
 
 #include "base/clock.h"
@@ -34,8 +34,8 @@ static bool is_absence(int error)
 	       error == -ECONNRESET || error == -EPROTOTYPE;
 }
 
-/* The socket is the user's to replace, so whoever answers must be that user. Our own /run/user may be
- * hidden, by a sandbox or a container. */
+/* The user can replace the socket, so check that the peer runs as that user. Connect through PID 1's root,
+ * since a sandbox or a container may hide our own /run/user. */
 static void add_user_manager(struct collector *collector, struct snapshot *snapshot, int uid)
 {
 	struct manager manager = {.uid = uid, .is_user = true};
@@ -58,7 +58,8 @@ static void add_user_manager(struct collector *collector, struct snapshot *snaps
 	vec_push(&snapshot->managers_arena, &snapshot->managers, manager);
 }
 
-/* A manager that is reloading, or executing itself anew, fails once. That is no gap yet. */
+/* Calls fail briefly while a manager reloads or re-executes itself. So a failure of the system manager is a
+ * gap only if the previous scan failed too. */
 static struct fact fact_of_call(const struct collector *collector, struct connection *connection,
                                 struct manager *manager, int result)
 {
@@ -79,7 +80,8 @@ static struct fact fact_of_object(const struct collector *collector, struct conn
 	return fact_of_call(collector, connection, manager, result);
 }
 
-/* While a service runs, nothing says how long it lasted the last time. */
+/* While a service runs, no property says how long its previous run lasted. So wait briefly for
+ * this run to end. */
 static int measure_run(sd_bus *bus, struct unit *unit, nsec_t deadline)
 {
 	nsec_t started = unit->main_started;
@@ -98,8 +100,9 @@ static int measure_run(sd_bus *bus, struct unit *unit, nsec_t deadline)
 	return r;
 }
 
-/* Where systemd keeps no count, a single scan has to watch a service that may be in a loop. All such
- * services together cost LONGEST_LINGER, and the last one seen between two runs tells how it exits. */
+/* If systemd does not count restarts, a single scan has to poll a service that may be in a loop. All such
+ * services share one budget of LONGEST_LINGER. Polling tries to stop between two runs, when the unit shows
+ * how the service exited. */
 static int count_restarts(sd_bus *bus, struct unit *unit, const struct snapshot *snapshot, nsec_t deadline)
 {
 	nsec_t until = MIN(snapshot->origin.now + LONGEST_LINGER, deadline - SECOND);
@@ -127,7 +130,8 @@ static int count_restarts(sd_bus *bus, struct unit *unit, const struct snapshot 
 }
 
 /* A service in a restart loop runs most of the time, and may have had no process at the look. So a single
- * scan suspects each running service that has no old one. `watch` sees the restarts instead. */
+ * scan suspects each running service that has no process older than STEADY_RUN. `watch` sees the
+ * restarts instead. */
 static int survey(const struct collector *collector, sd_bus *bus, const struct snapshot *snapshot,
                   struct manager *manager)
 {

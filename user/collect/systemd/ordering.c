@@ -1,4 +1,4 @@
-/* The After= or Before= line behind a job's wait. */
+/* Finds the After= or Before= line in a unit file that makes one job wait for another. */
 #include <limits.h>
 
 #include "collect/fact_reader.h"

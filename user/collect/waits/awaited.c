@@ -13,7 +13,8 @@ void awaited_add(struct arena *arena, struct awaited_list *list, int fd, unsigne
 	vec_push(arena, &list->awaited, (struct awaited){.descriptor.fd = fd});
 }
 
-/* Whatever is asked of a pipe's end, only its other end can bring that about. */
+/* Whichever events a pipe's end is polled for, only the other end can cause them. So the direction comes from
+ * the descriptor, not from the events. */
 static void note_direction(struct awaited *awaited, unsigned events)
 {
 	bool wants_output = events & (POLLOUT | POLLWRNORM), wants_input = events & (POLLIN | POLLRDNORM);
@@ -37,7 +38,7 @@ static int describe(struct arena *arena, struct awaited_list *list, size_t index
 	r = r ?: descriptor_peek(arena, list->tid, info, descriptor);
 	if (r < 0)
 		return r;
-	/* An epoll set keeps a file under a number that has since been closed, and given to another. */
+	/* An epoll set can list a file under a descriptor number that has since been closed and reused. */
 	if (list->inodes[index] && descriptor->inode && list->inodes[index] != descriptor->inode)
 		*descriptor = (struct descriptor){.fd = descriptor->fd};
 	note_direction(awaited, list->events[index]);

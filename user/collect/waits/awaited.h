@@ -1,5 +1,6 @@
-/* What the waits on descriptors share: each lists its descriptors, and this says what they are. The listing
- * and the describing run as one piece of guarded work, so their callbacks may block. */
+/* Reads the descriptors that a thread is blocked on. Each kind of wait supplies a callback that lists their
+ * numbers, and this file finds out what each one is. Both steps run in one guard_run(), so the
+ * callbacks may block. */
 #pragma once
 
 #include "collect/waits/wait_reader.h"
@@ -13,11 +14,11 @@ struct awaited_list {
 	int (*add_details)(const struct awaited_list *list, const char *info, struct awaited *awaited);
 
 	VEC(struct awaited) awaited;
-	unsigned events[MOST_POLLED + 1]; /* that each is polled for */
-	uint64_t inodes[MOST_POLLED + 1]; /* that an epoll set has for each */
+	unsigned events[MOST_POLLED + 1]; /* the events that each descriptor is polled for */
+	uint64_t inodes[MOST_POLLED + 1]; /* the inode that an epoll set records for each */
 };
 
 /* For the `list` callback. The events are poll()'s. */
 void awaited_add(struct arena *arena, struct awaited_list *list, int fd, unsigned events);
-/* The caller sets only the callbacks. A thread with more than MOST_POLLED descriptors gets none. */
+/* The caller sets only the callbacks. A thread with more than MOST_POLLED descriptors gets an empty list. */
 int awaited_read(struct process_reader *reader, struct thread *thread, struct awaited_list list);

@@ -1,4 +1,4 @@
-/* Waits for a child. One for a process group is taken as one for any child. */
+/* Waits for a child. A wait for a process group is treated as a wait for any child. */
 #include <sys/wait.h>
 
 #include "collect/waits/wait_reader.h"

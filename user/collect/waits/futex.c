@@ -10,8 +10,8 @@ enum {
 	NEAREST_FRAMES = 128 /* bytes above the stack pointer */
 };
 
-/* 2 is a contended lock and 3 a write-locked rwlock. Robust and musl mutexes hold a tid, and set the top bit.
- */
+/* An expected value of 2 means a contended lock, and 3 a write-locked rwlock. Robust and musl mutexes hold a
+ * tid, and set the top bit. */
 static bool looks_like_lock(const struct futex_wait *futex)
 {
 	uint32_t value = futex->expected, tid = value & FUTEX_TID_MASK;

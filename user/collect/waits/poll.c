@@ -8,8 +8,8 @@
 #include "target/live/live.h"
 #include "target/live/proc_text.h"
 
-/* With no descriptor at all, only a signal or the timeout ends it. The count is unsigned, since a seccomp
- * supervisor can keep a thread asleep in a call whose count is negative. */
+/* With no descriptor at all, only a signal or the timeout ends the wait. The count is unsigned, since a
+ * seccomp supervisor can keep a thread asleep in a call whose count is negative. */
 static void set_descriptors(struct wait *wait, enum wait_kind kind, uint64_t array, uint32_t count,
                             uint32_t most)
 {
@@ -35,8 +35,8 @@ static void decode_poll(const struct syscall *call, struct wait *wait)
 		set_milliseconds(wait, (int)call->arguments[2]);
 }
 
-/* After a stop, every timed wait resumes in this call, with the arguments of the first. So does poll() with
- * no timeout, and only that can be told by its arguments. */
+/* After a thread is stopped and continued, every timed wait resumes in restart_syscall, with the original
+ * call's arguments. So does poll() with no timeout, which is the only case that the arguments identify. */
 static void decode_restart(const struct syscall *call, struct wait *wait)
 {
 	if ((int)call->arguments[2] == -1 && call->arguments[1] >= 1 && call->arguments[1] <= MOST_POLLED)

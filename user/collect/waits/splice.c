@@ -22,7 +22,8 @@ static void decode_sendfile(const struct syscall *call, struct wait *wait)
 	wait->two_fds.to = (int)call->arguments[0];
 }
 
-/* Only the kernel's stack says which of its two ends a splice is waiting for. Failing that, it is both. */
+/* Only the kernel's stack says which of its two ends a splice is waiting for. If the stack cannot be read,
+ * both ends count as awaited. */
 static int list_ends(struct arena *arena, struct awaited_list *list)
 {
 	cleanup(arena_free) struct arena scratch = {};

@@ -11,8 +11,9 @@ enum {
 
 struct call_decoder {
 	enum syscall_id call;
-	/* Sets the kind, the object and the deadline of a wait that starts as WAIT_NONE. Its bytes are
-	 * compared, so assign to its members, and not to the whole. */
+	/* Sets the kind, the object and the deadline of a wait that starts as WAIT_NONE. Waits are compared
+	 * through `object_bits`, so assign to single members and never to a whole struct in the union, which
+	 * could change its padding. */
 	void (*decode)(const struct syscall *call, struct wait *wait);
 };
 

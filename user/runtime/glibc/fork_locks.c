@@ -16,7 +16,8 @@ int fork_locks_sample(struct target *target, const struct process_libc *libc, st
 	                                    {libc->stdio_list_lock, &stdio, sizeof(stdio)}};
 	struct memory_probe probe = {.target = target};
 	int r = target_read_now(target, spans, ARRAY_SIZE(spans) - !libc->stdio_list_lock);
-	/* Other values are no lock's and no flag's: this memory has been overwritten. */
+	/* Any other value is invalid for the flag or a lock, and means that this memory has
+	 * been overwritten. */
 	bool is_flag = flag >= -1 && flag <= 1;
 
 	*ret = (struct fork_lock_sample){is_flag ? flag : 1, .held = is_flag && (list == 1 || list == 2) &&

@@ -1,4 +1,5 @@
-/* One reading of the locks that fork takes. */
+/* Reads the locks that glibc's fork takes: stdio's list_all_lock, malloc's list_lock and the main arena's
+ * lock. A *sample* is one such read. */
 #pragma once
 
 #include "model/process.h"
@@ -6,8 +7,8 @@
 
 struct fork_lock_sample {
 	int flag;        /* ptmalloc's initialisation flag */
-	bool held;       /* list_lock and the main arena's lock both are */
-	int stdio_owner; /* the thread that holds list_all_lock; 0 for none, and -1 if it cannot be told */
+	bool held;       /* list_lock and the main arena's lock are both held */
+	int stdio_owner; /* the thread that holds list_all_lock; 0 for none, and -1 if unknown */
 };
 
 int fork_locks_sample(struct target *target, const struct process_libc *libc, struct fork_lock_sample *ret);

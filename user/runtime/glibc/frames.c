@@ -55,7 +55,8 @@ static bool is_standard_library(const char *function)
 	       text_after(name, "__cxa_") || text_after(name, "boost::");
 }
 
-/* The caller beyond a language's own library, whose frames are the same for every lock. */
+/* The first caller outside libc and the language's standard library, whose frames are the same
+ * for every lock. */
 static const struct frame *own_caller(const struct stack *stack)
 {
 	for (size_t i = end_of_call(stack, 0); i < stack->frames.count; i++)
@@ -102,7 +103,8 @@ static bool takes_no_lock(const char *function)
 	               "pthread_rwlock_rdlock", "pthread_rwlock_wrlock");
 }
 
-/* For calls whose name is lost: libc never makes these with one of its locks held. */
+/* libc never makes these system calls with one of its locks held. This helps where the
+ * frames have no names. */
 static bool is_plain_sleep(const struct wait *wait)
 {
 	enum wait_kind kind = wait_indefinite_kind(wait);
@@ -124,8 +126,8 @@ enum runtime_use frames_libc_use(const struct thread *thread, bool waits_for_it)
 			continue;
 		if (!first && (waits_for_it || is_plain_sleep(&thread->wait)))
 			continue;
-		/* What started the thread: nothing lies beneath it, or only the program's _start. And a stack
-		 * that is cut short may end in noise. */
+		/* Skip the libc frames that started the thread, which have nothing beneath them but the
+		 * program's _start. Also skip the outer frames of an incomplete stack, which may be wrong. */
 		if (first && !interrupted && (!stack->complete || end + 1 >= stack->frames.count))
 			continue;
 		use = MAX(use, interrupted ? RUNTIME_USE_INTERRUPTED : RUNTIME_USE_INSIDE);

@@ -4,12 +4,12 @@
 
 #include "runtime/runtime.h"
 
-/* The two functions on frames that `struct runtime` describes. */
+/* glibc's call_of() and use_by() for `struct runtime`. */
 struct runtime_call frames_call(const struct stack *stack);
 enum runtime_use frames_libc_use(const struct thread *thread, bool waits_for_it);
 
 /* The first frame outside libc, or NULL. */
 const struct frame *frames_caller(const struct stack *stack);
-/* Whether the present call into libc passes through a function whose name starts so. */
+/* Whether the present call into libc passes through a function whose name starts with `prefix`. */
 bool frames_pass_through(const struct stack *stack, const char *prefix);
 bool frames_in_allocator(const struct stack *stack);

@@ -32,12 +32,13 @@ struct lock_identity glibc_opaque_lock(const struct stack *stack, const char *na
 
 static bool is_idle_call(const struct stack *stack)
 {
-	/* Up to 2.24 these wait on counters, which can be 2 by chance. */
+	/* Up to glibc 2.24 these functions wait on counters, which can be 2 (LOCK_CONTENDED) by chance. */
 	return text_after(stack->frames.items[0].function, "pthread_cond_") ||
 	       frames_pass_through(stack, "pthread_barrier_") || frames_pass_through(stack, "sem_");
 }
 
-/* A stack that is cut short inside libc may be a damaged one, of any lock. */
+/* Whether the thread waits for one of libc's internal locks. A stack that ends inside libc does not count: it
+ * may be damaged, and the wait could be for any lock. */
 static bool is_libc_at_work(const struct stack *stack)
 {
 	return module_is_c_runtime(stack->frames.items[0].module) &&
@@ -76,7 +77,8 @@ static struct lock_identity identify_lock(unused const struct process *process, 
 			                              .name = "stream lock"};
 		return (struct lock_identity){OWNER_IN_RUNTIME, .name = "libc lock"};
 	}
-	/* Other processes can wake a shared futex. The guard of a C++ static is shared only in name. */
+	/* Other processes can wake a shared futex. The exception is the guard of a C++ static, which uses a
+	 * shared futex but is private to its process. */
 	if (futex->shared && (!frames_pass_through(stack, "syscall") || futex->expected <= 3))
 		return (struct lock_identity){.owner = NOT_A_LOCK};
 	return glibc_opaque_lock(stack, is_rwlock                                    ? "rwlock"

@@ -1,4 +1,4 @@
-/* glibc's threads and locks, as `struct runtime` asks for them. */
+/* The implementation of `struct runtime` (runtime/runtime.h) for glibc's threads and locks. */
 #pragma once
 
 #include "runtime/runtime.h"
@@ -8,8 +8,8 @@ enum {
 };
 
 extern const struct runtime glibc_runtime;
-/* musl, static and 32-bit programs, and those whose libc has not been read. It takes glibc's layouts as a
- * guess. */
+/* The fallback for musl, for static and 32-bit programs, and for processes whose libc has not been read. It
+ * guesses that locks have glibc's layouts. */
 extern const struct runtime other_libc_runtime;
 
 int glibc_read_thread_id(struct target *target, int tid, int *ret);

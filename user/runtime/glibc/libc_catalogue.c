@@ -8,7 +8,7 @@
 #include "target/guard.h"
 
 struct locating {
-	int fd; /* the worker's own, since it may outlive the caller's */
+	int fd; /* a duplicate for the worker thread, which may outlive the caller's descriptor */
 	struct libc_layout layout;
 };
 

@@ -1,4 +1,5 @@
-/* Functions, reduced to what the locator asks of them: where control goes, and which variables they use. */
+/* Decodes libc's functions into steps (arch/code.h), for libc_layout_locate(). Steps keep only where control
+ * goes, and which variables are used. */
 #pragma once
 
 #include "elf/function_bounds.h"

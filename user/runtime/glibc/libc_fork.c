@@ -1,4 +1,5 @@
-/* The three functions that work malloc's locks around a fork, told apart by what they do to them. */
+/* Finds the three functions that handle malloc's locks around a fork: lock, unlock in the parent, and unlock
+ * in the child. Each is recognised by what it does to the locks. */
 #include "runtime/glibc/libc_search.h"
 
 #define CANDIDATE_LIMIT 64
@@ -26,7 +27,8 @@ static int compare_distances(const void *left, const void *right, void *origin)
 	return (to_a > to_b) - (to_a < to_b);
 }
 
-/* Those nearest to malloc_trim come first: they share its source file, so little else gets decoded. */
+/* Candidates nearest to malloc_trim come first: the wanted functions share its source file, so little
+ * else gets decoded. */
 static struct candidates list_candidates(const struct libc_search *search,
                                          const struct code_function *function, enum code_effect effect)
 {
@@ -41,7 +43,8 @@ static struct candidates list_candidates(const struct libc_search *search,
 	return candidates;
 }
 
-/* The variable whose address both this function and malloc_trim take. Its lock is its first member. */
+/* Finds main_arena: the variable whose address both this function and malloc_trim take. An arena's lock is
+ * its first member. */
 static uint64_t arena_walked(const struct libc_search *search, const struct code_function *function)
 {
 	vec_foreach(step, &function->steps)
@@ -52,7 +55,7 @@ static uint64_t arena_walked(const struct libc_search *search, const struct code
 	return 0;
 }
 
-/* The one static lock that the function takes, the main arena's aside; 0 if there are more. */
+/* The only static lock that the function takes apart from the main arena's; 0 if there are several. */
 static uint64_t lock_taken(const struct libc_search *search, const struct code_function *function,
                            uint64_t main_arena)
 {
@@ -82,8 +85,8 @@ static bool find_lock(struct libc_search *search, const struct candidates *candi
 	return false;
 }
 
-/* The parent releases list_lock, and the child, which has no waiters to wake, overwrites it. So did the
- * initialiser, in versions with atfork handlers. */
+/* The parent releases list_lock, and the child, which has no waiters to wake, overwrites it. In versions with
+ * atfork handlers the initialiser overwrites it too, so that function is excluded. */
 static const struct code_function *find_unlock(struct libc_search *search,
                                                const struct candidates *candidates,
                                                const struct fork_code *found, enum code_effect effect)
@@ -101,7 +104,8 @@ static const struct code_function *find_unlock(struct libc_search *search,
 	return NULL;
 }
 
-/* The int besides the locks that all three functions write, if there is one. */
+/* Finds glibc's count of nested forks: the int other than the locks that all three functions write. 0
+ * if there is none. */
 static uint64_t depth_counted(const struct libc_search *search, const struct fork_code *found)
 {
 	vec_foreach(step, &found->unlock_parent->steps)
@@ -193,8 +197,10 @@ static int find_functions(struct libc_search *search, const struct code_function
 	return 0;
 }
 
-/* The kernel emulates a branch, where most other instructions cost a second trap. At the branch on the flag
- * the processor also still knows what the function saw. All three sites must have the frame of an entry. */
+/* Chooses where to probe the function, preferring its opening branch on the flag. The kernel emulates a
+ * probed branch, while most other instructions cost a second trap, and at that branch the CPU's flags still
+ * show the value that the function read. The site must come before the stack pointer moves, so that the frame
+ * is as at the function's entry. */
 static int choose_site(const struct libc_search *search, const struct code_function *function,
                        struct code_site *ret)
 {

@@ -3,7 +3,8 @@
 
 #define CALLEE_LIMIT 32
 
-/* Breadth first, since a wrapper that tests the flag may stand before the code that sets it. */
+/* Finds the function that sets the flag. Searches breadth first, since malloc_trim may reach it through a
+ * wrapper that tests the flag. */
 static const struct code_function *find_writer(struct libc_search *search, uint64_t flag)
 {
 	const struct code_function *queue[CALLEE_LIMIT] = {search->trim};
@@ -26,7 +27,7 @@ static const struct code_function *find_writer(struct libc_search *search, uint6
 	return NULL;
 }
 
-/* An int that starts at -1, or a bool that starts false. */
+/* Whether the variable starts as an initialisation flag does: an int at -1, or a bool at false. */
 static bool starts_uninitialised(const struct libc_search *search, const struct code_step *guard)
 {
 	int32_t value = 0;
@@ -43,7 +44,8 @@ int libc_init_find_flag(struct libc_search *search)
 	const struct code_step *guard = libc_search_guard(search, search->trim);
 	struct libc_layout *layout = search->layout;
 
-	/* So far `three_state` is what the version implies, and no such version does without a flag. */
+	/* At this point `three_state` comes from the version alone. Every such version has a flag, so not
+	 * finding one is an error. */
 	if (!guard)
 		return layout->three_state
 		               ? libc_search_fail(layout, "malloc_trim tests no initialisation flag")
@@ -60,7 +62,8 @@ int libc_init_find_flag(struct libc_search *search)
 	return 0;
 }
 
-/* The one store of 1. A three-state flag has a store of 0 besides, and a bool has no other. */
+/* Finds the only store of 1 to the flag. A three-state flag must also have a store of 0, and a bool must have
+ * no other store. */
 static const struct code_step *find_last_store(const struct libc_search *search)
 {
 	const struct code_step *last = NULL;
@@ -93,9 +96,9 @@ static const struct code_step *find_step_after(const struct code_function *init,
 	return NULL;
 }
 
-/* A bool is set before the arena is ready, and a thread that sees it meanwhile can crash. A probe there would
- * keep that window open. The return will do instead if it is the only way out, and all ways
- * pass the store. */
+/* A bool flag is set before the arena is ready, and a thread that sees it in between can crash. A probe right
+ * after the store would widen that window. So probe the return instead, if it is the only exit and every path
+ * to it passes the store. */
 static const struct code_step *find_return_after(const struct code_function *init,
                                                  const struct code_step *store, struct code_range range)
 {
@@ -116,7 +119,7 @@ static const struct code_step *find_return_after(const struct code_function *ini
 	return only;
 }
 
-/* A jump into the middle of an instruction means that ours are not the boundaries that the processor sees. */
+/* A jump into the middle of a decoded instruction means that we have the instruction boundaries wrong. */
 static bool jumps_meet_boundaries(const struct code_function *function, struct code_range range)
 {
 	vec_foreach(step, &function->steps)

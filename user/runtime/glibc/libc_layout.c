@@ -18,7 +18,7 @@ static int explain_open_failure(struct libc_layout *layout, int error)
 	return error;
 }
 
-/* Two names each, since shims that imitate glibc define the well-known ones. */
+/* Checks two symbols for each family, since shims that imitate glibc define the well-known ones. */
 static enum libc_family family_of(const struct elf_file *file)
 {
 	if (elf_file_export(file, "gnu_get_libc_version") && elf_file_export(file, "_IO_list_lock"))
@@ -66,7 +66,8 @@ static int search_glibc(struct libc_search *search)
 	return libc_init_find_site(search);
 }
 
-/* Nothing of a build that surprised us is probed, and a flag counts only once fork has confirmed it. */
+/* After a failed search, probe nothing in this build, and keep the flag only if fork's code
+ * has confirmed it. */
 static void forget_unconfirmed(struct libc_layout *layout)
 {
 	layout->init_done = layout->lock_parent = layout->unlock_parent = layout->unlock_child =

@@ -1,4 +1,5 @@
-/* Where a glibc build keeps its fork locks, and the code that works them. */
+/* The *layout* of a glibc build: the addresses of the locks that fork takes, of malloc's initialisation flag,
+ * and of the code that uses them. A *site* is an instruction to probe. */
 #pragma once
 
 #include "model/process.h"
@@ -7,7 +8,7 @@
 struct code_site {
 	uint64_t address; /* in the ELF file; 0 if there is none */
 	uint64_t file_offset;
-	bool branches_on_flag; /* just after comparing it with 0 */
+	bool branches_on_flag; /* the instruction is a branch that follows a comparison of the flag with 0 */
 };
 
 /* Addresses are the ELF file's, and 0 where this build has no such thing or it was not found. */
@@ -32,7 +33,7 @@ struct libc_layout {
 	struct code_site unlock_parent;
 	struct code_site unlock_child;
 
-	char problem[160]; /* why something is missing, for a person */
+	char problem[160]; /* a message for the user on why something is missing */
 };
 
 /* Needs no symbols and no build id. Returns 0 if the locks and the sites were found and passed their

@@ -1,5 +1,5 @@
-/* Locks in a program that has no shared 64-bit glibc. Its frames cannot confirm anything, so all is a guess.
- */
+/* Locks in a program that has no shared 64-bit glibc. Its stack frames cannot confirm anything, so every
+ * result is a guess. */
 #include "runtime/glibc/frames.h"
 #include "runtime/glibc/glibc.h"
 
@@ -13,7 +13,7 @@ static struct lock_identity identify_lock(const struct process *process, const s
 		like_glibc ? glibc_mutex(futex, words) : glibc_opaque_lock(&waiter->stack, "lock");
 
 	lock.guessed = true;
-	/* musl's condition variables and joins, and Go's runtime, wait for a 2 as well. */
+	/* musl's condition variables and joins, and Go's runtime, also wait on the value 2. */
 	lock.may_be_idle = is_contended && !like_glibc;
 	if (futex->shared)
 		lock.owner = NOT_A_LOCK;

@@ -20,8 +20,8 @@ int memory_probe_read(struct memory_probe *probe, uint64_t address, void *buffer
 	return r;
 }
 
-/* A block begins with two pointers to itself. Most addresses that are tried are no pointers at all, and the
- * test of their alignment spares a read. */
+/* A block begins with two pointers to itself. Most addresses that are tried are not pointers at all, so
+ * checking the alignment first saves a read. */
 int thread_block_at(struct memory_probe *probe, uint64_t address, int *ret)
 {
 	uint64_t header[BLOCK_SELF / sizeof(uint64_t) + 1];

@@ -1,11 +1,11 @@
-/* glibc's control block of a thread, `struct pthread`. The ids in it are of the process's own PID namespace.
- */
+/* Reads a *thread block*, glibc's `struct pthread`. The thread ids in it are those of the process's
+ * own PID namespace. */
 #pragma once
 
 #include "target/target.h"
 
-/* For a reader that tries addresses which may hold nothing. Unmapped memory is then an answer, but any other
- * failure must not pass for one, so it is kept. */
+/* For reading addresses that may not be valid. Unmapped memory just means "not there". Any other failure must
+ * not be mistaken for that, so it is recorded in `error`. */
 struct memory_probe {
 	struct target *target;
 	int error;
@@ -13,8 +13,8 @@ struct memory_probe {
 
 int memory_probe_read(struct memory_probe *probe, uint64_t address, void *buffer, size_t size);
 
-/* Each gives the id in a block, which is 0 or less for a thread that has exited, or -EFAULT if there is no
- * block. */
+/* Each sets *ret to the thread id in a block, which is 0 or less if the thread has exited. Each returns
+ * -EFAULT if there is no such block. */
 int thread_block_at(struct memory_probe *probe, uint64_t address, int *ret);
 /* The block whose id is at this address. */
 int thread_block_with_id_at(struct memory_probe *probe, uint64_t address, int *ret);

@@ -41,8 +41,8 @@ uint64_t descriptor_link_inode(const char *link, const char *prefix)
 	return strtoull(text_after(link, prefix) ?: "", NULL, 10);
 }
 
-/* Unlike stat(), this never asks a file server. Linux has it from 4.11, and a seccomp filter may refuse it.
- */
+/* Unlike stat(), statx() with AT_STATX_DONT_SYNC never asks a file server. Fall back to stat(), since statx()
+ * needs Linux 4.11, and a seccomp filter may refuse it. */
 static int identify_file(const char *path, struct descriptor *descriptor)
 {
 	struct statx cached;

@@ -1,12 +1,14 @@
-/* What one descriptor of another process is. For guarded work only: a file server may not answer. */
+/* Finds out what a descriptor of another process refers to. Call these only under guard_run(), since a file
+ * server may not answer. */
 #pragma once
 
 #include "model/descriptor.h"
 
 const char *descriptor_path(struct arena *arena, int tid, const char *folder, int fd);
-/* The text of its fdinfo. */
+/* Reads the text of the descriptor's fdinfo file. */
 int descriptor_peek_info(struct arena *arena, int tid, int fd, const char **ret);
-/* Fills in all but `fd`, which says which, and `lock`. */
+/* The caller sets `fd`. Fills in the kind, device, inode, path and access mode. `info` is the
+ * text of fdinfo. */
 int descriptor_peek(struct arena *arena, int tid, const char *info, struct descriptor *descriptor);
 /* Which kind of socket is at that path. */
 int descriptor_peek_socket(const char *path, enum descriptor_kind *ret);

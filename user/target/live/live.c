@@ -152,8 +152,8 @@ static int open_mapping(const struct target *target, const struct mapping *mappi
 
 	if (fd >= 0 || fd == -ETIMEDOUT || mapping->deleted)
 		return fd;
-	/* map_files takes CAP_SYS_ADMIN, and old kernels lack it. The path serves if it is still that file.
-	 */
+	/* map_files needs CAP_SYS_ADMIN, and old kernels lack it. Fall back to the path, if that still
+	 * names the same file. */
 	fd = guard_open(target->pid, arena_printf(&arena, "/proc/%d/root%s", target->tid, mapping->path),
 	                NULL);
 	if (fd < 0 || (fstat(fd, &status) == 0 && status.st_ino == mapping->inode))

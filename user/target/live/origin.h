@@ -1,6 +1,7 @@
+/* Reads a verdict's *origin*: this host's name, its boot id and the current time. */
 #pragma once
 
 #include "model/verdict.h"
 
-/* This host, now. The strings last as long as the program. */
+/* The strings last as long as the program. */
 struct origin origin_read(void);

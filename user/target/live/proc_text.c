@@ -60,7 +60,8 @@ int proc_parse_stat(const char *text, struct proc_stat *ret)
 	return 0;
 }
 
-/* The last of a line of ids, and how many come before it. Kernels before 4.1 have no such line. */
+/* Returns the innermost id of an NSpid or NStgid line, and sets *depth to how many ids come before it.
+ * Kernels before 4.1 have no such line, and then `outer` is returned. */
 static int innermost_id(const char *ids, int outer, uint8_t *depth)
 {
 	int id = outer;
@@ -123,7 +124,8 @@ bool proc_parse_lock(const char *text, struct file_lock *lock)
 {
 	char line[LONGEST_LOCK_LINE] = "", class[16], mode[16], start[24], last[24];
 
-	/* sscanf() measures all of its input, and a file can have a line for each of its bytes. */
+	/* Copy the line first: sscanf() calls strlen() on all of its input, and a file can have a lock line
+	 * for each of its bytes. */
 	memcpy(line, text, MIN(strcspn(text, "\n"), sizeof(line) - 1));
 	if (sscanf(line, "%*s %15s %*s %15s %*s %*s %23s %23s", class, mode, start, last) != 4 ||
 	    !text_in(class, "FLOCK", "POSIX", "OFDLCK"))
@@ -230,7 +232,8 @@ static bool is_unit_with_processes(const char *folder)
 	       text_ends(folder, ".socket") || text_ends(folder, ".swap");
 }
 
-/* systemd's own hierarchy where there is one, else the unified one, else any that says something. */
+/* Picks the cgroup path of systemd's own hierarchy, else of the unified one, else of any other. A path of "/"
+ * is the last choice. */
 static char *best_path(char *text)
 {
 	char *best = NULL;

@@ -1,4 +1,4 @@
-/* The text formats of /proc. A process chooses the names in them, so all of it is untrusted. */
+/* Parsers for the text files of /proc. A process chooses the names in them, so all input is untrusted. */
 #pragma once
 
 #include <linux/types.h>
@@ -35,8 +35,9 @@ void proc_parse_status(const char *text, struct task_record *record);
 void proc_parse_syscall(const char *text, const struct arch *arch, struct task_record *record);
 /* What follows "lock:" in fdinfo. False for a lease, or a line that is cut short. */
 bool proc_parse_lock(const char *text, struct file_lock *lock);
-/* The first entry of the list in `timers`. Returns where to go on, or NULL if there is none. */
+/* Parses the first entry in the text of /proc/PID/timers. Returns where to continue, or NULL if
+ * there is no entry. */
 const char *proc_parse_timer(const char *text, struct timer_signal *ret);
-/* These two cut the text up. The mappings point into it. */
+/* These two modify the text in place. The mappings point into it. */
 mapping_vec proc_parse_maps(struct arena *arena, char *text);
 struct proc_cgroup proc_parse_cgroup(struct arena *arena, char *text);

@@ -42,7 +42,8 @@ const struct gap *procfs_gap(void)
 	return statfs("/proc", &status) == 0 && status.f_type == PROC_SUPER_MAGIC ? &foreign : &absent;
 }
 
-/* Vendors have backported it, so the version does not tell. A pipe can be locked, and is nobody else's. */
+/* Vendors have backported this feature, so the kernel version is no guide. Test it by locking a new pipe,
+ * which affects no other process. */
 int procfs_require_file_locks(void)
 {
 	static bool lists_them;

@@ -1,5 +1,5 @@
-/* Whether /proc can be used. Its numbers are those of the PID namespace that mounted it, so in another
- * namespace they lead to the wrong processes. */
+/* Whether /proc can be used. Its pids are those of the PID namespace that mounted it, so in another namespace
+ * they lead to the wrong processes. */
 #pragma once
 
 #include "model/coverage.h"

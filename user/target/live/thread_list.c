@@ -35,8 +35,8 @@ static enum task_state state_of(char letter)
 	                                         : TASK_IS_RUNNING;
 }
 
-/* Before Linux 4.1 nothing in /proc gives a thread's ids inside a container. They are then left 0, for
- * unknown. */
+/* Before Linux 4.1 nothing in /proc gives a thread's ids inside a container. They are then left
+ * 0, for unknown. */
 static void note_unknown_inner_ids(struct arena *arena, struct task_record *record)
 {
 	struct stat ours, theirs;
@@ -65,8 +65,8 @@ static int read_task(struct listing *listing, struct task_record *record)
 	record->start = stat.start_ticks * (SECOND / sysconf(_SC_CLK_TCK));
 	record->execs = stat.stack_start; /* exec moves the stack */
 	record->state = state_of(stat.state);
-	/* A kernel thread makes no system calls. It shows I while it idles, and P while its CPU is offline.
-	 */
+	/* A kernel thread makes no system calls. It shows I while it idles, and P while its
+	 * CPU is offline. */
 	if (stat.flags & TASK_FLAG_KERNEL) {
 		record->state = stat.state == 'I' || stat.state == 'P' ? TASK_IS_WAITING : record->state;
 		return 0;
