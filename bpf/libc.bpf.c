@@ -1,5 +1,6 @@
-/* Uprobes on ptmalloc's initialisation and on fork's lock functions. A healthy fork is only remembered;
- * nothing leaves the kernel unless it may explain a leak. */
+/* Uprobes on ptmalloc's initialisation and on the functions with which fork() takes and releases malloc's
+ * locks. A healthy fork is only noted in a map: a record goes to user space only if it may
+ * explain a leaked lock. */
 #include "pids.h"
 
 #include "libc_record.h"
@@ -9,8 +10,9 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 enum {
 	DEEPEST_ANCESTRY = 24,
-	/* At an entry the flag can change between our read and the function's, so a leak can look healthy. It
-	 * can only happen just after an initialisation among threads. */
+	/* A probe at a function's entry reads the flag before the function does. If the flag changes in
+	 * between, a leak looks healthy. That can happen only just after an initialisation in a threaded
+	 * process, so this many forks after one are always reported. */
 	FORKS_TOLD_AFTER_INIT = 16,
 	MOST_TELLING_AT_ONCE = 1024
 };
@@ -21,7 +23,7 @@ enum {
 	WAS_NEGATIVE = 1 << 7
 };
 
-/* What a site hands over to `teller`. */
+/* What a site's program passes to teller(), which sends the record. */
 struct sighting {
 	enum libc_site site;
 	struct libc_reading reading;
@@ -29,7 +31,7 @@ struct sighting {
 	__u64 lock_site;
 };
 
-/* All objects share these maps. */
+/* This object is loaded once for each libc build, and all the copies share these maps. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, LIBC_RING_BYTES);
@@ -63,7 +65,7 @@ struct {
 	__type(value, int);
 } followed SEC(".maps");
 
-/* By thread, since a probe can be preempted. */
+/* Sightings on their way to teller(). Keyed by thread and not by CPU, since a probe can be preempted. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, MOST_TELLING_AT_ONCE);
@@ -87,7 +89,8 @@ static __always_inline struct task_struct *current_task(void)
 	return (struct task_struct *)bpf_get_current_task();
 }
 
-/* Memory may already hold a newer value than the one that the branch will go by. */
+/* At a site that is a branch on the flag, takes the value from the processor's flags: memory may already hold
+ * a newer value than the one that the branch will use. */
 static __always_inline bool read_flag(const struct pt_regs *registers, enum libc_site site, const char *bias,
                                       int *ret)
 {
@@ -97,8 +100,8 @@ static __always_inline bool read_flag(const struct pt_regs *registers, enum libc
 	return true;
 }
 
-/* A probe cannot fault a page in, and after each fork the pages are being copied. What cannot be read is
- * taken to be as in a healthy fork. */
+/* A probe cannot fault a page in, and after each fork the pages are being copied, so a read can fail. A value
+ * that cannot be read is assumed to be what a healthy fork would have. */
 static __always_inline struct libc_reading read_state(const struct pt_regs *registers, enum libc_site site)
 {
 	struct libc_reading reading = {.time = bpf_ktime_get_ns()};
@@ -177,7 +180,8 @@ static __always_inline void send_record(const struct pt_regs *registers, const s
 	bpf_ringbuf_submit(record, 0);
 }
 
-/* The sites of all builds jump here, so the verifier goes through this code only once. */
+/* Sends a record. The sites of all builds tail-call this program, so the verifier checks
+ * its code only once. */
 SEC("uprobe")
 int teller(struct pt_regs *registers)
 {
@@ -190,7 +194,7 @@ int teller(struct pt_regs *registers)
 	return 0;
 }
 
-/* Ends the program. */
+/* Reports a sighting by a tail call to teller(), so it returns only if that fails. */
 static __always_inline int tell(struct pt_regs *registers, enum libc_site site, struct libc_reading reading,
                                 struct libc_reading lock)
 {
@@ -208,7 +212,7 @@ static __always_inline int tell(struct pt_regs *registers, enum libc_site site, 
 	return 0;
 }
 
-/* It returns early with the lock held, or goes to work with the lock free. */
+/* Whether the unlock function returns early with the lock held, or runs although the lock is free. */
 static __always_inline bool is_odd_unlock(struct libc_reading reading)
 {
 	return reading.lock_word ? reading.skipped : reading.flag >= 1;
@@ -264,7 +268,8 @@ int unlock(struct pt_regs *registers)
 	return 0;
 }
 
-/* A child sets its locks up afresh, so only skipping that does harm. */
+/* A child initialises its locks afresh, so the only harmful case is that it skips this
+ * while they are held. */
 SEC("uprobe")
 int unlock_child(struct pt_regs *registers)
 {

@@ -16,7 +16,7 @@ static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
 	       (__u64)level * bpf_core_type_size(struct upid);
 }
 
-/* 0 for a task outside our namespace. */
+/* Returns 0 for a task outside our namespace. */
 static __always_inline int visible_tid(struct task_struct *task)
 {
 	struct upid *upid;

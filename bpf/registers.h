@@ -1,3 +1,4 @@
+/* Copies x86-64 user registers into an array indexed by DWARF register number, as the unwinder needs them. */
 #pragma once
 
 #include "vmlinux.h"

@@ -11,7 +11,8 @@ enum {
 	DEEPEST_CGROUP = 16
 };
 
-/* How sd-bus's own structures begin. No table describes them, so what is read through these is checked. */
+/* The first members of sd-bus's private structures. Nothing in the binary describes their layout, so whatever
+ * is read through them is validated before use. */
 struct bus_head {
 	unsigned references;
 	int state;
@@ -37,10 +38,10 @@ struct {
 
 const volatile struct systemd_layout layout;
 __u64 lost;
-/* Set with a record that is worthless unless it is read at once. */
+/* Set along with a record that user space must read at once, before the client that it names has gone. */
 bool urgent;
 bool reloading;
-/* One is enough, as only PID 1's main thread gets past begin(). */
+/* Scratch space for one record. One is enough, as only PID 1's main thread gets past begin(). */
 struct systemd_record record;
 
 static __always_inline struct task_struct *current_task(void)
@@ -48,7 +49,8 @@ static __always_inline struct task_struct *current_task(void)
 	return (struct task_struct *)bpf_get_current_task();
 }
 
-/* The kernel's filter goes by address space, which a child shares between vfork and exec. */
+/* Starts a record, or returns false if the current thread is not PID 1. The kernel's own pid filter goes by
+ * address space, which a child shares with PID 1 between vfork and exec. */
 static __always_inline bool begin(enum systemd_record_kind kind)
 {
 	if (visible_tid(current_task()) != 1)
@@ -148,7 +150,8 @@ static __always_inline struct task_struct *peer_of(unsigned fd)
 	return link ? link - bpf_core_field_offset(struct task_struct, pid_links) : 0;
 }
 
-/* The client is waiting for its reply, so it is still there to be described. */
+/* Records who requested a job. The client is waiting for its reply, so it still exists
+ * and can be identified. */
 static __always_inline void submit_request(const void *message)
 {
 	struct systemd_request *request = &record.request;
@@ -172,7 +175,8 @@ static __always_inline void submit_request(const void *message)
 	submit(sizeof(record), head.sender ? BPF_RB_FORCE_WAKEUP : 0);
 }
 
-/* job_install() is given a job that a merge may discard. This is given the one that lives on. */
+/* Probed instead of job_install(), whose job may be merged into another and discarded. This function gets
+ * the job that survives. */
 SEC("uprobe")
 int BPF_KPROBE(job_start_timer, const void *job, bool running)
 {
@@ -199,7 +203,8 @@ int BPF_KPROBE(bus_job_track_sender, const void *job, const void *message)
 	return 0;
 }
 
-/* A reload makes each unit anew and brings it from "inactive" to the state that it had. */
+/* Changes during a reload are ignored: a reload recreates each unit and takes it from "inactive"
+ * back to its old state. */
 SEC("uprobe")
 int BPF_KPROBE(unit_notify, const void *unit, unsigned old_state, unsigned new_state)
 {
@@ -231,7 +236,8 @@ int manager_loop(void *context)
 	return mark_reload(SYSTEMD_RELOAD_ENDED);
 }
 
-/* For a systemd that exports no job function: it answers a request with the job's object path. */
+/* The fallback for a systemd that exports no job function: catches the reply to a request, which holds
+ * the job's object path. */
 SEC("uprobe")
 int BPF_KPROBE(sd_bus_reply_method_return, const void *message, const char *types, const char *path)
 {

@@ -1,4 +1,4 @@
-/* When a process's timers expire. /proc shows neither an alarm nor a POSIX timer's time. */
+/* Reads when a process's timers expire. /proc shows neither an alarm nor a POSIX timer's expiry. */
 #pragma once
 
 #include "vmlinux.h"
@@ -15,7 +15,7 @@ enum {
 struct timer_record timers[MOST_TIMER_RECORDS];
 __u32 timer_count;
 
-/* On CLOCK_MONOTONIC, or 0 if it is not armed. */
+/* When the timer expires, on CLOCK_MONOTONIC; 0 if it is not armed. */
 static __always_inline __s64 expiry(struct hrtimer *timer)
 {
 	struct hrtimer___7_1 *newer = (void *)timer;
@@ -48,7 +48,7 @@ static __always_inline void read_timers(struct signal_struct *signal, struct tas
 		if (i == MOST_TIMERS || timer_count >= MOST_TIMER_RECORDS)
 			break;
 		timer = link - link_offset;
-		/* Clocks of CPU time, which are negative or 2 or 3, stand still in a blocked process. */
+		/* Skip CPU-time clocks (negative ids, 2 and 3): they stand still in a blocked process. */
 		clock = BPF_CORE_READ(timer, it_clock);
 		if (clock < 0 || clock == 2 || clock == 3)
 			continue;

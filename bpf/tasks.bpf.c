@@ -31,7 +31,8 @@ enum {
 };
 #define NO_TIMEOUT 0x7fffffffffffffffL
 
-/* About the reading thread. User space sets `calibrate` before each look. */
+/* `own_arrival` and `own_level` describe our own thread, the one that reads the iterator. User space sets
+ * `calibrate` before each look to have them measured. */
 bool calibrate;
 __u64 own_arrival;
 __u32 own_level;
@@ -47,7 +48,8 @@ static __always_inline __u64 last_arrival(struct task_struct *task)
 	               : 0;
 }
 
-/* The user registers lie at the top of the kernel stack, whose size and padding depend on the build. */
+/* Also finds `registers_offset`. The user registers lie at the top of the kernel stack, whose size and
+ * padding depend on the kernel's build, so try each candidate until it shows our own read() call. */
 static __always_inline void measure_ourselves(void)
 {
 	struct task_struct *self = (void *)bpf_get_current_task();
@@ -75,7 +77,7 @@ static __always_inline int number_at(struct pid *pid, __u64 level)
 	return BPF_CORE_READ(upid, nr);
 }
 
-/* 0 if its process is outside our PID namespace. */
+/* Returns 0 if the task's process is outside our PID namespace. */
 static __always_inline int visible_pid(struct task_struct *task)
 {
 	struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
@@ -165,7 +167,7 @@ static __always_inline void read_registers(struct task_struct *task, struct task
 	record->is_32_bit = (__u16)from.cs == USER_CODE_32;
 	if ((record->state == TASK_IS_STOPPED && !record->is_frozen) || (int)from.orig_ax < 0)
 		return;
-	/* Asleep after its call has returned: most often a freezer holds it. */
+	/* The thread is asleep although its system call has returned: most often a freezer holds it. */
 	if ((long)from.ax != NO_SUCH_CALL) {
 		record->state = TASK_IS_STOPPED;
 		record->is_frozen |= is_in_freezer(task);
@@ -218,7 +220,8 @@ int list_tasks(struct bpf_iter__task *context)
 	return 0;
 }
 
-/* Never attached. Its arguments are a task_record's `files`, and a descriptor. */
+/* Never attached: user space runs it on demand. Its arguments are a task_record's
+ * `files` and a descriptor. */
 SEC("raw_tp")
 int count_references(__u64 *arguments)
 {

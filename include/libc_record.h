@@ -1,4 +1,7 @@
-/* What the probes on a libc are told, and what they tell. */
+/* What bpf/libc.bpf.c and user space share: the addresses that the probes are given, and the records that
+ * they send. A *site* is a probed place in libc: the end of ptmalloc's initialisation, or one of the
+ * functions with which fork() takes and releases malloc's locks. The *flag* is glibc's __malloc_initialized.
+ * It is *three-state* (-1, 0, 1) in the builds that can leak those locks. */
 #pragma once
 
 enum libc_site {
@@ -22,19 +25,19 @@ struct libc_addresses {
 	__u64 branches_on_flag[LIBC_SITES];
 	__u64 flag;
 	__u64 list_lock;
-	__u64 fork_depth; /* 0 if this build keeps none */
+	__u64 fork_depth; /* of glibc's count of nested forks; 0 if this build has none */
 	__u64 three_state;
 };
 
-/* The allocator's state as a thread passed a site. */
+/* The allocator's state at the moment when a thread passed a site. */
 struct libc_reading {
-	__u64 time; /* 0 if there is none */
+	__u64 time; /* 0 if there is no reading */
 	int flag;
 	int lock_word;
 	__u32 skipped; /* the function returns early */
 };
 
-/* A process: its pid in our namespace, and its start in hundredths of a second. */
+/* Identifies a process: its pid in our namespace, and its start time in hundredths of a second. */
 struct process_key {
 	__u64 pid;
 	__u64 start;
@@ -50,8 +53,10 @@ struct libc_record {
 	__u64 start;
 	__u64 execs;
 	struct libc_reading reading;
-	struct libc_reading lock; /* of the same fork, unless that was told already */
-	__u64 lock_site;          /* with it as ip, the stack is the one that took the lock */
-	__u64 registers[17];      /* in DWARF's order */
+	struct libc_reading lock; /* at the same fork's SITE_LOCK, unless already reported */
+	/* SITE_LOCK's address in the process: unwinding `stack` from this ip gives the stack
+	 * that took the lock. */
+	__u64 lock_site;
+	__u64 registers[17]; /* in DWARF's order */
 	char stack[STACK_PIECES * STACK_PIECE];
 };

@@ -1,4 +1,4 @@
-/* What bpf/systemd.bpf.c sends. Each record is cut off after its last string. */
+/* The records that bpf/systemd.bpf.c sends to user space. Each is cut off after its last string. */
 #pragma once
 
 enum {
@@ -6,10 +6,10 @@ enum {
 };
 
 enum systemd_record_kind {
-	SYSTEMD_JOB_QUEUED, /* new, or merged into; `value` is its JobState */
+	SYSTEMD_JOB_QUEUED, /* a new job, or one that another was merged into; `value` is its JobState */
 	SYSTEMD_JOB_RUNNING,
 	SYSTEMD_JOB_FINISHED, /* `value` is its JobResult */
-	SYSTEMD_JOB_ASKED,    /* has `request` in place of `unit` */
+	SYSTEMD_JOB_ASKED,    /* a client requested a job; has `request` in place of `unit` */
 	SYSTEMD_UNIT_STATE,   /* `value` is the new UnitActiveState */
 	SYSTEMD_RELOAD_BEGAN,
 	SYSTEMD_RELOAD_ENDED
@@ -22,9 +22,10 @@ struct systemd_caller {
 };
 
 struct systemd_request {
-	char job_path[48]; /* where the job's id cannot be read */
+	char job_path[48]; /* set only if the job's id cannot be read */
 	char method[32];
-	char sender[32]; /* the unique name of a client of the bus daemon; `caller` is then empty */
+	/* The client's unique bus name, if it came through the bus daemon; `caller` is then empty. */
+	char sender[32];
 	struct systemd_caller caller;
 };
 

@@ -1,10 +1,11 @@
-/* One thread at one look, from the BPF iterator or from /proc. */
+/* The records that describe threads, timers and open files. A task_record is one thread at one *look* (a pass
+ * over all threads), as the BPF iterator or /proc gives it. */
 #pragma once
 
 enum task_state {
 	TASK_IS_RUNNING,
-	TASK_IS_WAITING, /* and a signal would wake it */
-	TASK_IS_BLOCKED, /* and none would: D state */
+	TASK_IS_WAITING, /* asleep, and a signal would wake it */
+	TASK_IS_BLOCKED, /* asleep, and no signal would wake it: D state */
 	TASK_IS_STOPPED,
 	TASK_IS_DEAD
 };
@@ -22,7 +23,7 @@ enum {
 struct timer_record {
 	int pid;
 	int id;
-	__s64 at; /* 0 between two rounds */
+	__s64 at; /* the next expiry; 0 while a repeating timer waits to be armed again */
 	__s64 interval;
 };
 
@@ -30,9 +31,9 @@ struct timer_record {
 struct open_file_record {
 	__u64 address;
 	__s64 references;
-	__u32 readers; /* of a pipe: its descriptions that can read, and that can write */
+	__u32 readers; /* of a pipe: how many open file descriptions can read it, and how many can write */
 	__u32 writers;
-	__u32 table_users; /* the threads that share the table of descriptors */
+	__u32 table_users; /* how many threads share the descriptor table */
 };
 
 struct task_record {
@@ -41,9 +42,9 @@ struct task_record {
 	int parent;
 	int ns_pid;
 	int ns_tid;
-	int syscall;      /* -1 outside one */
-	int tracer;       /* a thread of the process that traces it, or 0 */
-	__u32 table_size; /* the room in its table of descriptors */
+	int syscall;      /* -1 if it is not in a system call */
+	int tracer;       /* the pid of the process that ptraces it, or 0 */
+	__u32 table_size; /* the capacity of its descriptor table */
 	__u32 flags;
 	__u32 registers_known;
 	__u8 state;
@@ -57,9 +58,9 @@ struct task_record {
 	__u64 start; /* on CLOCK_BOOTTIME */
 	__u64 execs;
 	__u64 switches;
-	__u64 last_arrival; /* on the scheduler's clock; 0 if unknown */
+	__u64 last_arrival; /* when it last got a CPU, on the scheduler's clock; 0 if unknown */
 	__s64 alarm_at;
 	__s64 alarm_interval;
-	__u64 files;         /* the kernel's address of that table */
+	__u64 files;         /* the kernel address of its descriptor table */
 	__u64 registers[17]; /* in DWARF's order */
 };

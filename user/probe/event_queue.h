@@ -18,12 +18,13 @@ struct event_batch {
 
 struct event_queue *event_queue_new(void);
 void event_queue_free(struct event_queue *queue);
-/* Readable while there is mail. */
+/* The descriptor is readable while the queue holds events or a count of lost ones. */
 int event_queue_fd(const struct event_queue *queue);
 
-/* From any thread. Copies its arguments; the capture may be NULL. A full inbox counts the event as lost. */
+/* Any thread may call it. Copies its arguments; the capture may be NULL. If the queue is full, the event
+ * is counted as lost. */
 void event_queue_push(struct event_queue *queue, const struct event *event,
                       const struct stack_capture *capture);
 void event_queue_count_lost(struct event_queue *queue, uint64_t count);
-/* The caller frees the arena. */
+/* Takes all that is queued. The caller frees the batch's arena. */
 struct event_batch event_queue_take(struct event_queue *queue);

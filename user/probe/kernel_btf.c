@@ -7,7 +7,7 @@
 
 #include "base/arena.h"
 
-/* What follows a type of each kind: once, and for each of its members. */
+/* How many bytes follow a btf_type of each kind: a fixed part, and a part for each of its members. */
 static const struct {
 	uint8_t fixed, each;
 } tails[BTF_KIND_ENUM64 + 1] = {

@@ -1,5 +1,5 @@
-/* The running kernel's BTF, read where it lies. libbpf would copy its 6 MB twice, which took a third of
- * a check. */
+/* The running kernel's BTF, parsed in place. libbpf would copy its 6 MB twice, which would take a third of
+ * the time of a `check`. */
 #pragma once
 
 #include <linux/btf.h>

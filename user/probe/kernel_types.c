@@ -16,7 +16,7 @@ struct excerpt {
 	bool failed;
 };
 
-/* Those in vmlinux.h, sorted. */
+/* The names of the structs in vmlinux.h, sorted. */
 static const char *const wanted_names[] = {
 #include "kernel_structs.h"
 };
@@ -84,7 +84,7 @@ static void pick_types(struct excerpt *excerpt)
 	}
 }
 
-/* Each name is stored once. */
+/* BTF stores each name once, so find the string first and then compare offsets. */
 static int find_task_iterator(const struct kernel_btf *kernel)
 {
 	static const char wanted[] = "\0bpf_iter_task";
@@ -99,7 +99,8 @@ static int find_task_iterator(const struct kernel_btf *kernel)
 	return 0;
 }
 
-/* libbpf takes only a path. A limit on file sizes applies to it too. */
+/* Saves the types in a memfd, since libbpf takes only a path. Returns NULL on failure: RLIMIT_FSIZE
+ * applies to a memfd too. */
 static const char *save(struct btf *btf)
 {
 	static char path[32];

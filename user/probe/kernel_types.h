@@ -1,13 +1,13 @@
-/* The few kernel types that our BPF objects read, cut out of the running kernel's BTF. Given the whole of it,
- * libbpf reads its 6 MB anew for each object, and goes through all its types once for each of ours. */
+/* The few kernel types that our BPF objects read, extracted from the running kernel's BTF. Given the whole
+ * BTF, libbpf would read its 6 MB again for each object, and search all its types once for each of ours. */
 #pragma once
 
 #include "base/base.h"
 
 struct kernel_types {
-	const char *path;     /* for btf_custom_path; NULL leaves libbpf to read them all */
+	const char *path;     /* for btf_custom_path; if NULL, libbpf reads the whole BTF */
 	int task_iterator_id; /* of bpf_iter_task in the kernel's own BTF, or 0 */
 };
 
-/* To be called once: the file stays open for good. */
+/* Call it only once: the file behind `path` stays open until exit. */
 int kernel_types_read(struct kernel_types *ret);

@@ -37,9 +37,9 @@ static uint32_t own_inode(void)
 	return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : HOST_PID_NAMESPACE;
 }
 
-/* libbpf would read all of the kernel's BTF again just to look up the iterator's target. It leaves that for
- * later in a program that is to be attached to another one, so ours poses as such until it is about to be
- * loaded. */
+/* libbpf would read all of the kernel's BTF again just to look up the iterator's attach target. It postpones
+ * that lookup for a program that attaches to another BPF program, so ours poses as one until name_target()
+ * fills in the real target just before the load. */
 static int defer_target(struct bpf_program *program, unused long cookie)
 {
 	return bpf_program__set_attach_target(program, INT_MAX, NULL);
@@ -53,7 +53,7 @@ static int name_target(unused struct bpf_program *program, struct bpf_prog_load_
 	return 0;
 }
 
-/* These settings are libbpf's for all threads, and it does not lock them. */
+/* These libbpf settings are global and have no lock, so this must run only once. */
 static void set_up(void)
 {
 	LIBBPF_OPTS(libbpf_prog_handler_opts, handler, .prog_setup_fn = defer_target,
@@ -135,7 +135,8 @@ void loader_await_removals(void)
 	pthread_mutex_unlock(&removals_lock);
 }
 
-/* At that level the verifier pretends that the helpers for reading kernel memory do not exist. */
+/* At the lockdown level "confidentiality", the verifier pretends that the helpers for reading kernel
+ * memory do not exist. */
 static bool is_locked_down(void)
 {
 	cleanup(arena_free) struct arena arena = {};

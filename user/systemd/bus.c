@@ -14,7 +14,8 @@ bool systemd_is_running(void)
 
 	if (sd_booted() > 0 || access(ROOT_OF_PID_1 "/run/systemd/system", F_OK) == 0)
 		return true;
-	/* Its root may be closed to us. That is to be told as a gap, and not taken for a host without it. */
+	/* PID 1's root may be inaccessible to us. That must end as a gap in coverage, and not be mistaken for
+	 * a host without systemd, so go by PID 1's name. */
 	return errno != ENOENT && file_read(&arena, "/proc/1/comm", 64, &name, NULL) == 0 &&
 	       text_is(name, "systemd\n");
 }

@@ -7,10 +7,13 @@
 enum {
 	MOST_DATA_BYTES = 4 << 20, /* systemd 257 has 0.3 MB */
 	LARGEST_OFFSET = 4096,
-	JOB_UNIT_OFFSET = 8 /* after the manager; its property has a getter and no offset */
+	/* Job.unit follows Job.manager; its property has a getter and no offset, so the
+	 * tables do not give it. */
+	JOB_UNIT_OFFSET = 8
 };
 
-/* The words of an sd_bus_vtable. Its size depends on the version, and the first entry tells it. */
+/* The words of an sd_bus_vtable entry. An entry's size depends on the version, and the table's
+ * first entry gives it. */
 enum {
 	WORD_TYPE,
 	WORD_ENTRY_SIZE,
@@ -69,7 +72,7 @@ static void note_property(const struct elf_file *file, const uint64_t *entry, st
 	}
 }
 
-/* Returns how many words it took; 1 if no table starts here. */
+/* Returns how many words the table takes up; 1 if no table starts here. */
 static size_t read_vtable(const struct elf_file *file, const uint64_t *words, size_t count,
                           struct vtable *vtable)
 {
@@ -92,7 +95,7 @@ static size_t read_vtable(const struct elf_file *file, const uint64_t *words, si
 	return at > stride ? at : 1;
 }
 
-/* 0, which no field that we want has, if it cannot be the offset of a field of this size. */
+/* Returns 0 if the offset is implausible for a field of this size. No field that we want is at offset 0. */
 static unsigned field_offset(const struct vtable *vtable, enum property property, size_t size)
 {
 	uint64_t offset = vtable->offsets[property];
@@ -146,7 +149,7 @@ int systemd_layout_find(struct elf_file *file, struct systemd_layout *ret)
 			continue;
 		if (segments[i].p_filesz > budget)
 			return -EFBIG;
-		/* Halving it also bounds how often the relocations are walked. */
+		/* Halving the budget for each segment also limits how often the relocations are walked. */
 		budget = MIN(budget - segments[i].p_filesz, budget / 2);
 		r = budget ? search_segment(file, &segments[i], &layout) : -EFBIG;
 		if (r < 0)

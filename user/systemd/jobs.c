@@ -1,4 +1,4 @@
-/* A manager's lists: of jobs, of what blocks one, and of units in trouble. */
+/* Reads a manager's lists: its jobs, the jobs that block one, and the units that may be unhealthy. */
 #include "base/text.h"
 #include "systemd/manager_query.h"
 
@@ -57,7 +57,8 @@ int jobs_confirm(sd_bus *bus, struct manager *manager)
 	return r;
 }
 
-/* Adds the jobs of the units that one of this unit's two lists of orderings names. */
+/* Adds as blockers the jobs of the units that are listed in this property, "After" or
+ * "Before", of the job's unit. */
 static int add_ordered_jobs(sd_bus *bus, struct manager *manager, struct job *job, const char *property,
                             bool only_stops)
 {
@@ -75,8 +76,9 @@ static int add_ordered_jobs(sd_bus *bus, struct manager *manager, struct job *jo
 	return r;
 }
 
-/* By the rule of those versions: a job that brings its unit up waits for every job of a unit that is ordered
- * before it, and any job waits for the stop of a unit that is ordered after it. */
+/* For a systemd without GetJobBefore, applies its ordering rule: a job that brings its unit up waits for
+ * every job of a unit that is ordered before it, and any job waits for the stop of a unit that
+ * is ordered after it. */
 static int work_out_blockers(sd_bus *bus, struct manager *manager, struct job *job)
 {
 	int r = 0;

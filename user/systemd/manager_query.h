@@ -1,5 +1,5 @@
-/* Asking a systemd manager. Each returns 0 or a negative errno, and leaves it to the caller to
- * mark the fact. */
+/* Queries to a systemd manager about its jobs and units. Each returns 0 or a negative errno, and leaves it to
+ * the caller to set the state of the fact (see model/fact.h). */
 #pragma once
 
 #include "model/manager.h"
@@ -12,10 +12,12 @@ int job_blockers_read(sd_bus *bus, struct manager *manager, struct job *job);
 
 /* Fails with -ENOENT for a unit that is not loaded, without loading it. */
 int unit_read(sd_bus *bus, struct unit *unit);
-/* One of its lists of other units, such as After. */
+/* Reads one of a unit's lists of other units, such as After. */
 int unit_read_list(sd_bus *bus, const char *unit, const char *property, struct arena *arena, string_vec *ret);
-/* Whether the unit exists, and the name that it really has if this is an alias. */
+/* Gives the unit's real name, which differs if `name` is an alias. Fails with -ENOENT if
+ * there is no such unit. */
 int unit_resolve(sd_bus *bus, struct arena *arena, const char *name, const char **ret);
-/* Failed and restarting services, and timers that are not waiting. Given a table of the services that are
- * known to be steady, also the other running ones. */
+/* Lists failed and restarting services and the timers that are not waiting in `suspects`, and the waiting
+ * timers in `waiting_timers`. If `steady`, a table of services known to be stable, is given, the running
+ * services that it lacks are suspects too. */
 int survey_read(sd_bus *bus, struct manager *manager, const struct table *steady);

@@ -8,7 +8,7 @@
 
 static const char blanks[] = " \t\n\r";
 
-/* A line ends at LF, CR or NUL, and takes one of each along, up to the NUL. */
+/* A line ends at LF, CR or NUL. One terminator may hold an LF and a CR in either order, and then a NUL. */
 static const char *skip_line_end(const char *at, const char *end)
 {
 	bool seen_lf = false, seen_cr = false;
@@ -119,7 +119,8 @@ string_vec unit_file_split(struct arena *arena, const char *value)
 	return words;
 }
 
-/* Returns how many characters after the backslash stand for the byte; 0 if they are no escape. */
+/* Decodes the escape that follows a backslash. Returns its length without the backslash, or 0
+ * if it is not valid. */
 static int decode_escape(const char *text, char *ret)
 {
 	static const char letters[] = "abfnrtvs\\\"'", meanings[] = "\a\b\f\n\r\t\v \\\"'";
@@ -185,7 +186,7 @@ static int line_that_lists(const char *path, const char *unit, const char *key, 
 
 		if (!text_is(assignment->key, key))
 			continue;
-		/* Ordering that stands in any other section is ignored. */
+		/* systemd ignores After= and Before= outside [Unit]. */
 		if (text_in(key, "After", "Before") && !text_is(assignment->section, "Unit"))
 			continue;
 		words = unit_file_split(&arena, assignment->value);

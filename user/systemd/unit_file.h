@@ -9,13 +9,13 @@ struct assignment {
 	const char *section;
 	const char *key;
 	const char *value;
-	int line; /* where the key stands */
+	int line; /* the line of the key */
 };
 
 struct unit_file {
 	VEC(struct assignment) assignments;
-	/* If set, systemd stops reading at this line: it refuses a unit's own file, and the rest of a
-	 * drop-in. */
+	/* If set, systemd stops reading at this line: it refuses a unit's own file,
+	 * and ignores the rest of a drop-in. */
 	const char *problem;
 	int problem_line;
 };
@@ -28,6 +28,7 @@ string_vec unit_file_split(struct arena *arena, const char *value);
  * end, and at a quote that is never closed, where it leaves the cursor. */
 const char *unit_file_next_word(struct arena *arena, const char **cursor);
 
-/* Finds where `key` lists the unit `word`, in the fragment and drop-ins of `unit`. */
+/* Finds the file and line where the setting `key` lists the unit `word`. `paths` are the fragment and
+ * drop-ins of `unit`. */
 bool unit_file_find_word(struct arena *arena, const string_vec *paths, const char *unit, const char *key,
                          const char *word, const char **ret_path, int *ret_line);

@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 
-/* Stands in a string for text that cannot be known from files alone. */
+/* A placeholder, inside a string, for text that cannot be known from files alone. */
 #define UNKNOWN_TEXT "\x01"
 
 static inline bool text_is_known(const char *text)
@@ -23,9 +23,9 @@ const char *unit_name_with_instance(struct arena *arena, const char *name, const
 const char *unit_name_with_type(struct arena *arena, const char *name, const char *type);
 /* What systemctl makes of an argument: "nginx" is nginx.service, "/var/log" is var-log.mount. */
 const char *unit_name_from_argument(struct arena *arena, const char *argument);
-/* What a word of a dependency list in `unit` names: specifiers are expanded, and a template gets its
- * instance. */
+/* What a word of a dependency list in `unit` names: specifiers are expanded,
+ * and a template gets its instance. */
 const char *unit_name_from_dependency(struct arena *arena, const char *unit, const char *word);
 
-/* As the system manager would. Those that depend on the host become UNKNOWN_TEXT. */
+/* Expands specifiers as the system manager would. Those that depend on the host become UNKNOWN_TEXT. */
 const char *unit_specifiers_expand(struct arena *arena, const char *unit, const char *text);

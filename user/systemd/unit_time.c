@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "systemd/unit_file.h"
 
-/* The values below `limit` that "*", "0/5" or "1,4..6" stands for, a bit each. */
+/* The values below `limit` that "*", "0/5" or "1,4..6" stands for, as a bit mask. */
 static uint64_t field_values(const char *field, long limit)
 {
 	uint64_t values = 0;
@@ -31,7 +31,7 @@ static uint64_t field_values(const char *field, long limit)
 	return values;
 }
 
-/* The least distance between two values on a dial, or 0 if there is only one. */
+/* The smallest distance between two of the values, wrapping around at `limit`; 0 if there is only one. */
 static int least_step(uint64_t values, int limit)
 {
 	int least = 0;

@@ -1,4 +1,4 @@
-/* A unit's properties. */
+/* Reads a unit's properties over D-Bus. */
 #include "base/text.h"
 #include "systemd/manager_query.h"
 #include "systemd/unit_time.h"
@@ -63,7 +63,7 @@ static const struct property properties[] = {
 	PROPERTY("LastTriggerUSecMonotonic", "t", last_triggered),
 };
 
-/* "Infinity" becomes none. */
+/* systemd's "infinity" becomes 0, which means no limit. */
 static nsec_t from_microseconds(uint64_t time)
 {
 	return time > (uint64_t)(100 * 365 * DAY / USEC) ? 0 : (nsec_t)time * USEC;
@@ -126,7 +126,8 @@ static int read_entry(sd_bus_message *message, struct unit *unit, const char *fi
 			note_period(unit, from_microseconds(value));
 	} else {
 		r = sd_bus_message_read(message, fields, &kind, &text, &next);
-		/* One that names its year comes to an end by design. */
+		/* A calendar event that names its year stops firing by design, so it does not
+		 * count as recurring. */
 		if (r > 0 && strstr(text, "*-") && (*text < '0' || *text > '9'))
 			note_period(unit, calendar_period(text));
 	}
@@ -190,7 +191,8 @@ static int read_unit(sd_bus *bus, const char *finder, struct unit *unit)
 		r = read_property(reply, unit);
 	vec_foreach(bound, &unit->binds_to)
 		vec_push(&unit->arena, &unit->requires, *bound);
-	/* Before systemd 229, only changes of the active state have a time. */
+	/* Before systemd 229 there is no StateChangeTimestamp: only changes of the
+	 * active state have a time. */
 	if (!unit->state_changed)
 		unit->state_changed = MAX(MAX(unit->inactive_exited, unit->active_entered),
 		                          MAX(unit->active_exited, unit->inactive_entered));

@@ -10,7 +10,7 @@
 
 #include "libc.skel.h"
 
-/* One for each build, however many files hold it. */
+/* One loaded BPF object for each libc build, however many files are copies of that build. */
 struct build {
 	LIST_ENTRY(build) others;
 	struct libc_bpf *object;
@@ -28,10 +28,11 @@ struct libc_probes {
 	bool all_events;
 	bool only_followed;
 	LIST_HEAD(, build) builds;
-	struct libc_bpf *first; /* it owns the maps and the teller that all share, so it stays */
+	/* Owns the maps and the `teller` program that all builds share, so it is never unloaded early. */
+	struct libc_bpf *first;
 	struct libc_ring *ring;
 	pthread_t preloader;
-	struct libc_bpf *spare; /* loaded for no build yet */
+	struct libc_bpf *spare; /* loaded, but not yet assigned to a build */
 };
 
 DEFINE_CLEANUP(struct libc_bpf *, libc_bpf__destroy)
@@ -121,7 +122,7 @@ static int load_spare(struct libc_probes *probes)
 	return 0;
 }
 
-/* A failure is met again, and told, when something is attached. */
+/* A failure is ignored here: the first attach repeats the load and reports it. */
 static void *preload(void *probes)
 {
 	load_spare(probes);
@@ -130,7 +131,8 @@ static void *preload(void *probes)
 
 void libc_probes_preload(struct libc_probes *probes)
 {
-	/* Elsewhere the programs need the namespace's depth, which the first look gives. */
+	/* Outside the host's PID namespace the programs need the namespace's depth, which is known only
+	 * after the first look. */
 	if (loader_in_host_pid_namespace() && pthread_create(&probes->preloader, NULL, preload, probes))
 		probes->preloader = 0;
 }
@@ -163,7 +165,8 @@ int libc_probes_attach(struct libc_probes *probes, int fd, const struct libc_lay
 	                                   .list_lock = layout->list_lock,
 	                                   .fork_depth = layout->fork_depth,
 	                                   .three_state = layout->three_state};
-	/* A filter does not follow the child, and only a three-state flag can make it keep the locks. */
+	/* Probe the child's unlock only where that is useful: a pid filter does not follow the child, and
+	 * only a three-state flag can make a child keep the locks. */
 	bool with_child = pid == EVERY_PROCESS && layout->three_state;
 	struct libc_attachment *attachment;
 	struct build *build;

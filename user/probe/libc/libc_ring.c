@@ -19,10 +19,11 @@ struct libc_ring {
 	int lost_fd;
 	int stop_fd;
 	uint64_t lost;
-	int room; /* for records in this drain */
+	int room; /* how many more records this drain may take */
 };
 
-/* A ring's worth. A faster producer would otherwise keep one drain going for ever. */
+/* A drain takes at most one full ring of records. A faster producer would otherwise
+ * keep it going for ever. */
 enum {
 	MOST_IN_A_DRAIN = LIBC_RING_BYTES / sizeof(struct libc_record)
 };

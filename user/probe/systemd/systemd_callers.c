@@ -59,7 +59,7 @@ static int connect_to_daemon(struct systemd_callers *callers)
 	return r < 0 ? r : sd_bus_attach_event(callers->bus, callers->loop, SD_EVENT_PRIORITY_IMPORTANT);
 }
 
-/* Connecting would start a daemon that is not running. */
+/* Connects only if the bus daemon is running, since connecting would otherwise start it. */
 void systemd_callers_prepare(struct systemd_callers *callers)
 {
 	cleanup(arena_free) struct arena arena = {};
@@ -80,7 +80,8 @@ static char *read_proc(struct arena *arena, int pid, const char *name)
 	               : text;
 }
 
-/* What BPF could not tell. Without the unified cgroup hierarchy that includes the unit. */
+/* Fills in from /proc what BPF could not read. Without the unified cgroup hierarchy,
+ * that includes the unit. */
 static void complete_from_proc(struct systemd_caller *caller)
 {
 	cleanup(arena_free) struct arena arena = {};
@@ -97,7 +98,8 @@ static void complete_from_proc(struct systemd_caller *caller)
 
 static void name_caller(struct systemd_callers *callers, int job, struct systemd_caller caller)
 {
-	/* systemd puts an underscore before a cgroup's name where the kernel might use the name itself. */
+	/* systemd escapes a cgroup's name with a leading underscore if it could clash with a
+	 * name of the kernel's. */
 	if (*caller.unit == '_')
 		memmove(caller.unit, caller.unit + 1, sizeof(caller.unit) - 1);
 	if (!systemd_is_unit_name(caller.unit))
@@ -153,7 +155,8 @@ void systemd_callers_identify(struct systemd_callers *callers, const struct syst
 	const struct systemd_request *request = &record->request;
 	int job = (int)record->job ?: systemd_job_of_path(request->job_path);
 
-	/* GetJob answers with a job too. Any other word means that the message is laid out differently. */
+	/* Accept only the methods that queue a job. GetJob replies with a job too, and any other name means
+	 * that sd-bus's message has a different layout from the one that the probe assumes. */
 	if (!job || !(strcasestr(request->method, "start") || text_after(request->method, "Stop") ||
 	              text_after(request->method, "Reload") || text_after(request->method, "Enqueue")))
 		return;

@@ -1,4 +1,5 @@
-/* Works out who asked for a job. Only the bus daemon knows which process a client of its own is. */
+/* Works out which process asked for a job. If the request came through the bus daemon, only the daemon knows
+ * the client's pid, so it is asked. */
 #pragma once
 
 #include <systemd/sd-event.h>
@@ -7,7 +8,8 @@
 
 struct systemd_callers *systemd_callers_new(sd_event *loop, struct systemd_ledger *ledger);
 void systemd_callers_free(struct systemd_callers *callers);
-/* Connects ahead of the first request, whose client may not outlive a handshake. */
+/* Connects to the bus daemon before the first request, whose client might exit during the handshake. */
 void systemd_callers_prepare(struct systemd_callers *callers);
-/* Takes a SYSTEMD_JOB_ASKED record, and tells the ledger now or later. */
+/* Takes a SYSTEMD_JOB_ASKED record, and passes the caller to the ledger, at once or when the
+ * bus daemon answers. */
 void systemd_callers_identify(struct systemd_callers *callers, const struct systemd_record *record);

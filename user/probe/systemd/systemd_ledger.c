@@ -8,14 +8,15 @@
 #include "base/text.h"
 #include "systemd/bus.h"
 
-/* systemd queues a whole transaction before it notes who asked. */
+/* How long a job's announcement waits for the request: systemd queues a whole transaction before
+ * it notes who asked. */
 #define REQUEST_PATIENCE (500 * MSEC)
 
 struct job {
 	struct traced_job traced; /* first, as its id is the key */
 	const char *type;
-	bool finished;    /* kept until the listing ends, which may still name it */
-	unsigned listing; /* the last one during which it was seen */
+	bool finished; /* a finished job is kept until the listing ends, since the answer may still name it */
+	unsigned listing; /* the number of the last listing during which it was seen */
 	char unit[];
 };
 
@@ -23,7 +24,7 @@ struct notice {
 	TAILQ_ENTRY(notice) order;
 	struct event event;
 	nsec_t due;
-	bool claimed; /* by a request */
+	bool claimed; /* a client's request has been matched to it */
 	bool unit_is_new;
 	char unit[];
 };
@@ -172,7 +173,7 @@ static struct notice *find_announcement(struct systemd_ledger *ledger, int id, b
 	return oldest;
 }
 
-/* What systemctl calls the methods that do nothing to a unit that is not running; else NULL. */
+/* systemctl's verb for a method that does nothing to a unit that is not running; NULL for other methods. */
 static const char *conditional_verb(const char *method)
 {
 	if (text_after(method, "TryRestart"))
@@ -180,7 +181,8 @@ static const char *conditional_verb(const char *method)
 	return text_after(method, "ReloadOrTryRestart") ? "try-reload-or-restart" : NULL;
 }
 
-/* Signals do not tell that a job is a no-op if its unit had to be loaded, but the method does. */
+/* If a job's unit had to be loaded, the signals do not show that the job is a no-op, but the client's method
+ * does. Corrects the announcement, and drops the job's later events. */
 static void recast_as_noop(struct systemd_ledger *ledger, struct notice *notice)
 {
 	struct job *job = find_job(ledger, notice->event.job);

@@ -1,4 +1,4 @@
-/* systemd's words for the values of its enumerations, to which new versions only append. */
+/* systemd's names for the values of its enumerations. New versions of systemd only append to these. */
 #pragma once
 
 #include "base/base.h"
@@ -7,7 +7,8 @@
 const char *systemd_job_type_name(unsigned type);
 const char *systemd_job_result_name(unsigned result);
 const char *systemd_unit_state_name(unsigned state);
-/* The constant that equals this word, from a function above; or NULL. */
+/* Returns the string constant equal to `word` among those that `name_of`, one of the functions
+ * above, returns; or NULL. */
 const char *systemd_name_constant(const char *(*name_of)(unsigned), const char *word);
 
 bool systemd_is_unit_name(const char *text);

@@ -31,7 +31,8 @@ static void count_lost(struct systemd_records *records, uint64_t count)
 	records->stale = true;
 }
 
-/* A wrong offset shows here, and so does a page of PID 1 that is swapped out. */
+/* Catches the garbage that is read through a wrong struct offset, or from a page of PID 1
+ * that is swapped out. */
 static bool makes_sense(const struct systemd_record *record)
 {
 	bool has_state = record->kind == SYSTEMD_JOB_QUEUED || record->kind == SYSTEMD_JOB_RUNNING;
@@ -91,7 +92,8 @@ static bool is_transition_of(const struct systemd_record *record, int job, const
 	       text_is(unit, record->unit) && makes_sense(record);
 }
 
-/* Other records only keep their place behind a job's, and not for long. */
+/* Job records wait until the probes are trusted. Other records wait only to stay in order behind a held job
+ * record, and for at most a second. */
 static bool must_wait(const struct systemd_records *records, const struct systemd_record *record)
 {
 	return record->kind <= SYSTEMD_JOB_ASKED ||
@@ -103,7 +105,8 @@ static void take_one(struct systemd_records *records, const struct systemd_recor
 	int job = (int)record->job;
 
 	if (record->kind == SYSTEMD_RELOAD_ENDED) {
-		/* Jobs of units that the reload did away with are gone without a transition. */
+		/* The jobs of units that the reload removed vanish without a transition, so
+		 * list the jobs again. */
 		records->stale = true;
 		return;
 	}
@@ -144,7 +147,7 @@ bool systemd_records_check(struct systemd_records *records, const struct job_sig
 	if (!records->trusted && holds_transition_of(records, signalled))
 		trust(records);
 	if (!records->in_step) {
-		/* What is held lacks the lost records, and would only fill up. */
+		/* Records were lost, so the held ones are incomplete, and would only pile up. */
 		if (records->stale)
 			drop_held(records);
 		return true;

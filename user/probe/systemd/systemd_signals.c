@@ -15,8 +15,8 @@ struct unit {
 		SAID_NOTHING,
 		SAID_NEW,
 		SAID_PROPERTIES
-	} said;  /* last, since its last job was announced */
-	int job; /* its Job property, which a no-op never takes */
+	} said;  /* the last signal about it since its last job was announced */
+	int job; /* its Job property, which is never set to a no-op job */
 	char storage[];
 };
 
@@ -87,7 +87,8 @@ bool systemd_signals_read_job(sd_bus_message *message, struct job_sighting *ret,
 	                           ret_result) > 0;
 }
 
-/* systemd sends what queueing a job changed in its unit before it announces the job. */
+/* systemd signals the changes that queueing a job made to its unit before it announces the job. So if the
+ * unit has just sent a Job property that is not this job, this job is a no-op. */
 static void take_new_job(struct systemd_signals *signals, struct job_sighting *seen)
 {
 	struct unit *unit = find_unit(signals, seen->unit);

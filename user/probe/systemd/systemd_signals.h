@@ -7,11 +7,13 @@
 struct systemd_signals {
 	struct systemd_ledger *ledger;
 	void *units;
-	bool has_units; /* a signal repeats a unit's state, so only a known state shows a change */
+	/* ListUnits has answered; signals repeat unchanged states, so a change shows only
+	 * against a known state. */
+	bool has_units;
 	bool reloading;
 };
 
-/* Forgets the units, as when signals may have been missed. */
+/* Forgets the units' states, for when signals may have been missed. */
 void systemd_signals_reset(struct systemd_signals *signals);
 /* Takes the reply to ListUnits. */
 int systemd_signals_list_units(struct systemd_signals *signals, sd_bus_message *reply);

@@ -15,9 +15,10 @@
 #define SHORTEST_PAUSE (200 * MSEC) /* between listings */
 #define LONGEST_PAUSE (5 * SECOND)
 #define LONGEST_START (20 * SECOND)
-#define LONGEST_REEXEC (10 * SECOND) /* the table may be in doubt for this long without a gap */
+/* How long the ledger may be out of date before that is a gap in coverage. */
+#define LONGEST_REEXEC (10 * SECOND)
 
-/* What other threads are told. */
+/* The state that is published to other threads. */
 struct status {
 	bool has_job_probes;
 	bool has_callers;
@@ -37,7 +38,7 @@ struct systemd_trace {
 	struct status published;
 	struct systemd_ledger *ledger;
 
-	/* The rest is the thread's alone. Handlers only note what is due, and advance() does it. */
+	/* Only the trace's thread uses the rest. Handlers only note what is due, and advance() does it. */
 	struct status status;
 	sd_event *loop;
 	struct systemd_link link;
@@ -71,7 +72,8 @@ static void drain(struct systemd_trace *trace)
 		systemd_records_take(&trace->records, &batch, lost);
 		return;
 	}
-	/* The signal that announces a job is sent before the reply that these records are of. */
+	/* These records are of replies to clients. The signal that announces a job is sent before the reply,
+	 * so handle the signals first. */
 	systemd_link_catch_up(&trace->link);
 	vec_foreach(record, &batch)
 		if (record->kind == SYSTEMD_JOB_ASKED)
@@ -100,7 +102,8 @@ static void drop_probes(struct systemd_trace *trace, const char *why, const char
 	trace->status.remedy = remedy;
 }
 
-/* A library that has not changed keeps its probes across an exec, or stays refused. */
+/* Attaches to PID 1's library. If the file is the same after an exec, its probes stay, and so does
+ * an earlier refusal. */
 static void probe_manager(struct systemd_trace *trace)
 {
 	cleanup(arena_free) struct arena arena = {};
@@ -186,7 +189,8 @@ static void on_done(void *context, int error)
 		trace->status.in_doubt_since = 0;
 }
 
-/* A manager binds its socket anew after each exec. That is the one sign of it which an upgrade leaves us. */
+/* Detects a re-executed manager, which binds its private socket again. After an upgrade that is the only sign
+ * of the exec, since our probes are on the old library. */
 static int on_file(sd_event_source *source unused, const struct inotify_event *event, void *context)
 {
 	struct systemd_trace *trace = context;
@@ -219,7 +223,8 @@ static void list_if_due(struct systemd_trace *trace)
 		on_done(trace, r);
 }
 
-/* Signals are lost until we connect again, so neither the old connection nor its failures may delay that. */
+/* Signals are lost until we connect again, so drop the old connection and its back-off,
+ * and reconnect at once. */
 static void follow_new_manager(struct systemd_trace *trace)
 {
 	trace->manager_is_new = false;
@@ -231,7 +236,7 @@ static void follow_new_manager(struct systemd_trace *trace)
 	doubt_table(trace);
 }
 
-/* Returns when it has more to do, or 0. */
+/* Does all that is due. Returns the time at which it must run again, or 0. */
 static nsec_t advance(struct systemd_trace *trace)
 {
 	if (trace->manager_is_new)
@@ -242,7 +247,8 @@ static nsec_t advance(struct systemd_trace *trace)
 		doubt_table(trace);
 	trace->records.stale = false;
 	list_if_due(trace);
-	/* Each private connection costs PID 1 a copy of every signal. */
+	/* Once the probes are confirmed, disconnect: PID 1 sends a copy of every signal to each
+	 * private connection. */
 	if (trace->records.confirmed && !trace->link.listing)
 		systemd_link_close(&trace->link);
 	pthread_mutex_lock(&trace->lock);
@@ -292,7 +298,8 @@ static int start_thread(struct systemd_trace *trace)
 		return r;
 	r = sd_event_add_inotify(trace->loop, NULL, systemd_run_path(&arena, "systemd"), IN_CREATE, on_file,
 	                         trace);
-	/* Signals can do without that notice: their connection breaks. */
+	/* Without inotify the probes would miss a re-exec, so use signals only: their
+	 * connection breaks at one. */
 	if (r < 0 && trace->use_uprobes) {
 		trace->use_uprobes = false;
 		snprintf(trace->status.why_no_probes, sizeof(trace->status.why_no_probes),

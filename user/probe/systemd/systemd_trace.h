@@ -1,5 +1,5 @@
-/* Follows the system manager's jobs and units on a thread of its own: with uprobes where they can be
- * trusted, otherwise with the bus's signals. Posts each transition to the inbox. */
+/* Follows the system manager's jobs and units on a thread of its own: with uprobes where they can be trusted,
+ * otherwise with the bus's signals. Pushes each transition to the event queue. */
 #pragma once
 
 #include "model/coverage.h"
@@ -9,7 +9,7 @@ struct traced_job {
 	int id;
 	const char *unit;
 	bool running;
-	nsec_t installed; /* 0 if it is older than the trace */
+	nsec_t installed; /* when it was queued; 0 if that was before the trace began */
 	int caller;       /* the pid that asked for it, or 0 */
 };
 
@@ -21,7 +21,8 @@ enum trace_source {
 	TRACE_UPROBES
 };
 
-/* Returns once it is following, or has given up for now; it keeps trying. The caller blocks signals. */
+/* Returns once the trace is running, or once its first attempt has failed; it then keeps trying in the
+ * background. The caller must have blocked signals, since this starts a thread. */
 struct systemd_trace *systemd_trace_start(struct event_queue *queue, bool use_uprobes);
 void systemd_trace_stop(struct systemd_trace *trace);
 
@@ -30,5 +31,6 @@ enum trace_source systemd_trace_source(struct systemd_trace *trace);
 traced_job_vec systemd_trace_jobs(struct systemd_trace *trace, struct arena *arena);
 void systemd_trace_add_gaps(struct systemd_trace *trace, struct arena *arena, gap_vec *gaps);
 
-/* Why PID 1's jobs cannot be probed, with a remedy or NULL; NULL if they can, given BPF. Attaches nothing. */
+/* Returns why PID 1's jobs cannot be probed, and sets a remedy or NULL. Returns NULL if they can be, provided
+ * that BPF works. Attaches nothing. */
 const char *systemd_trace_why_no_probes(struct arena *arena, const char **ret_remedy);

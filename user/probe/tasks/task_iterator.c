@@ -62,8 +62,8 @@ int task_iterator_read(struct task_iterator *iterator, struct task_list *list)
 
 	if (fd < 0)
 		return fd;
-	/* Having just slept, this thread's own last arrival is now: that ties the scheduler's
-	 * clock to ours. */
+	/* Sleep briefly, so that this thread's last arrival on a CPU is now. That gives the offset between
+	 * the scheduler's clock and ours. */
 	clock_sleep(20 * USEC);
 	arrived = clock_now();
 	shared->calibrate = true;
