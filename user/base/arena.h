@@ -1,18 +1,19 @@
-/* Memory that is freed all at once, and arrays that grow in it. Running out of memory ends the program. */
+/* An *arena* is memory that is freed all at once, and a VEC is an array that grows in one. Running out of
+ * memory ends the program. */
 #pragma once
 
 #include <stdarg.h>
 
 #include "base/base.h"
 
-/* Zero is an empty arena. */
+/* A zeroed struct is an empty arena. */
 struct arena {
 	struct arena_block *blocks;
 };
 
-/* Says so, and exits with status 3. */
+/* Prints a message and exits with status 3. */
 void out_of_memory(void) __attribute__((noreturn));
-/* Returns its argument, or is out of memory if that is NULL. */
+/* Returns its argument, or calls out_of_memory() if that is NULL. */
 void *must(void *allocation) __attribute__((returns_nonnull));
 
 /* The memory is zeroed. */
@@ -30,7 +31,7 @@ void arena_free(struct arena *arena);
 #define arena_new(arena, type) ((type *)arena_alloc(arena, sizeof(type)))
 #define arena_array(arena, type, count) ((type *)arena_alloc(arena, sizeof(type) * (count)))
 
-/* Zero is an empty vector. Growing it moves the items. */
+/* A zeroed VEC is empty. Growing it moves the items. */
 #define VEC(type)                \
 	struct {                 \
 		type *items;     \

@@ -18,7 +18,7 @@
 #define unused __attribute__((__unused__))
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
-/* Hands a pointer out of a variable that has a clean-up. */
+/* Returns the pointer and sets the variable to NULL, so that the variable's clean-up does not free it. */
 #define take(pointer)                                  \
 	({                                             \
 		__typeof__(pointer) taken = (pointer); \

@@ -1,4 +1,4 @@
-/* Lengths of time as text. */
+/* Parses and formats lengths of time. */
 #pragma once
 
 #include "base/arena.h"
@@ -9,13 +9,13 @@
 enum duration_syntax {
 	/* As systemd reads it: "M" is months, any bare number is seconds, and "infinity" is allowed. */
 	IN_UNIT_FILE,
-	/* Letter case does not matter, and a number may be bare only if it stands alone: "1h30" would
-	 * mislead. */
+	/* As on the command line: letter case does not matter, and a number may lack a unit only if it stands
+	 * alone, since "1h30" would be misread. */
 	AS_TYPED
 };
 
-/* "90", "1.5s", "1min 30s", "2 hours". From 100 years on it is infinite. Leaves `ret` alone if it returns
- * false. */
+/* Parses "90", "1.5s", "1min 30s" or "2 hours". 100 years or more is DURATION_INFINITE. On failure it returns
+ * false and leaves `ret` unchanged. */
 bool duration_parse(const char *text, enum duration_syntax syntax, nsec_t *ret);
 /* "13d 4h", "2m 5s", "0.4s" */
 const char *duration_format(struct arena *arena, nsec_t duration);

@@ -66,7 +66,7 @@ int file_replace(const char *path, const void *content, size_t size, mode_t mode
 	struct stat status;
 	int r;
 
-	/* As root, a rename onto /dev/null would succeed. */
+	/* Refuse anything but a regular file: as root, the rename would even replace /dev/null. */
 	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
 		return S_ISDIR(status.st_mode) ? -EISDIR : -EBADFD;
 	fd = mkostemp(temporary, O_CLOEXEC);
@@ -96,6 +96,6 @@ int folder_next_number(DIR *folder, int *ret)
 
 int file_read_failure(void)
 {
-	/* The first two come of an offset that a damaged file gave. */
+	/* EINVAL and EOVERFLOW come from a bad offset in a damaged file, so they are not failures to read. */
 	return errno == EINVAL || errno == EOVERFLOW || errno == EINTR ? 0 : -errno;
 }

@@ -1,3 +1,4 @@
+/* Reading whole files, replacing them atomically, and listing numbered folders. */
 #pragma once
 
 #include <dirent.h>
@@ -9,7 +10,8 @@
 int file_read(struct arena *arena, const char *path, size_t limit, char **ret, size_t *ret_size);
 int file_read_fd(struct arena *arena, int fd, size_t limit, char **ret, size_t *ret_size);
 
-/* Readers see the old content or all of the new. With `durable` that holds after a power cut too. */
+/* Replaces a file atomically: readers see the old content or all of the new. With `durable` that holds
+ * after a power cut too. */
 int file_replace(const char *path, const void *content, size_t size, mode_t mode, bool durable);
 
 DEFINE_CLEANUP(DIR *, closedir)
@@ -17,6 +19,6 @@ DEFINE_CLEANUP(DIR *, closedir)
 /* The next entry whose name is a number, as in /proc. Returns 1, 0 at the end, or a negative errno. */
 int folder_next_number(DIR *folder, int *ret);
 
-/* libelf and libdw take a read that failed for a damaged file, and only errno tells the two apart. Set that
- * to 0 before their work; afterwards this gives the failure, negated, or 0. */
+/* libelf and libdw report a failed read as a damaged file, and only errno distinguishes the two. Clear errno
+ * before calling them; afterwards this returns the read's error as a negative errno, or 0. */
 int file_read_failure(void);

@@ -1,4 +1,4 @@
-/* A hash table from byte strings to pointers, in an arena. Zero is an empty table. */
+/* A hash table from byte strings to pointers, allocated in an arena. A zeroed struct is an empty table. */
 #pragma once
 
 #include "base/arena.h"
@@ -9,11 +9,11 @@ struct table {
 	size_t capacity;
 };
 
-/* FNV-1a. Ids and fingerprints are made with it, so it can never change. */
+/* FNV-1a. Findings' ids and fingerprints are made with it, so it must never change. */
 uint64_t hash_bytes(const void *bytes, size_t size);
 
 void *table_get(const struct table *table, const void *key, size_t key_size);
-/* Copies the key. A value of NULL removes it. */
+/* Copies the key. A value of NULL removes the entry. */
 void table_set(struct arena *arena, struct table *table, const void *key, size_t key_size, void *value);
 
 static inline void *table_get_string(const struct table *table, const char *key)

@@ -1,4 +1,5 @@
-/* Strings, most of them from targets and so untrusted. The predicates take NULL as matching nothing. */
+/* String helpers. Most strings come from the processes that we examine, and so are untrusted. The predicates
+ * treat NULL as matching nothing. */
 #pragma once
 
 #include "base/arena.h"
@@ -15,9 +16,9 @@ const char *text_join(struct arena *arena, const string_vec *parts, const char *
 
 /* Valid UTF-8 on one line: controls, bidirectional overrides and stray bytes become \xNN. Idempotent. */
 const char *text_printable(struct arena *arena, const char *text);
-/* One printable shell word that stands for exactly these bytes. */
+/* Quotes the text as one printable shell word that expands to exactly these bytes. */
 const char *text_shell_word(struct arena *arena, const char *text);
 /* As text_printable(), but backslashes are escaped too, so that text_unescape() gives the bytes back. */
 const char *text_escape(struct arena *arena, const char *text);
-/* NULL if a backslash begins anything but \x01 to \xff. */
+/* Returns NULL if a backslash begins anything but \x01 to \xff. */
 const char *text_unescape(struct arena *arena, const char *text);

@@ -16,8 +16,8 @@ struct name {
 	jmp_buf full;
 };
 
-/* A short symbol can stand for a name of any length. These demanglers work on the stack, so they
- * can be left. */
+/* A short symbol can expand to a name of any length, so stop when the buffer is full. The callback demanglers
+ * allocate only on the stack, so longjmp() out of them leaks nothing. */
 static void append(const char *piece, size_t length, void *context)
 {
 	struct name *name = context;

@@ -1,3 +1,4 @@
+/* Turns C++ and Rust symbols into readable names. */
 #pragma once
 
 #include "base/arena.h"

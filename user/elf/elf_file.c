@@ -115,7 +115,7 @@ static uint64_t dynamic_value(const struct elf_file *file, int64_t tag)
 	return 0;
 }
 
-/* The last symbol ends the chain of the highest bucket. */
+/* Counts the symbols from the GNU hash table: the last symbol ends the chain of the highest bucket. */
 static size_t count_by_gnu_hash(struct elf_file *file, uint64_t table)
 {
 	struct {
@@ -140,7 +140,8 @@ static size_t count_by_gnu_hash(struct elf_file *file, uint64_t table)
 	return 0;
 }
 
-/* Section headers are optional, but a GNU hash table with no exports does not count the imports. */
+/* Section headers are optional, but are tried before the GNU hash table, which does not count the imports of
+ * a file that has no exports. */
 static size_t count_symbols(struct elf_file *file)
 {
 	uint64_t hash = dynamic_value(file, DT_HASH);

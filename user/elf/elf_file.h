@@ -8,8 +8,8 @@
 
 struct elf_file;
 
-/* The descriptor stays the caller's, and must outlive the result. Fails as elf_header_read() does. A static
- * program opens, and has no symbols. */
+/* The caller keeps the descriptor, which must outlive the result. Fails as elf_header_read() does. A static
+ * program can be opened, but has no symbols. */
 int elf_file_open(int fd, struct elf_file **ret);
 void elf_file_close(struct elf_file *file);
 DEFINE_CLEANUP(struct elf_file *, elf_file_close)
@@ -28,7 +28,8 @@ const Elf64_Rela *elf_file_relocations(struct elf_file *file, size_t *ret_count)
 const Elf64_Phdr *elf_file_segments(const struct elf_file *file, size_t *ret_count);
 /* The loaded segment whose memory, zero-filled part included, holds the whole range; else NULL. */
 const Elf64_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t address, size_t size);
-/* Each fails with -EFAULT where the file holds no such loaded byte. */
+/* Convert between an address and a file offset. Both fail with -EFAULT unless the byte is in the file and
+ * in a loaded segment. */
 int elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *ret);
 int elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *ret);
 

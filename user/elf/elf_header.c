@@ -16,7 +16,7 @@ int elf_header_read(int fd, Elf64_Ehdr *ret)
 		return -EPROTONOSUPPORT;
 	if (ret->e_ident[EI_DATA] != ELFDATA2LSB || !arch_of_elf_machine(ret->e_machine))
 		return -EOPNOTSUPP;
-	/* A table of sections whose count is 0 has more than 65,279 of them. */
+	/* A section table with a count of 0 means that there are more than 65,279 sections. */
 	if (ret->e_ident[EI_CLASS] != ELFCLASS64 || ret->e_phnum > MOST_SEGMENTS ||
 	    (ret->e_shoff && !ret->e_shnum))
 		return -ENOEXEC;

@@ -1,4 +1,5 @@
-/* libdw searches this index too, but tells only the range of a row of rules, never that of its function. */
+/* libdw can search this index too, but it returns only the range of one row of unwind rules, never that of
+ * the whole function. */
 #include "elf/function_bounds.h"
 
 #include <dwarf.h>

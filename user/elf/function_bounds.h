@@ -1,4 +1,5 @@
-/* Where functions begin and end, from the index of unwind records that `strip` leaves in place. */
+/* Finds where functions begin and end, from the index of unwind records (.eh_frame_hdr), which
+ * `strip` leaves in place. */
 #pragma once
 
 #include "arch/code.h"
@@ -13,5 +14,6 @@ struct libc_bounds {
 };
 
 int libc_bounds_load(const struct elf_file *file, struct arena *arena, struct libc_bounds *ret);
-/* The function, or the split-off part of one, around this address. It lies in an executable segment. */
+/* Finds the function, or the split-off part of one, that contains this address. The result lies in an
+ * executable segment. */
 int libc_bounds_find(const struct libc_bounds *bounds, uint64_t address, struct code_range *ret);

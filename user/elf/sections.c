@@ -23,7 +23,8 @@ static void hide_large_sections(Elf *elf)
 			return;
 		if (header->sh_type == SHT_NOTE)
 			notes += MIN(header->sh_size, SECTION_SIZE_LIMIT);
-		/* libelf would inflate a table of names unasked, to any size. */
+		/* Compressed tables are hidden too: libelf would decompress a string table by
+		 * itself, to any size. */
 		if (header->sh_size > SECTION_SIZE_LIMIT ||
 		    (header->sh_type == SHT_NOTE && notes > LARGEST_NOTES) ||
 		    (header->sh_flags & SHF_COMPRESSED && header->sh_type != SHT_PROGBITS))
@@ -67,7 +68,7 @@ Elf_Scn *sections_find(Elf *elf, const char *name)
 const char *sections_build_id(Elf *elf, struct arena *arena)
 {
 	const void *bytes;
-	/* Without sections libdw would read note segments, whatever their size. */
+	/* In a file without sections, libdw would read the note segments instead, however large they are. */
 	ssize_t size = elf_nextscn(elf, NULL) ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
 	char *text;
 

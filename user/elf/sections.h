@@ -10,11 +10,12 @@
 
 DEFINE_CLEANUP(Elf *, elf_end)
 
-/* NULL for any other kind of file. The descriptor stays the caller's, and must outlive the result. */
+/* Returns NULL unless this is a supported ELF file. The caller keeps the descriptor, which must
+ * outlive the result. */
 Elf *sections_open(int fd);
-/* "" if it has none. */
+/* "" if the section has no name. */
 const char *sections_name(Elf *elf, const Elf64_Shdr *header);
-/* NULL if it is absent or empty. */
+/* NULL if the section is absent or has no content in the file. */
 Elf_Scn *sections_find(Elf *elf, const char *name);
 /* In hex, or NULL. */
 const char *sections_build_id(Elf *elf, struct arena *arena);

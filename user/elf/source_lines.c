@@ -7,7 +7,8 @@
 #include "base/text.h"
 #include "elf/sections.h"
 
-/* libdw takes many times the memory for these that they take in the file. */
+/* Limits on compilation units and line tables, which take many times more memory in
+ * libdw than in the file. */
 enum {
 	MOST_UNITS = 1 << 16,
 	LARGEST_LINE_TABLE = 2 << 20,
@@ -28,8 +29,8 @@ static bool leads_to_lines(const char *name)
 	               "str_offsets", "addr", "ranges", "rnglists");
 }
 
-/* libdw inflates every debug section that it sees, and opens whatever file .gnu_debugaltlink names. Returns
- * the size of those that are left. */
+/* Hides the sections that line lookup does not need, because libdw decompresses every debug section that it
+ * sees, and opens whatever file .gnu_debugaltlink names. Returns the size of the sections that are left. */
 static uint64_t hide_other_sections(Elf *elf)
 {
 	uint64_t total = 0;
@@ -54,7 +55,8 @@ static uint64_t hide_other_sections(Elf *elf)
 	return total;
 }
 
-/* libdw goes by a section's name, whatever its type. */
+/* libdw finds sections by name, whatever their type, so a debug section of an unusual type
+ * would bypass hide_other_sections(). */
 static bool has_disguised_dwarf(Elf *elf)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
@@ -77,7 +79,8 @@ static bool has_too_many_units(Dwarf *dwarf)
 	return count > MOST_UNITS;
 }
 
-/* libdw reads a string past the end of its section. The bytes are our own copy. */
+/* libdw would read an unterminated string past the end of its section. The bytes are our own copy, so
+ * they can be changed. */
 static void terminate_strings(Elf *elf)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
@@ -101,7 +104,7 @@ struct source_lines *source_lines_open(int fd)
 		return NULL;
 	size = hide_other_sections(elf);
 	dwarf = size > SECTION_SIZE_LIMIT ? NULL : dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-	/* Its own handler exits with 1, which here means a suspected hang. */
+	/* libdw's default handler exits with status 1, which for hangsnoop means a suspected hang. */
 	if (dwarf)
 		dwarf_new_oom_handler(dwarf, out_of_memory);
 	if (!dwarf || has_too_many_units(dwarf)) {
@@ -133,7 +136,7 @@ static bool find_unit(Dwarf *dwarf, uint64_t address, Dwarf_Die *ret)
 
 	if (dwarf_addrdie(dwarf, address, ret))
 		return true;
-	/* clang writes no index of addresses. */
+	/* clang writes no .debug_aranges index, so search the units one by one. */
 	for (Dwarf_Off at = 0, next;
 	     dwarf_nextcu(dwarf, at, &next, &header_size, NULL, NULL, NULL) == 0 && next > at; at = next)
 		if (dwarf_offdie(dwarf, at + header_size, ret) && dwarf_haspc(ret, address) > 0)

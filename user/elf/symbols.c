@@ -31,7 +31,8 @@ bool symbols_add(struct symbols *symbols, Elf *elf, int fd, unsigned int section
 	return false;
 }
 
-/* Drops what the linker and the optimiser add. Other dots stay: Go and Rust have them in names. */
+/* Strips the prefixes and suffixes that the linker and the optimiser add. Other dots stay: Go and Rust
+ * have them in names. */
 static void tidy_name(char *name)
 {
 	static const char *const suffixes[] = {"@",           ".part.",     ".cold",  ".isra.",
@@ -63,7 +64,8 @@ static bool read_name(const struct symbol_table *table, struct candidate *candid
 	return candidate->name[0];
 }
 
-/* Lower is more public: exported, then with fewer underscores in front, then shorter (free, not cfree). */
+/* Ranks aliases, and the lowest wins: exported names first, then those with fewer leading underscores, then
+ * shorter ones (free, not cfree). */
 static size_t obscurity(const struct candidate *candidate)
 {
 	size_t local = ELF64_ST_BIND(candidate->entry->st_info) == STB_LOCAL;
@@ -88,7 +90,7 @@ static bool covers(const Elf64_Sym *entry, uint64_t address, int type)
 	       entry->st_shndx != SHN_ABS;
 }
 
-/* A pass looks up few addresses and keeps the answers, so scanning costs less than sorting would. */
+/* Callers look up few addresses and cache the answers, so a linear search costs less than sorting would. */
 struct symbol symbols_find(const struct symbols *symbols, uint64_t address, int type, struct arena *arena)
 {
 	struct candidate best = {}, candidate;

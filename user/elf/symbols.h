@@ -12,12 +12,12 @@ struct symbol {
 struct symbol_table {
 	const Elf64_Sym *entries;
 	size_t count;
-	int fd; /* names are read one by one: together they are the larger part */
+	int fd; /* names are read on demand, since the string table is larger than the entries */
 	uint64_t names_offset;
 	uint64_t names_size;
 };
 
-/* Zero has no symbols. */
+/* A zeroed struct has no symbols. */
 struct symbols {
 	struct symbol_table tables[3];
 	size_t count;
@@ -25,5 +25,5 @@ struct symbols {
 
 /* Adds the file's table of this type, SHT_SYMTAB or SHT_DYNSYM, if it has one. The file must stay open. */
 bool symbols_add(struct symbols *symbols, Elf *elf, int fd, unsigned int section_type);
-/* The type is STT_FUNC or STT_OBJECT. Of several names it gives the one that a programmer would write. */
+/* The type is STT_FUNC or STT_OBJECT. Among aliases it picks the name that a programmer would write. */
 struct symbol symbols_find(const struct symbols *symbols, uint64_t address, int type, struct arena *arena);

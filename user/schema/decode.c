@@ -1,4 +1,5 @@
-/* Each function here returns NULL, or the rest of the path to a value and what is wrong with it. */
+/* Reads a struct from JSON by its schema. Each decoding function returns NULL on success, or else the rest of
+ * the path to the bad value followed by what is wrong with it. */
 #include <ctype.h>
 
 #include "base/text.h"
@@ -93,7 +94,7 @@ static const char *decode_value(struct json_decoder *decoder, const struct field
 	return decode_number(field, json, value);
 }
 
-/* Analysis finds the items of such a list by bisection. */
+/* A list with a key field must be sorted by it, because analysis uses binary search on it. */
 static bool is_in_order(const struct field *list, const char *item)
 {
 	const struct field *key = list->fields;

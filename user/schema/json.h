@@ -1,4 +1,4 @@
-/* Between a struct and a JSON object, by the struct's schema. */
+/* Converts between a struct and a JSON object, following the struct's schema (see schema/field.h). */
 #pragma once
 
 #include <jansson.h>
@@ -7,12 +7,12 @@
 #include "schema/field.h"
 
 enum json_dialect {
-	AS_EVIDENCE, /* text is escaped, so that its very bytes come back */
-	AS_RECORD    /* text is made printable, and comes back so */
+	AS_EVIDENCE, /* text is escaped, so that decoding restores its exact bytes */
+	AS_RECORD    /* text is made printable, and stays so when it is decoded */
 };
 
-/* A record has no FIELD_STACK, so only evidence sets the two functions. It embeds these structs in its own.
- */
+/* Records have no FIELD_STACK, so only evidence sets encode_stack and decode_stack. The evidence code embeds
+ * these two structs in its own. */
 struct json_encoder {
 	enum json_dialect dialect;
 	json_t *(*encode_stack)(struct json_encoder *encoder, const struct stack *stack);
@@ -20,18 +20,18 @@ struct json_encoder {
 
 struct json_decoder {
 	enum json_dialect dialect;
-	struct arena *arena; /* for all that is read, and for what is wrong with it */
+	struct arena *arena; /* holds the decoded values and the error message */
 	const char *(*decode_stack)(struct json_decoder *decoder, const json_t *json, struct stack *ret);
 };
 
-/* Adds the struct's members to the object, and returns that. */
+/* Adds the struct's members to the object, and returns the object. */
 json_t *schema_encode(struct json_encoder *encoder, const struct field *fields, const void *owner,
                       json_t *object);
-/* The JSON is untrusted. Returns NULL, or the path to a value and what is wrong with it: ".pid is out of
- * range". */
+/* The JSON is untrusted. Returns NULL, or the path to a value and what is wrong with it:
+ * ".pid is out of range". */
 const char *schema_decode(struct json_decoder *decoder, const struct field *fields, const json_t *object,
                           void *owner);
 
-/* Both take the value's reference. */
+/* Both steal the caller's reference to the value. */
 void json_put(json_t *object, const char *name, json_t *value);
 void json_append(json_t *array, json_t *item);

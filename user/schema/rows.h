@@ -1,7 +1,6 @@
-/* The rows of the schema's tables. Each names a member of the struct that is defined as OWNER.
- *
- * A new member of the model takes one row; tests/unit/test_evidence_schema.py finds any that has none. Within
- * a version of the format, members and enumerators may be added but not renamed. */
+/* Macros for the rows of a schema (see schema/field.h). Each row names a member of the struct that OWNER is
+ * defined as. A new member of the model needs one row; tests/unit/test_evidence_schema.py finds any that has
+ * none. Within a version of the format, members and enumerators may be added but not renamed. */
 #pragma once
 
 #include "schema/field.h"
@@ -18,7 +17,7 @@
 #define ENTRY(member, value, kind, ...) NAMED_ENTRY(#member, member, value, kind, __VA_ARGS__)
 
 #define PLAIN(member, ...) ENTRY(member, MEMBER(member), TYPE_OF(MEMBER(member)), __VA_ARGS__)
-/* For a member that is saved under another name, as that of its first release. */
+/* For a member that is saved under another name, such as the one that it had in the first release. */
 #define RENAMED(member, saved_name, ...) \
 	NAMED_ENTRY(saved_name, member, MEMBER(member), TYPE_OF(MEMBER(member)), __VA_ARGS__)
 #define ENUM(member, list, ...)                                                                    \

@@ -5,7 +5,7 @@
 
 #include "unwind/cfi_check.h"
 
-/* libdw wants a process and a thread. Ours are whichever the step in progress is for. */
+/* libdw requires a pid and a tid. Any value will do, since our callbacks serve the step in progress. */
 #define ANY_ID 1
 
 struct cfi {
@@ -27,7 +27,7 @@ static int give_elf(unused Dwfl_Module *module, void **user_data, unused const c
 {
 	struct cfi *cfi = *user_data;
 
-	/* Another reference, for libdw to drop. */
+	/* Take another reference, because libdw will drop one. */
 	*ret = elf_begin(-1, ELF_C_READ, cfi->elf);
 	return -1;
 }
@@ -80,7 +80,7 @@ static int take_caller(Dwfl_Frame *frame, void *context)
 	return DWARF_CB_ABORT;
 }
 
-/* Where libdw must think the file is mapped, to add nothing to its addresses. */
+/* The address at which libdw must believe that the file is mapped, so that its load bias is 0. */
 static uint64_t first_address(Elf *elf)
 {
 	GElf_Phdr segment;
@@ -142,7 +142,8 @@ uint64_t cfi_size(const struct cfi *cfi)
 	return cfi->size;
 }
 
-/* No compiler divides or loops here, and libdw would trap on a division that overflows. */
+/* Refuses expressions that divide or loop. No compiler emits them in CFI, and libdw would trap on a
+ * division that overflows. */
 static bool is_harmless(const Dwarf_Op *operations, size_t count, bool defines_frame)
 {
 	for (size_t i = 0; i < count; i++)
@@ -185,9 +186,9 @@ struct cfi_rule cfi_rule_at(struct cfi *cfi, uint64_t address)
 	return rule;
 }
 
-/* With the rule in hand, libdw can fail to apply it only for lack of memory. It then looks for other tables,
- * which clears errno, and at last guesses from the frame pointer. Returns false, with ENOMEM in errno, if it
- * did. */
+/* The rule is known to exist, so libdw can fail to apply it only for lack of memory. It then looks for other
+ * tables, which clears errno, and finally guesses from the frame pointer. If that happened, returns false
+ * with errno set to ENOMEM. */
 static bool apply_rule(struct cfi *cfi)
 {
 	const int earlier = errno, untouched = EDOM;

@@ -1,5 +1,6 @@
-/* One file's call frame information. libdw is asked for one step at a time, in the file's own addresses: so
- * every process that maps the file can share it, and libdw never gets to guess from a frame pointer. */
+/* One file's call frame information (CFI). libdw is asked to unwind one frame at a time, in the file's own
+ * addresses. That lets every process that maps the file share this object, and keeps libdw from guessing
+ * from a frame pointer. */
 #pragma once
 
 #include "arch/arch.h"
@@ -14,7 +15,7 @@ enum cfi_kind {
 	CFI_OUTERMOST, /* its return address is undefined */
 };
 
-/* How to leave the frame at one address. */
+/* How to unwind the frame at one address. */
 struct cfi_rule {
 	enum cfi_kind kind;
 	uint64_t address;
@@ -27,10 +28,10 @@ struct cfi_memory {
 	void *context;
 };
 
-/* NULL if the file has none. The file must outlive the result. */
+/* Returns NULL if the file has no usable CFI. The file must outlive the result. */
 struct cfi *cfi_open(Elf *elf, const struct arch *arch);
 void cfi_close(struct cfi *cfi);
-/* The bytes that it holds in memory. */
+/* How many bytes of memory it uses. */
 uint64_t cfi_size(const struct cfi *cfi);
 struct cfi_rule cfi_rule_at(struct cfi *cfi, uint64_t address);
 /* Replaces the registers with the caller's. Fails if its ip or sp cannot be known. */

@@ -8,14 +8,15 @@
 enum {
 	LONGEST_PROGRAM = 256 << 10,
 	MOST_SAVED_STATES = 256,
-	/* A mark for each offset: this at the start of an FDE, and the size of its FDEs' addresses
-	 * at a CIE. */
+	/* Each offset in .eh_frame has a *mark*: MARK_FDE where a checked FDE starts, and at a CIE the size
+	 * of its FDEs' addresses, with MARK_AUGMENTED if they have augmentation data. */
 	MARK_FDE = 0x80,
 	MARK_AUGMENTED = 0x40,
 	MARK_SIZE = 0x0f,
 };
 
-/* r is a register, n a number, b a block, and a digit so many bytes. */
+/* The operands of each instruction: r is a register, n a LEB128 number, b a block, and a
+ * digit that many bytes. */
 static const char *const operands[DW_CFA_advance_loc] = {
 	[DW_CFA_nop] = "",
 	[DW_CFA_advance_loc1] = "1",
@@ -43,7 +44,8 @@ static const char *const operands[DW_CFA_advance_loc] = {
 	[DW_CFA_GNU_negative_offset_extended] = "rn",
 };
 
-/* Registers and the lengths of blocks must fit one byte. Returns what follows, or NULL. */
+/* Returns the position after the operand, or NULL if it is refused. Registers and the lengths of blocks
+ * must fit in one byte. */
 static const uint8_t *skip_operand(char kind, const uint8_t *at, const uint8_t *end)
 {
 	ptrdiff_t size = 1, left = end - at;
@@ -81,7 +83,7 @@ static bool is_modest(const uint8_t *at, const uint8_t *end)
 	return at == end;
 }
 
-/* 0 unless it is one of the two that x86-64 uses. */
+/* The size of an address in this encoding, or 0 unless it is 4 or 8, the two that x86-64 uses. */
 static size_t address_size(uint8_t encoding)
 {
 	if ((encoding & 0x70) == DW_EH_PE_aligned)
@@ -92,7 +94,7 @@ static size_t address_size(uint8_t encoding)
 	                                                                    : 0;
 }
 
-/* 0 for a CIE that is refused. */
+/* Returns the CIE's mark, or 0 if the CIE is refused. */
 static uint8_t mark_for(const Dwarf_CIE *cie)
 {
 	size_t at = 0, size = sizeof(uint64_t);
@@ -151,7 +153,8 @@ static bool mark_entries(Elf *elf, Elf_Data *data, uint8_t *marks)
 	return r > 0;
 }
 
-/* `start` is where .eh_frame lies, counted from the index. */
+/* Whether every entry of the index points at a checked FDE. `start` is the address of .eh_frame
+ * relative to the index. */
 static bool leads_to_marks(const Elf_Data *index, uint64_t start, const uint8_t *marks, size_t size)
 {
 	static const uint8_t usual[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
@@ -189,7 +192,8 @@ bool screen_call_frames(Elf *elf, Elf_Scn *section)
 
 		if (!text_is(sections_name(elf, header), ".eh_frame_hdr"))
 			continue;
-		/* libdw finds it by its name, and reads the table from the start without it. */
+		/* libdw finds the index by name, so this hides it. libdw then reads
+		 * .eh_frame from the start. */
 		if (indexed ||
 		    !leads_to_marks(elf_rawdata(index, NULL),
 		                    elf64_getshdr(section)->sh_addr - header->sh_addr, marks, data->d_size))

@@ -28,7 +28,8 @@ static bool has_checksum(int fd, uint32_t wanted)
 	return checksum == wanted;
 }
 
-/* A debug file of another build would give wrong names. */
+/* Returns the descriptor if the file is of the wanted build, and else closes it: a debug file of another
+ * build would give wrong names. */
 static int keep_if_wanted(int fd, const struct wanted *wanted)
 {
 	cleanup(arena_free) struct arena arena = {};
@@ -63,13 +64,13 @@ int debug_file_open(const struct target *target, Elf *elf, const char *path, con
 	}
 	for (size_t i = 0; i < paths.count && fd < 0; i++)
 		fd = keep_if_wanted(target_open_in_root(target, paths.items[i]), &wanted);
-	/* The target chooses no more of this path than hex digits. */
+	/* Try our own root too. That is safe, since the target controls only the hex digits in this path. */
 	if (fd < 0 && by_id)
 		fd = keep_if_wanted(open(by_id, O_RDONLY | O_CLOEXEC | O_NONBLOCK), &wanted);
 	return fd;
 }
 
-/* libdw would unpack it too, but to any size. */
+/* libdw could unpack it too, but with no limit on the size. */
 int debug_file_unpack(Elf *elf)
 {
 	const Elf_Data *packed = elf_rawdata(sections_find(elf, ".gnu_debugdata"), NULL);

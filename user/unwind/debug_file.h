@@ -1,4 +1,5 @@
-/* Where the symbols of a stripped file are kept. Each returns a descriptor or a negative errno. */
+/* Finds the files that hold the symbols of a stripped file. Each function returns a descriptor
+ * or a negative errno. */
 #pragma once
 
 #include "elf/sections.h"

@@ -12,7 +12,8 @@ enum {
 	LARGEST_VDSO = 64 << 10,
 };
 
-/* Of the modules that nobody uses, only so much stays: a few large programs would else add up. */
+/* The limit on the memory of cached modules that are not in use. Without it a few large
+ * programs would add up. */
 #define CACHED_BYTES ((uint64_t)16 << 20)
 
 /* Most recently used first. Each entry counts as a user. */
@@ -47,7 +48,7 @@ static void add_debug_files(struct module *module, const struct target *target, 
 	add_full_table(module, &module->embedded);
 }
 
-/* From the file and not from memory, where a uprobe may have changed the code. */
+/* Reads from the file and not from memory, where a uprobe may have changed the code. */
 static size_t read_code(const void *file, uint64_t address, void *buffer, size_t size)
 {
 	const struct module *module = file;
@@ -78,7 +79,8 @@ static bool is_got_slot(const void *file, uint64_t address)
 	return is_in_section(file, ".got", address) || is_in_section(file, ".got.plt", address);
 }
 
-/* Debug files are optional, so errno is left to tell only of the rest. */
+/* Debug files are optional, so errno is restored after looking for them: it reports only failures to
+ * read the module itself. */
 static void load(struct module *module, const struct target *target, const char *path)
 {
 	Elf *elf = module->file.elf;

@@ -1,4 +1,5 @@
-/* A mapped ELF file and what is known of it, shared by every process that maps it. */
+/* A *module* is a mapped ELF file with its symbols, call frame information and source lines. It is cached,
+ * and shared by every process that maps the file. */
 #pragma once
 
 #include "arch/arch.h"
@@ -28,7 +29,7 @@ struct module {
 	struct cfi *cfi;
 	struct source_lines *lines;
 	bool sought_lines;
-	struct table sites; /* site.c's */
+	struct table sites; /* the cache of site_get() */
 };
 
 /* Sets `ret` only if the mapping is of an ELF file for the target's processor, or the vDSO. Fails only if the
@@ -36,7 +37,8 @@ struct module {
 int module_get(const struct target *target, const struct mapping *mapping, struct module **ret);
 void module_put(struct module *module);
 
-/* What to take from an address in this executable mapping to get the file's. */
+/* The load bias: what to subtract from an address in this executable mapping to get the
+ * address in the file. */
 bool module_bias(const struct module *module, const struct mapping *mapping, uint64_t *ret);
 
 /* Returns the source file, or NULL. */

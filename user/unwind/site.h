@@ -1,4 +1,5 @@
-/* All that a file says about one place in its code. Worked out once, for every thread that stands there. */
+/* A *site* is all that a module says about one address in its code. It is computed once, and shared by every
+ * thread whose stack has that address. */
 #pragma once
 
 #include "unwind/cfi.h"
@@ -7,14 +8,15 @@
 struct site {
 	struct symbol function;
 	struct cfi_rule rule;
-	struct call_site call; /* the one that returns here */
-	bool entry;            /* in the code that the process started with */
+	struct call_site call; /* the call that returns here */
+	bool entry;            /* it is in the program's entry code, such as _start */
 	bool measured;
 	int64_t frame_size;
 };
 
-/* For a return address, describes the call before it. The result lives as long as the module. */
+/* With `returns_here`, the address is a return address, and the site describes the call before it. The result
+ * lives as long as the module. */
 struct site *site_get(struct module *module, uint64_t address, bool returns_here);
-/* Works out the frame pointer from the stack pointer, where the frame needs it and the function's code leaves
- * no doubt. */
+/* If the frame needs a frame pointer that is unknown, computes it from the stack pointer, provided that the
+ * function's code makes the frame's size certain. */
 void site_recover_frame_pointer(const struct module *module, struct site *site, struct registers *registers);

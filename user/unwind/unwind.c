@@ -9,7 +9,8 @@ enum {
 	MOST_PAGE_READS = 3 * MOST_FRAMES,
 	MOST_IMAGES = 256,
 
-	/* From a file's code to its last variable: read-only data, gaps, data and what follows it. */
+	/* How many mappings may lie between a file's code and its last variable: read-only data,
+	 * gaps, data and bss. */
 	MAPPINGS_PER_FILE = 16,
 };
 
@@ -70,7 +71,7 @@ int unwinder_last_error(const struct unwinder *unwinder)
 	return unwinder->last_error;
 }
 
-/* Unmapped memory, a process that has ended and a mapped device are no failures. */
+/* Records an error. Unmapped memory, a process that has ended and a mapped device do not count as errors. */
 static int note_result(struct unwinder *unwinder, int result)
 {
 	if (result < 0 && result != -EFAULT && result != -ESRCH && result != -EBADFD)
@@ -93,7 +94,8 @@ static struct image image_of(struct unwinder *unwinder, const struct mapping *ma
 	return *vec_push(&unwinder->arena, &unwinder->images, image);
 }
 
-/* NULL outside code: such a value is some other content of the stack, which must not be shown. */
+/* Returns NULL for an address outside code: such a value is other data from the stack,
+ * which must not be shown. */
 static struct place *place_at(struct unwinder *unwinder, uint64_t address, bool returns_here)
 {
 	const uint64_t key[] = {address, returns_here};
@@ -118,7 +120,7 @@ static struct place *place_at(struct unwinder *unwinder, uint64_t address, bool 
 		                              .function = place->site->function.name,
 		                              .signal = place->site->rule.kind == CFI_SIGNAL};
 	} else if (mapping->inode) {
-		/* In most files an offset is also the address. */
+		/* Without the module, use the file offset, which in most files equals the address. */
 		place->frame.module = mapping->path;
 		place->frame.offset += mapping->offset - mapping->start;
 	}
@@ -166,8 +168,9 @@ static bool read_stack_word(void *context, uint64_t address, uint64_t *ret)
 	       note_result(memory->unwinder, target_read_ahead(target, address, ret, sizeof(*ret))) == 0;
 }
 
-/* Coroutines end their stacks as threads do, but their thread has other frames elsewhere. And before
- * glibc 2.16, as in the dynamic loader to this day, the entry point has no call frame information. */
+/* An undefined return address is not enough: coroutines end their stacks that way too, but their thread has
+ * other frames elsewhere. Nor is it required: the entry point has no call frame information before glibc
+ * 2.16, and still has none in the dynamic loader. */
 static bool is_outermost(const struct place *place)
 {
 	enum cfi_kind kind = place->site->rule.kind;
@@ -203,7 +206,8 @@ static bool step(const struct place *place, struct stack_memory *memory, struct 
 	const uint64_t *sp = &registers->value[place->module->arch->stack_pointer];
 	uint64_t callees_sp = *sp;
 
-	/* A signal handler may have a stack of its own. */
+	/* The stack pointer must not go down, except across a signal frame: a handler may have
+	 * a stack of its own. */
 	return cfi_step(place->module->cfi, rule, (struct cfi_memory){read_stack_word, memory}, registers) &&
 	       (rule->kind == CFI_SIGNAL || *sp >= callees_sp);
 }
@@ -222,7 +226,8 @@ static bool walk(struct stack_memory *memory, struct registers registers, struct
 		struct place *place = place_at(unwinder, ip, !interrupted);
 		const struct place *callee;
 
-		/* Wrong call frame information must not lead us on through the remains of older calls. */
+		/* Stop at a return address that follows no call instruction: wrong call frame information
+		 * could otherwise lead on through the stale frames of older calls. */
 		if (!place || (called && place->site && !place->site->call.found && !place->frame.signal))
 			return false;
 		callee = called ? callee_of(unwinder, place, ip) : NULL;
@@ -263,7 +268,8 @@ struct stack unwinder_unwind_capture(struct unwinder *unwinder, const struct sta
 	return unwind(unwinder, &capture->registers, capture, arena);
 }
 
-/* The stack may come from an earlier unwinder of this process. */
+/* Finds the module by path and build id, since the frame may come from an earlier
+ * unwinder of this process. */
 static struct module *module_of(struct unwinder *unwinder, const struct frame *frame)
 {
 	vec_foreach(mapping, &unwinder->target->mappings) {
@@ -283,7 +289,7 @@ void unwinder_add_sources(struct unwinder *unwinder, struct stack *stack, struct
 	vec_foreach(frame, &stack->frames) {
 		struct module *module;
 
-		/* Where a tail call left its function is not known. */
+		/* A tail call's frame has no line: where the jump left its function is not known. */
 		if (frame->file || frame->tail_call || frame->signal ||
 		    (unwinder->skip_runtime_sources && module_is_c_runtime(frame->module)))
 			continue;
@@ -294,7 +300,8 @@ void unwinder_add_sources(struct unwinder *unwinder, struct stack *stack, struct
 	}
 }
 
-/* A file's variables follow its code, and those that start as zero may lie in anonymous memory. */
+/* Finds the code mapping of the file that a variable belongs to. A file's variables follow its code, and
+ * those that start as zero may lie in anonymous memory. */
 static const struct mapping *code_before(const mapping_vec *mappings, uint64_t address)
 {
 	const struct mapping *mapping = mapping_find(mappings, address);

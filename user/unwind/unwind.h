@@ -1,13 +1,14 @@
-/* Stacks of one process, from its registers and memory. Nothing is stopped.
- * All unwinders share one cache of files, so they are for one calling thread only. */
+/* Unwinds the stacks of one process from its registers and memory, without stopping it. All unwinders share
+ * one unlocked cache of files, so only one thread may use them. */
 #pragma once
 
 #include "model/registers.h"
 #include "model/stack.h"
 #include "target/target.h"
 
-/* The target's mappings must have been read, and it must outlive the unwinder. With `skip_runtime_sources`,
- * glibc's own frames get no lines: inflating its debug file takes 60 ms and 11 MB. */
+/* The target's mappings must have been read, and the target must outlive the unwinder. With
+ * `skip_runtime_sources`, glibc's own frames get no source lines: decompressing its debug file
+ * takes 60 ms and 11 MB. */
 struct unwinder *unwinder_new(struct target *target, bool skip_runtime_sources);
 void unwinder_free(struct unwinder *unwinder);
 DEFINE_CLEANUP(struct unwinder *, unwinder_free)
@@ -16,16 +17,17 @@ DEFINE_CLEANUP(struct unwinder *, unwinder_free)
  * its mount busy. */
 void unwinder_flush(void);
 
-/* Names functions from symbol tables alone. A stack that is cut short is still returned, and a read of a
- * file that failed is left in errno. */
+/* Names functions from symbol tables alone. A stack that is cut short is still returned. If reading a file
+ * failed, errno holds the error. */
 struct stack unwinder_unwind(struct unwinder *unwinder, const struct registers *registers,
                              struct arena *arena);
 /* The same for a stack that a probe has copied. All else, such as the GOT, is read from the target. */
 struct stack unwinder_unwind_capture(struct unwinder *unwinder, const struct stack_capture *capture,
                                      struct arena *arena);
-/* Why the latest page or file that it had to do without could not be read, as a negative errno; or 0. */
+/* The error of the last page or file that could not be read, as a negative errno; or 0. */
 int unwinder_last_error(const struct unwinder *unwinder);
-/* Adds files and lines where there is debug information. That is slow, so only for stacks that are shown. */
+/* Adds source files and lines where there is debug information. This is slow, so use it only for
+ * stacks that are shown. */
 void unwinder_add_sources(struct unwinder *unwinder, struct stack *stack, struct arena *arena);
 /* "lock_a" or "table+0x40" for an address in a variable; else NULL. */
 const char *unwinder_name_variable(struct unwinder *unwinder, uint64_t address, struct arena *arena);
