@@ -9,7 +9,8 @@ static bool add_new(struct arena *arena, struct table *seen, int number)
 	return is_new;
 }
 
-/* Each walk marks its way with where it began, and ends at the first mark, so the whole is linear. */
+/* Each walk up the parents marks the processes that it passes with its starting process, and stops at the
+ * first mark, so all walks together take linear time. */
 static bool is_own_ancestor(const struct snapshot *snapshot, struct process *start, struct arena *arena,
                             struct table *marks)
 {
@@ -19,7 +20,8 @@ static bool is_own_ancestor(const struct snapshot *snapshot, struct process *sta
 		const struct process *parent = snapshot_find_process(snapshot, process->parent);
 
 		table_set_number(arena, marks, process->pid, start);
-		/* As for analysis, a younger parent is another process with that pid. */
+		/* As in analysis, a parent that is younger than its child is another process that
+		 * has reused the pid. */
 		process = parent && parent->start <= process->start ? parent : NULL;
 	}
 	return process && table_get_number(marks, process->pid) == start;

@@ -27,7 +27,7 @@ static void key_add(struct encoder *encoder, const void *bytes, size_t size)
 	key->count += size;
 }
 
-/* Adds what a struct of plain fields holds to the key. */
+/* Appends the values of a struct, which must have only plain fields, to the key. */
 static void key_add_struct(struct encoder *encoder, const struct field *fields, const void *owner)
 {
 	for (const struct field *field = fields; field->name; field++) {
@@ -39,7 +39,8 @@ static void key_add_struct(struct encoder *encoder, const struct field *fields, 
 	}
 }
 
-/* Finds the item by the encoder's key. Returns true if it is new, and has yet to be filled in. */
+/* Looks up the encoder's key, and sets `ret` to the item's index. Returns true if the item is new, and the
+ * caller must append it. */
 static bool pool_find(struct encoder *encoder, struct pool *pool, size_t *ret)
 {
 	size_t number = (size_t)table_get(&pool->numbers, encoder->key.items, encoder->key.count);

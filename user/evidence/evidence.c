@@ -13,8 +13,9 @@ enum {
 	FORMAT_VERSION = 1
 };
 
-/* A value of two bytes can cost the parser two hundred, so size alone does not bound its memory. Counting the
- * marks in strings too errs on the safe side, and does so alike for writer and reader. */
+/* A value of two bytes can cost the parser two hundred, so size alone does not bound its memory. Commas and
+ * brackets inside strings are counted too, which errs on the safe side, and equally for the
+ * writer and the reader. */
 static bool is_within_limits(const char *text, size_t size)
 {
 	size_t values = 0;
@@ -83,7 +84,7 @@ static const char *syntax_problem(struct arena *arena, const char *text, size_t 
 		return "is not in UTF-8: convert it with iconv, or copy it again as it was";
 	if (!memmem(text, size, FORMAT_NAME, strlen(FORMAT_NAME)))
 		return "is not evidence; " HINT;
-	/* A cut within a character is reported where that begins. */
+	/* If the file is cut inside a UTF-8 character, the error is reported where that character begins. */
 	if ((size_t)error->position + (json_error_code(error) == json_error_invalid_utf8 ? 3 : 0) >= size)
 		return arena_printf(arena, "is cut off after %zu bytes", size);
 	return arena_printf(arena, "is corrupt at line %d, column %d: %s", error->line, error->column,
@@ -120,7 +121,8 @@ const char *evidence_parse(struct arena *arena, const char *text, size_t size, s
 	}
 	if (!is_within_limits(text, size))
 		return too_large(arena);
-	/* The first of several records says more about the file than a syntax error would. */
+	/* Parse only the first value, so that a file of several --json records gets a better message
+	 * than a syntax error. */
 	document = json_loadb(text, size, JSON_REJECT_DUPLICATES | JSON_DISABLE_EOF_CHECK, &error);
 	problem = document ? header_problem(arena, document) : syntax_problem(arena, text, size, &error);
 	if (problem)

@@ -1,13 +1,15 @@
-/* Chooses what is saved: the processes that the verdict rests on, less the words that may be their data. */
+/* Chooses what is saved: the processes that the verdict rests on, without the memory words that may be
+ * their private data. */
 #include "evidence/codec.h"
 
 #define vec_unshare(arena, vec)                                                                \
 	((vec)->items = arena_copy(arena, (vec)->items, (vec)->count * sizeof(*(vec)->items)), \
 	 (vec)->capacity = (vec)->count)
 
-/* A word that is not what its waiter expects may lie in memory that was freed and used again. Analysis needs
- * only that it differs, and no waiter of a lock expects 0. The value of an idle wait can be anything, and is
- * needed only if it is that of a one-time initialiser at work. */
+/* Zeroes the futex values that could be private data. A lock word that differs from what its waiter expects
+ * may lie in memory that was freed and reused; analysis needs only that it differs, and no waiter of a lock
+ * expects 0. The value of an idle wait can be anything, and is needed only if it could be that of a
+ * pthread_once() in progress. */
 static struct process without_data(struct arena *arena, const struct process *process)
 {
 	struct process copy = *process;

@@ -1,5 +1,5 @@
-/* Redaction works on the snapshot, so that nothing that is derived from it can give away what
- * was left out. */
+/* Redaction changes the snapshot itself, so that nothing derived from the snapshot can
+ * reveal what was removed. */
 #include <ctype.h>
 
 #include "analyze/analyze.h"
@@ -17,10 +17,11 @@ enum {
 
 struct redactor {
 	struct arena *arena;
-	string_vec names; /* the host's, the longest first */
+	string_vec names; /* the host's names, the longest first */
 };
 
-/* Analysis goes by these words in paths and units, and they tell no host from another. */
+/* Host names that are not redacted: analysis relies on these words in paths and units, and
+ * they identify no host. */
 static bool is_common(const char *name)
 {
 	return !name[strspn(name, "0123456789")] ||
@@ -45,7 +46,8 @@ static string_vec host_names(struct arena *arena, const char *host)
 	return names;
 }
 
-/* Where the name ends, if the text begins with it as a word. A text that was cut may end within it. */
+/* If the text begins with the name as a whole word, returns where the name ends; else NULL. With `is_cut`,
+ * the text was truncated, and may end inside the name. */
 static const char *after_name(const char *text, const char *name, bool is_cut)
 {
 	for (size_t i = 0; name[i]; i++) {
@@ -120,7 +122,8 @@ static void redact_struct(const struct redactor *redactor, const struct field *f
 	}
 }
 
-/* The same before and after redaction. `seen` tells apart those that are alike in all else. */
+/* A key for a finding that is the same before and after redaction. `seen` numbers the findings whose keys
+ * would otherwise be equal. */
 static const char *finding_key(const struct redactor *redactor, const struct finding *finding,
                                struct table *seen)
 {

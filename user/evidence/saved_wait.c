@@ -1,9 +1,8 @@
 /* In version 1 of the format, a thread's `wait` has the kind "timeout" if it will time out, and "none" if it
  * is in D state, frozen or opening a file. Earlier releases would take any other kind for an indefinite wait,
- * and could prove a deadlock that is none. So such a wait is saved whole as `full_wait`, beside a `wait` that
- * means what it did.
- *
- * Nothing is checked here: a value of the wrong type is moved as it is, and the decoder refuses it. */
+ * and could prove a false deadlock. So such a wait is saved in full as `full_wait`, beside a `wait` that
+ * keeps its old meaning. Nothing is checked here: a value of the wrong type is moved as it is, and the
+ * decoder refuses it. */
 #include "base/text.h"
 #include "evidence/codec.h"
 #include "schema/json.h"
@@ -13,7 +12,7 @@ static bool has(const json_t *object, const char *key, const char *value)
 	return text_is(json_string_value(json_object_get(object, key)), value);
 }
 
-/* Takes the reference, and does nothing without a value. */
+/* Steals the reference to the value, and does nothing if that is NULL. */
 static void set(json_t *object, const char *key, json_t *value)
 {
 	if (value && json_is_object(object))
@@ -55,7 +54,8 @@ void saved_wait_write(json_t *thread)
 	set(thread, "wait", brief);
 }
 
-/* The file is of an earlier release, and has lost what this wait was on, unless it is a sleep. */
+/* Converts an earlier release's wait of the kind "timeout". The file does not say what it waited on,
+ * unless it is a sleep. */
 static void upgrade_timeout(json_t *wait)
 {
 	json_t *deadline = must(json_object());

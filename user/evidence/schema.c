@@ -16,7 +16,7 @@ static const struct field origin_fields[] = {
 };
 #undef OWNER
 
-/* Its frames are in a table of their own. */
+/* A stack's frames are saved in a separate table. */
 #define OWNER struct stack
 const struct field stack_fields[] = {
 	PLAIN(complete),

@@ -7,7 +7,8 @@
 extern const struct field snapshot_fields[], process_fields[], thread_fields[], wait_fields[], stack_fields[];
 extern const char *const fact_state_names[FACT_STATES];
 
-/* Two rows: the state under the member's name, and the errno beside it. */
+/* The two rows of a `struct fact`: its state under the member's name, and its errno under that
+ * name plus "_error". */
 #define FACT(member)                                                                                    \
 	NAMED_ENTRY(#member, member.state, MEMBER(member).state, FIELD_ENUM, .names = fact_state_names, \
 	            .name_count = FACT_STATES),                                                         \

@@ -1,4 +1,4 @@
-/* The tables of a process and of all that it holds. */
+/* The schemas of a process and of all that it holds. */
 #include "evidence/schema.h"
 #include "schema/rows.h"
 

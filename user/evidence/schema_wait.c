@@ -1,5 +1,5 @@
-/* The table of a wait. The members of its union share the names that the first release saved for all kinds.
- */
+/* The schema of a wait. The members of its union are saved under the shared names that the first release
+ * used for all kinds. */
 #include "evidence/schema.h"
 #include "schema/rows.h"
 

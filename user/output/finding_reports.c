@@ -45,13 +45,16 @@ static void resolve_missing(struct finding_reports *reports, const struct origin
 			continue;
 		entry->closed = reports->ledger.changed = true;
 		reports->tally->resolved++;
-		/* It came and went while the rate limit held it back. */
+		/* If the journal's rate limit held the finding back for its whole life,
+		 * count it as suppressed. */
 		reports->sinks->journal.suppressed += entry->owed_to_journal && !entry->paged;
 		sinks_tell(reports->sinks, &record);
 	}
 }
 
-/* A finding that the rate limit holds back stays owed. One whose acceptance has ended pages then. */
+/* Sends a finding to the journal if that is due. One that the rate limit holds back stays pending. To *page*
+ * is to send it at an alert's priority: that happens once for each higher certainty, and for an accepted
+ * finding only when its acceptance ends. */
 static void journal_finding(struct finding_reports *reports, struct ledger_entry *entry,
                             const struct record *record)
 {
@@ -90,7 +93,7 @@ void finding_reports_update(struct finding_reports *reports, const struct verdic
 	ledger_update(&reports->ledger, verdict);
 	finding_reports_accept(reports);
 	resolve_missing(reports, origin, source);
-	/* First, so that whoever reads of a finding finds its file. */
+	/* Save the evidence first, so that its file exists by the time anyone reads the finding. */
 	files_save_evidence(&reports->sinks->files, &reports->ledger, source, origin);
 	tell_findings(reports, origin);
 	files_save_state(&reports->sinks->files, &reports->ledger, origin);

@@ -14,8 +14,7 @@ struct finding_reports {
 };
 
 void finding_reports_free(struct finding_reports *reports);
-/* Takes up the open findings of the state file. Returns the offset of the wall clock that they were reported
- * with. */
+/* Loads the open findings from the state file. Returns the wall-clock offset that they were reported with. */
 nsec_t finding_reports_restore(struct finding_reports *reports, const struct origin *origin);
 /* Marks the open findings that the accept list covers now. */
 void finding_reports_accept(struct finding_reports *reports);

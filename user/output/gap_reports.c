@@ -19,7 +19,7 @@ gap_vec gap_reports_update(struct gap_reports *reports, const struct origin *ori
 	vec_foreach(gap, &news) {
 		struct record record = {RECORD_COVERAGE, origin, .gap = gap};
 
-		/* The console tells of its own losses, when it can. */
+		/* The console reports its own losses, once its reader has caught up. */
 		if (!text_is(gap->subject, console_gap.subject))
 			console_tell(&reports->sinks->console, &record);
 		journal_tell(&reports->sinks->journal, &record, false);

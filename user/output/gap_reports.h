@@ -12,8 +12,8 @@ struct gap_reports {
 	nsec_t lost_events_reported_at;
 };
 
-/* Returns the verdict's gaps together with our own. */
+/* Reports the gaps that are new. Returns the verdict's gaps together with those of our own outputs. */
 gap_vec gap_reports_update(struct gap_reports *reports, const struct origin *origin,
                            const gap_vec *of_verdict, struct arena *arena);
-/* Reports the lost events, unless the last such report is less than this old. */
+/* Reports the count of lost events, unless the last such report is less than `interval` old. */
 void gap_reports_flush_lost_events(struct gap_reports *reports, const struct origin *origin, nsec_t interval);

@@ -7,7 +7,8 @@
 #include "output/format/prose.h"
 #include "output/gap_reports.h"
 
-/* The offset of the wall clock is read with some jitter. Less of a change than this is not a step. */
+/* The wall clock's offset is read with some jitter. A smaller change than this is not taken as
+ * a step of the clock. */
 #define CLOCK_STEP (250 * MSEC)
 #define LOST_EVENTS_INTERVAL (10 * SECOND)
 
@@ -21,7 +22,8 @@ struct reporter {
 	nsec_t wall_offset;
 };
 
-/* So that one instant is printed as the same time in every record. */
+/* Ignores jitter in the wall clock's offset, so that one instant is printed as the same
+ * time in every record. */
 static struct origin steady_origin(struct reporter *reporter, const struct origin *origin)
 {
 	struct origin steady = *origin;
@@ -49,7 +51,7 @@ static void publish_metrics(struct reporter *reporter)
 	text = render_metrics(reporter, &arena);
 	if (sinks->server)
 		metrics_server_publish(sinks->server, text);
-	/* Until the first scan the last run's file stays, so that a restart does not end its alerts. */
+	/* Keep the previous run's file until the first scan, so that a restart does not clear its alerts. */
 	if (reporter->tally.scans)
 		files_save_metrics(&sinks->files, text);
 }
@@ -162,7 +164,8 @@ int reporter_finish(struct reporter *reporter, const struct origin *origin, int 
 	struct write_losses losses;
 
 	gap_reports_flush_lost_events(&reporter->gaps, &steady, 0);
-	/* The last scan's metrics were written after its gaps were told. */
+	/* The last scan's metrics were written after its gaps were reported, so report a
+	 * failure of that write now. */
 	if (reporter->sinks.files.metrics_error)
 		gap_reports_update(&reporter->gaps, &steady, &(gap_vec){}, &arena);
 	console_drain(&reporter->sinks.console);

@@ -1,4 +1,4 @@
-/* What a command asks of the reporter, and what the reporter may ask back. */
+/* The reporter's settings, and the callbacks through which it asks about a verdict. */
 #pragma once
 
 #include "model/verdict.h"
@@ -18,23 +18,24 @@ enum {
 
 struct report_settings {
 	const char *command; /* "check", "watch", "audit" or "report" */
-	bool continuous;     /* many verdicts will come, and a slow reader must not hold them up */
+	bool continuous;     /* many verdicts will come, and a slow reader must not delay them */
 	enum format format;
 	enum certainty fail_on;
 	bool journal;
 	const char *accept_file;
 	const char *evidence_dir;
-	const char *state_dir; /* where open findings outlive a restart */
+	const char *state_dir; /* where open findings are kept across restarts */
 	const char *metrics_listen;
 	const char *metrics_file;
 };
 
-/* What a reporter asks of whoever made a verdict. */
+/* A *verdict source* answers the reporter's questions on behalf of whoever made a verdict. */
 struct verdict_source {
 	void *context;
-	/* An open finding is missing from this verdict. Returns false to keep it open for now. */
+	/* Called for an open finding that is missing from this verdict. Returns true and says how it was
+	 * resolved, or false to keep it open for now. */
 	bool (*explain_absence)(void *context, const struct finding *finding, enum resolution *ret);
-	/* The evidence file's text, from malloc(); NULL if it would be too large. With the origin that
-	 * records use, it replays to the same times. */
+	/* Returns the evidence file's text, from malloc(); NULL if it would be too large. `origin` is the one
+	 * that the records use, so that a replay shows the same times. */
 	char *(*evidence)(void *context, const struct finding *finding, const struct origin *origin);
 };

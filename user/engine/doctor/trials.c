@@ -35,7 +35,7 @@ static void falls_short(struct doctor *doctor, const char *topic, struct gap gap
 	                        true, gap});
 }
 
-/* On a file of our own that nothing maps, so that no process pays for it. */
+/* Attaches to a file of our own that nothing maps, so that no process is slowed. */
 static int try_uprobes(void)
 {
 	const struct libc_layout layout = {.lock_parent.address = 1};

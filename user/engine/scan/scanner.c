@@ -142,8 +142,9 @@ struct conclusion scanner_reconsider(const struct scanner *scanner, struct concl
 	return analyze(&scanner->snapshot);
 }
 
-/* No look vouches for what is read after the last one. That is safe for names, and for the descriptors of
- * processes that were born meanwhile, which a busy host never runs out of. */
+/* Keeps only the needs that may be met after the last look, when no look can confirm what is read. That is
+ * safe for names, and for the descriptors of processes that started meanwhile, of which a busy
+ * host always has more. */
 static void keep_late_needs(need_vec *needs)
 {
 	size_t kept = 0;
@@ -197,7 +198,8 @@ static bool needs_steady_waits(const struct conclusion *conclusion)
 	return false;
 }
 
-/* A thread that has woken meanwhile is sampled, and the others must then have stayed put through that too. */
+/* Confirms the findings. A thread that has woken meanwhile has its wait sampled, and a further look must then
+ * show that the other threads stayed put during the sampling too. */
 static void look_again(struct scanner *scanner, struct conclusion *conclusion)
 {
 	for (int looks = 2;; looks++) {
@@ -215,7 +217,8 @@ struct conclusion scanner_conclude(struct scanner *scanner)
 	bool collected = meet_needs(scanner, &conclusion, false);
 	size_t found = conclusion.verdict.findings.count;
 
-	/* Otherwise this scan's first look was the second for all that is known. */
+	/* If nothing was collected, every fact predates this scan's first look, which has
+	 * already confirmed it. */
 	if (found && collected) {
 		collect_confirm_jobs(&scanner->collector, &scanner->snapshot);
 		look_again(scanner, &conclusion);

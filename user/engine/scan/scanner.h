@@ -1,4 +1,5 @@
-/* One scan: look at every thread, then analyse and collect in turn until nothing more is needed. */
+/* Runs *scans*. A scan takes a *look* (one pass over every thread), and then analyses and collects in turn
+ * until analysis needs no more facts. */
 #pragma once
 
 #include "analyze/analyze.h"
@@ -17,20 +18,20 @@ struct scanner {
 	int look_error;
 	const struct gap *no_procfs; /* if set, nothing is examined, and this says why */
 	nsec_t deadline;
-	bool lost_a_finding; /* to the second look */
+	bool lost_a_finding; /* a finding disappeared at the second look */
 };
 
-/* Takes a first look, with a scanner that began as zeros. Says why on failure, as for a pid that does not
- * exist. */
+/* Takes the first look. The scanner must start zeroed. Logs why on failure, as for a pid
+ * that does not exist. */
 int scanner_open(struct scanner *scanner, const struct settings *settings, nsec_t settle);
 void scanner_close(struct scanner *scanner);
 
-/* Starts a scan, except the first: scanner_open() does. */
+/* Starts each scan but the first, which scanner_open() starts. */
 void scanner_begin(struct scanner *scanner, nsec_t deadline);
-/* Gives a scan that has run out of time some more. */
+/* Gives a scan a later deadline, and drops the gaps that running out of time has left. */
 void scanner_extend(struct scanner *scanner, nsec_t deadline);
 /* Collects what analysis needs, and confirms any finding with a second look. */
 struct conclusion scanner_conclude(struct scanner *scanner);
-/* The same without reading anything, for a history that has grown since. */
+/* Frees `old` and analyses again without reading anything, as when the history has grown since. */
 struct conclusion scanner_reconsider(const struct scanner *scanner, struct conclusion *old);
 void scanner_add_gap(struct scanner *scanner, struct gap gap);

@@ -84,7 +84,7 @@ int scope_take_pids(struct scope *scope, struct snapshot *snapshot, const struct
 	vec_foreach(pid, &settings->pids) {
 		struct process *process = find_by_any_id(snapshot, *pid);
 
-		/* The look's own gap says why. */
+		/* The look could not read this pid, and its own gap says why. Try again at the next look. */
 		if (!process && was_missed(tasks, look_error, *pid)) {
 			vec_push(&scope->arena, &scope->missed, (struct missed_process){.pid = *pid});
 			continue;

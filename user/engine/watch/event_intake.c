@@ -5,10 +5,11 @@
 #include "engine/scan/scope.h"
 #include "model/process_facts.h"
 
-/* In a flood, the events that explain a hang matter more than the stacks of the others. */
+/* The time for unwinding one batch. In a flood, keeping up with the events that explain a hang matters more
+ * than the stacks of the others. */
 #define UNWINDING_BUDGET (100 * MSEC)
 
-/* BPF can follow descendants, but not units. */
+/* BPF can filter by ancestry but not by unit, so --unit is applied here. */
 static bool is_in_scope(const struct snapshot *snapshot, struct process_reader *reader)
 {
 	const struct process *known = snapshot_find_process(snapshot, reader->process->pid);

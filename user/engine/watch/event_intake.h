@@ -1,4 +1,4 @@
-/* Takes traced events from the event queue into the history. */
+/* Prepares traced events on their way from the event queue into the snapshot's history. */
 #pragma once
 
 #include "collect/collect.h"
@@ -7,5 +7,6 @@
 /* Drops the events that are not in scope, and unwinds the stacks of the rest. */
 void event_intake_filter(struct event_batch *batch, struct collector *collector,
                          const struct snapshot *snapshot);
-/* After a look: a process that a probe has told of is in scope, and is examined however young it is. */
+/* After a look: marks each process that has a libc event as in scope, and as one to examine
+ * however young it is. */
 void event_intake_mark_traced(struct snapshot *snapshot);

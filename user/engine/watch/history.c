@@ -9,7 +9,7 @@ enum {
 };
 
 struct quota {
-	size_t left; /* of its events, from this one on */
+	size_t left; /* how many of its events remain, counting the current one */
 	size_t kept;
 };
 

@@ -4,10 +4,10 @@
 #define HOST_TICK SECOND
 #define LONGEST_TICK (10 * SECOND)
 #define SHORTEST_TICK (20 * MSEC)
-/* On a small host a slow CPU does not excuse a late report. */
+/* Caps the interval by the number of threads, so that a slow CPU does not delay reports on a small host. */
 #define MOST_PER_THREAD (500 * USEC)
 enum {
-	THRIFTY = 250, /* times a scan's cost */
+	THRIFTY = 250, /* the usual interval, as a multiple of a scan's cost */
 	HURRIED = 10,
 	PROC_COST_FACTOR = 20
 };

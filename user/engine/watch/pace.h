@@ -1,4 +1,5 @@
-/* When to scan next: soon enough to tell of a hang within 2 s, and seldom enough to cost 0.5% of a core. */
+/* Decides when to scan next: soon enough to report a hang within 2 s, and seldom enough to
+ * cost 0.5% of a core. */
 #pragma once
 
 #include "model/snapshot.h"
@@ -14,5 +15,5 @@ struct pace {
 
 void pace_record(struct pace *pace, nsec_t cost);
 nsec_t pace_interval(const struct pace *pace, const struct snapshot *snapshot, size_t threads);
-/* The pause before a scan that a probe has asked for. */
+/* The pause before an urgent scan, one that a probe's event has called for. */
 nsec_t pace_shortest_interval(const struct pace *pace);

@@ -3,7 +3,7 @@
 /* Ordinary disk waits are shorter. */
 #define LONG_BLOCKED (50 * MSEC)
 
-/* Who holds the lock cannot be seen, but a holder that is stuck sleeps in D state. */
+/* We cannot see who holds a memory-map lock, but a holder that is stuck sleeps in D state. */
 static bool is_long_blocked(const struct snapshot *snapshot, const struct process *process)
 {
 	vec_foreach(thread, &process->threads)
@@ -21,7 +21,7 @@ int probe_hazard_find(struct scanner *scanner, int libc_serial)
 		if (process->pid == getpid() || !is_long_blocked(&scanner->snapshot, process))
 			continue;
 		collect(&scanner->collector, &scanner->snapshot, &(need_vec){&need, 1, 1}, scanner->deadline);
-		/* Gone means that it maps no libc: it is exiting, or still being loaded. */
+		/* FACT_GONE means that the process maps no libc: it is exiting, or still being loaded. */
 		if (process->libc.fact.state == FACT_KNOWN ? process->libc.serial == libc_serial
 		                                           : process->libc.fact.state != FACT_GONE)
 			return process->pid;

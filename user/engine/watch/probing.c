@@ -5,7 +5,8 @@
 #include "engine/watch/probe_hazard.h"
 #include "probe/loader.h"
 
-/* A probe keeps its file's mount busy, but a libc that was just in use is likely to be so again. */
+/* How long an unused libc keeps its probes. A probe keeps its file's mount busy, but a libc that was just in
+ * use is likely to be used again. */
 #define KEPT_UNUSED (10 * SECOND)
 #define RETRY_AFTER MINUTE
 enum {
@@ -17,10 +18,10 @@ struct placement {
 	int pid; /* or EVERY_PROCESS */
 	nsec_t start;
 	const char *path;
-	struct libc_attachment *attachment; /* NULL if that failed */
+	struct libc_attachment *attachment; /* NULL if attaching failed */
 	int error;
 	int blocker;         /* the pid that makes attaching unsafe */
-	const char *problem; /* with the file itself */
+	const char *problem; /* why the file itself cannot be probed */
 	nsec_t tried;
 	nsec_t wanted;
 	bool permanent;
@@ -108,7 +109,8 @@ static bool can_still_race(const struct process *process)
 	return process->libc.three_state && process->libc.list_lock && process_live_threads(process) > 1;
 }
 
-/* On a whole host most processes are gone before they have settled, and are not worth reading. */
+/* When watching a whole host, skips processes younger than the settle time: most exit before then, and
+ * are not worth reading. */
 static void read_libcs(struct probing *probing, struct scanner *scanner)
 {
 	struct snapshot *snapshot = &scanner->snapshot;
@@ -158,8 +160,8 @@ static void probe_process(struct probing *probing, struct scanner *scanner, stru
 		return;
 	}
 	fd = open_libc_of(scanner, process);
-	/* It may have called exec since its libc was examined, and a probe at a wrong offset
-	 * would harm it. */
+	/* The process may have called exec since its libc was examined, and a probe at a wrong
+	 * offset would corrupt it. */
 	if (fd >= 0 && (libc_catalogue_add(&scanner->collector.libcs, process->pid, fd, &entry) < 0 ||
 	                entry->serial != process->libc.serial))
 		return;

@@ -1,4 +1,5 @@
-/* Which libc gets probes, and for how long. */
+/* Decides which libc files get uprobes, and for how long. A *placement* is the probes on one file, for one
+ * process or for all. */
 #pragma once
 
 #include "engine/scan/scanner.h"
@@ -14,9 +15,10 @@ struct probing {
 void probing_open(struct probing *probing, struct event_queue *queue, const struct settings *settings);
 void probing_close(struct probing *probing);
 
-/* Probes a file for good, before any process maps it. Fails, and says why, if it cannot be read or is no
- * libc. */
+/* Probes a file permanently, even before any process maps it. Fails, and logs why, if it cannot be
+ * read or is not a libc. */
 int probing_add_file(struct probing *probing, struct scanner *scanner, const char *path);
-/* After a scan's first look. Adds a gap for each libc that should be probed and is not. */
+/* Call it after a scan's first look. Attaches and detaches probes, and adds a gap for each libc that should
+ * be probed and is not. */
 void probing_update(struct probing *probing, struct scanner *scanner);
 void probing_describe(const struct probing *probing, struct arena *arena, string_vec *phrases);

@@ -3,9 +3,10 @@
 #include "base/text.h"
 #include "systemd/unit_name.h"
 
-/* Younger jobs are not worth a call. With the tick, this still tells of a hang within 2 s. */
+/* Younger jobs are not worth querying systemd for. Added to the scan interval, this still
+ * reports a hang within 2 s. */
 #define OLD_JOB (500 * MSEC)
-/* A unit can go on to its next command without any event. */
+/* How long jobs may be cached at most: a unit can go on to its next command without any event. */
 #define LONGEST_WITH_JOBS (30 * SECOND)
 #define LONGEST_TRACED (10 * MINUTE)
 #define LONGEST_UNTRACED (5 * SECOND)
@@ -31,7 +32,7 @@ void systemd_cache_note_event(struct systemd_cache *cache, const struct event *e
 		vec_push(&cache->arena, &cache->suspects, arena_strdup(&cache->arena, event->unit));
 }
 
-/* A timer's own state changes with its unit's, and that is no event. */
+/* A timer's state changes with that of the unit that it triggers, and has no event of its own. */
 static bool has_changed(const struct systemd_cache *cache, const struct unit *unit)
 {
 	vec_foreach(triggered, &unit->triggers)
@@ -40,10 +41,11 @@ static bool has_changed(const struct systemd_cache *cache, const struct unit *un
 	return table_get_string(&cache->changed, unit->name);
 }
 
-/* Adding to the survey spares PID 1 a listing of all its units. */
+/* Adds the units that events have made suspect to the cached survey, which spares PID 1 from listing
+ * all its units again. */
 static void add_suspects(struct systemd_cache *cache, struct manager *manager)
 {
-	/* A timer's firing is no event, but the job of the service that bears its name is. */
+	/* A timer's firing has no event, but the job of the service with the same name has one. */
 	vec_foreach(timer, &manager->waiting_timers)
 		if (table_get_string(&cache->changed, unit_name_with_type(&cache->arena, *timer, "service")))
 			vec_push(&cache->arena, &cache->suspects, *timer);
@@ -65,7 +67,8 @@ void systemd_cache_forget_jobs(struct systemd_cache *cache, struct snapshot *sna
 	cache->jobs_are_cached = false;
 }
 
-/* The trace and ListJobs can disagree for good on whether a job runs, so each is compared with itself. */
+/* The trace and ListJobs can disagree permanently on whether a job is running, so the trace is compared only
+ * with its own earlier digest. */
 static uint64_t digest(const traced_job_vec *traced)
 {
 	uint64_t sum = 0;
@@ -129,7 +132,8 @@ static void drop_user_managers(struct snapshot *snapshot)
 		manager_forget(&snapshot->managers.items[--snapshot->managers.count]);
 }
 
-/* Names that were asked about once stay in the table until all of it is read anew. */
+/* A unit that was asked about once keeps its entry until the whole cache is dropped, so
+ * empty entries pile up. */
 static bool is_cluttered(const struct manager *manager)
 {
 	size_t known = 0;

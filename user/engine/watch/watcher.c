@@ -11,13 +11,14 @@
 #include "probe/loader.h"
 #include "unwind/unwind.h"
 
-/* Most waits end sooner, and are then never read. */
+/* A younger wait is left for a later scan. Most waits end sooner, and so are never read. */
 #define SETTLE (300 * MSEC)
-/* What is left over is read in the next scan, unless a new finding would be told without it. */
+/* What a scan has not read by then is left for the next, unless a new finding would be
+ * reported without it. */
 #define LONGEST_SCAN (10 * SECOND)
 #define BETWEEN_TRIMS (20 * SECOND)
 
-/* One verdict, while it is being told. */
+/* The context for the verdict source's callbacks, while one verdict is being reported. */
 struct report_context {
 	const struct watcher *watcher;
 	const struct conclusion *conclusion;
@@ -58,7 +59,8 @@ static bool catalogue_libc(struct scanner *scanner, const char *path)
 int watcher_open(struct watcher *watcher, const struct settings *settings, const char *command_libc)
 {
 	struct scanner *scanner = &watcher->scanner;
-	/* First, since the scanner would only wait for the kernel's types. */
+	/* Do this first, while the kernel's types are loaded in the background: the scanner would
+	 * only wait for them. */
 	bool has_libc = command_libc && catalogue_libc(scanner, command_libc);
 	int r = scanner_open(scanner, settings, SETTLE);
 
@@ -195,8 +197,9 @@ static void begin(struct watcher *watcher)
 		                       &scanner->snapshot.gaps);
 }
 
-/* A new finding must not rest on an earlier scan's jobs. And it is told once, so what was traced while it was
- * being read has to be in it. */
+/* Completes a conclusion that has a new finding. Such a finding must not rest on jobs cached from an earlier
+ * scan. And it is reported only once, so it must include the events that were traced while its
+ * facts were being read. */
 static struct conclusion complete_news(struct watcher *watcher, struct conclusion conclusion, nsec_t deadline)
 {
 	struct scanner *scanner = &watcher->scanner;
@@ -219,7 +222,7 @@ static struct conclusion complete_news(struct watcher *watcher, struct conclusio
 	return scanner_conclude(scanner);
 }
 
-/* malloc keeps what a storm has used and freed, wherever one live block lies above it. */
+/* After a burst of work, malloc keeps freed memory that lies below any live block, unless it is trimmed. */
 static void return_free_memory(struct watcher *watcher, nsec_t now)
 {
 	if (watcher->next_trim > now)

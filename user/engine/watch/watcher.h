@@ -1,4 +1,4 @@
-/* Scans again and again, with probes attached, and tells a reporter. */
+/* The core of `watch`: scans repeatedly, with probes attached, and passes each verdict to a reporter. */
 #pragma once
 
 #include "engine/watch/pace.h"
@@ -18,20 +18,22 @@ struct watcher {
 	struct memory {
 		struct arena arena;
 		struct table found;        /* from the last verdict's ids to their certainty, plus 1 */
-		struct table absent_since; /* by id */
+		struct table absent_since; /* from a finding's id to when it first went missing */
 	} memory;
 	bool scan_is_begun;
 	bool is_urgent;
 };
 
-/* Begins what another thread can do meanwhile. The caller blocks signals. */
+/* Starts the set-up that can run in the background. The caller must have blocked signals, since
+ * this starts threads. */
 void watcher_prepare(struct watcher *watcher, const struct settings *settings, struct reporter *reporter);
-/* Returns with the probes attached, having told the reporter so. Says why on failure. `command_libc` may be
- * NULL. */
+/* Returns once the probes are attached and the `ready` record is sent. Logs why on failure.
+ * `command_libc` may be NULL. */
 int watcher_open(struct watcher *watcher, const struct settings *settings, const char *command_libc);
 void watcher_close(struct watcher *watcher);
 
 /* Returns whether an event calls for a scan soon. */
 bool watcher_read_events(struct watcher *watcher);
-/* Returns the pause until the next. The last one does not leave young waits for later. */
+/* Runs one scan, and returns the pause until the next. With `last`, young waits are examined too, and
+ * not left for later. */
 nsec_t watcher_scan(struct watcher *watcher, bool last);

@@ -20,7 +20,7 @@ static size_t node_index(struct arena *arena, struct diagram *diagram, struct ta
 
 struct diagram diagram_of(struct arena *arena, const struct finding *finding)
 {
-	/* With room for all, no node moves while the table points to it. */
+	/* Allocate room for every node now, so that none moves while the table points to it. */
 	size_t most = 2 * finding->chain.count;
 	struct diagram diagram = {.nodes = {arena_array(arena, struct diagram_node, most), 0, most}};
 	struct table nodes = {};

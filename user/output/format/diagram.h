@@ -1,11 +1,11 @@
-/* A finding's chain as a graph, with each party once. */
+/* A finding's chain as a graph, in which each chain node appears once. */
 #pragma once
 
 #include "model/finding.h"
 
 struct diagram_node {
 	const struct chain_node *shown;
-	bool victim; /* in no link of the cause */
+	bool victim; /* it appears in no link of the cause */
 };
 
 struct diagram_edge {

@@ -32,7 +32,7 @@ struct spot {
 struct layout {
 	struct spot *spots; /* one for each node */
 	size_t drawn;
-	double left; /* of the centres; the top is 0 */
+	double left; /* the bounds of the boxes' centres; the top is 0 */
 	double right;
 	double bottom;
 };
@@ -48,7 +48,8 @@ static void place(struct layout *layout, size_t node, int column, double row)
 	layout->drawn++;
 }
 
-/* Down column 0 and up column 1, so that a cycle of any length closes without a crossing. */
+/* Places the cause's nodes down column 0 and up column 1, so that a cycle of any length closes
+ * without a crossing. */
 static void place_cause(struct layout *layout, const struct diagram *diagram)
 {
 	size_t count = 0;
@@ -66,7 +67,8 @@ static void place_cause(struct layout *layout, const struct diagram *diagram)
 	}
 }
 
-/* Of the victims that wait for something drawn, the one whose edge ends highest: so no edges cross. */
+/* Among the undrawn victims that wait for a drawn node, picks the one whose edge ends highest, so
+ * that no edges cross. */
 static const struct diagram_edge *next_victim(const struct layout *layout, const struct diagram *diagram)
 {
 	const struct diagram_edge *best = NULL;
@@ -79,7 +81,8 @@ static const struct diagram_edge *next_victim(const struct layout *layout, const
 	return best;
 }
 
-/* In columns -1 and 2, each on the side of what it waits for, and as near to that as there is room. */
+/* Places the victims in columns -1 and 2, each on the side of the node that it waits for, and as near to
+ * it as there is room. */
 static void place_victims(struct layout *layout, const struct diagram *diagram)
 {
 	const struct diagram_edge *edge;
@@ -112,7 +115,8 @@ static bool has_reverse(const struct diagram *diagram, const struct diagram_edge
 	return false;
 }
 
-/* A quadratic curve. It keeps clear of the edge that comes back, and of the boxes between its ends. */
+/* Routes an edge as a quadratic curve that keeps clear of the reverse edge, and of the
+ * boxes between its ends. */
 static void route(const struct diagram *diagram, const struct layout *layout, const struct diagram_edge *edge,
                   struct point curve[3])
 {
@@ -130,7 +134,7 @@ static void route(const struct diagram *diagram, const struct layout *layout, co
 		curve[1] = (struct point){curve[0].x + outwards * 1.4 * BOW, from.y + dy / 2};
 		curve[2] = (struct point){curve[0].x + outwards * 2, to.y};
 	} else if (fabs(dx) > 1 && fabs(dy) > ROW_STEP / 2.0) {
-		/* Off the middle of a side, which is left to the level edges. */
+		/* Attach away from the middle of the box's side, which is kept for horizontal edges. */
 		double shift = copysign(BOX_HEIGHT / 3.0, dy);
 
 		curve[0] = (struct point){from.x + copysign(BOX_WIDTH / 2.0, dx), from.y + shift};
@@ -166,7 +170,8 @@ static void draw_edge(struct markup *out, const struct diagram *diagram, const s
 	           middle.x, middle.y, middle.x, middle.y, edge - diagram->edges.items + 1);
 }
 
-/* "pid 185" is not to be split, so a number alone on the second line takes a word with it. */
+/* Wraps a name without splitting "pid 185": a number that would be alone on the second line
+ * takes a word with it. */
 static string_vec name_lines(struct arena *arena, const char *name)
 {
 	string_vec lines = prose_wrap(arena, name, NAME_WIDTH);

@@ -1,4 +1,4 @@
-/* Draws a cause as a ring, with its victims on either side. */
+/* Draws a diagram as SVG: the cause as a ring, with its victims on either side. */
 #pragma once
 
 #include "output/format/diagram.h"

@@ -1,4 +1,4 @@
-/* The formats that make one document of a whole verdict. */
+/* The formats that render a whole verdict as one document: DOT and HTML. */
 #pragma once
 
 #include "output/format/record.h"

@@ -11,7 +11,8 @@ enum {
 	MOST_LINES = 8 /* Graphviz refuses very long strings */
 };
 
-/* Graphviz decodes entities in labels, after which it expands \N and its like. */
+/* Wraps and escapes a label. `&` is escaped too, since Graphviz decodes entities in labels and then expands
+ * escapes such as \N. */
 static const char *label(struct arena *arena, const char *text, size_t width)
 {
 	string_vec lines = prose_wrap(arena, text, width);

@@ -6,8 +6,8 @@
 #include "output/format/document.h"
 #include "output/format/prose.h"
 
-/* The policy names the style sheet by its hash, so nothing else on the page can style it or load anything.
- * After a change to the sheet, tests/output/test_documents.py gives the new hash. */
+/* The Content Security Policy names the style sheet by its hash, so nothing else on the page can style it or
+ * load anything. After a change to the sheet, tests/output/test_documents.py gives the new hash. */
 #define POLICY                                                                \
 	"default-src 'none'; base-uri 'none'; form-action 'none'; style-src " \
 	"'sha256-gcB4kUVtyNFi8zPjuJ3EZp8Vgs2Cx19+vcdSkB5kv30='"

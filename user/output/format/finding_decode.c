@@ -38,7 +38,7 @@ static uint64_t hexadecimal(const json_t *object, const char *key)
 	return strtoull(json_string_value(json_object_get(object, key)) ?: "0", NULL, 16);
 }
 
-/* An id becomes a part of a file's name. */
+/* Validated strictly, because an id becomes part of a file's name. */
 static const char *digest(struct decoder *decoder, const json_t *object, const char *key)
 {
 	const char *value = required(decoder, text(decoder, object, key));

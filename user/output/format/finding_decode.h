@@ -1,9 +1,10 @@
-/* The way back from a `finding` record. */
+/* Decodes a `finding` record back into a finding, for the state file. */
 #pragma once
 
 #include <jansson.h>
 
 #include "model/finding.h"
 
-/* Strings come back as they were printed, and `unblock` with its effect. Fails with -EBADMSG. */
+/* Strings stay in their printable form, and `unblock` includes the comment on its effect.
+ * Fails with -EBADMSG. */
 int finding_decode(struct arena *arena, const json_t *record, nsec_t wall_offset, struct finding *ret);

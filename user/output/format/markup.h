@@ -1,4 +1,4 @@
-/* Builds text in a language in which a target's strings must be escaped. */
+/* Builds text in a language such as HTML or DOT, in which untrusted strings must be escaped. */
 #pragma once
 
 #include "base/arena.h"

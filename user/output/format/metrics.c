@@ -49,7 +49,8 @@ static void render_counts(struct exposition *out, const struct ledger *ledger)
 			       counts[kind][certainty]);
 }
 
-/* Occurrences of one cause share a series. The ledger has the oldest of them first. */
+/* Findings with the same cause share one series, which gets the oldest one's time: the
+ * ledger lists that first. */
 static void render_ages(struct exposition *out, const struct ledger *ledger, nsec_t wall_offset)
 {
 	struct table rendered = {};
@@ -109,7 +110,7 @@ const char *metrics_render(struct arena *arena, const struct ledger *ledger, con
 	begin(&out, "hangsnoop_events_lost_total", "counter",
 	      "Traced events that were dropped before being read.");
 	sample(&out, "", events_lost);
-	/* A zero before the first scan would say that all is well. */
+	/* Leave these out before the first scan, when a zero would suggest that all is well. */
 	if (scan->wall) {
 		render_scan(&out, scan);
 		render_counts(&out, ledger);

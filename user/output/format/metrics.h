@@ -1,11 +1,11 @@
-/* Prometheus's text format. */
+/* Renders metrics in Prometheus's text format. */
 #pragma once
 
 #include "output/state/ledger.h"
 
-/* Zero until the first scan. */
+/* The figures of the last scan. All are zero until the first. */
 struct scan_figures {
-	nsec_t wall; /* when it was made */
+	nsec_t wall; /* the scan's wall-clock time */
 	nsec_t wall_offset;
 	nsec_t oldest_job_age;
 	int gaps[GAP_REASONS];

@@ -40,7 +40,7 @@ const char *prose_outlook(struct arena *arena, const struct finding *finding, co
 {
 	enum finding_timing timing = finding_kinds[finding->kind].timing;
 
-	/* Nothing is waiting yet in a risk. */
+	/* A risk has no age or end, since nothing is waiting yet. */
 	if (finding->certainty == CERTAINTY_RISK || timing == NO_TIMES)
 		return "";
 	if (timing == AGE_ONLY)

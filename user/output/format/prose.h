@@ -1,19 +1,20 @@
-/* The wording that text, the page, the graph and the journal share. Results still hold a target's raw
- * bytes. */
+/* The wording that the text, HTML, DOT and journal outputs share. Results may hold raw bytes from a target,
+ * so the caller must escape them. */
 #pragma once
 
 #include "output/format/record.h"
 
 /* "DEADLOCK (proven)" */
 const char *prose_label(struct arena *arena, const struct finding *finding);
-/* How long it has lasted and what will end it, or "". */
+/* How long the finding has lasted and what will end it, or "". */
 const char *prose_outlook(struct arena *arena, const struct finding *finding, const struct origin *origin);
 /* The summary and the outlook. */
 const char *prose_verdict(struct arena *arena, const struct finding *finding, const struct origin *origin);
 const char *prose_resolution(struct arena *arena, const struct record *record);
-/* What follows the name of the link's `from`. */
+/* The words that follow the name of the link's `from` node: what it waits for. */
 const char *prose_wait(struct arena *arena, const struct link *link);
-/* The command, with its effect in a comment. Once printable, it is one line for a shell. */
+/* The command that unblocks the hang, with its effect in a shell comment. Once made printable, it is
+ * one line for a shell. */
 const char *prose_unblock(struct arena *arena, const struct finding *finding);
 /* " (file.c:12)", or "". */
 const char *prose_place(struct arena *arena, const char *file, int line);

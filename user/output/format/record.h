@@ -1,4 +1,4 @@
-/* One thing to tell, before it takes the form of JSON, text or a journal entry. */
+/* A *record* is one item of output, before it is formatted as JSON, text or a journal entry. */
 #pragma once
 
 #include "output/state/tally.h"
@@ -12,7 +12,7 @@ enum record_type {
 	RECORD_SUMMARY
 };
 
-/* Not an enumerator, so that the compiler names each switch that lacks a new type. */
+/* Not an enumerator, so that the compiler can warn of each switch that lacks a new type. */
 #define RECORD_TYPES (RECORD_SUMMARY + 1)
 
 /* Only the fields of its type are set. */

@@ -125,7 +125,7 @@ static json_t *put_event(struct encoder *encoder, json_t *object, const struct e
 	return object;
 }
 
-/* What a `resolved` record has in common with the finding. */
+/* The members that a `resolved` record shares with a `finding` record. */
 static void put_identity(struct encoder *encoder, json_t *object, const struct finding *finding)
 {
 	json_t *pids = json_array();

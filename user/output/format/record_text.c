@@ -129,7 +129,7 @@ static void print_timeline(struct printer *printer, const struct finding *findin
 	}
 }
 
-/* A reader knows that a process suffers from its thread. */
+/* A link from a process to its own thread is obvious to the reader, so it is not listed. */
 static bool is_about_own_thread(const struct link *link)
 {
 	return link->from.type == NODE_PROCESS && link->to.type == NODE_THREAD &&

@@ -1,4 +1,4 @@
-/* Records for a person at a terminal. */
+/* Formats records as text for a person at a terminal. */
 #pragma once
 
 #include "output/format/record.h"

@@ -22,7 +22,7 @@ struct message {
 struct async_writer {
 	int (*deliver)(const char *bytes, size_t size);
 	int fd;
-	bool mid_line; /* a write failed part of the way */
+	bool mid_line; /* the last write stopped in the middle of a line */
 	pthread_t thread;
 
 	pthread_mutex_t lock; /* for all below */
@@ -33,7 +33,7 @@ struct async_writer {
 	struct write_losses losses;
 	bool has_thread;
 	bool closing;
-	bool abandoned; /* the thread is stuck in a write, and frees the outlet if it ever returns */
+	bool abandoned; /* the thread is stuck in a write, and frees the writer if it ever returns */
 };
 
 void write_losses_add(struct write_losses *sum, struct write_losses more)
@@ -73,7 +73,7 @@ static int write_message(struct async_writer *writer, const char *bytes, size_t 
 
 	if (writer->deliver)
 		return writer->deliver(bytes, size);
-	/* Otherwise the stump of a record would spoil the next one too. */
+	/* End a partly written line first, or it would corrupt the next record too. */
 	r = writer->mid_line ? write_fully(writer, "\n", 1) : 0;
 	return r < 0 ? r : write_fully(writer, bytes, size);
 }
@@ -118,7 +118,7 @@ static void *write_queue(void *argument)
 	return NULL;
 }
 
-/* With every signal blocked, the thread takes none from the main loop, and SIGPIPE becomes EPIPE. */
+/* The thread blocks every signal, so that it takes none from the main loop, and SIGPIPE becomes EPIPE. */
 static bool start_thread(struct async_writer *writer)
 {
 	pthread_attr_t attributes;
@@ -187,7 +187,8 @@ void async_writer_free(struct async_writer *writer)
 void async_writer_send(struct async_writer *writer, const char *bytes, size_t size,
                        struct write_losses if_lost)
 {
-	/* With no thread to be had, a reader that stalls holds us up. That is better than saying nothing. */
+	/* If no thread can be started, write directly. A stalled reader then blocks us, but that is
+	 * better than no output. */
 	if (!writer->has_thread && !start_thread(writer)) {
 		int r = write_message(writer, bytes, size);
 

@@ -74,7 +74,7 @@ static struct write_losses collect_losses(struct console *console)
 {
 	struct write_losses losses = async_writer_take_losses(console->writer);
 
-	/* A reader such as `head` has taken all that it wants of a single scan. */
+	/* After a single scan, EPIPE is not a loss: a reader such as `head` has taken all that it wants. */
 	if (!console->patient || losses.error != -EPIPE)
 		write_losses_add(&console->untold, losses);
 	console->owes_findings |= console->untold.vital;
@@ -93,7 +93,8 @@ struct write_losses console_settle(struct console *console, const struct origin 
 	if (losses.count && idle) {
 		struct gap gap = console_loss_gap(&arena, losses);
 
-		/* If this is lost as well, the count comes back, and the next scan tries again. */
+		/* If this record is lost as well, its count returns to the losses, and the
+		 * next scan tries again. */
 		send_record(console, &(struct record){RECORD_COVERAGE, origin, .gap = &gap}, losses);
 		console->untold = (struct write_losses){};
 	}

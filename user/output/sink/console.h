@@ -1,4 +1,4 @@
-/* Records on stdout, and the account of those that did not get there. */
+/* The *console* writes records to stdout, and keeps count of those that were lost on the way. */
 #pragma once
 
 #include "output/format/record_text.h"
@@ -9,11 +9,11 @@ struct console {
 	struct async_writer *writer;
 	enum format format;
 	struct text_style style;
-	bool patient; /* waits for the reader */
+	bool patient; /* blocks until the reader has taken each write */
 	bool muted;
-	struct write_losses untold; /* the reader has not heard of these yet */
-	bool owes_findings;         /* one may be among the losses */
-	bool lost_vital;            /* at any time */
+	struct write_losses untold; /* losses that have not been reported to the reader yet */
+	bool owes_findings;         /* a finding may be among the losses */
+	bool lost_vital;            /* a vital record was lost at some time in this run */
 };
 
 void console_open(struct console *console, const struct report_settings *settings);
@@ -21,11 +21,12 @@ void console_close(struct console *console);
 /* Does nothing in the formats that make one document of a whole verdict. */
 void console_tell(struct console *console, const struct record *record);
 void console_write(struct console *console, const char *text);
-/* Once the reader keeps up again, tells it what it missed. Returns the losses while there are any. A
- * patient console keeps them for console_drain(). */
+/* Once the reader has caught up, sends it a record of what it missed. Returns the losses that were still
+ * unreported. A patient console keeps them for console_drain() instead. */
 struct write_losses console_settle(struct console *console, const struct origin *origin);
-/* True once after records were lost, when the open findings can be told again. */
+/* Returns true once after vital records were lost, as soon as the open findings can be written again. */
 bool console_wants_findings(struct console *console);
-/* Gives the reader a last moment, and returns what it never got. */
+/* Waits for the reader to take what is queued, only briefly unless the console is patient.
+ * Returns what was lost. */
 struct write_losses console_drain(struct console *console);
 struct gap console_loss_gap(struct arena *arena, struct write_losses losses);

@@ -12,7 +12,7 @@
 
 enum {
 	ID_DIGITS = 16,
-	/* Each costs an fsync. In a flood of findings the rest wait for the next scans. */
+	/* Each file costs an fsync, so in a flood of findings the rest wait for later scans. */
 	MOST_FILES_OF_A_SCAN = 16
 };
 
@@ -27,7 +27,7 @@ static const char *file_name(struct arena *arena, const struct finding *finding)
 	return arena_printf(arena, PREFIX "%s" SUFFIX, finding->id);
 }
 
-/* What follows our kind of name at the start of this one, or NULL. */
+/* If the name starts with "hangsnoop-ID.json", returns what follows that; else NULL. */
 static const char *after_our_name(const char *name)
 {
 	const char *id = text_after(name, PREFIX);
@@ -100,7 +100,7 @@ static int save(const char *directory, const struct table *open_names, const str
 	cleanup(freep) char *text = NULL;
 	int r;
 
-	/* The earlier run saw the cause happen, so its file is the better one. */
+	/* Keep an earlier run's file: that run saw the cause happen, so its evidence is better. */
 	if (entry->restored && access(path, F_OK) == 0)
 		return 0;
 	text = source->evidence(source->context, &entry->finding, origin);

@@ -9,7 +9,7 @@ enum {
 	EVIDENCE_MOST_BYTES = 256 << 20
 };
 
-/* Writes the files that are owed, removing the oldest of resolved findings to make room. What fails stays
- * owed. Returns the last error: -EDQUOT if open findings alone fill the folder. */
+/* Writes the evidence files that are pending, and removes the oldest files of resolved findings to make room.
+ * A file that fails stays pending. Returns the last error: -EDQUOT if open findings alone fill the folder. */
 int evidence_dir_update(const char *directory, struct ledger *ledger, const struct verdict_source *source,
                         const struct origin *origin);

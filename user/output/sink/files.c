@@ -9,7 +9,7 @@
 #include "output/sink/evidence_dir.h"
 #include "output/state/state_file.h"
 
-/* Making evidence is dear, and a disk stays full for a while. */
+/* Making evidence is expensive, and a full disk stays full for a while. */
 #define EVIDENCE_RETRY_DELAY (30 * SECOND)
 
 static int check_folder(const char *path, const char *purpose)
@@ -23,7 +23,7 @@ static int check_folder(const char *path, const char *purpose)
 
 static int make_folder(const char *path, const char *purpose)
 {
-	/* On a full disk watching starts all the same, and each write tells of it. */
+	/* A full disk does not stop `watch` from starting: each failed write reports it later. */
 	if (mkdir(path, 0700) < 0 && errno != EEXIST)
 		return errno == ENOSPC ? 0
 		                       : log_errno(errno, "cannot make the folder %s for %s", path, purpose);

@@ -16,7 +16,7 @@ struct files {
 	nsec_t evidence_retry;
 };
 
-/* Makes the folders, and says why if a place cannot be written. */
+/* Makes the folders. Fails, and logs why, if one cannot be written to. */
 int files_open(struct files *files, const struct report_settings *settings);
 void files_save_state(struct files *files, struct ledger *ledger, const struct origin *origin);
 void files_save_evidence(struct files *files, struct ledger *ledger, const struct verdict_source *source,

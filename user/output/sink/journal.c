@@ -28,7 +28,7 @@ struct entry {
 	string_vec fields;
 };
 
-/* A field a line: they are printable, so none holds a line end. */
+/* The message has one field on each line. Fields are printable, so none contains a newline. */
 static int deliver(const char *bytes, size_t size)
 {
 	cleanup(arena_free) struct arena arena = {};
@@ -97,7 +97,7 @@ static void add_finding(struct entry *entry, const struct record *record)
 	}
 	add(entry, "HANGSNOOP_UNBLOCK", prose_unblock(entry->arena, finding));
 	add(entry, "HANGSNOOP_FIX", finding->fix);
-	/* With this field, `systemctl status` shows the entry under the unit that suffers. */
+	/* With this field, `systemctl status` shows the entry under the affected unit. */
 	add(entry, "OBJECT_SYSTEMD_UNIT", finding->unit);
 }
 

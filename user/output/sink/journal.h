@@ -21,9 +21,9 @@ void journal_close(struct journal *journal);
 /* Whether systemd has connected this descriptor to the journal. */
 bool journal_owns_fd(int fd);
 bool journal_has_room(const struct journal *journal, enum record_type type);
-/* Past the rate limit it is only counted. A finding has an alert's priority only with `page`. */
+/* Past the rate limit the record is only counted. A finding gets an alert's priority only with `page`. */
 void journal_tell(struct journal *journal, const struct record *record, bool page);
-/* If the interval is over, tells how many entries were left out of it. */
+/* If the rate limit's interval is over, logs how many entries were suppressed in it, and starts the next. */
 void journal_tick(struct journal *journal, const struct origin *origin);
-/* Tells that count at once. */
+/* The same, without waiting for the interval to end. */
 void journal_end_interval(struct journal *journal, const struct origin *origin);

@@ -18,7 +18,7 @@ enum {
 struct metrics_server {
 	struct MHD_Daemon *daemon;
 	pthread_mutex_t lock;
-	struct MHD_Response *latest; /* counted by reference, so all its scrapers share one copy */
+	struct MHD_Response *latest; /* reference-counted, so all scrapers share one copy */
 };
 
 DEFINE_CLEANUP(struct addrinfo *, freeaddrinfo)
@@ -45,7 +45,8 @@ static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status
 	return result;
 }
 
-/* Answering at the first call closes the connection afterwards, so an idle scraper holds none. */
+/* Answering in libmicrohttpd's first callback makes it close the connection afterwards, so an idle
+ * scraper holds none open. */
 static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *url,
                               const char *method, unused const char *version, unused const char *upload,
                               unused size_t *upload_size, unused void **request)
@@ -80,13 +81,13 @@ static int resolve(const char *address, struct addrinfo **ret)
 		host[strlen(host) - 1] = '\0';
 		host++;
 	}
-	/* Names are not looked up: the resolver can hang, and its modules are not ours to load. */
+	/* Names are not looked up: the resolver can hang, and it would load NSS modules into our process. */
 	if (text_is(host, "localhost"))
 		host = "127.0.0.1";
 	return getaddrinfo(*host ? host : "0.0.0.0", port, &hints, ret) == 0 ? 0 : -EINVAL;
 }
 
-/* Binding it ourselves gives the cause of a failure. */
+/* We bind the socket ourselves, and not through libmicrohttpd, to be able to report why that failed. */
 static int listen_on(const char *address)
 {
 	cleanup(freeaddrinfop) struct addrinfo *where = NULL;

@@ -10,7 +10,7 @@ struct microhttpd mhd;
 
 int microhttpd_open(void)
 {
-	/* packaging/ names it too. */
+	/* The files in packaging/ name this library too: keep them in step. */
 	void *library = dlopen("libmicrohttpd.so.12", RTLD_NOW);
 
 	if (library && FIND(start_daemon) && FIND(stop_daemon) && FIND(create_response_from_buffer) &&

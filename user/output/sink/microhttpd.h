@@ -1,4 +1,5 @@
-/* libmicrohttpd, opened only to listen. It brings nine libraries for TLS, which take 3 ms to load. */
+/* Loads libmicrohttpd with dlopen(), only for --metrics-listen. It pulls in nine libraries for TLS,
+ * which take 3 ms to load. */
 #pragma once
 
 #include <microhttpd.h>
@@ -12,5 +13,5 @@ extern struct microhttpd {
 	typeof(MHD_destroy_response) *destroy_response;
 } mhd;
 
-/* Fills in `mhd`, or says why it cannot. */
+/* Fills in `mhd`. Logs why on failure. */
 int microhttpd_open(void);

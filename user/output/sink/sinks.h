@@ -1,4 +1,4 @@
-/* A *sink* is a place that output goes to. These are all that a run has. */
+/* A *sink* is a place that output goes to. `struct sinks` holds all the sinks of a run. */
 #pragma once
 
 #include "output/sink/console.h"
@@ -14,15 +14,15 @@ struct sinks {
 	struct metrics_server *server;
 };
 
-/* `metrics` is what the server gives until the first scan. Says why on failure; sinks_close() is due either
- * way. */
+/* `metrics` is what the server serves until the first scan. Logs why on failure; call
+ * sinks_close() either way. */
 int sinks_open(struct sinks *sinks, const struct report_settings *settings, const char *metrics);
 /* Zeroed sinks may be closed too. */
 void sinks_close(struct sinks *sinks);
 
-/* To the console and the journal. */
+/* Sends a record to the console and the journal. */
 void sinks_tell(struct sinks *sinks, const struct record *record);
-/* A line on stderr, without waiting for its reader. */
+/* Writes a line to stderr, without waiting for its reader. */
 void sinks_warn(struct sinks *sinks, const char *format, ...) printf_like(2);
 /* Gives stderr's reader a moment to take what is queued. */
 void sinks_drain_warnings(struct sinks *sinks);

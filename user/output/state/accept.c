@@ -14,7 +14,8 @@ enum {
 	FINGERPRINT_DIGITS = 16
 };
 
-/* What chat programs, wikis and concatenated files leave between words. */
+/* Replaces with spaces an invisible character that chat programs, wikis or concatenated files
+ * leave between words. */
 static void blank_out(char *text, const char *invisible)
 {
 	while ((text = strstr(text, invisible)))
@@ -46,7 +47,8 @@ static bool matches(const char *word, const char *pattern)
 	return fnmatch(pattern, word, 0) == 0;
 }
 
-/* Taking 31/12/2026 for the start of a reason would accept the finding for ever. */
+/* Recognises dates in wrong formats too: taking 31/12/2026 for the start of a reason would accept
+ * the finding for ever. */
 static bool looks_like_date(const char *word, const char *next)
 {
 	size_t digits = strspn(word, "0123456789");
@@ -59,7 +61,7 @@ static bool looks_like_date(const char *word, const char *next)
 	       (word[digits] && starts_with_month(word + digits + 1)) || (next && starts_with_month(next));
 }
 
-/* The day itself is still accepted, to its end in UTC. */
+/* The finding stays accepted until the end of that day, in UTC. */
 static bool parse_expiry(const char *word, int64_t *ret)
 {
 	struct tm date = {};

@@ -1,4 +1,4 @@
-/* The --accept file: findings that are known, and set no exit status or alert. */
+/* The --accept file: the fingerprints of known findings, which set no exit status and raise no alert. */
 #pragma once
 
 #include "base/table.h"
@@ -7,10 +7,10 @@ enum {
 	ACCEPT_FILE_LIMIT = 1 << 20
 };
 
-/* Zero is an empty list. */
+/* A zeroed struct is an empty list. */
 struct accept_list {
 	struct arena arena;
-	struct table expiries; /* fingerprint -> the wall clock's time in seconds, as int64_t */
+	struct table expiries; /* fingerprint -> its expiry in wall-clock seconds, as int64_t */
 };
 
 /* Both leave the list as it was on failure, and return a message that names the file and the line. NULL

@@ -1,10 +1,10 @@
-/* The gaps in coverage that have been told, so that each is told once while it lasts. */
+/* Remembers which gaps in coverage have been reported, so that each is reported once while it lasts. */
 #pragma once
 
 #include "base/table.h"
 #include "model/coverage.h"
 
-/* A gap must stay away this long to be news again: one that comes and goes is one gap. */
+/* A gap must be absent this long to be reported again, so that one that comes and goes counts as one gap. */
 #define GAP_MEMORY MINUTE
 
 struct told_gap {
@@ -14,11 +14,11 @@ struct told_gap {
 	bool current; /* in the latest scan, however long ago that was */
 };
 
-/* Zero is an empty ledger. */
+/* A zeroed struct is an empty ledger. */
 struct gap_ledger {
 	struct arena arena;
 	VEC(struct told_gap) told;
 };
 
-/* Returns those of the current gaps that are news, in `arena`. */
+/* Returns those of the current gaps that are new or have become blind, in `arena`. */
 gap_vec gap_ledger_update(struct gap_ledger *ledger, const gap_vec *current, nsec_t now, struct arena *arena);

@@ -1,6 +1,6 @@
 #include "output/state/ledger.h"
 
-/* Ages are measured anew in each scan, and differ by less than this. */
+/* Ages are measured again in each scan, and vary by less than this. */
 #define AGE_JITTER SECOND
 enum {
 	MOST_CONTINUED_EVENTS = 128
@@ -42,8 +42,8 @@ static bool reach_exceeds(const struct reach *now, const struct reach *told)
 	return now->waiters > told->waiters;
 }
 
-/* A debugger restarts a thread's age, and a restart of ours loses the history. Returns whether the
- * sighting adds to what was known. */
+/* Keeps the known `since` and timeline unless the new ones are better: a debugger resets a thread's age, and
+ * restarting hangsnoop loses the history. Returns whether `seen` adds to what was known. */
 static bool keep_history(struct finding *seen, const struct finding *known)
 {
 	bool earlier = seen->since < known->since - AGE_JITTER;
@@ -62,7 +62,8 @@ static bool keep_history(struct finding *seen, const struct finding *known)
 	return earlier || sharper || longer;
 }
 
-/* A sighting may have lost the oldest events, and gained the one that makes it news. */
+/* Appends the newer events to the kept timeline. The new timeline may have lost the oldest events, but gained
+ * the one for which the finding is reported again. */
 static void continue_timeline(struct arena *arena, event_vec *kept, const event_vec *seen)
 {
 	nsec_t last = kept->count ? kept->items[kept->count - 1].time : 0;
@@ -80,7 +81,7 @@ static struct ledger_entry enter(struct ledger *next, const struct ledger_entry 
 	event_vec timeline = seen.timeline;
 	struct reach reach;
 
-	/* A scan that saw less does not take a proof back: the alert would end, and then page again. */
+	/* A scan that saw less does not lower the certainty: the alert would end, and then fire again. */
 	if (known && seen.certainty < known->finding.certainty)
 		seen = known->finding;
 	if (known)
@@ -93,7 +94,8 @@ static struct ledger_entry enter(struct ledger *next, const struct ledger_entry 
 		continue_timeline(&next->arena, &entry.finding.timeline, &timeline);
 		entry.told = reach;
 		entry.owed_to_console = entry.owed_to_journal = next->changed = true;
-		/* A leak is found before its victims settle. Doubling bounds how often a file is written. */
+		/* A leak is found before its victims are, so save the evidence again as they grow in number,
+		 * but only when that has doubled, to limit the writes. */
 		if (surer || (has_history && reach.waiters >= 2 * entry.waiters_in_evidence)) {
 			entry.owed_to_evidence = true;
 			entry.waiters_in_evidence = reach.waiters;
@@ -153,7 +155,7 @@ void ledger_update(struct ledger *ledger, const struct verdict *verdict)
 
 struct ledger_entry *ledger_restore(struct ledger *ledger, const struct finding *finding)
 {
-	/* This run's stdout may have another reader. */
+	/* Print it again, since this run's stdout may have a different reader. */
 	return vec_push(&ledger->arena, &ledger->entries,
 	                (struct ledger_entry){*finding, reach_of(&ledger->arena, finding), .restored = true,
 	                                      .owed_to_console = true, .owed_to_evidence = true});

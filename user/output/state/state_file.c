@@ -87,6 +87,6 @@ int state_save(const struct ledger *ledger, const char *path, const struct origi
 	text = must(json_dumps(state, JSON_COMPACT));
 	if (strlen(text) > STATE_FILE_LIMIT)
 		return -EFBIG;
-	/* No fsync: what a power cut could lose is of an earlier boot by then. */
+	/* No fsync is needed: after a power cut the file is from an earlier boot, and is ignored anyway. */
 	return file_replace(path, text, strlen(text), 0600, false);
 }

@@ -8,7 +8,7 @@ enum {
 };
 
 /* Both add the findings of this boot to an empty ledger, and set the origin's wall_offset to the one that
- * they were told with. A missing file is no failure, nor is one of another boot. A corrupt one gives
+ * they were reported with. A missing file is not an error, nor is one from another boot. A corrupt one gives
  * -EBADMSG and adds nothing; state_load() renames it to PATH.corrupt. */
 int state_load(struct ledger *ledger, const char *path, struct origin *origin);
 int state_parse(struct ledger *ledger, const char *content, size_t size, struct origin *origin);

@@ -1,4 +1,4 @@
-/* What a run has seen so far: its summary and its exit status. */
+/* The *tally* counts what a run has seen so far, for its summary and its exit status. */
 #pragma once
 
 #include "output/state/ledger.h"
