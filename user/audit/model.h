@@ -1,5 +1,6 @@
 /* What `audit` knows of a system from its files: units, their relations, and the jobs that their commands ask
- * for. */
+ * for. Such a request, as by `systemctl restart`, is a *call*. A command *holds* its unit's job if that job
+ * cannot finish until the command does. */
 #pragma once
 
 #include "model/coverage.h"
@@ -24,7 +25,7 @@ enum request {
 	REQUEST_RELOAD_OR_RESTART,
 };
 
-/* The job that is still running while a command does. */
+/* Which of its unit's jobs a command holds. */
 enum held_job {
 	HOLDS_NOTHING,
 	HOLDS_START,
@@ -53,12 +54,13 @@ struct job_call {
 	struct audit_unit *target;
 	enum request request;
 	bool only_if_active;
-	bool waits;             /* for the job, and the caller's own job waits for it */
-	int background;         /* how many of the `&` around it no `wait` has matched */
-	bool unordered;         /* --job-mode=ignore-dependencies */
-	bool unordered_at_boot; /* as Debian's wrappers make it */
-	bool alone;             /* pulls no other unit in */
-	nsec_t timeout;         /* of a `timeout` around it; 0: none */
+	bool waits;     /* the call waits for its job, and holds the caller's own job meanwhile */
+	int background; /* how many enclosing `&` have no matching `wait` */
+	bool unordered; /* --job-mode=ignore-dependencies */
+	/* Ordering is ignored during boot and shutdown, as by Debian's `service` and its like. */
+	bool unordered_at_boot;
+	bool alone;     /* pulls no other unit in */
+	nsec_t timeout; /* of a `timeout` around it; 0: none */
 };
 
 typedef VEC(struct job_call) job_call_vec;
@@ -66,13 +68,13 @@ typedef VEC(struct job_call) job_call_vec;
 enum relation {
 	RELATION_AFTER,
 	RELATION_BEFORE,
-	RELATION_PULLS, /* its start job makes one for the other */
+	RELATION_PULLS, /* starting this unit starts the other too */
 	RELATION_PULLED_BY,
-	RELATION_STOPS, /* its stop or restart spreads to the other */
+	RELATION_STOPS, /* stopping or restarting this unit does the same to the other */
 	RELATION_STOPPED_BY,
 	RELATION_RELOADS,
 	RELATION_RELOADED_BY,
-	RELATION_REVIVES, /* a timer, socket or path and its service; Upholds= */
+	RELATION_REVIVES, /* a timer, socket or path activates the other, or Upholds= does */
 	RELATION_REVIVED_BY,
 	RELATION_CONFLICTS,
 	RELATION_CONFLICTED_BY,
@@ -97,14 +99,14 @@ struct audit_unit {
 	bool loadable;    /* found, and not masked */
 	bool sample;      /* a made-up instance that stands for its template */
 	bool default_dependencies;
-	bool stays_active; /* once started */
+	bool stays_active; /* it stays active once started */
 	bool boots;        /* default.target pulls it in */
 	VEC(struct dependency) related[RELATIONS];
 
 	VEC(struct exec_line) commands;
 	bool notifies; /* ExecStart= holds the start job only until it says that it is ready */
 	bool has_reload;
-	bool conditional; /* on some file being there */
+	bool conditional; /* it starts only if some file exists */
 	const char *directory;
 	string_vec environment;
 	string_vec environment_files;
@@ -115,7 +117,7 @@ struct audit_unit {
 	nsec_t running_timeout;
 	bool old_limit_spelling; /* StartLimitInterval= under [Service] */
 	bool restarts_itself;
-	bool handles_failure; /* by an action such as a reboot */
+	bool handles_failure; /* FailureAction= or StartLimitAction= is set, as to reboot */
 	nsec_t restart_delay;
 	nsec_t limit_interval;
 	int limit_burst;
@@ -127,7 +129,7 @@ typedef VEC(struct audit_unit *) audit_unit_vec;
 
 struct audit_system {
 	audit_unit_vec units;
-	bool partial; /* more files than these make up the host */
+	bool partial; /* these files are only a part of the host's units */
 };
 
 static inline bool job_call_blocks(const struct job_call *call)
@@ -135,7 +137,7 @@ static inline bool job_call_blocks(const struct job_call *call)
 	return call->waits && !call->background;
 }
 
-/* How often a timer starts it; 0 if none does, or that is not known. */
+/* How often a timer starts the unit; 0 if none does, or if the period is not known. */
 static inline nsec_t audit_unit_period(const struct audit_unit *unit)
 {
 	nsec_t period = 0;

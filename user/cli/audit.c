@@ -30,7 +30,8 @@ static int check_root(const struct options *options)
 	return 0;
 }
 
-/* In a container that shares the host's pids, our own root has other unit files, or none. */
+/* The root under which systemd's unit files are. In a container that shares the host's pids, our own root has
+ * other unit files, or none. */
 static const char *root_of_systemd(void)
 {
 	struct stat ours, theirs;

@@ -20,7 +20,8 @@ static struct conclusion scan_again(struct scanner *scanner, struct conclusion *
 	return scanner_conclude(scanner);
 }
 
-/* The system's manager, if it has failed for the first time, which a scan does not count as a gap. */
+/* Returns the system manager if a call to it has failed for the first time, which a scan does not yet count
+ * as a gap; else NULL. */
 static const struct manager *unanswering_manager(const struct scanner *scanner)
 {
 	const struct manager *manager = snapshot_system_manager(&scanner->snapshot);
@@ -28,13 +29,15 @@ static const struct manager *unanswering_manager(const struct scanner *scanner)
 	return manager && manager->last_error && manager->jobs_fact.state != FACT_FAILED ? manager : NULL;
 }
 
-/* A signal's handler wakes a stuck thread for a moment, and a reload makes systemd hang up once. */
+/* Whether the scan is worth repeating: a signal handler wakes a stuck thread for a moment, and a reload makes
+ * systemd drop the connection once. */
 static bool was_unlucky(const struct scanner *scanner)
 {
 	return scanner->lost_a_finding || unanswering_manager(scanner);
 }
 
-/* Without BPF, and for a thread that signals keep waking, a wait's age is known only by watching it. */
+/* Waits for --min-age and scans again, if need be. Without BPF, and for a thread that signals keep waking, a
+ * wait's age is known only by watching it. */
 static struct conclusion await_min_age(struct scanner *scanner, struct conclusion conclusion, nsec_t began)
 {
 	struct gap gap = {GAP_TIMEOUT, "a wait that looks stuck",

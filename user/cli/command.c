@@ -46,7 +46,7 @@ bool command_reap(struct child *child)
 	return pid == 0;
 }
 
-/* Those that are stopped take no signal but SIGKILL until they go on. */
+/* Also sends SIGCONT, since a stopped process acts on no signal but SIGKILL until it is continued. */
 static void signal_descendants(struct scanner *scanner, int signal)
 {
 	const struct snapshot *snapshot = &scanner->snapshot;

@@ -1,7 +1,8 @@
+/* Debugging output that shows why a hang was not reported. */
 #pragma once
 
 #include "model/snapshot.h"
 
-/* Under HANGSNOOP_DEBUG, says for each thread in scope where its waits end. That shows why a hang was not
- * reported. */
+/* With HANGSNOOP_DEBUG set, logs the chain of waits of each thread in scope, and why the chain
+ * ends where it does. */
 void debug_chains(const struct snapshot *snapshot);

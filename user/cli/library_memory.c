@@ -7,8 +7,9 @@
 
 static struct sigaction earlier_segv, earlier_abort;
 
-/* libbpf, libdw and capstone use some allocations unchecked, and only capstone takes another allocator. Where
- * errno does not give that cause, the crash goes on to its core dump, or to the sanitizer's report. */
+/* libbpf, libdw and capstone do not check some allocations, and only capstone accepts another allocator. So a
+ * crash with errno at ENOMEM is treated as running out of memory. Any other crash goes on to its core dump,
+ * or to the sanitizer's report. */
 static void on_crash(int number)
 {
 	static const char message[] = "hangsnoop: crashed, so a hang may have gone unseen\n";
@@ -31,6 +32,6 @@ void library_memory_guard(void)
 
 	sigaction(SIGSEGV, &action, &earlier_segv);
 	sigaction(SIGABRT, &action, &earlier_abort);
-	/* Otherwise a record would go out with a field missing. */
+	/* Otherwise a failed allocation in jansson would silently drop a field from a record. */
 	json_set_alloc_funcs(allocate, free);
 }

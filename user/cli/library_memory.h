@@ -1,4 +1,5 @@
-/* Libraries that run out of memory end the program as our own code does: see out_of_memory(). */
+/* Makes running out of memory inside a library end the program as it does in our own code:
+ * see out_of_memory(). */
 #pragma once
 
 void library_memory_guard(void);

@@ -16,7 +16,8 @@ int main(int argc, char **argv)
 	/* A closed pipe or a file size limit is an error to report, not a reason to die. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	/* Each further arena reserves 128 MB. Under `ulimit -v` that fails, and leaves ENOMEM in errno. */
+	/* Each further malloc arena reserves 128 MB. Under `ulimit -v` that fails, and leaves a
+	 * misleading ENOMEM in errno. */
 	mallopt(M_ARENA_MAX, 1);
 	library_memory_guard();
 	options_parse(argc, argv, &options);

@@ -292,7 +292,8 @@ void options_parse(int argc, char **argv, struct options *options)
 	options->settings.min_age = 30 * SECOND;
 	options->settings.timeout = 30 * SECOND;
 	argp_err_exit_status = EXIT_UNKNOWN;
-	/* It exits on a wrong option. To go on after any other failure would be to check the whole host. */
+	/* argp exits by itself on a wrong option, so any other failure is for lack of memory. Going on
+	 * without the options would check the whole host. */
 	if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &parse) != 0)
 		out_of_memory();
 }

@@ -8,10 +8,11 @@
 
 #define MOST_MEMORY ((rlim_t)2 << 30)
 
-/* A small file can name one long stack in many findings, so its limits do not bound what is made from it. */
+/* A small evidence file can use one long stack in many findings, so the limits on the file do not bound the
+ * memory of the report. */
 static void limit_memory(void)
 {
-#ifndef __SANITIZE_ADDRESS__ /* its shadow memory is larger */
+#ifndef __SANITIZE_ADDRESS__ /* ASan's shadow memory alone exceeds the limit */
 	struct rlimit limit;
 
 	if (getrlimit(RLIMIT_DATA, &limit) == 0 && limit.rlim_cur > MOST_MEMORY)
@@ -19,7 +20,8 @@ static void limit_memory(void)
 #endif
 }
 
-/* Facts were read only about what was old enough then, and nothing more can be read now. */
+/* Adds a gap if a lower --min-age needs facts that the evidence lacks: they were read only for the waits that
+ * were old enough then, and nothing more can be read now. */
 static void note_unread_facts(struct snapshot *snapshot, nsec_t saved_min_age)
 {
 	struct conclusion conclusion = analyze(snapshot);

@@ -8,7 +8,7 @@
 #include "cli/options.h"
 #include "engine/watch/watcher.h"
 
-/* A storm of events is then read in batches. */
+/* The pause between reads of the event queue, so that a flood of events is read in batches. */
 #define BETWEEN_EVENT_READS (50 * MSEC)
 
 enum ending {
@@ -74,7 +74,7 @@ static int on_signal(unused sd_event_source *source, const struct signalfd_sigin
 		return was_running && !session->child.pid ? sd_event_exit(session->loop, ENDED_WITH_COMMAND)
 		                                          : 0;
 	}
-	/* The kernel sends SIGHUP when the terminal has gone. */
+	/* SIGHUP means reload, unless the kernel sent it because the terminal has gone. */
 	if (signal->ssi_signo != SIGHUP || signal->ssi_code == SI_KERNEL)
 		return sd_event_exit(session->loop, ENDED_BY_SIGNAL);
 	reporter_reload(session->watcher.reporter);
@@ -117,8 +117,8 @@ static void session_close(struct session *session)
 	watcher_close(&session->watcher);
 }
 
-/* Before any thread starts, so that all inherit the mask. An ignored SIGCHLD would lose
- * the command's status. */
+/* Call it before any thread starts, so that all inherit the mask. Also resets SIGCHLD: if that were ignored,
+ * the command's status would be lost. */
 static void block_signals(void)
 {
 	sigset_t signals;
@@ -151,7 +151,8 @@ static int finish(struct session *session, const struct options *options, int en
 	return ending < 0 ? EXIT_UNKNOWN : options->preserve_status ? session->child.status : EXIT_CLEAN;
 }
 
-/* No later scan would see more, and a command would run unwatched. */
+/* Without /proc, reports the gap and ends: no later scan would see more, and a command
+ * would run unwatched. */
 static int give_up(struct watcher *watcher)
 {
 	cleanup(verdict_free) struct verdict verdict = {.origin = watcher->scanner.snapshot.origin,

@@ -4,7 +4,7 @@
 #include "elf/elf_file.h"
 #include "runtime/glibc/libc_layout.h"
 
-/* These initialise ptmalloc, and other allocators seldom replace them all. */
+/* The functions that initialise ptmalloc. Other allocators seldom replace them all. */
 static const char *const initialisers[] = {
 	"malloc_trim", "mallinfo",      "mallopt",       "malloc_stats",   "malloc_info",     "pvalloc",
 	"valloc",      "__libc_malloc", "__libc_calloc", "__libc_realloc", "__libc_memalign",
@@ -50,7 +50,8 @@ static int read_module(struct module_cache *cache, struct target *target, const 
 		cleanup(closep) int fd = target_open_mapping(target, mapping);
 		cleanup(elf_file_closep) struct elf_file *file = NULL;
 
-		/* Code that a program generates is mapped from devices and deleted files too. */
+		/* Generated code may be mapped from a device or from shared memory, so failing to open
+		 * those is not an error. */
 		if (fd < 0 && fd != -EBADFD && !mapping->shared)
 			return fd;
 		module = arena_new(cache->arena, struct module);
@@ -82,7 +83,8 @@ static int find_callers(struct module_cache *cache, struct target *target, const
 		r = read_module(cache, target, mapping, &module);
 		if (r < 0)
 			return r;
-		/* Up to 2.31 the loader exports a small malloc of its own. */
+		/* Up to glibc 2.31 the dynamic loader exports a small malloc of its own,
+		 * which does not count. */
 		if (module.defines_malloc && !text_after(path_name(mapping->path), "ld-")) {
 			ret->allocator = arena_strdup(cache->arena, mapping->path);
 			replaced |= module.defines;

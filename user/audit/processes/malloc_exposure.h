@@ -4,14 +4,15 @@
 #include "audit/rules/findings.h"
 #include "target/target.h"
 
-/* Each file is read once, however many processes map it. */
+/* Caches what was read from each file, so that it is read once however many processes map it. */
 struct module_cache {
 	struct arena *arena;
 	struct table libcs;
 	struct table modules;
 };
 
-/* Returns 1 and fills in all but the process if it can, 0 if it cannot, or an error. After -EPROTO,
- * `ret_problem` says what is wrong with its libc. The strings last as long as the cache's arena. */
+/* Returns 1 if the process can race, and then fills in all of `ret` but `process`. Returns 0 if it cannot, or
+ * a negative errno. After -EPROTO, `ret_problem` says what is wrong with its libc. The strings last as long
+ * as the cache's arena. */
 int malloc_exposure_read(struct module_cache *cache, struct target *target, struct malloc_exposure *ret,
                          const char **ret_problem);

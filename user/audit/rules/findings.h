@@ -1,4 +1,5 @@
-/* The risks that `audit` reports, from what it has read. */
+/* Builds the findings of `audit` from what it has read. Each is a *risk*: a hang that can
+ * happen, but has not yet. */
 #pragma once
 
 #include "audit/rules/job_waits.h"
@@ -21,15 +22,17 @@ struct audit_report {
 	size_t links;
 };
 
-/* audit_report.c. Returns the earlier finding with that cause and adds nothing, or NULL. */
+/* Adds the finding and returns NULL, unless there is one with this cause already: then it adds nothing and
+ * returns that one. Defined in audit/rules/report.c. */
 struct finding *audit_report_add(struct audit_report *report, struct finding *finding, const char *cause);
 struct chain_node audit_unit_node(const struct audit_unit *unit, enum node_type type);
-/* The unit's command and, if that is elsewhere, the line of the script that makes the call. */
+/* Adds the links for a call: the unit's command and, if the call is in another file, the line of the
+ * script that makes it. */
 void audit_add_call_links(struct arena *arena, struct finding *finding, const struct job_call *call,
                           struct chain_node from, struct chain_node to, const char *outcome);
 /* "systemctl restart b.service" */
 const char *audit_call_text(struct arena *arena, const struct job_call *call);
-/* An instance stands for its template, so that a fault in one file is one finding. */
+/* The unit's name, or its template's for an instance, so that a fault in one file is one finding. */
 const char *audit_general_name(struct arena *arena, const struct audit_unit *unit);
 
 void audit_report_cycle(struct audit_report *report, const wait_step_vec *cycle);

@@ -1,4 +1,5 @@
-/* Services whose only healer is a try-restart, which does nothing once they have hit their start limit. */
+/* Finds services whose only *healer*, a call from another unit that is meant to bring them back, is a
+ * try-restart. That does nothing once they have hit their start limit. */
 #include "analyze/units/start_limit_advice.h"
 #include "audit/rules/findings.h"
 #include "base/duration.h"
@@ -25,7 +26,8 @@ static void note_call(struct care *care, const struct job_call *call)
 		care->in_vain = call;
 }
 
-/* A timer, socket or path starts it again, directly or by starting a unit that wants it. */
+/* Whether a timer, socket or path starts the unit again, directly or by starting a unit that wants it, or the
+ * unit has an action for failure. */
 static bool is_revived(const struct audit_unit *unit)
 {
 	vec_foreach(puller, &unit->related[RELATION_PULLED_BY])
@@ -39,7 +41,7 @@ static bool exceeds_limit(const struct audit_unit *unit, nsec_t spacing)
 	return spacing < unit->limit_interval / unit->limit_burst;
 }
 
-/* How it can be started more often than its limit allows, or NULL. */
+/* Describes how the unit can be started more often than its limit allows, or returns NULL. */
 static const char *way_to_limit(struct arena *arena, const struct audit_unit *unit,
                                 const struct audit_unit *healer)
 {
@@ -53,7 +55,7 @@ static const char *way_to_limit(struct arena *arena, const struct audit_unit *un
 	if (period && exceeds_limit(unit, period))
 		return arena_printf(arena, "can be restarted every %s by %s", duration_format(arena, period),
 		                    healer->name);
-	/* Nothing is known of how often it comes, so only a limit stricter than systemd's default counts. */
+	/* How often the healer runs is unknown, so only a limit stricter than systemd's default counts. */
 	if (!period && exceeds_limit(unit, 2 * SECOND))
 		return arena_printf(arena, "can be restarted by %s whenever that runs", healer->name);
 	return NULL;

@@ -140,7 +140,8 @@ static const char *advise(struct arena *arena, const struct job_call *call)
 	return arena_printf(arena, "%s; set %s= in %s", change, call->exec->timeout_key, call->caller->name);
 }
 
-/* The same from whichever of its calls the cycle is entered, and wherever in their files they stand. */
+/* A key for the cycle that does not depend on which of its calls it is entered from, or on the
+ * calls' line numbers. */
 static const char *cause_of(struct arena *arena, const wait_step_vec *cycle)
 {
 	string_vec calls = {};
@@ -155,7 +156,8 @@ static const char *cause_of(struct arena *arena, const wait_step_vec *cycle)
 	return text_join(arena, &calls, "; ");
 }
 
-/* Returns whether the earlier finding has changed. */
+/* Merges a later finding with the same cause into the earlier one. Returns whether the
+ * earlier one has changed. */
 static bool merge(struct arena *arena, struct finding *earlier, const struct finding *later,
                   struct place place)
 {

@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 struct unit_marks {
-	size_t search; /* the rest is stale unless this is the current one */
+	size_t search; /* the other members are stale unless this is the current search's number */
 	enum job_origin job[JOB_SIDES];
 	unsigned spread; /* a bit for each request that has been passed on from here */
 	bool climbed;
@@ -31,7 +31,8 @@ struct wait_search {
 	bool at_shutdown;
 	VEC(struct pending_request) pending;
 	VEC(const struct audit_unit *) pullers;
-	VEC(const struct audit_unit *) stopping; /* those with a stop job, but for shutdown's */
+	/* The units with a stop job, apart from those that shutdown stops. */
+	VEC(const struct audit_unit *) stopping;
 	VEC(struct reached_job) queue;
 };
 
@@ -71,7 +72,7 @@ bool job_call_restarts_caller(const struct job_call *call)
 	       !text_after(call->exec->key, "ExecStop");
 }
 
-/* After boot it is up, and systemd drops a start job for it as redundant. */
+/* Whether the unit is up after boot, so that systemd drops a start job for it as redundant. */
 static bool is_settled(const struct audit_unit *unit)
 {
 	return unit->boots && unit->stays_active;
@@ -97,14 +98,14 @@ static void give_job(struct wait_search *search, struct pending_request job, enu
 	}
 }
 
-/* Makes the jobs that systemd adds to a transaction for this one. */
+/* Adds a job, and all the jobs that systemd would put in the same transaction. */
 static void spread(struct wait_search *search, struct pending_request first, enum job_origin origin)
 {
 	vec_push(search->arena, &search->pending, first);
 	while (search->pending.count) {
 		struct pending_request job = search->pending.items[--search->pending.count];
 		struct unit_marks *marks = marks_of(search, job.unit);
-		/* A service that a call needs may well be down, whatever boot did. */
+		/* A service that a call needs may well be down, even if boot started it. */
 		bool may_be_down = origin == ORIGIN_CALL && text_ends(job.unit->name, ".service");
 
 		if (!job.unit->loadable || marks->spread & 1U << job.request)
@@ -135,8 +136,8 @@ static void add_transaction(struct wait_search *search, const struct job_call *c
 	spread(search, anchor, ORIGIN_CALL);
 }
 
-/* Whatever pulls the caller in may be why it is starting, and then has a job too, as has all that it pulls
- * in. */
+/* Any unit that pulls the caller in may be the reason that it is starting. That unit then has a job too, and
+ * so does all that it pulls in. */
 static void add_starters(struct wait_search *search, const struct audit_unit *caller)
 {
 	search->pullers.count = 0;
@@ -149,7 +150,8 @@ static void add_starters(struct wait_search *search, const struct audit_unit *ca
 			continue;
 		marks->climbed = true;
 		if (is_settled(job.unit)) {
-			/* Nobody starts the targets of early boot a second time. */
+			/* A caller without default dependencies is part of early boot, whose targets nobody
+			 * starts a second time. */
 			if (caller->default_dependencies)
 				give_job(search, job, ORIGIN_TOGETHER);
 			continue;
@@ -164,8 +166,8 @@ static void add_circumstances(struct wait_search *search, const struct job_call 
 {
 	bool starting = call->exec->holds == HOLDS_START, stopping = call->exec->holds == HOLDS_STOP;
 
-	/* At boot a unit that waits its turn is not yet active. At shutdown systemd refuses all but stop
-	 * jobs. */
+	/* At boot a unit that waits its turn is not yet active, so a try-restart gives it no job. At shutdown
+	 * systemd refuses all but stop jobs. */
 	search->at_boot =
 		starting && call->caller->boots && !call->only_if_active && !call->unordered_at_boot;
 	search->at_shutdown = stopping && call->request == REQUEST_STOP && !call->unordered_at_boot;
@@ -202,7 +204,7 @@ static void reach(struct wait_search *search, struct wait_step step, enum job_si
 	vec_push(search->arena, &search->queue, (struct reached_job){step, previous});
 }
 
-/* Whether the call makes a job that anything can hold up. */
+/* Whether the call waits for a job that another job could hold up. */
 static bool makes_waiting_job(const struct wait_search *search, const struct job_call *call)
 {
 	const struct audit_unit *target = call->target;
@@ -233,7 +235,8 @@ static void follow_call(struct wait_search *search, const struct job_call *call,
 		reach(search, step, SIDE_STOP, previous);
 }
 
-/* Nearly every unit comes after basic.target and few are stopping, so this looks from the side with fewer. */
+/* Reaches the stop jobs of the units that are ordered after this one. Nearly every unit comes after
+ * basic.target and few are stopping, so it goes through whichever list is shorter. */
 static void reach_later_stops(struct wait_search *search, struct wait_step step, size_t position)
 {
 	if (search->at_shutdown || step.from->related[RELATION_BEFORE].count <= search->stopping.count) {
@@ -254,7 +257,8 @@ static void reach_later_stops(struct wait_search *search, struct wait_step step,
 	}
 }
 
-/* Of two ordered units with jobs, the later one's goes first if it is a stop, and last if it is not. */
+/* Follows all that one job waits for. If two ordered units both have jobs, the later unit's job runs first if
+ * it is a stop, and last otherwise. */
 static void follow_job(struct wait_search *search, size_t position)
 {
 	struct wait_step arrival = search->queue.items[position].step;
@@ -309,7 +313,7 @@ wait_step_vec wait_search_cycle(struct wait_search *search, const struct job_cal
 	search->call = call;
 	search->queue.count = search->stopping.count = 0;
 	add_transaction(search, call);
-	/* A transaction that stops the caller kills the call. */
+	/* If the transaction stops the caller, the call is killed, and so cannot hang. */
 	if (held_side(call) == SIDE_START && marks_of(search, call->caller)->job[SIDE_STOP])
 		return path;
 	add_circumstances(search, call);

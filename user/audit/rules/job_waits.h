@@ -1,5 +1,6 @@
-/* Whether the job that a call waits for would wait, in turn, for the job of the unit that made the call. Only
- * jobs are ordered, so a unit in between counts only if something gives it a job at that time. */
+/* Searches for job cycles: whether the job that a call waits for would wait, in turn, for the job of the unit
+ * that made the call. systemd orders only jobs, so a unit in between counts only if something gives it
+ * a job at that time. */
 #pragma once
 
 #include "audit/model.h"
@@ -8,7 +9,7 @@
 enum job_origin {
 	ORIGIN_NONE,
 	ORIGIN_CALL,     /* the call's own transaction */
-	ORIGIN_TOGETHER, /* what started or stopped the caller */
+	ORIGIN_TOGETHER, /* the transaction that started or stopped the caller */
 	ORIGIN_TIMER,
 	ORIGIN_BOOT,
 	ORIGIN_SHUTDOWN,
@@ -30,10 +31,12 @@ typedef VEC(struct wait_step) wait_step_vec;
 struct wait_search;
 
 struct wait_search *wait_search_new(struct arena *arena, const struct audit_system *system);
-/* The shortest cycle, starting with the call itself; or none. It lasts until the next search. */
+/* Returns the shortest cycle, starting with the call itself, or an empty list. The result is valid
+ * until the next search. */
 wait_step_vec wait_search_cycle(struct wait_search *search, const struct job_call *call);
 
-/* What it comes to for its target: reload-or-restart is one or the other. */
+/* The request as it applies to the call's target: reload-or-restart becomes one or the other. */
 enum request job_call_request(const struct job_call *call);
-/* Restarting a unit that is still starting kills the call instead of blocking it. */
+/* Whether the call restarts its own unit while that is starting or reloading. systemd then kills the call
+ * instead of blocking it. */
 bool job_call_restarts_caller(const struct job_call *call);

@@ -1,11 +1,12 @@
-/* From an Exec line to a command: its prefixes, specifiers and variables, by systemd's rules and not a
- * shell's. */
+/* Turns an Exec line into commands. Its prefixes, specifiers and variables follow systemd's
+ * rules, not a shell's. */
 #include "audit/shell/shell.h"
 #include "base/text.h"
 #include "systemd/unit_file.h"
 #include "systemd/unit_name.h"
 
-/* Joins a value's quoted and continued pieces, and moves past its line. */
+/* Reads one value of an EnvironmentFile=, joining its quoted and continued pieces, and moves the cursor to
+ * the end of its line. */
 static const char *read_environment_value(struct arena *arena, const char **cursor)
 {
 	const char *at = *cursor + strspn(*cursor, " \t");

@@ -1,4 +1,4 @@
-/* The programs that ask systemd for a job. */
+/* Recognises the programs that ask systemd for a job, such as systemctl, and records their calls. */
 #include "audit/shell/shell.h"
 #include "base/text.h"
 #include "systemd/unit_name.h"
@@ -71,7 +71,7 @@ static void add_calls(struct shell *shell, struct job_call call, struct command 
 
 	call.request = verb->request;
 	call.only_if_active = verb->only_if_active;
-	/* A unit that came out empty was meant to be there. */
+	/* A missing or empty unit name comes from an expansion that we got wrong, so treat it as unknown. */
 	if (!units.count)
 		add_call(shell, call, UNKNOWN_TEXT);
 	for (size_t i = 0; i < units.count; i++)
@@ -99,7 +99,7 @@ static void run_systemctl(struct shell *shell, struct command command)
 	call.unordered =
 		text_is(mode, "ignore-dependencies") || command_option(&options, "--ignore-dependencies");
 	call.alone = call.unordered || text_is(mode, "ignore-requirements");
-	/* An unknown word before the verb is taken for options. */
+	/* Unknown words before the verb are assumed to be options. */
 	while (position < words.count && !text_is_known(words.words[position]))
 		position++;
 	call.verb = command_word(words, position);

@@ -6,12 +6,12 @@
 
 static const struct wrapper {
 	const char *names;
-	const char *with_value; /* its options that take one */
-	size_t operands;        /* before the command */
+	const char *with_value; /* its options that take a value */
+	size_t operands;        /* how many operands come before the command */
 	const char *script;     /* its options whose value is shell text */
 	const char *detaching;  /* its options that make it return at once */
 	bool permutes;          /* its options may follow its operands */
-	bool only_scripts;      /* its operands are no command */
+	bool only_scripts;      /* it runs only the text of a `script` option, never its operands */
 } wrappers[] = {
 	{"sudo doas", "-u -g -h -p -C -D -R -T -U -r -t --user --group --chdir",
          .detaching = "-b --background"},
@@ -48,7 +48,8 @@ static void run_inline(struct shell *shell, const char *text, struct command com
 
 static void limit_time(struct shell *shell, const char *duration)
 {
-	nsec_t limit = DURATION_INFINITE; /* there is one, but how long is unknown */
+	/* If the duration cannot be parsed, this stands for a limit of unknown length. */
+	nsec_t limit = DURATION_INFINITE;
 
 	duration_parse(duration, IN_UNIT_FILE, &limit);
 	if (limit && (!shell->context.timeout || limit < shell->context.timeout))

@@ -105,7 +105,7 @@ static void add_matches(struct shell *shell, const char *pattern, string_vec *ma
 	const char *folder = path_folder(shell->arena, pattern), *resolved;
 	string_vec names = {};
 
-	/* Elsewhere, what matches is data that comes and goes. */
+	/* In these folders, the matches are runtime data that comes and goes, so the result is unknown. */
 	if (strpbrk(folder, UNKNOWN_TEXT "*?[") || text_after(folder, "/proc") ||
 	    text_after(folder, "/sys") || text_after(folder, "/run") || text_after(folder, "/var") ||
 	    text_after(folder, "/dev") || text_after(folder, "/tmp") ||
@@ -159,8 +159,9 @@ static bool in_system_folder(const char *path)
 	       text_after(rest, "/lib/systemd/");
 }
 
-/* What a whole system lacks was left out on purpose if it is tested for. A
- * partial tree lacks the system's programs too, which are not what is being deployed. */
+/* Whether a missing file is a gap in coverage. On a whole system, a file that the script tests for is
+ * optional. A partial tree also lacks the system's programs, which does not matter, since they are not
+ * what is being deployed. */
 static bool absence_matters(struct shell *shell, const char *written, const char *path, enum script_use use)
 {
 	bool is_script = use != SCRIPT_EXECUTED || text_ends(path, ".sh") || text_ends(path, ".bash");
@@ -260,7 +261,8 @@ static void source(struct shell *shell, const struct shell_script *script, struc
 	variable_set(&shell->variables, "BASH_SOURCE", outer_source);
 }
 
-/* A program that we cannot see into is given a call as its arguments. */
+/* Adds a gap if a program that we cannot follow has a systemctl call as its arguments, since
+ * it may run that call. */
 static void check_unknown_wrapper(struct shell *shell, struct command command)
 {
 	const char *name = path_name(command.words[0]);
@@ -305,7 +307,8 @@ static void enter(struct shell *shell, struct script *script, struct command com
 	shell->context = outer;
 }
 
-/* The distribution's scripts keep all sorts of tools in variables, so there it counts only beside a verb. */
+/* Adds a gap for a command whose name is unknown. The distribution's scripts keep all sorts of tools in
+ * variables, so in those it is a gap only if an argument is a job verb such as "restart". */
 static void run_unknown(struct shell *shell, struct command command)
 {
 	bool suspect = !shell->context.packaged;
@@ -326,7 +329,8 @@ void shell_run_file(struct shell *shell, struct command command, enum script_use
 
 	if (!*written)
 		return;
-	/* Under systemd these only define how an init script logs and starts its daemon. */
+	/* Skip these libraries: under systemd they only define how an init script logs
+	 * and starts its daemon. */
 	if (text_in(written, "/lib/lsb/init-functions", "/etc/rc.d/init.d/functions",
 	            "/etc/init.d/functions"))
 		return;

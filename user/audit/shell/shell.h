@@ -1,5 +1,5 @@
-/* Follows a unit's command through its scripts to the jobs that it asks for. Nothing is run: where a
- * condition cannot be decided from the text, both ways are followed. */
+/* An abstract interpreter for shell: it follows a unit's command through its scripts to the jobs that it asks
+ * for. Nothing is run. Where a condition cannot be decided from the text, both branches are followed. */
 #pragma once
 
 #include "audit/model.h"
@@ -19,7 +19,7 @@ enum status {
 	STATUS_UNKNOWN
 };
 
-/* How a command leaves; the later, the further. */
+/* Where control goes after a command. A later value jumps further out. */
 enum flow {
 	FLOW_NEXT,
 	FLOW_CONTINUE,
@@ -43,14 +43,14 @@ struct command {
 	int input_line;
 };
 
-/* What a command takes from those around it, and gives back unchanged. */
+/* The state that a command inherits from the commands around it. It is restored when the command ends. */
 struct shell_context {
 	struct place place;
-	bool line_is_fixed; /* the text is an argument, so its own lines mean nothing */
+	bool line_is_fixed; /* the code came from an argument, so `place` keeps the line of that argument */
 	bool in_script;
 	bool packaged; /* the script is the distribution's, and its gaps set no exit status */
-	bool detached; /* the unit's job does not wait for it */
-	bool piped;    /* someone reads its output to the end */
+	bool detached; /* the unit's job does not wait for this command */
+	bool piped;    /* another command reads its output until end of file */
 	nsec_t timeout;
 	string_vec *output; /* collects what it prints, for $(...) */
 };
@@ -77,7 +77,7 @@ struct exit_trap {
 
 struct shell_process {
 	struct table functions;
-	VEC(struct call_range) jobs; /* the calls of each `&` */
+	VEC(struct call_range) jobs; /* for each `&`, the calls that it made */
 	VEC(struct exit_trap) exit_traps;
 };
 
@@ -99,34 +99,36 @@ struct shell {
 	struct shell_context context;
 	struct shell_process process;
 	saved_variable_vec *locals; /* of the running function */
-	choice_vec *choices;        /* which value each variable has in this expansion */
-	struct table tested_paths;  /* the script checks that these exist, so they need not */
+	choice_vec *choices;        /* which of its possible values each variable has in this expansion */
+	/* Paths whose existence the script tests, and which may therefore be missing. */
+	struct table tested_paths;
 	enum flow flow;
-	unsigned possible_flows; /* a bit for each that some branch took */
-	bool ready;              /* it has told systemd so, and the start job is done */
-	bool may_ask_for_jobs;   /* some script that it entered might, in a part that was not reached */
+	unsigned possible_flows; /* a bit for each `enum flow` that some branch took */
+	bool ready;              /* the script has sent READY=1, so the start job is done */
+	bool may_ask_for_jobs; /* a script that was entered may ask for jobs in a part that was not reached */
 	size_t steps;
 	int depth;
 };
 
-/* exec_line.c: adds the calls and gaps of each of the unit's commands to it. */
+/* exec_line.c: follows each of the unit's commands, and adds the calls and gaps that it finds to the unit. */
 void unit_follow_commands(struct script_library *library, struct audit_unit *unit);
 
 /* shell_run.c */
 enum status shell_run(struct shell *shell, const struct shell_node *node);
 enum status shell_run_subshell(struct shell *shell, const struct shell_node *node);
-/* Counts work. Once it returns false, for a limit, it has left a gap and always will. */
+/* Charges steps to the work budget. When a limit is reached it adds a gap, and returns false from then on. */
 bool shell_spend(struct shell *shell, size_t steps);
-/* Something at the current place is not examined. That matters only while a job waits for it. */
+/* Adds a gap for something at the current place that cannot be examined, but only if the unit's
+ * job is waiting for it. */
 void shell_gap(struct shell *shell, const char *subject, const char *detail);
 bool shell_holds_job(const struct shell *shell);
 
-/* shell_expand.c: each returns every way in which the words may come out. */
+/* shell_expand.c: both expanding functions return every possible expansion of the words. */
 typedef VEC(string_vec) fields_vec;
 fields_vec shell_expand_fields(struct shell *shell, struct shell_word *const *words, size_t count,
                                bool first_only);
 string_vec shell_expand_text(struct shell *shell, const struct shell_word *word);
-/* The only value, or UNKNOWN_TEXT. */
+/* The variable's value if it has exactly one, and else UNKNOWN_TEXT. */
 const char *shell_value(struct shell *shell, const char *name);
 string_vec shell_split_items(struct shell *shell, const char *items);
 void shell_set_arguments(struct shell *shell, struct command arguments);
@@ -137,7 +139,7 @@ enum status shell_run_simple(struct shell *shell, const struct shell_node *node)
 void shell_assign(struct shell *shell, const char *assignment, bool exported);
 void shell_print(struct shell *shell, const char *text);
 
-/* shell_builtins.c: returns false if it is none. */
+/* shell_builtins.c: returns false if the command is not a builtin. */
 bool shell_run_builtin(struct shell *shell, struct command command, enum status *ret);
 /* shell_test.c */
 enum status shell_test(struct shell *shell, struct command command);
@@ -149,7 +151,8 @@ bool program_is_shell(const char *name);
 /* job_requests.c: returns false if the program asks for no jobs. */
 bool shell_run_job_request(struct shell *shell, struct command command);
 bool shell_word_is_job_verb(const char *word);
-/* For code that cannot be followed: whether it names both such a program and such a verb. */
+/* For code that cannot be followed: whether it mentions both a program such as systemctl and a
+ * verb such as "start". */
 bool text_asks_for_jobs(const char *text);
 
 /* scripts.c */
@@ -161,7 +164,7 @@ enum script_use {
 };
 void shell_run_file(struct shell *shell, struct command command, enum script_use use);
 enum status shell_run_text(struct shell *shell, const char *text);
-/* In a new shell, whose $0 is the command's first word. */
+/* Runs the text in a new shell, whose $0 is the command's first word. */
 void shell_run_text_as_process(struct shell *shell, const char *text, struct command command);
 const char *shell_absolute_path(struct shell *shell, const char *path);
 /* Replaces each pattern for absolute paths with the files that match it. */
@@ -189,11 +192,12 @@ struct command_option {
 
 typedef VEC(struct command_option) command_option_vec;
 
-/* Takes the options off the front, as getopt_long() would. `with_value` lists those that have one, each
- * between spaces. With `anywhere`, options may follow the other words. */
+/* Takes the options off the front, as getopt_long() would. `with_value` lists, separated by spaces, those
+ * that take a value. With `anywhere`, options may follow the other words. */
 command_option_vec command_take_options(struct arena *arena, struct command *command, const char *with_value,
                                         bool anywhere);
-/* The last value of any of these options, each between spaces; "" for one without; else NULL. */
+/* The value of the last option that is among `names`, which are separated by spaces. It is "" for an option
+ * that takes no value, and NULL if none was given. */
 const char *command_option(const command_option_vec *options, const char *names);
 bool name_is_listed(const char *name, const char *names);
 const char *command_join(struct arena *arena, struct command command, const char *separator);

@@ -14,7 +14,8 @@ void branches_close(struct shell *shell, struct branches *branches, enum status 
 	fork_close_branch(&shell->variables, &branches->fork, shell->flow != FLOW_EXIT);
 	branches->status = !branches->count++ || branches->status == status ? status : STATUS_UNKNOWN;
 	branches->flow = MIN(branches->flow, shell->flow);
-	/* A script that says READY=1 only if $NOTIFY_SOCKET is set does say it. */
+	/* READY=1 on any branch counts: scripts commonly send it only if $NOTIFY_SOCKET
+	 * is set, which it is. */
 	branches->any_ready |= shell->ready;
 	shell->possible_flows |= 1U << shell->flow;
 	shell->flow = FLOW_NEXT;

@@ -1,4 +1,4 @@
-/* Follows several ways through a script from one state, and merges where they end. */
+/* Follows several branches of a script from one starting state, and merges the states that they end in. */
 #pragma once
 
 #include "audit/shell/shell.h"

@@ -83,7 +83,8 @@ static enum status run_shift(struct shell *shell, struct command command)
 	string_vec items = shell_split_items(shell, all);
 	struct command arguments = {items.items, .count = items.count};
 
-	/* An unknown count comes from getopts, which has found nothing unless an option comes first. */
+	/* An unknown count is assumed to come from getopts, which finds nothing to shift unless the first
+	 * argument is an option. */
 	if (text_is_known(count) && items.count && !text_is(all, UNKNOWN_TEXT))
 		shell_set_arguments(shell, command_skip(arguments, strtoul(count, NULL, 10)));
 	else if (all[0] == '-')

@@ -45,7 +45,7 @@ static enum status call_function(struct shell *shell, struct shell_function *fun
 	unsigned possible_flows = shell->possible_flows;
 	enum status status;
 
-	/* A function may call itself with another verb, but that is followed only so far. */
+	/* A function may call itself with another verb, so follow one level of recursion, but no more. */
 	if (function->running > 1)
 		return STATUS_UNKNOWN;
 	vec_push(shell->arena, &locals, (struct variable_change){arguments, arguments->now});
@@ -106,7 +106,8 @@ static enum status run_words(struct shell *shell, const struct shell_node *node,
 	return branches_join(shell, &branches);
 }
 
-/* Then its words need not be worked out in every way, which is where most of the work would go. */
+/* Whether the command only prints a message that nothing captures. Its words then need only one expansion and
+ * not every possible one, which saves most of the work. */
 static bool only_talks(const struct shell *shell, const struct shell_node *node)
 {
 	const struct shell_word *first = node->words.items[0];

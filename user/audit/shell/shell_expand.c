@@ -57,7 +57,7 @@ static const char *expand_once(struct shell *shell, const struct shell_word *wor
 	return expansion.fields.items[0];
 }
 
-/* NULL if it is not set. */
+/* The variable's value in the current expansion, or NULL if it is not set. */
 static const char *chosen_value(struct shell *shell, const char *name)
 {
 	const struct variable *variable = variable_find(&shell->variables, name);
@@ -107,7 +107,7 @@ const char *shell_value(struct shell *shell, const char *name)
 	return values.count == 1 ? values.items[0] : UNKNOWN_TEXT;
 }
 
-/* An unknown item may stand for any number of them, so the place of those after it is unknown too. */
+/* An unknown item may stand for any number of items, so an index past the end gives an unknown result too. */
 static const char *item_at(struct shell *shell, const char *items, size_t index)
 {
 	string_vec list = shell_split_items(shell, items);
@@ -141,7 +141,7 @@ static const char *parameter_value(struct shell *shell, const struct word_part *
 	                                  : UNKNOWN_TEXT;
 }
 
-/* ${x#pattern} and its three kin. */
+/* Expands ${x#pattern}, ${x##pattern}, ${x%pattern} and ${x%%pattern}. */
 static const char *trim(struct shell *shell, const char *value, const char *operation, const char *pattern)
 {
 	size_t length = strlen(value);
@@ -209,7 +209,7 @@ static const char *substitute(struct shell *shell, const struct shell_node *comm
 	return text;
 }
 
-/* Arithmetic is not worked out, and may change any variable that it names. */
+/* Arithmetic is not evaluated, and may change any variable that it names, so those become unknown. */
 static void forget_names(struct shell *shell, const char *expression)
 {
 	shell_spend(shell, strlen(expression) / 4);
@@ -270,8 +270,8 @@ static string_vec expand_fields_once(struct shell *shell, struct shell_word *con
 	for (size_t i = 0; i < count; i++) {
 		const struct word_part *first = words[i]->parts.items;
 
-		/* As for `local x=$y`. Elsewhere it would be split, but there it matters to nothing that we
-		 * follow. */
+		/* An assignment is not split into fields, as in `local x=$y`. A real shell would split it
+		 * after other commands, but that affects nothing that we follow. */
 		expansion.splits = !shell_word_assigns(words[i]);
 		if (words[i]->parts.count == 1 && first->type == PART_TEXT && !first->quoted &&
 		    shell_spend(shell, 1 + strlen(first->text) / 16))
@@ -293,7 +293,8 @@ fields_vec shell_expand_fields(struct shell *shell, struct shell_word *const *wo
 	do
 		vec_push(shell->arena, &ways, expand_fields_once(shell, words, count));
 	while (!first_only && next_choice(&choices) && ways.count < MOST_EXPANSIONS);
-	/* The ways that are left out may hold anything after the first word. */
+	/* The limit was reached. Stand in for the remaining expansions with one that is unknown
+	 * after the first word. */
 	if (!first_only && choices.count && ways.items[0].count) {
 		string_vec rest = {};
 

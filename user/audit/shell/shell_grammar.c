@@ -212,7 +212,7 @@ static struct shell_node *parse_case(struct parser *parser)
 	return node;
 }
 
-/* Between [[ and ]], operators are only more words. */
+/* Between [[ and ]], operators are parsed as ordinary words. */
 static struct shell_node *parse_test(struct parser *parser)
 {
 	struct shell_node *node = new_node(parser, SHELL_SIMPLE);

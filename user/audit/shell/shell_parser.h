@@ -1,4 +1,4 @@
-/* Shared by the two halves of the parser: words, and the grammar around them. */
+/* The shell parser's internals, shared by its two halves: shell_words.c and shell_grammar.c. */
 #pragma once
 
 #include "audit/shell/shell_syntax.h"
@@ -13,10 +13,10 @@ struct here_document {
 struct parser {
 	struct arena *arena;
 	const char *at;
-	const char *counted; /* `line` is the line of this place */
+	const char *counted; /* `line` is the line number at this position */
 	int line;
 	int depth;
-	VEC(struct here_document) pending; /* their bodies follow the next line end */
+	VEC(struct here_document) pending; /* here-documents whose bodies follow the next newline */
 	const char *problem;
 	int problem_line;
 };
@@ -24,7 +24,7 @@ struct parser {
 int parser_line(struct parser *parser);
 /* Also moves to the end of the text, so that every loop ends. */
 void parser_fail(struct parser *parser, const char *problem);
-/* Fails if that nests too deeply. The caller takes the depth back down in either case. */
+/* Increments `depth`, and fails if the nesting is too deep. The caller decrements it in either case. */
 bool parser_descend(struct parser *parser);
 bool parser_accept(struct parser *parser, const char *text);
 void parser_skip_blanks(struct parser *parser);
@@ -35,5 +35,5 @@ const char *parser_skip_parentheses(struct parser *parser);
 /* NULL at an operator or the end. */
 struct shell_word *parser_word(struct parser *parser);
 struct shell_node *parser_list(struct parser *parser);
-/* The commands of a whole text of their own. */
+/* Parses commands up to the end of the text, and fails if anything is left over. */
 struct shell_node *parser_all(struct parser *parser);

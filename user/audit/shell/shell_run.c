@@ -5,7 +5,8 @@
 
 enum {
 	MOST_ROUNDS = 32,
-	FIRST_JOB_PID = 5000000, /* above any real pid, so that `wait $!` can be told from other waits */
+	/* Made-up pids for `&`, above any real pid, so that `wait $!` can be matched to its job. */
+	FIRST_JOB_PID = 5000000,
 };
 
 bool shell_holds_job(const struct shell *shell)
@@ -135,7 +136,7 @@ static enum status run_if(struct shell *shell, struct shell_node *const *parts, 
 	return branches_join(shell, &branches);
 }
 
-/* Returns whether the loop may go round again, on any of the ways through its body. */
+/* Runs one iteration. Returns whether any path through the body lets the loop go round again. */
 static bool run_round(struct shell *shell, const struct shell_node *body, bool surely)
 {
 	const unsigned loop_flows = 1U << FLOW_CONTINUE | 1U << FLOW_BREAK;
@@ -155,8 +156,8 @@ static bool run_round(struct shell *shell, const struct shell_node *body, bool s
 	return again && shell_spend(shell, 1);
 }
 
-/* A loop that shifts its arguments is followed to its end. Any other is followed twice, which shows what one
- * round leaves for the next. */
+/* A loop that shifts its arguments is followed to its end. Any other is followed twice, which shows the
+ * effect of one iteration on the next. */
 static enum status run_while(struct shell *shell, const struct shell_node *node)
 {
 	for (int round = 0; round < MOST_ROUNDS; round++) {
@@ -277,7 +278,8 @@ static enum status run_by_type(struct shell *shell, const struct shell_node *nod
 	return STATUS_UNKNOWN;
 }
 
-/* Nobody waits for it until a `wait`, unless it keeps open a pipe that is being read. */
+/* Nothing waits for a background command until a `wait`, unless the command keeps open a pipe
+ * that is being read. */
 static enum status run_in_background(struct shell *shell, const struct shell_node *node)
 {
 	struct shell_node command = *node;

@@ -1,4 +1,4 @@
-/* The syntax of POSIX shell, with the parts of bash's that scripts commonly use. */
+/* The syntax tree and parser for POSIX shell, with the bash extensions that scripts commonly use. */
 #pragma once
 
 #include "base/arena.h"
@@ -57,8 +57,8 @@ struct shell_node {
 	bool output_redirected;
 	bool negated;
 	bool background;
-	bool after_or;      /* in a chain */
-	bool falls_through; /* in a case */
+	bool after_or;      /* in a chain, it follows || and not && */
+	bool falls_through; /* an item of a case that ends in ;& or ;;& */
 };
 
 struct shell_script {

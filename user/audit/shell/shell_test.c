@@ -61,7 +61,8 @@ static enum status evaluate(struct command test)
 		return has_text(first);
 	if (test.count == 2 && text_in(first, "-n", "-z"))
 		return first[1] == 'n' ? has_text(test.words[1]) : status_negate(has_text(test.words[1]));
-	/* The usual way to ask whether systemd is running. Other files may come and go. */
+	/* Testing this folder is the usual way to ask whether systemd is running, so it is true. Tests of
+	 * other files are unknown, since files come and go. */
 	if (test.count == 2 && text_in(first, "-d", "-e") &&
 	    text_in(test.words[1], "/run/systemd/system", "/run/systemd/system/"))
 		return STATUS_TRUE;

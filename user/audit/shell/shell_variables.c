@@ -5,7 +5,7 @@
 struct fork_outcome {
 	struct variable *variable;
 	struct variable_state merged;
-	int branches; /* that changed it */
+	int branches; /* how many branches changed it */
 	int last_branch;
 };
 

@@ -9,7 +9,7 @@ enum {
 };
 
 struct variable_state {
-	string_vec values; /* none: never set */
+	string_vec values; /* empty if it was never set */
 	int process;       /* the depth of the process that set it */
 	bool exported;
 };
@@ -26,12 +26,13 @@ struct variable_change {
 struct variables {
 	struct arena *arena;
 	struct table by_name;
-	VEC(struct variable_change) trail; /* its length is a mark to go back to */
+	/* The undo log; its length serves as a mark for variables_undo(). */
+	VEC(struct variable_change) trail;
 	int process;
 	bool export_all;
 };
 
-/* Where control flow splits. Run each branch and close it, then join. */
+/* A point where control flow splits (not a process's fork). Run each branch and close it, then join. */
 struct fork {
 	size_t mark;
 	int branches;
@@ -51,6 +52,6 @@ void values_add(struct arena *arena, string_vec *values, const char *value);
 void variables_undo(struct variables *variables, size_t mark);
 
 struct fork fork_begin(const struct variables *variables);
-/* A branch that exits the shell leaves nothing behind. */
+/* Pass false for `goes_on` if the branch exits the shell: its changes are then left out of the join. */
 void fork_close_branch(struct variables *variables, struct fork *fork, bool goes_on);
 void fork_join(struct variables *variables, struct fork *fork);

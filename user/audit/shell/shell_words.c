@@ -72,7 +72,7 @@ static void add_text(struct parser *parser, struct shell_word *word, const char 
 	         (struct word_part){PART_TEXT, quoted, .text = arena_strndup(parser->arena, text, length)});
 }
 
-/* A parser for a piece of text that has been cut out of another's. */
+/* A parser for a piece cut out of the outer parser's text, such as a here-document. */
 static struct parser nested(const struct parser *outer, const char *text, int line)
 {
 	return (struct parser){outer->arena, text, text, line, .depth = outer->depth};
@@ -199,7 +199,7 @@ static void read_braces(struct parser *parser, struct word_part *part)
 	if (indirect || (!part->operation && *parser->at != '}'))
 		part->operation = "other";
 	part->operand = arena_new(parser->arena, struct shell_word);
-	/* The pattern of ${x%pattern} is not quoted by the quotes around it all. */
+	/* Quotes around the whole of "${x%pattern}" do not quote the pattern. */
 	read_parts(parser, part->operand, "}",
 	           part->quoted && part->operation && strpbrk(part->operation, "-=+?"));
 	expect_close(parser, "}");

@@ -77,7 +77,7 @@ int tree_read(const struct tree *tree, struct arena *arena, const char *path, si
 
 	if (lstat(outside, &status) < 0)
 		return -errno;
-	/* Opening a device can set it off, and reading /proc/kmsg takes its lines away. */
+	/* Opening a device can have side effects, and reading /proc/kmsg consumes its lines. */
 	if (!S_ISREG(status.st_mode) || text_after(path, "/proc/") || text_after(path, "/sys/"))
 		return S_ISDIR(status.st_mode) ? -EISDIR : -EBADFD;
 	return file_read(arena, outside, limit, ret, ret_size);

@@ -1,4 +1,6 @@
-/* The files under a root. Paths are absolute as seen from inside, and no link or ".." leads out. */
+/* A *tree* is the files under a root folder. Paths are absolute as seen from inside, and no link or ".."
+ * leads out. A tree is *partial* if it is not a whole system, such as a folder of units that
+ * are to be deployed. */
 #pragma once
 
 #include "base/table.h"
@@ -19,16 +21,17 @@ struct tree {
 
 /* Follows links. Sets `ret` even on failure, to where the path would lead, and returns the file's mode. */
 int tree_resolve(const struct tree *tree, struct arena *arena, const char *path, const char **ret);
-/* These take a resolved path. The names come sorted, without hidden ones. */
+/* Both take a resolved path. tree_list() gives the names sorted, without hidden ones. */
 int tree_read(const struct tree *tree, struct arena *arena, const char *path, size_t limit, char **ret,
               size_t *ret_size);
 int tree_list(const struct tree *tree, struct arena *arena, const char *path, string_vec *ret);
-/* The path as whoever runs us would open it. */
+/* The path with the root in front, as it is opened from outside the tree. */
 const char *tree_outside_path(const struct tree *tree, struct arena *arena, const char *path);
 
 /* For a folder that is not laid out as a system: lists every file, so that scripts can be found by name. */
 void tree_walk(struct tree *tree);
-/* As tree_resolve(), but after a walk a missing file is taken to be the only one of its name. */
+/* As tree_resolve(), but after tree_walk() a missing file is looked up by its name alone, if exactly one
+ * file has that name. */
 int tree_find(const struct tree *tree, struct arena *arena, const char *path, const char **ret);
 
 const char *path_folder(struct arena *arena, const char *path);

@@ -79,7 +79,8 @@ static void add_unit_file(struct unit_index *index, const char *name, const char
 	vec_push(arena, &index->names, name);
 	if (instance && unit_name_is_template(real_name))
 		real_name = unit_name_with_instance(arena, real_name, instance);
-	/* A link that leaves the search path only says where the unit's file is. */
+	/* A link to another name within the search path is an alias. One that leaves it only says where
+	 * the unit's file is. */
 	if (!text_is(real_name, name) && text_is(unit_name_type(real_name), unit_name_type(name)) &&
 	    in_search_path(index, path_folder(arena, path)))
 		unit_index_add_alias(index, name, real_name);
@@ -168,7 +169,7 @@ static const struct index_entry *find_entry(const struct unit_index *index, cons
 	return table_get_string(&index->entries, unit_name_with_instance(index->tree->arena, name, ""));
 }
 
-/* The name with the instance of another, if it is a template. */
+/* If `name` is a template, gives it the instance of `model`. */
 static const char *instantiate(struct arena *arena, const char *name, const char *model)
 {
 	const char *instance = unit_name_instance(arena, model);

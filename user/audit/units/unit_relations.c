@@ -80,7 +80,8 @@ static void add_mounts(struct unit_set *set, struct audit_unit *unit, const stru
 
 static void add_written(struct unit_set *set, struct audit_unit *unit, const struct setting *setting)
 {
-	/* [Install] takes effect through links. A partial tree has none yet, and is taken to be enabled. */
+	/* [Install] takes effect only through links. A partial tree has none yet, so its units are
+	 * assumed to be enabled. */
 	if (text_is(setting->section, "Install") && !set->index.tree->partial)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(dependency_keys); i++)

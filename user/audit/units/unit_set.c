@@ -6,7 +6,7 @@
 #include "systemd/unit_file.h"
 #include "systemd/unit_name.h"
 
-/* How boot is ordered, for a tree that lacks systemd's own units. */
+/* Stand-ins for the targets that order boot, for a tree that lacks systemd's own units. */
 static const struct {
 	const char *name;
 	const char *text;
@@ -231,7 +231,7 @@ void unit_set_load(struct unit_set *set, struct tree *tree, gap_vec *gaps, nsec_
 	vec_foreach(name, &set->index.extended)
 		unit_set_get(set, *name);
 	unit_set_load_queued(set);
-	/* Real instances come first, so that a finding names one if it can. */
+	/* Add sample instances after the real ones, so that a finding names a real instance if it can. */
 	vec_foreach(name, &set->index.names)
 		if (unit_name_is_template(*name))
 			add_sample(set, *name);

@@ -44,7 +44,7 @@ const char *unit_own_section(struct arena *arena, const char *name)
 	return section;
 }
 
-/* The last valid value under either of two names. */
+/* The last valid duration under either of two keys, or the fallback. */
 static nsec_t span(const setting_vec *settings, const char *section, const char *key, const char *other_key,
                    nsec_t fallback)
 {
@@ -60,7 +60,7 @@ static nsec_t or_none(nsec_t timeout)
 	return timeout == DURATION_INFINITE ? 0 : timeout;
 }
 
-/* The assignments to a list since the last empty one. */
+/* The assignments to a list setting since the last empty one, which resets it. */
 static setting_vec list(struct arena *arena, const setting_vec *settings, const char *section,
                         const char *key)
 {
@@ -129,7 +129,8 @@ static void read_service_commands(struct arena *arena, struct audit_unit *unit, 
 	reload.holds = HOLDS_RELOAD;
 	if (text_in(type, "simple", "exec", "idle"))
 		main.holds = HOLDS_NOTHING;
-	/* A oneshot that does not remain goes straight on to stop, and only then is its start job done. */
+	/* A oneshot without RemainAfterExit= goes straight on to stop, and only then is
+	 * its start job done. */
 	if (!unit->stays_active)
 		stop.holds = HOLDS_START;
 	add_commands(arena, unit, settings, "ExecCondition", start);
@@ -212,7 +213,8 @@ static void read_start_limit(struct audit_unit *unit, const setting_vec *setting
 			continue;
 		}
 		unit->limit_place = setting->place;
-		/* Whoever writes it there may run a systemd that knows no other place. */
+		/* A unit that uses the old spelling may run on a systemd that knows no other, so the
+		 * advice must use it too. */
 		unit->old_limit_spelling |= setting_is(setting, "Service", "StartLimitInterval");
 	}
 }

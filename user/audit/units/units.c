@@ -45,7 +45,8 @@ static void note_unresolved(struct arena *arena, const struct job_call *call)
 	                     .blind = true});
 }
 
-/* In b@$i.service the template is known, and with it the ordering. */
+/* For a name such as b@$i.service, substitutes an instance: the template is known, and that
+ * decides the ordering. */
 static const char *with_sample_instance(const struct unit_set *set, const struct job_call *call,
                                         const char *name)
 {
@@ -93,7 +94,8 @@ static void resolve_call(struct resolver *resolver, const struct job_call *call)
 	}
 }
 
-/* A call can name an instance that nothing else does, whose commands are then followed in turn. */
+/* A call can name an instance that nothing else names. That unit is added to the set, and its commands
+ * are followed in turn. */
 static void follow_commands(struct unit_set *set, struct verdict *verdict)
 {
 	struct script_library library = {set->index.tree, .deadline = set->deadline};
