@@ -13,7 +13,7 @@ enum {
 	/* A probe at a function's entry reads the flag before the function does. If the flag changes in
 	 * between, a leak looks healthy. That can happen only just after an initialisation in a threaded
 	 * process, so this many forks after one are always reported. */
-	FORKS_TOLD_AFTER_INIT = 16,
+	FORKS_REPORTED_AFTER_INIT = 16,
 	MOST_TELLING_AT_ONCE = 1024
 };
 
@@ -23,7 +23,7 @@ enum {
 	WAS_NEGATIVE = 1 << 7
 };
 
-/* What a site's program passes to teller(), which sends the record. */
+/* What a site's program passes to sender(), which sends the record. */
 struct sighting {
 	enum libc_site site;
 	struct libc_reading reading;
@@ -56,7 +56,7 @@ struct {
 	__uint(max_entries, LIBC_STATE_ENTRIES);
 	__type(key, __u32);
 	__type(value, int);
-} forks_to_tell SEC(".maps");
+} forks_to_report SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
@@ -65,23 +65,23 @@ struct {
 	__type(value, int);
 } followed SEC(".maps");
 
-/* Sightings on their way to teller(). Keyed by thread and not by CPU, since a probe can be preempted. */
+/* Sightings on their way to sender(). Keyed by thread and not by CPU, since a probe can be preempted. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, MOST_TELLING_AT_ONCE);
 	__type(key, __u32);
 	__type(value, struct sighting);
-} untold SEC(".maps");
+} unsent SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
 	__type(value, __u32);
-} to_teller SEC(".maps");
+} to_sender SEC(".maps");
 
 struct libc_addresses libc; /* set between loading and attaching */
-const volatile bool tell_all;
+const volatile bool report_all;
 const volatile bool only_followed;
 
 static __always_inline struct task_struct *current_task(void)
@@ -183,18 +183,18 @@ static __always_inline void send_record(const struct pt_regs *registers, const s
 /* Sends a record. The sites of all builds tail-call this program, so the verifier checks
  * its code only once. */
 SEC("uprobe")
-int teller(struct pt_regs *registers)
+int sender(struct pt_regs *registers)
 {
 	__u32 tid = bpf_get_current_pid_tgid();
-	const struct sighting *sighting = bpf_map_lookup_elem(&untold, &tid);
+	const struct sighting *sighting = bpf_map_lookup_elem(&unsent, &tid);
 
 	if (sighting && is_in_scope())
 		send_record(registers, sighting);
-	bpf_map_delete_elem(&untold, &tid);
+	bpf_map_delete_elem(&unsent, &tid);
 	return 0;
 }
 
-/* Reports a sighting by a tail call to teller(), so it returns only if that fails. */
+/* Reports a sighting by a tail call to sender(), so it returns only if that fails. */
 static __always_inline int tell(struct pt_regs *registers, enum libc_site site, struct libc_reading reading,
                                 struct libc_reading lock)
 {
@@ -206,8 +206,8 @@ static __always_inline int tell(struct pt_regs *registers, enum libc_site site, 
 	sighting.reading = reading;
 	sighting.lock = lock;
 	sighting.lock_site = registers->ip - libc.sites[site] + libc.sites[SITE_LOCK];
-	if (!bpf_map_update_elem(&untold, &tid, &sighting, BPF_ANY))
-		bpf_tail_call(registers, &to_teller, 0);
+	if (!bpf_map_update_elem(&unsent, &tid, &sighting, BPF_ANY))
+		bpf_tail_call(registers, &to_sender, 0);
 	count_lost();
 	return 0;
 }
@@ -225,8 +225,8 @@ int init_done(struct pt_regs *registers)
 	bool among_threads = BPF_CORE_READ(current_task(), signal, nr_threads) > 1;
 
 	if (among_threads)
-		bpf_map_update_elem(&forks_to_tell, &pid, &(int){FORKS_TOLD_AFTER_INIT}, BPF_ANY);
-	if (among_threads || tell_all)
+		bpf_map_update_elem(&forks_to_report, &pid, &(int){FORKS_REPORTED_AFTER_INIT}, BPF_ANY);
+	if (among_threads || report_all)
 		return tell(registers, SITE_INIT_DONE, read_state(registers, SITE_INIT_DONE),
 		            (struct libc_reading){});
 	return 0;
@@ -238,7 +238,7 @@ int lock(struct pt_regs *registers)
 	struct libc_reading reading = read_state(registers, SITE_LOCK), *kept;
 	__u32 tid = bpf_get_current_pid_tgid();
 
-	if (tell_all)
+	if (report_all)
 		return tell(registers, SITE_LOCK, reading, (struct libc_reading){});
 	kept = bpf_map_lookup_elem(&lock_of_thread, &tid);
 	if (kept)
@@ -253,7 +253,7 @@ int unlock(struct pt_regs *registers)
 {
 	struct libc_reading reading = read_state(registers, SITE_UNLOCK), taken = {}, *kept;
 	__u64 ids = bpf_get_current_pid_tgid();
-	int *budget = bpf_map_lookup_elem(&forks_to_tell, &(__u32){ids >> 32});
+	int *budget = bpf_map_lookup_elem(&forks_to_report, &(__u32){ids >> 32});
 	bool soon_after_init = budget && *budget > 0;
 
 	kept = bpf_map_lookup_elem(&lock_of_thread, &(__u32){ids});
@@ -263,7 +263,7 @@ int unlock(struct pt_regs *registers)
 	}
 	if (soon_after_init)
 		--*budget;
-	if (tell_all || soon_after_init || is_odd_unlock(reading))
+	if (report_all || soon_after_init || is_odd_unlock(reading))
 		return tell(registers, SITE_UNLOCK, reading, taken);
 	return 0;
 }
@@ -275,7 +275,7 @@ int unlock_child(struct pt_regs *registers)
 {
 	struct libc_reading reading = read_state(registers, SITE_UNLOCK_CHILD);
 
-	if (tell_all || (reading.flag < 1 && reading.lock_word))
+	if (report_all || (reading.flag < 1 && reading.lock_word))
 		return tell(registers, SITE_UNLOCK_CHILD, reading, (struct libc_reading){});
 	return 0;
 }

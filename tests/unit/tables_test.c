@@ -34,7 +34,7 @@ static void everything_has_a_name_of_its_own(unused void **state)
 
 static void a_wait_has_what_its_traits_promise(unused void **state)
 {
-#define AS_FUNCTION(id, saved_as, object, traits, reader, add_edges) [WAIT_##id] = (add_edges),
+#define AS_FUNCTION(id, saved_as, object, reader, add_edges, traits) [WAIT_##id] = (add_edges),
 	static const expander add_edges[WAIT_KINDS] = {WAIT_KIND_TABLE(AS_FUNCTION)};
 
 	for (enum wait_kind kind = 0; kind < WAIT_KINDS; kind++) {

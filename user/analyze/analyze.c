@@ -82,7 +82,7 @@ static bool can_start_a_chain(const struct analysis *analysis, const struct proc
 		return true;
 	if (!wait_has(wait, POLLS))
 		return wait->kind != WAIT_SIGNAL;
-	return analysis_can_ask(analysis, REVISION_RESCUERS) && process_live_threads(process) == 1 &&
+	return analysis_has_revision(analysis, REVISION_RESCUERS) && process_live_threads(process) == 1 &&
 	       !process_has_many_descriptors(process) &&
 	       thread->since <= analysis->now - LONG_SLEEP * snapshot->settle;
 }

@@ -44,9 +44,11 @@ static struct conclusion await_min_age(struct scanner *scanner, struct conclusio
 	                  "its age is unknown, and --timeout leaves no time to watch it for --min-age",
 	                  "run again with --min-age 5s", .blind = true};
 	nsec_t min_age = scanner->settings->min_age;
-	nsec_t old_enough_at = conclusion.has_ageless_wait ? clock_now() + min_age : conclusion.old_enough_at;
+	nsec_t old_enough_at =
+		conclusion.has_wait_of_unknown_age ? clock_now() + min_age : conclusion.old_enough_at;
 
-	if (!conclusion.has_ageless_wait && (scanner->tasks.has_ages || old_enough_at < began + min_age))
+	if (!conclusion.has_wait_of_unknown_age &&
+	    (scanner->tasks.has_ages || old_enough_at < began + min_age))
 		return conclusion;
 	if (old_enough_at + SECOND < scanner->deadline)
 		return scan_again(scanner, &conclusion, MAX(old_enough_at - clock_now(), 0));

@@ -84,7 +84,7 @@ void collect(struct collector *collector, struct snapshot *snapshot, need_vec *n
 			fact_readers[need->kind]->ask(collector, snapshot, need, deadline);
 }
 
-void collect_rest(struct collector *collector)
+void collect_end_scan(struct collector *collector)
 {
 	vec_foreach(connection, &collector->connections) {
 		if (connection->manager_pid == 1)

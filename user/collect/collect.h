@@ -38,4 +38,4 @@ void collect(struct collector *collector, struct snapshot *snapshot, need_vec *n
 void collect_confirm_jobs(struct collector *collector, struct snapshot *snapshot);
 /* Ends a scan. Closes the bus connections, which cost systemd time, and the open files, which
  * keep mounts busy. */
-void collect_rest(struct collector *collector);
+void collect_end_scan(struct collector *collector);

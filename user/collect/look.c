@@ -56,8 +56,7 @@ static void add_timers(struct merge *merge, const struct task_list *list, const 
 	}
 }
 
-static void describe_thread(const struct merge *merge, const struct task_record *record,
-                            struct thread *thread)
+static void fill_thread(const struct merge *merge, const struct task_record *record, struct thread *thread)
 {
 	static const enum thread_state states[] = {[TASK_IS_RUNNING] = THREAD_RUNNING,
 	                                           [TASK_IS_WAITING] = THREAD_ASLEEP,
@@ -116,8 +115,8 @@ static void mark_moved(const struct merge *merge, struct thread *thread)
 }
 
 /* For a thread that has run since the first look of this scan. */
-static void doubt_thread(const struct merge *merge, const struct process *process, struct thread *thread,
-                         bool same)
+static void merge_woken_thread(const struct merge *merge, const struct process *process,
+                               struct thread *thread, bool same)
 {
 	/* systemd wakes its clients at every change on the host, and they go straight back to their wait. */
 	if (same && (process->client.jobs.count || process->client.units.count))
@@ -155,13 +154,13 @@ static bool merge_thread(const struct merge *merge, const struct process *proces
 	thread->tracer = seen.tracer;
 	old->arena = (struct arena){};
 	if (!parked)
-		doubt_thread(merge, process, thread, same);
+		merge_woken_thread(merge, process, thread, same);
 	else if (merge->look == LOOK_FIRST)
 		thread->woke = false;
 	return !parked;
 }
 
-static void describe_process(const struct task_record *records, size_t count, struct process *process)
+static void fill_process(const struct task_record *records, size_t count, struct process *process)
 {
 	const struct task_record *leader = records;
 
@@ -204,7 +203,7 @@ static void merge_process(struct merge *merge, const struct task_record *records
 {
 	bool ran;
 
-	describe_process(records, count, process);
+	fill_process(records, count, process);
 	if (old && old->start != process->start)
 		old = NULL;
 	if (old && (old->execs != process->execs || old->forked != process->forked)) {
@@ -214,13 +213,13 @@ static void merge_process(struct merge *merge, const struct task_record *records
 	if (old) {
 		*process = *old;
 		old->arena = old->image_arena = old->known_arena = (struct arena){};
-		describe_process(records, count, process);
+		fill_process(records, count, process);
 	}
 	ran = !old || old->ran || old->threads.count != count;
 	process->threads.items = arena_array(&merge->arena, struct thread, count);
 	process->threads.count = process->threads.capacity = count;
 	for (size_t i = 0; i < count; i++) {
-		describe_thread(merge, &records[i], &process->threads.items[i]);
+		fill_thread(merge, &records[i], &process->threads.items[i]);
 		ran |= merge_thread(merge, old, &process->threads.items[i],
 		                    old ? process_find_thread(old, records[i].tid) : NULL);
 	}
@@ -253,7 +252,7 @@ static void merge_kernel_threads(struct merge *merge, const struct task_list *li
 
 		if (!is_kernel_thread(&list->records[i]))
 			continue;
-		describe_thread(merge, &list->records[i], thread);
+		fill_thread(merge, &list->records[i], thread);
 		merge_thread(merge, &no_process, thread, snapshot_find_kernel_thread(snapshot, thread->tid));
 		threads.count++;
 	}

@@ -7,13 +7,13 @@
 #define FUNCTION_LIMIT 100000 /* glibc has about 4,000 */
 
 /* Both are relative to the start of the index. */
-struct libc_bounds_entry {
+struct function_bounds_entry {
 	int32_t start;
 	int32_t record;
 };
 
 static int load_index(const struct elf_file *file, uint64_t base, struct arena *arena,
-                      struct libc_bounds *ret)
+                      struct function_bounds *ret)
 {
 	/* The version, and the encodings that every x86-64 linker chooses. */
 	static const uint8_t format[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
@@ -23,7 +23,7 @@ static int load_index(const struct elf_file *file, uint64_t base, struct arena *
 		int32_t records;
 		uint32_t count;
 	} header;
-	struct libc_bounds_entry *entries;
+	struct function_bounds_entry *entries;
 	int r = elf_file_read(file, base, &header, sizeof(header));
 
 	if (r < 0)
@@ -31,12 +31,13 @@ static int load_index(const struct elf_file *file, uint64_t base, struct arena *
 	if (memcmp(header.format, format, sizeof(format)) != 0 || !header.count ||
 	    header.count > FUNCTION_LIMIT)
 		return -ENOEXEC;
-	entries = arena_array(arena, struct libc_bounds_entry, header.count);
-	*ret = (struct libc_bounds){.file = file, .base = base, .entries = entries, .count = header.count};
+	entries = arena_array(arena, struct function_bounds_entry, header.count);
+	*ret = (struct function_bounds){
+		.file = file, .base = base, .entries = entries, .count = header.count};
 	return elf_file_read(file, base + sizeof(header), entries, header.count * sizeof(*entries));
 }
 
-int libc_bounds_load(const struct elf_file *file, struct arena *arena, struct libc_bounds *ret)
+int function_bounds_load(const struct elf_file *file, struct arena *arena, struct function_bounds *ret)
 {
 	size_t count;
 	const Elf64_Phdr *segments = elf_file_segments(file, &count);
@@ -47,7 +48,8 @@ int libc_bounds_load(const struct elf_file *file, struct arena *arena, struct li
 	return -ENOENT;
 }
 
-static const struct libc_bounds_entry *last_entry_up_to(const struct libc_bounds *bounds, uint64_t address)
+static const struct function_bounds_entry *last_entry_up_to(const struct function_bounds *bounds,
+                                                            uint64_t address)
 {
 	size_t low = 0, high = bounds->count;
 
@@ -62,14 +64,14 @@ static const struct libc_bounds_entry *last_entry_up_to(const struct libc_bounds
 	return low ? &bounds->entries[low - 1] : NULL;
 }
 
-int libc_bounds_find(const struct libc_bounds *bounds, uint64_t address, struct code_range *ret)
+int function_bounds_find(const struct function_bounds *bounds, uint64_t address, struct code_range *ret)
 {
 	struct record_head {
 		uint32_t length, parent;
 		int32_t start; /* relative to this field */
 		uint32_t size;
 	} head;
-	const struct libc_bounds_entry *entry = last_entry_up_to(bounds, address);
+	const struct function_bounds_entry *entry = last_entry_up_to(bounds, address);
 	const Elf64_Phdr *segment;
 	uint64_t start, record;
 

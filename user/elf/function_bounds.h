@@ -6,14 +6,14 @@
 #include "base/arena.h"
 #include "elf/elf_file.h"
 
-struct libc_bounds {
+struct function_bounds {
 	const struct elf_file *file;
 	uint64_t base;
-	const struct libc_bounds_entry *entries;
+	const struct function_bounds_entry *entries;
 	size_t count;
 };
 
-int libc_bounds_load(const struct elf_file *file, struct arena *arena, struct libc_bounds *ret);
+int function_bounds_load(const struct elf_file *file, struct arena *arena, struct function_bounds *ret);
 /* Finds the function, or the split-off part of one, that contains this address. The result lies in an
  * executable segment. */
-int libc_bounds_find(const struct libc_bounds *bounds, uint64_t address, struct code_range *ret);
+int function_bounds_find(const struct function_bounds *bounds, uint64_t address, struct code_range *ret);

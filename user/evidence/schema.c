@@ -27,7 +27,7 @@ const struct field stack_fields[] = {
 #define OWNER struct job
 static const struct field job_fields[] = {
 	PLAIN(id, REQUIRED, KEY, SIGNED),
-	PLAIN(unit, REQUIRED, OF_HOST),
+	PLAIN(unit, REQUIRED, MAY_NAME_HOST),
 	PLAIN(type, REQUIRED),
 	PLAIN(running),
 	PLAIN(moved),
@@ -40,27 +40,31 @@ static const struct field job_fields[] = {
 
 #define OWNER struct ordering
 static const struct field ordering_fields[] = {
-	PLAIN(other, REQUIRED, OF_HOST), PLAIN(setting, OF_HOST), PLAIN(file, OF_HOST), PLAIN(line), {},
+	PLAIN(other, REQUIRED, MAY_NAME_HOST),
+	PLAIN(setting, MAY_NAME_HOST),
+	PLAIN(file, MAY_NAME_HOST),
+	PLAIN(line),
+	{},
 };
 #undef OWNER
 
 #define OWNER struct unit
 static const struct field unit_fields[] = {
-	PLAIN(name, REQUIRED, OF_HOST),
+	PLAIN(name, REQUIRED, MAY_NAME_HOST),
 	FACT(fact),
 	PLAIN(load_state),
 	PLAIN(active_state),
 	PLAIN(sub_state),
-	PLAIN(fragment, OF_HOST),
-	PLAINS(drop_ins, OF_HOST),
-	PLAINS(names, OF_HOST),
-	PLAINS(requires, OF_HOST),
-	PLAINS(binds_to, OF_HOST),
-	PLAINS(part_of, OF_HOST),
-	PLAINS(on_failure, OF_HOST),
-	PLAINS(triggered_by, OF_HOST),
-	PLAINS(triggers, OF_HOST),
-	PLAINS(upheld_by, OF_HOST),
+	PLAIN(fragment, MAY_NAME_HOST),
+	PLAINS(drop_ins, MAY_NAME_HOST),
+	PLAINS(names, MAY_NAME_HOST),
+	PLAINS(requires, MAY_NAME_HOST),
+	PLAINS(binds_to, MAY_NAME_HOST),
+	PLAINS(part_of, MAY_NAME_HOST),
+	PLAINS(on_failure, MAY_NAME_HOST),
+	PLAINS(triggered_by, MAY_NAME_HOST),
+	PLAINS(triggers, MAY_NAME_HOST),
+	PLAINS(upheld_by, MAY_NAME_HOST),
 	PLAIN(transient),
 	PLAIN(state_changed),
 	PLAIN(inactive_exited),
@@ -92,7 +96,7 @@ static const struct field unit_fields[] = {
 	PLAIN(runtime_limit),
 	PLAIN(watchdog),
 	PLAIN(watchdog_fed),
-	PLAINS(listens, OF_HOST),
+	PLAINS(listens, MAY_NAME_HOST),
 	PLAIN(recurs),
 	PLAIN(period),
 	PLAIN(last_triggered),
@@ -109,7 +113,7 @@ static const struct field manager_fields[] = {
 	FACT(jobs_fact),
 	STRUCTS(jobs, job_fields),
 	FACT(survey_fact),
-	PLAINS(suspects, OF_HOST),
+	PLAINS(suspects, MAY_NAME_HOST),
 	STRUCTS(units, unit_fields),
 	{},
 };
@@ -118,9 +122,9 @@ static const struct field manager_fields[] = {
 #define OWNER struct gap
 static const struct field gap_fields[] = {
 	ENUM(reason, gap_reason_names, REQUIRED),
-	PLAIN(subject, REQUIRED, OF_HOST),
-	PLAIN(detail, REQUIRED, OF_HOST),
-	PLAIN(remedy, OF_HOST),
+	PLAIN(subject, REQUIRED, MAY_NAME_HOST),
+	PLAIN(detail, REQUIRED, MAY_NAME_HOST),
+	PLAIN(remedy, MAY_NAME_HOST),
 	PLAIN(pid),
 	PLAIN(count),
 	PLAIN(blind),
@@ -147,7 +151,7 @@ const struct field snapshot_fields[] = {
 	PLAIN(settle),
 	PLAIN(scoped),
 	PLAIN(scope_has_systemd),
-	PLAINS(scope_units, OF_HOST),
+	PLAINS(scope_units, MAY_NAME_HOST),
 	RENAMED(has_bpf, "sees_timers"),
 	PLAIN(pid_namespace),
 	PLAIN(sees_all_processes),

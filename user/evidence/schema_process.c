@@ -39,7 +39,7 @@ static const struct field descriptor_fields[] = {
 	PLAIN(fd, SIGNED),
 	PLAIN(device),
 	PLAIN(inode),
-	PLAIN(path, OF_HOST),
+	PLAIN(path, MAY_NAME_HOST),
 	PLAIN(reads),
 	PLAIN(writes),
 	STRUCT(lock, file_lock_fields),
@@ -53,7 +53,7 @@ static const struct field descriptor_fields[] = {
 
 #define OWNER struct peer
 static const struct field peer_fields[] = {
-	FACT(fact), PLAIN(path, OF_HOST), PLAIN(port), PLAIN(local_port), PLAIN(unaccepted), {},
+	FACT(fact), PLAIN(path, MAY_NAME_HOST), PLAIN(port), PLAIN(local_port), PLAIN(unaccepted), {},
 };
 #undef OWNER
 
@@ -73,7 +73,7 @@ static const struct field awaited_fields[] = {
 const struct field thread_fields[] = {
 	PLAIN(tid, REQUIRED, KEY),
 	PLAIN(ns_tid),
-	PLAIN(name, OF_HOST),
+	PLAIN(name, MAY_NAME_HOST),
 	ENUM(state, thread_state_names),
 	PLAIN(start),
 	PLAIN(switches),
@@ -98,11 +98,11 @@ const struct field thread_fields[] = {
 #define OWNER struct identity
 static const struct field identity_fields[] = {
 	FACT(fact),
-	PLAIN(exe, OF_HOST),
+	PLAIN(exe, MAY_NAME_HOST),
 	PLAIN(command),
-	PLAIN(cgroup, OF_HOST),
-	PLAIN(unit, OF_HOST),
-	PLAIN(user_unit, OF_HOST),
+	PLAIN(cgroup, MAY_NAME_HOST),
+	PLAIN(unit, MAY_NAME_HOST),
+	PLAIN(user_unit, MAY_NAME_HOST),
 	PLAIN(container_id),
 	PLAIN(pod_uid),
 	{},
@@ -113,7 +113,7 @@ static const struct field identity_fields[] = {
 static const struct field process_libc_fields[] = {
 	FACT(fact),
 	ENUM(family, libc_family_names),
-	PLAIN(path, OF_HOST),
+	PLAIN(path, MAY_NAME_HOST),
 	PLAIN(version),
 	PLAIN(problem),
 	PLAIN(three_state),
@@ -177,7 +177,7 @@ static const struct field descriptors_fields[] = {
 
 #define OWNER struct bus_client
 static const struct field bus_client_fields[] = {
-	FACT(fact), PLAINS(jobs, SIGNED), PLAINS(mentioned_jobs, SIGNED), PLAINS(units, OF_HOST), {},
+	FACT(fact), PLAINS(jobs, SIGNED), PLAINS(mentioned_jobs, SIGNED), PLAINS(units, MAY_NAME_HOST), {},
 };
 #undef OWNER
 
@@ -193,7 +193,7 @@ const struct field process_fields[] = {
 	PLAIN(ns_pid),
 	PLAIN(parent),
 	PLAIN(namespace_depth),
-	PLAIN(name, OF_HOST),
+	PLAIN(name, MAY_NAME_HOST),
 	PLAIN(start),
 	PLAIN(execs),
 	PLAIN(forked),

@@ -1,6 +1,6 @@
 #include "model/wait.h"
 
-#define AS_INFO(id, saved_as, object, traits, ...) [WAIT_##id] = {object, traits},
+#define AS_INFO(id, saved_as, object, reader, add_edges, traits) [WAIT_##id] = {object, traits},
 const struct wait_kind_info wait_kinds[WAIT_KINDS] = {WAIT_KIND_TABLE(AS_INFO)};
 
 #define AS_NAME(id, saved_as, ...) [WAIT_##id] = saved_as,

@@ -48,7 +48,7 @@ static void resolve_missing(struct finding_reports *reports, const struct origin
 		/* If the journal's rate limit held the finding back for its whole life,
 		 * count it as suppressed. */
 		reports->sinks->journal.suppressed += entry->owed_to_journal && !entry->paged;
-		sinks_tell(reports->sinks, &record);
+		sinks_report(reports->sinks, &record);
 	}
 }
 
@@ -62,14 +62,14 @@ static void journal_finding(struct finding_reports *reports, struct ledger_entry
 
 	if (!(page || entry->owed_to_journal) || !journal_has_room(&reports->sinks->journal, RECORD_FINDING))
 		return;
-	journal_tell(&reports->sinks->journal, record, page);
+	journal_report(&reports->sinks->journal, record, page);
 	if (page)
 		entry->paged = 1 + (int)entry->finding.certainty;
 	entry->owed_to_journal = false;
 	reports->ledger.changed = true;
 }
 
-static void tell_findings(struct finding_reports *reports, const struct origin *origin)
+static void report_findings(struct finding_reports *reports, const struct origin *origin)
 {
 	bool again = console_wants_findings(&reports->sinks->console);
 
@@ -81,7 +81,7 @@ static void tell_findings(struct finding_reports *reports, const struct origin *
 			continue;
 		tally_finding(reports->tally, entry, reports->fail_on);
 		if (entry->owed_to_console)
-			console_tell(&reports->sinks->console, &record);
+			console_report(&reports->sinks->console, &record);
 		entry->owed_to_console = false;
 		journal_finding(reports, entry, &record);
 	}
@@ -95,6 +95,6 @@ void finding_reports_update(struct finding_reports *reports, const struct verdic
 	resolve_missing(reports, origin, source);
 	/* Save the evidence first, so that its file exists by the time anyone reads the finding. */
 	files_save_evidence(&reports->sinks->files, &reports->ledger, source, origin);
-	tell_findings(reports, origin);
+	report_findings(reports, origin);
 	files_save_state(&reports->sinks->files, &reports->ledger, origin);
 }

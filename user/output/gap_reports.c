@@ -21,8 +21,8 @@ gap_vec gap_reports_update(struct gap_reports *reports, const struct origin *ori
 
 		/* The console reports its own losses, once its reader has caught up. */
 		if (!text_is(gap->subject, console_gap.subject))
-			console_tell(&reports->sinks->console, &record);
-		journal_tell(&reports->sinks->journal, &record, false);
+			console_report(&reports->sinks->console, &record);
+		journal_report(&reports->sinks->journal, &record, false);
 		if (gap->reason == GAP_OUTPUT_LOST && !reports->sinks->console.muted)
 			sinks_warn(reports->sinks, "%s", prose_gap(arena, gap));
 	}
@@ -38,7 +38,7 @@ void gap_reports_flush_lost_events(struct gap_reports *reports, const struct ori
 	if (!gap.count ||
 	    (reports->lost_events_reported_at && origin->now - reports->lost_events_reported_at < interval))
 		return;
-	sinks_tell(reports->sinks, &(struct record){RECORD_COVERAGE, origin, .gap = &gap});
+	sinks_report(reports->sinks, &(struct record){RECORD_COVERAGE, origin, .gap = &gap});
 	reports->lost_events = 0;
 	reports->lost_events_reported_at = origin->now;
 }

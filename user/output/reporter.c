@@ -95,14 +95,14 @@ void reporter_ready(struct reporter *reporter, const struct origin *origin, cons
 {
 	struct origin steady = steady_origin(reporter, origin);
 
-	sinks_tell(&reporter->sinks, &(struct record){RECORD_READY, &steady, .probes = probes});
+	sinks_report(&reporter->sinks, &(struct record){RECORD_READY, &steady, .probes = probes});
 }
 
 void reporter_event(struct reporter *reporter, const struct origin *origin, const struct event *event)
 {
 	struct origin steady = steady_origin(reporter, origin);
 
-	sinks_tell(&reporter->sinks, &(struct record){RECORD_EVENT, &steady, .event = event});
+	sinks_report(&reporter->sinks, &(struct record){RECORD_EVENT, &steady, .event = event});
 }
 
 void reporter_events_lost(struct reporter *reporter, const struct origin *origin, uint64_t count)
@@ -175,7 +175,7 @@ int reporter_finish(struct reporter *reporter, const struct origin *origin, int 
 	tally->complete &= !reporter->sinks.console.lost_vital;
 	if (tally->status == EXIT_CLEAN && (!tally->complete || file_failed))
 		tally->status = EXIT_UNKNOWN;
-	sinks_tell(&reporter->sinks, &(struct record){RECORD_SUMMARY, &steady, .tally = tally});
+	sinks_report(&reporter->sinks, &(struct record){RECORD_SUMMARY, &steady, .tally = tally});
 	losses = console_drain(&reporter->sinks.console);
 	if (losses.count) {
 		struct gap gap = console_loss_gap(&arena, losses);

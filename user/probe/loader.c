@@ -4,14 +4,13 @@
 #include <bpf/libbpf.h>
 #include <limits.h>
 #include <pthread.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/log.h"
 #include "model/coverage.h"
 #include "probe/kernel_types.h"
+#include "target/live/procfs.h"
 
-#define HOST_PID_NAMESPACE 0xeffffffcU /* PROC_PID_INIT_INO */
 #define LOCKDOWN_FILE "/sys/kernel/security/lockdown"
 
 enum {
@@ -28,13 +27,6 @@ static int removals;
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
 {
 	return level != LIBBPF_DEBUG && log_debugging() ? vfprintf(stderr, format, arguments) : 0;
-}
-
-static uint32_t own_inode(void)
-{
-	struct stat status;
-
-	return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : HOST_PID_NAMESPACE;
 }
 
 /* libbpf would read all of the kernel's BTF again just to look up the iterator's attach target. It postpones
@@ -85,17 +77,12 @@ int loader_check_globals(const void *bss)
 
 struct pid_namespace_id loader_pid_namespace(void)
 {
-	return (struct pid_namespace_id){own_level, own_inode()};
+	return (struct pid_namespace_id){own_level, procfs_pid_namespace()};
 }
 
 void loader_set_pidns_level(uint32_t level)
 {
 	own_level = level;
-}
-
-bool loader_in_host_pid_namespace(void)
-{
-	return own_inode() == HOST_PID_NAMESPACE;
 }
 
 static void count_removals(int change)

@@ -21,7 +21,7 @@ struct pid_namespace_id loader_pid_namespace(void);
 /* Called by the task iterator, the only source of our PID namespace's depth when /proc
  * belongs to that namespace. */
 void loader_set_pidns_level(uint32_t level);
-bool loader_in_host_pid_namespace(void);
+
 /* Removing a uprobe waits for RCU grace periods, so each removal runs on a thread of its own, and concurrent
  * ones share the wait. */
 void loader_remove_link(struct bpf_link *link);

@@ -35,4 +35,4 @@
 #define WHEN(predicate) .applies = (predicate)
 #define EVIDENCE_ONLY .evidence_only = true
 #define IN_RECORDS(predicate) .in_records = (predicate)
-#define OF_HOST .may_name_host = true
+#define MAY_NAME_HOST .may_name_host = true

@@ -62,7 +62,7 @@ static const uint8_t *skip_operand(char kind, const uint8_t *at, const uint8_t *
 	return size <= left ? at + size : NULL;
 }
 
-static bool is_modest(const uint8_t *at, const uint8_t *end)
+static bool is_cheap_to_run(const uint8_t *at, const uint8_t *end)
 {
 	int saved_states = 0;
 
@@ -100,7 +100,7 @@ static uint8_t mark_for(const Dwarf_CIE *cie)
 	size_t at = 0, size = sizeof(uint64_t);
 
 	if (cie->return_address_register > INT8_MAX ||
-	    !is_modest(cie->initial_instructions, cie->initial_instructions_end))
+	    !is_cheap_to_run(cie->initial_instructions, cie->initial_instructions_end))
 		return 0;
 	if (!cie->augmentation[0])
 		return size;
@@ -130,8 +130,8 @@ static bool is_modest_fde(const Dwarf_FDE *fde, uint8_t cie_mark)
 	if (!addresses || fde->end - fde->start < addresses)
 		return false;
 	program = fde->start + addresses;
-	return is_modest(cie_mark & MARK_AUGMENTED ? skip_operand('b', program, fde->end) : program,
-	                 fde->end);
+	return is_cheap_to_run(cie_mark & MARK_AUGMENTED ? skip_operand('b', program, fde->end) : program,
+	                       fde->end);
 }
 
 static bool mark_entries(Elf *elf, Elf_Data *data, uint8_t *marks)

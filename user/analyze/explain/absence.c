@@ -3,7 +3,7 @@
 #include "analyze/findings/finding_class.h"
 
 /* A signal handler wakes a stuck thread for less than this. */
-#define BLINK SECOND
+#define BRIEF_ABSENCE SECOND
 #define LONGEST_BLIND (30 * SECOND)
 
 /* Attaching a debugger resets the age of a thread's wait, so a suspected finding takes --min-age to reappear.
@@ -34,13 +34,13 @@ static bool is_hidden(const gap_vec *gaps, const struct finding *finding)
 	return false;
 }
 
-enum likeness {
+enum wait_change {
 	MOVED_ON,
 	STILL_WAITS,
 	STOPPED,
 };
 
-static enum likeness compare_link(const struct snapshot *snapshot, const struct link *link)
+static enum wait_change compare_link(const struct snapshot *snapshot, const struct link *link)
 {
 	const struct process *process = snapshot_find_process(snapshot, link->from.pid);
 	const struct thread *thread = process_find_thread(process, link->from.tid);
@@ -65,25 +65,25 @@ static enum likeness compare_link(const struct snapshot *snapshot, const struct 
 	               : MOVED_ON;
 }
 
-static enum likeness compare_cause(const struct snapshot *snapshot, const struct finding *finding)
+static enum wait_change compare_cause(const struct snapshot *snapshot, const struct finding *finding)
 {
-	enum likeness likeness = STILL_WAITS;
+	enum wait_change change = STILL_WAITS;
 
 	vec_foreach(link, &finding->chain) {
-		enum likeness part = link->victim ? STILL_WAITS : compare_link(snapshot, link);
+		enum wait_change part = link->victim ? STILL_WAITS : compare_link(snapshot, link);
 
 		if (part == MOVED_ON)
 			return MOVED_ON;
-		likeness = part == STOPPED ? STOPPED : likeness;
+		change = part == STOPPED ? STOPPED : change;
 	}
-	return likeness;
+	return change;
 }
 
 bool hang_has_recovered(const struct snapshot *snapshot, const struct finding *finding, nsec_t absent_for)
 {
 	switch (compare_cause(snapshot, finding)) {
 	case MOVED_ON:
-		return absent_for >= BLINK;
+		return absent_for >= BRIEF_ABSENCE;
 	case STILL_WAITS:
 		return absent_for >= snapshot->min_age + MIN_AGE_SLACK;
 	case STOPPED:
@@ -95,7 +95,7 @@ bool hang_has_recovered(const struct snapshot *snapshot, const struct finding *f
 bool fault_has_cleared(unused const struct snapshot *snapshot, unused const struct finding *finding,
                        nsec_t absent_for)
 {
-	return absent_for >= BLINK;
+	return absent_for >= BRIEF_ABSENCE;
 }
 
 bool absence_explain(const struct snapshot *snapshot, const gap_vec *gaps, const struct finding *finding,

@@ -112,7 +112,7 @@ static const char *watchdog(struct analysis *analysis, const struct node *job, c
 	if (!command)
 		return NULL;
 	vec_push(analysis->arena, &family, command);
-	unit_add_strays(analysis, job->manager, unit, &family);
+	unit_add_other_processes(analysis, job->manager, unit, &family);
 	for (size_t i = 1; i < family.count; i++)
 		if (family.items[i]->start >= command->start && family.items[i]->pid != unit->main_pid)
 			family.items[kept++] = family.items[i];
@@ -158,7 +158,7 @@ const char *doubts_of_root(struct analysis *analysis, const struct root *root, c
 		has_descriptor |= node_type_has(node->type, HAS_HOLDERS);
 		has_own_deadline |= has_deadline(analysis, node);
 		doubt = doubt ?: doubts_of_node(analysis, node);
-		if (node->job && analysis_can_ask(analysis, REVISION_RESCUERS))
+		if (node->job && analysis_has_revision(analysis, REVISION_RESCUERS))
 			doubt = doubt ?: doubts_of_job(analysis, node);
 	}
 	if (!doubt && root->level == LEVEL_PROVEN && !has_own_deadline &&

@@ -187,7 +187,7 @@ static bool begin(struct analysis *analysis, struct root *root, const bool *outl
 		return true;
 	vec_foreach(node, &builder->core)
 		if ((*node)->type == NODE_THREAD && (*node)->thread->since == finding->since)
-			analysis->conclusion->has_ageless_wait |= thread_is_restless(analysis, *node);
+			analysis->conclusion->has_wait_of_unknown_age |= thread_keeps_waking(analysis, *node);
 	return false;
 }
 

@@ -214,7 +214,7 @@ const struct unit *analysis_unit(struct analysis *analysis, const struct manager
 	               : NULL;
 }
 
-bool analysis_can_ask(const struct analysis *analysis, int revision)
+bool analysis_has_revision(const struct analysis *analysis, int revision)
 {
 	return analysis->snapshot->revision >= revision;
 }

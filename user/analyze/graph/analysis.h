@@ -80,7 +80,7 @@ void analysis_gap(struct analysis *analysis, struct gap gap);
 
 /* Whether the snapshot is new enough to have the facts that this revision introduced. Older
  * evidence lacks them. */
-bool analysis_can_ask(const struct analysis *analysis, int revision);
+bool analysis_has_revision(const struct analysis *analysis, int revision);
 
 /* This does not count the process as consulted, which would put it into the evidence. */
 struct process_info *analysis_process_info(const struct analysis *analysis, const struct process *process);

@@ -7,7 +7,7 @@
 #define RECENT (5 * MINUTE)
 enum {
 	LONGEST_TIMELINE = 16,
-	RESTLESS_JOBS = 3
+	MANY_JOBS = 3
 };
 
 event_vec unit_timeline(struct analysis *analysis, const char *unit)
@@ -33,7 +33,7 @@ const char *unit_last_exit(struct arena *arena, const struct unit *unit)
 
 /* Adds the services that have had several jobs recently. A service in a restart loop is running most of the
  * time, so the survey's lists of units can miss it. */
-static void add_restless(struct analysis *analysis, string_vec *names)
+static void add_often_started(struct analysis *analysis, string_vec *names)
 {
 	struct table jobs = {};
 
@@ -45,7 +45,7 @@ static void add_restless(struct analysis *analysis, string_vec *names)
 			continue;
 		count = (size_t)table_get_string(&jobs, event->unit) + 1;
 		table_set_string(analysis->arena, &jobs, event->unit, (void *)count);
-		if (count == RESTLESS_JOBS)
+		if (count == MANY_JOBS)
 			vec_push(analysis->arena, names, event->unit);
 	}
 }
@@ -73,7 +73,7 @@ void units_examine(struct analysis *analysis)
 	    analysis_has(analysis, manager->survey_fact, (struct need){NEED_SURVEY, .pid = manager->pid})) {
 		vec_foreach(name, &manager->suspects)
 			vec_push(analysis->arena, &names, *name);
-		add_restless(analysis, &names);
+		add_often_started(analysis, &names);
 	}
 	vec_sort_unique(&names, compare_strings);
 	vec_foreach(name, &names) {

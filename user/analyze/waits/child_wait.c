@@ -125,7 +125,7 @@ void child_wait(struct analysis *analysis, struct node *node)
 		if ((*tracee)->parent != node->process->pid && (!wanted || table_get_number(by_number, 0)))
 			analysis_edge(analysis, node, process_node(analysis, *tracee), "traces %s");
 	if (!wanted && node->edges.count && may_adopt(analysis, node->process) &&
-	    analysis_can_ask(analysis, REVISION_RESCUERS))
+	    analysis_has_revision(analysis, REVISION_RESCUERS))
 		family_weak_edge(analysis, node, node->process);
 }
 

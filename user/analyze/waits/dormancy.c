@@ -31,7 +31,7 @@ static nsec_t timers_wake_at(struct analysis *analysis, const struct process *pr
 {
 	const struct timers *timers;
 
-	if (!analysis_can_ask(analysis, REVISION_RESCUERS) || !process_live_thread(process))
+	if (!analysis_has_revision(analysis, REVISION_RESCUERS) || !process_live_thread(process))
 		return 0;
 	if (!analysis->snapshot->has_bpf)
 		return !analysis_has_signals(analysis, process) || process->signals.of_timers.count

@@ -5,7 +5,7 @@
 #include "analyze/waits/thread_ids.h"
 #include "analyze/waits/waits.h"
 
-#define UNFOLDING (300 * MSEC)
+#define EVENTS_SETTLE (300 * MSEC)
 
 static bool has_leaked(struct analysis *analysis, const struct process *process)
 {
@@ -36,10 +36,10 @@ static const struct process *origin_of(struct analysis *analysis, const struct p
 /* Whether the leak is so recent that it should be reported later. The second ptmalloc_init event, which the
  * timeline needs, may not have arrived. Or the parent may still be in fork, so that the leak would be blamed
  * on the child alone. */
-static bool is_unfolding(struct analysis *analysis, const struct process *process)
+static bool is_still_happening(struct analysis *analysis, const struct process *process)
 {
 	const struct process *origin = origin_of(analysis, process);
-	nsec_t recent = analysis->now - UNFOLDING;
+	nsec_t recent = analysis->now - EVENTS_SETTLE;
 
 	if (!process->traced && !origin->traced)
 		return false;
@@ -74,7 +74,7 @@ struct node *fork_leak_node(struct analysis *analysis, const struct process *pro
 	struct process_info *info = analysis_process_info(analysis, process);
 
 	if (!info->leak_is_judged)
-		info->has_leaked = has_leaked(analysis, process) && !is_unfolding(analysis, process);
+		info->has_leaked = has_leaked(analysis, process) && !is_still_happening(analysis, process);
 	info->leak_is_judged = true;
 	if (!info->has_leaked)
 		return NULL;

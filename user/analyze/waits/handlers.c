@@ -24,8 +24,8 @@ static void doubt(struct analysis *analysis, struct node *node, const struct pro
 
 static bool knows_signals(struct analysis *analysis, struct node *node, const struct process *process)
 {
-	node->rule.guessed |=
-		process->signals.fact.state != FACT_KNOWN && analysis_can_ask(analysis, REVISION_RESCUERS);
+	node->rule.guessed |= process->signals.fact.state != FACT_KNOWN &&
+	                      analysis_has_revision(analysis, REVISION_RESCUERS);
 	return process->signals.fact.state == FACT_KNOWN;
 }
 
@@ -98,7 +98,7 @@ static bool has_child_due(struct analysis *analysis, const struct process *proce
 static void weigh_children(struct analysis *analysis, struct node *node, const struct process *process)
 {
 	if (!signals_catch(&process->signals, SIGCHLD) || node->rule.needs_all ||
-	    !analysis_can_ask(analysis, REVISION_RESCUERS))
+	    !analysis_has_revision(analysis, REVISION_RESCUERS))
 		return;
 	if (!analysis_consult(analysis, process)->in_job && has_child_due(analysis, process))
 		node_can_move(node, MOVE_CHILD_DUE);
@@ -141,7 +141,8 @@ void handlers_finish_search(struct analysis *analysis)
 		const struct process *process = (*node)->process;
 
 		if (!(*node)->solved.stuck[LEVEL_LOOSE] || !process ||
-		    table_get_number(&asked, process->pid) || !analysis_can_ask(analysis, REVISION_RESCUERS))
+		    table_get_number(&asked, process->pid) ||
+		    !analysis_has_revision(analysis, REVISION_RESCUERS))
 			continue;
 		table_set_number(analysis->arena, &asked, process->pid, *node);
 		analysis_has_signals(analysis, process);

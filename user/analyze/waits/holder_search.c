@@ -92,7 +92,7 @@ bool holder_search_seed(struct analysis *analysis)
 	size_t known = analysis->nodes.count;
 	struct table kin;
 
-	if (!analysis_can_ask(analysis, REVISION_RESCUERS) || !any_is_unsettled(analysis, LEVEL_WORST))
+	if (!analysis_has_revision(analysis, REVISION_RESCUERS) || !any_is_unsettled(analysis, LEVEL_WORST))
 		return false;
 	kin = kin_of_waiters(analysis, LEVEL_WORST);
 	/* A large epoll set belongs to a server, and listing it would hold up the server. */

@@ -7,8 +7,10 @@ struct holders {
 	struct table by_file;
 	bool complete;
 	bool has_unreadable;
-	const struct process *hider; /* a process that may hold descriptors that /proc does not show */
-	struct table hiders_kin;     /* the pids of the processes known to hold some, and of their parents */
+	const struct process
+		*hidden_holder;             /* a process that may hold descriptors that /proc does not show */
+	struct table kin_of_hidden_holders; /* the pids of the processes known to hold some, and of their
+	                                       parents */
 };
 
 enum tally {
@@ -25,10 +27,10 @@ static void index_process(struct analysis *analysis, struct holders *holders, co
 	holders->complete &= process_is_searched(process);
 	holders->has_unreadable |= descriptors->fact.state == FACT_FAILED;
 	if (descriptors->hides_some || descriptors->may_hide_some)
-		holders->hider = process;
+		holders->hidden_holder = process;
 	if (descriptors->hides_some) {
-		table_set_number(analysis->arena, &holders->hiders_kin, process->pid, holders);
-		table_set_number(analysis->arena, &holders->hiders_kin, process->parent, holders);
+		table_set_number(analysis->arena, &holders->kin_of_hidden_holders, process->pid, holders);
+		table_set_number(analysis->arena, &holders->kin_of_hidden_holders, process->parent, holders);
 	}
 	vec_foreach(held, &descriptors->held) {
 		const uint64_t key[] = {held->device, held->inode};
@@ -65,7 +67,7 @@ holding_vec holders_find(struct analysis *analysis, const struct node *node, hol
 
 bool holders_can_be_counted(const struct analysis *analysis)
 {
-	return analysis->snapshot->has_bpf && analysis_can_ask(analysis, REVISION_RESCUERS);
+	return analysis->snapshot->has_bpf && analysis_has_revision(analysis, REVISION_RESCUERS);
 }
 
 bool holders_are_counted(struct analysis *analysis, const struct process *process)
@@ -136,19 +138,19 @@ static void weigh_hidden_descriptors(struct analysis *analysis, struct node *nod
 {
 	const struct holders *holders = analysis->holders;
 
-	if (!analysis_can_ask(analysis, REVISION_RESCUERS))
+	if (!analysis_has_revision(analysis, REVISION_RESCUERS))
 		return;
-	node->rule.guessed |= holders->hider || holders_can_be_counted(analysis);
-	if (!holders->hider || !holdings->count)
+	node->rule.guessed |= holders->hidden_holder || holders_can_be_counted(analysis);
+	if (!holders->hidden_holder || !holdings->count)
 		return;
-	analysis_consult(analysis, holders->hider);
+	analysis_consult(analysis, holders->hidden_holder);
 	node->rule.doubt =
 		"Without BPF it cannot be seen whether another process holds this too, as in flight on "
 		"a socket.";
 	vec_foreach(holding, holdings)
-		if (table_get_number(&holders->hiders_kin, holding->process->pid) ||
+		if (table_get_number(&holders->kin_of_hidden_holders, holding->process->pid) ||
 		    (holding->process->parent > 1 &&
-		     table_get_number(&holders->hiders_kin, holding->process->parent)))
+		     table_get_number(&holders->kin_of_hidden_holders, holding->process->parent)))
 			node_can_move(node, MOVE_UNSEEN_HOLDER);
 }
 

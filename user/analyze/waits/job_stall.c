@@ -77,7 +77,7 @@ static bool unit_is_dormant(struct analysis *analysis, const struct node *job, c
 	if (!family_is_dormant(analysis, family, 0, since) || !analysis_is_old_enough(analysis, *since))
 		return false;
 	descendants = family->count;
-	unit_add_strays(analysis, job->manager, unit, family);
+	unit_add_other_processes(analysis, job->manager, unit, family);
 	return family->count && family_is_dormant(analysis, family, descendants, since);
 }
 
@@ -85,7 +85,7 @@ static bool unit_is_dormant(struct analysis *analysis, const struct node *job, c
 static void note_distant_timers(struct analysis *analysis, struct node *job, const process_vec *family)
 {
 	vec_foreach(member, family) {
-		if (!analysis_can_ask(analysis, REVISION_RESCUERS))
+		if (!analysis_has_revision(analysis, REVISION_RESCUERS))
 			return;
 		if (member == family->items)
 			job->cause->ends_at = process_timers(analysis, *member)->kills_at;

@@ -21,8 +21,8 @@ const struct process *unit_awaited_process(struct analysis *analysis, const stru
 	return unit_process(analysis, manager, unit->control_pid ?: unit->main_pid);
 }
 
-void unit_add_strays(struct analysis *analysis, const struct manager *manager, const struct unit *unit,
-                     process_vec *family)
+void unit_add_other_processes(struct analysis *analysis, const struct manager *manager,
+                              const struct unit *unit, process_vec *family)
 {
 	const struct process *parent = analysis_process(analysis, manager->pid);
 
@@ -39,7 +39,7 @@ void unit_add_strays(struct analysis *analysis, const struct manager *manager, c
 
 /* Whether systemd postpones this job because of its unit's state. Any other job without blockers
  * is about to run. */
-static bool is_put_off(const struct job *job, const struct unit *unit)
+static bool is_deferred(const struct job *job, const struct unit *unit)
 {
 	if (text_is(job->type, "start"))
 		return text_in(unit->active_state, "deactivating", "maintenance");
@@ -53,7 +53,7 @@ static void wait_for_own_unit(struct analysis *analysis, struct node *node)
 	const struct unit *unit = analysis_unit(analysis, node->manager, node->unit);
 	const struct process *process = unit ? unit_awaited_process(analysis, node->manager, unit) : NULL;
 
-	if (!process || (!node->job->running && !is_put_off(node->job, unit)))
+	if (!process || (!node->job->running && !is_deferred(node->job, unit)))
 		return;
 	/* With Type=dbus or NotifyAccess=all, any process of the service can declare it ready. */
 	node->rule.guessed = !unit->control_pid && !text_is(unit->active_state, "deactivating") &&

@@ -4,7 +4,7 @@
 #include "analyze/waits/timers.h"
 #include "analyze/waits/waits.h"
 
-#define AS_FUNCTION(id, saved_as, object, traits, reader, add_edges) [WAIT_##id] = (add_edges),
+#define AS_FUNCTION(id, saved_as, object, reader, add_edges, traits) [WAIT_##id] = (add_edges),
 static const expander add_edges_of_kind[WAIT_KINDS] = {WAIT_KIND_TABLE(AS_FUNCTION)};
 
 void no_edges(unused struct analysis *analysis, unused struct node *node)
@@ -24,7 +24,7 @@ void threads_weak_edge(struct analysis *analysis, struct node *from, const struc
 		         (struct edge){process_node(analysis, process), NULL, true});
 }
 
-bool thread_is_restless(struct analysis *analysis, const struct node *node)
+bool thread_keeps_waking(struct analysis *analysis, const struct node *node)
 {
 	return node->thread->steady_fact.state == FACT_KNOWN ||
 	       (wait_is_on_futex(&node->thread->wait) && process_timers(analysis, node->process)->handled_at);
@@ -42,7 +42,7 @@ static bool is_steady(struct analysis *analysis, const struct process *process, 
 void thread_seek_wait(struct analysis *analysis, const struct process *process, const struct thread *thread)
 {
 	if (thread->state == THREAD_RUNNING && !thread->moved && !analysis->snapshot->settle &&
-	    analysis_can_ask(analysis, REVISION_RESCUERS))
+	    analysis_has_revision(analysis, REVISION_RESCUERS))
 		is_steady(analysis, process, thread);
 }
 

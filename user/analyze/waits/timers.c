@@ -6,7 +6,7 @@ enum {
 	UNKNOWN_SIGNAL = -1
 };
 
-struct survey {
+struct timer_context {
 	const struct process *process;
 	nsec_t now;
 	/* A thread is in sigwait(); we do not read its set, so any signal may be in it. */
@@ -14,12 +14,12 @@ struct survey {
 	struct timers *timers;
 };
 
-static bool is_handled(const struct survey *survey, int signal)
+static bool is_handled(const struct timer_context *context, int signal)
 {
-	const struct signals *signals = &survey->process->signals;
+	const struct signals *signals = &context->process->signals;
 
-	return survey->takes_by_sigwait || (signal == UNKNOWN_SIGNAL ? signals_caught_asynchronously(signals)
-	                                                             : signals_catch(signals, signal));
+	return context->takes_by_sigwait || (signal == UNKNOWN_SIGNAL ? signals_caught_asynchronously(signals)
+	                                                              : signals_catch(signals, signal));
 }
 
 /* The first process of a PID namespace ignores whatever it does not catch. */
@@ -29,19 +29,19 @@ static bool is_fatal(const struct process *process, int signal)
 	       signal != SIGCONT;
 }
 
-static void add_timer(const struct survey *survey, const struct timer *timer, int signal)
+static void add_timer(const struct timer_context *context, const struct timer *timer, int signal)
 {
-	const struct process *process = survey->process;
+	const struct process *process = context->process;
 	uint64_t bit = signal > 0 && signal <= 64 ? SIGNAL_BIT(signal) : 0;
 	bool is_blocked = process->signals.blocked & bit;
-	struct timers *timers = survey->timers;
-	nsec_t at = timer->at ?: survey->now;
-	nsec_t period = timer->interval ? MAX(timer->interval, at - survey->now) : 0;
+	struct timers *timers = context->timers;
+	nsec_t at = timer->at ?: context->now;
+	nsec_t period = timer->interval ? MAX(timer->interval, at - context->now) : 0;
 
 	if ((!timer->at && !timer->repeats) || !signal || process->signals.ignored & bit ||
 	    (is_blocked && process_live_threads(process) == 1))
 		return;
-	if (is_handled(survey, signal)) {
+	if (is_handled(context, signal)) {
 		timers->period = !timers->handled_at        ? period
 		                 : period && timers->period ? MAX(period, timers->period)
 		                                            : 0;
@@ -63,38 +63,38 @@ static int signal_of(const struct signals *signals, const struct timer *timer)
 }
 
 /* /proc lists POSIX timers without their times, and does not show an alarm at all. */
-static void add_unread_timers(const struct survey *survey, bool has_bpf)
+static void add_unread_timers(const struct timer_context *context, bool has_bpf)
 {
-	const struct signals *signals = &survey->process->signals;
+	const struct signals *signals = &context->process->signals;
 
-	survey->timers->may_be_handled = !has_bpf && signals_catch(signals, SIGALRM);
+	context->timers->may_be_handled = !has_bpf && signals_catch(signals, SIGALRM);
 	vec_foreach(listed, &signals->of_timers) {
-		survey->timers->may_be_handled |= listed->signal && is_handled(survey, listed->signal);
-		survey->timers->may_kill |= listed->signal && !is_handled(survey, listed->signal);
+		context->timers->may_be_handled |= listed->signal && is_handled(context, listed->signal);
+		context->timers->may_kill |= listed->signal && !is_handled(context, listed->signal);
 	}
 }
 
 const struct timers *process_timers(struct analysis *analysis, const struct process *process)
 {
 	struct process_info *info = analysis_consult(analysis, process);
-	struct survey survey = {process, .now = analysis->now};
+	struct timer_context context = {process, .now = analysis->now};
 	bool has_bpf = analysis->snapshot->has_bpf;
 
 	if (info->timers)
 		return info->timers;
-	survey.timers = info->timers = arena_new(analysis->arena, struct timers);
+	context.timers = info->timers = arena_new(analysis->arena, struct timers);
 	if (process_has_timers(process) && !analysis_has_signals(analysis, process)) {
-		survey.timers->may_be_handled = true;
-		return survey.timers;
+		context.timers->may_be_handled = true;
+		return context.timers;
 	}
 	vec_foreach(thread, &process->threads)
-		survey.takes_by_sigwait |= thread->wait.call == SYSCALL_rt_sigtimedwait;
-	add_timer(&survey, &process->alarm, SIGALRM);
+		context.takes_by_sigwait |= thread->wait.call == SYSCALL_rt_sigtimedwait;
+	add_timer(&context, &process->alarm, SIGALRM);
 	vec_foreach(timer, &process->timers)
-		add_timer(&survey, timer, signal_of(&process->signals, timer));
-	if ((!has_bpf && analysis_can_ask(analysis, REVISION_RESCUERS)) || process->has_unread_timers)
-		add_unread_timers(&survey, has_bpf);
-	return survey.timers;
+		add_timer(&context, timer, signal_of(&process->signals, timer));
+	if ((!has_bpf && analysis_has_revision(analysis, REVISION_RESCUERS)) || process->has_unread_timers)
+		add_unread_timers(&context, has_bpf);
+	return context.timers;
 }
 
 nsec_t thread_timerfd_at(struct analysis *analysis, const struct process *process,
@@ -103,7 +103,7 @@ nsec_t thread_timerfd_at(struct analysis *analysis, const struct process *proces
 	enum wait_kind kind = wait_indefinite_kind(&thread->wait);
 	bool may_have_one;
 
-	if (!analysis_can_ask(analysis, REVISION_RESCUERS) ||
+	if (!analysis_has_revision(analysis, REVISION_RESCUERS) ||
 	    (kind != WAIT_READ && !(wait_kinds[kind].traits & POLLS)) ||
 	    (kind != WAIT_EVENTS && !analysis_has_awaited(analysis, process, thread)))
 		return 0;

@@ -12,12 +12,12 @@ struct node *thread_node(struct analysis *analysis, const struct process *proces
 bool thread_is_followed(const struct process *process, const struct thread *thread);
 
 /* Whether signals keep waking the thread, so that the age of its wait means nothing. */
-bool thread_is_restless(struct analysis *analysis, const struct node *node);
+bool thread_keeps_waking(struct analysis *analysis, const struct node *node);
 /* Asks for the wait of a thread that the look may have caught in a signal handler. */
 void thread_seek_wait(struct analysis *analysis, const struct process *process, const struct thread *thread);
 
-/* The last column of model/wait_kinds.h. */
-#define AS_DECLARATION(id, saved_as, object, traits, reader, add_edges) \
+/* The "add edges" column of model/wait_kinds.h. */
+#define AS_DECLARATION(id, saved_as, object, reader, add_edges, traits) \
 	void add_edges(struct analysis *analysis, struct node *node);
 WAIT_KIND_TABLE(AS_DECLARATION) /* NOLINT(readability-redundant-declaration): kinds can share a function */
 #undef AS_DECLARATION
@@ -62,7 +62,7 @@ const struct process *unit_awaited_process(struct analysis *analysis, const stru
                                            const struct unit *unit);
 /* Adds to `family` the unit's other processes that are children of the manager: the main process while a
  * control command runs, and orphans that were reparented. */
-void unit_add_strays(struct analysis *analysis, const struct manager *manager, const struct unit *unit,
-                     process_vec *family);
+void unit_add_other_processes(struct analysis *analysis, const struct manager *manager,
+                              const struct unit *unit, process_vec *family);
 /* Makes a dead end of a running job that makes no progress. Call after solve(). */
 void job_stall(struct analysis *analysis, struct node *node);

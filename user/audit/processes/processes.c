@@ -1,14 +1,10 @@
 /* Picks the processes in scope, and looks at each for the malloc race. */
-#include <sys/stat.h>
-
 #include "audit/audit.h"
 #include "audit/processes/malloc_exposure.h"
 #include "collect/fact_reader.h"
 #include "collect/look.h"
 #include "target/live/live.h"
 #include "target/live/procfs.h"
-
-#define HOST_PID_NAMESPACE 0xEFFFFFFC
 
 static void add_gap(struct verdict *verdict, int pid, const char *detail, const char *remedy)
 {
@@ -103,13 +99,12 @@ void audit_processes(struct audit_report *report, const struct settings *setting
 	struct module_cache cache = {.arena = &verdict->arena};
 	bool everything = !settings_are_scoped(settings);
 	const struct gap *no_procfs = procfs_gap();
-	struct stat status;
 
 	if (no_procfs) {
 		gap_add(&verdict->arena, &verdict->gaps, *no_procfs);
 		return;
 	}
-	if (everything && stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != HOST_PID_NAMESPACE)
+	if (everything && !procfs_in_host_pid_namespace())
 		gap_add(&verdict->arena, &verdict->gaps,
 		        (struct gap){GAP_PID_NAMESPACE, "the host's processes",
 		                     "they are outside this PID namespace",

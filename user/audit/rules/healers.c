@@ -5,12 +5,12 @@
 #include "base/duration.h"
 #include "base/text.h"
 
-struct care {
+struct healing {
 	const struct job_call *in_vain; /* the most frequent try-restart */
 	bool healed;
 };
 
-static void note_call(struct care *care, const struct job_call *call)
+static void note_call(struct healing *healing, const struct job_call *call)
 {
 	enum request request = job_call_request(call);
 	nsec_t period = audit_unit_period(call->caller);
@@ -20,10 +20,10 @@ static void note_call(struct care *care, const struct job_call *call)
 	     (call->request != REQUEST_RELOAD_OR_RESTART || call->only_if_active)))
 		return;
 	if (!call->only_if_active)
-		care->healed = true;
-	else if (!care->in_vain ||
-	         (period && period < (audit_unit_period(care->in_vain->caller) ?: INT64_MAX)))
-		care->in_vain = call;
+		healing->healed = true;
+	else if (!healing->in_vain ||
+	         (period && period < (audit_unit_period(healing->in_vain->caller) ?: INT64_MAX)))
+		healing->in_vain = call;
 }
 
 /* Whether a timer, socket or path starts the unit again, directly or by starting a unit that wants it, or the
@@ -106,17 +106,17 @@ static void report_unit(struct audit_report *report, const struct audit_unit *un
 void audit_report_healers(struct audit_report *report, const struct audit_system *system)
 {
 	cleanup(arena_free) struct arena scratch = {};
-	struct care *cares = arena_array(&scratch, struct care, system->units.count);
+	struct healing *healings = arena_array(&scratch, struct healing, system->units.count);
 
 	vec_foreach(unit, &system->units)
 		vec_foreach(call, &(*unit)->calls)
 			if (call->target)
-				note_call(&cares[call->target->index], call);
+				note_call(&healings[call->target->index], call);
 	for (size_t i = 0; i < system->units.count; i++) {
 		const struct audit_unit *unit = system->units.items[i];
 
-		if (cares[i].in_vain && !cares[i].healed && unit->file && unit->stays_active &&
+		if (healings[i].in_vain && !healings[i].healed && unit->file && unit->stays_active &&
 		    !is_revived(unit))
-			report_unit(report, unit, cares[i].in_vain);
+			report_unit(report, unit, healings[i].in_vain);
 	}
 }

@@ -108,7 +108,7 @@ static enum status run_words(struct shell *shell, const struct shell_node *node,
 
 /* Whether the command only prints a message that nothing captures. Its words then need only one expansion and
  * not every possible one, which saves most of the work. */
-static bool only_talks(const struct shell *shell, const struct shell_node *node)
+static bool only_prints(const struct shell *shell, const struct shell_node *node)
 {
 	const struct shell_word *first = node->words.items[0];
 	const char *name = first->parts.count == 1 ? first->parts.items[0].text : NULL;
@@ -129,7 +129,7 @@ enum status shell_run_simple(struct shell *shell, const struct shell_node *node)
 	while (assignments < node->words.count && shell_word_assigns(node->words.items[assignments]))
 		assignments++;
 	ways = shell_expand_fields(shell, node->words.items + assignments, node->words.count - assignments,
-	                           only_talks(shell, node));
+	                           only_prints(shell, node));
 	for (size_t i = 0; i < assignments; i++) {
 		string_vec alternatives = shell_expand_text(shell, node->words.items[i]);
 		const char *text = node->words.items[i]->parts.items[0].text;

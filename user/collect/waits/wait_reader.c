@@ -2,11 +2,11 @@
 
 #include "collect/fact_reader.h"
 
-#define AS_DECLARATION(id, saved_as, object, traits, reader, add_edges) \
+#define AS_DECLARATION(id, saved_as, object, reader, add_edges, traits) \
 	extern const struct wait_reader reader;
 WAIT_KIND_TABLE(AS_DECLARATION) /* NOLINT(readability-redundant-declaration): kinds can share a reader */
 
-#define AS_READER(id, saved_as, object, traits, reader, add_edges) [WAIT_##id] = &(reader),
+#define AS_READER(id, saved_as, object, reader, add_edges, traits) [WAIT_##id] = &(reader),
 const struct wait_reader *const wait_readers[WAIT_KINDS] = {WAIT_KIND_TABLE(AS_READER)};
 
 const struct wait_reader no_reader = {};

@@ -127,7 +127,7 @@ int scanner_open(struct scanner *scanner, const struct settings *settings, nsec_
 
 void scanner_close(struct scanner *scanner)
 {
-	collect_rest(&scanner->collector);
+	collect_end_scan(&scanner->collector);
 	libc_catalogue_free(&scanner->collector.libcs);
 	arena_free(&scanner->collector.counter.arena);
 	arena_free(&scanner->scope.arena);
@@ -225,6 +225,6 @@ struct conclusion scanner_conclude(struct scanner *scanner)
 		meet_needs(scanner, &conclusion, true);
 		scanner->lost_a_finding = conclusion.verdict.findings.count < found;
 	}
-	collect_rest(&scanner->collector);
+	collect_end_scan(&scanner->collector);
 	return conclusion;
 }

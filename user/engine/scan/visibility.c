@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "probe/loader.h"
+#include "target/live/procfs.h"
 
 bool visibility_is_privileged(void)
 {
@@ -44,7 +45,7 @@ void visibility_assess(struct scanner *scanner)
 	int look_result = scanner->look_error;
 	cleanup(arena_free) struct arena arena = {};
 	struct snapshot *snapshot = &scanner->snapshot;
-	bool on_host = loader_in_host_pid_namespace();
+	bool on_host = procfs_in_host_pid_namespace();
 
 	snapshot->has_bpf = scanner->iterator;
 	snapshot->pid_namespace = on_host ? 0 : loader_pid_namespace().inode;

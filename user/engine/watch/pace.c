@@ -7,8 +7,8 @@
 /* Caps the interval by the number of threads, so that a slow CPU does not delay reports on a small host. */
 #define MOST_PER_THREAD (500 * USEC)
 enum {
-	THRIFTY = 250, /* the usual interval, as a multiple of a scan's cost */
-	HURRIED = 10,
+	USUAL_PAUSE_FACTOR = 250, /* the usual interval, as a multiple of a scan's cost */
+	SHORTEST_PAUSE_FACTOR = 10,
 	PROC_COST_FACTOR = 20
 };
 
@@ -35,13 +35,14 @@ void pace_record(struct pace *pace, nsec_t cost)
 
 nsec_t pace_shortest_interval(const struct pace *pace)
 {
-	return MIN(MAX(SHORTEST_TICK, HURRIED * usual_cost(pace)), LONGEST_TICK);
+	return MIN(MAX(SHORTEST_TICK, SHORTEST_PAUSE_FACTOR * usual_cost(pace)), LONGEST_TICK);
 }
 
 nsec_t pace_interval(const struct pace *pace, const struct snapshot *snapshot, size_t threads)
 {
 	nsec_t longest = (nsec_t)threads * MOST_PER_THREAD * (snapshot->has_bpf ? 1 : PROC_COST_FACTOR);
-	nsec_t thrifty = MIN(THRIFTY * usual_cost(pace), MIN(MAX(longest, HOST_TICK), LONGEST_TICK));
+	nsec_t thrifty =
+		MIN(USUAL_PAUSE_FACTOR * usual_cost(pace), MIN(MAX(longest, HOST_TICK), LONGEST_TICK));
 
 	return MAX(MAX(snapshot->scoped ? SCOPED_TICK : HOST_TICK, thrifty), pace_shortest_interval(pace));
 }

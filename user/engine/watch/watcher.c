@@ -22,10 +22,10 @@
 struct report_context {
 	const struct watcher *watcher;
 	const struct conclusion *conclusion;
-	struct memory next;
+	struct last_verdict next;
 };
 
-static void tell_ready(struct watcher *watcher)
+static void report_ready(struct watcher *watcher)
 {
 	cleanup(arena_free) struct arena arena = {};
 	enum trace_source source = watcher->trace ? systemd_trace_source(watcher->trace) : TRACE_NOTHING;
@@ -75,7 +75,7 @@ int watcher_open(struct watcher *watcher, const struct settings *settings, const
 	probing_update(&watcher->probing, scanner);
 	if (scanner->snapshot.scope_has_systemd)
 		watcher->trace = systemd_trace_start(watcher->queue, settings->probes != PROBES_OFF);
-	tell_ready(watcher);
+	report_ready(watcher);
 	return 0;
 }
 
@@ -90,7 +90,7 @@ void watcher_close(struct watcher *watcher)
 	loader_await_removals();
 	event_queue_free(watcher->queue);
 	arena_free(&watcher->systemd_cache.arena);
-	arena_free(&watcher->memory.arena);
+	arena_free(&watcher->last_verdict.arena);
 }
 
 static bool is_shown(const struct snapshot *snapshot, const struct event *event)
@@ -135,7 +135,7 @@ static bool explain_absence(void *context, const struct finding *finding, enum r
 {
 	struct report_context *reporting = context;
 	const struct snapshot *snapshot = &reporting->watcher->scanner.snapshot;
-	const nsec_t *known = table_get_string(&reporting->watcher->memory.absent_since, finding->id);
+	const nsec_t *known = table_get_string(&reporting->watcher->last_verdict.absent_since, finding->id);
 	nsec_t since = known ? *known : snapshot->origin.now;
 
 	table_set_string(&reporting->next.arena, &reporting->next.absent_since, finding->id,
@@ -153,7 +153,7 @@ static char *make_evidence(void *context, unused const struct finding *finding, 
 	return evidence_encode(&snapshot, &reporting->conclusion->consulted);
 }
 
-static void tell(struct watcher *watcher, const struct conclusion *conclusion)
+static void report_verdict(struct watcher *watcher, const struct conclusion *conclusion)
 {
 	struct report_context reporting = {.watcher = watcher, .conclusion = conclusion};
 
@@ -162,14 +162,15 @@ static void tell(struct watcher *watcher, const struct conclusion *conclusion)
 	vec_foreach(finding, &conclusion->verdict.findings)
 		table_set_string(&reporting.next.arena, &reporting.next.found, finding->id,
 		                 (void *)((uintptr_t)finding->certainty + 1));
-	arena_free(&watcher->memory.arena);
-	watcher->memory = reporting.next;
+	arena_free(&watcher->last_verdict.arena);
+	watcher->last_verdict = reporting.next;
 }
 
-static bool has_news(const struct watcher *watcher, const struct verdict *verdict)
+static bool has_new_finding(const struct watcher *watcher, const struct verdict *verdict)
 {
 	vec_foreach(finding, &verdict->findings)
-		if ((uintptr_t)table_get_string(&watcher->memory.found, finding->id) <= finding->certainty)
+		if ((uintptr_t)table_get_string(&watcher->last_verdict.found, finding->id) <=
+		    finding->certainty)
 			return true;
 	return false;
 }
@@ -200,7 +201,8 @@ static void begin(struct watcher *watcher)
 /* Completes a conclusion that has a new finding. Such a finding must not rest on jobs cached from an earlier
  * scan. And it is reported only once, so it must include the events that were traced while its
  * facts were being read. */
-static struct conclusion complete_news(struct watcher *watcher, struct conclusion conclusion, nsec_t deadline)
+static struct conclusion complete_new_findings(struct watcher *watcher, struct conclusion conclusion,
+                                               nsec_t deadline)
 {
 	struct scanner *scanner = &watcher->scanner;
 
@@ -241,9 +243,9 @@ nsec_t watcher_scan(struct watcher *watcher, bool last)
 		scanner->snapshot.settle = 1;
 	begin(watcher);
 	conclusion = scanner_conclude(scanner);
-	if (has_news(watcher, &conclusion.verdict))
-		conclusion = complete_news(watcher, conclusion, began + scanner->settings->timeout);
-	tell(watcher, &conclusion);
+	if (has_new_finding(watcher, &conclusion.verdict))
+		conclusion = complete_new_findings(watcher, conclusion, began + scanner->settings->timeout);
+	report_verdict(watcher, &conclusion);
 	history_prune(&scanner->snapshot, &conclusion.verdict);
 	verdict_free(&conclusion.verdict);
 	unwinder_flush();

@@ -15,11 +15,11 @@ struct watcher {
 	struct systemd_cache systemd_cache;
 	struct pace pace;
 	nsec_t next_trim;
-	struct memory {
+	struct last_verdict {
 		struct arena arena;
 		struct table found;        /* from the last verdict's ids to their certainty, plus 1 */
 		struct table absent_since; /* from a finding's id to when it first went missing */
-	} memory;
+	} last_verdict;
 	bool scan_is_begun;
 	bool is_urgent;
 };

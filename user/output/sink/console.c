@@ -47,7 +47,7 @@ static void send_record(struct console *console, const struct record *record, st
 		send_text(console, record_to_text(&arena, record, console->style), if_lost);
 }
 
-void console_tell(struct console *console, const struct record *record)
+void console_report(struct console *console, const struct record *record)
 {
 	send_record(console, record, (struct write_losses){1, .vital = record->type != RECORD_EVENT});
 }
@@ -76,10 +76,10 @@ static struct write_losses collect_losses(struct console *console)
 
 	/* After a single scan, EPIPE is not a loss: a reader such as `head` has taken all that it wants. */
 	if (!console->patient || losses.error != -EPIPE)
-		write_losses_add(&console->untold, losses);
-	console->owes_findings |= console->untold.vital;
-	console->lost_vital |= console->untold.vital;
-	return console->untold;
+		write_losses_add(&console->unreported, losses);
+	console->owes_findings |= console->unreported.vital;
+	console->lost_vital |= console->unreported.vital;
+	return console->unreported;
 }
 
 struct write_losses console_settle(struct console *console, const struct origin *origin)
@@ -96,7 +96,7 @@ struct write_losses console_settle(struct console *console, const struct origin 
 		/* If this record is lost as well, its count returns to the losses, and the
 		 * next scan tries again. */
 		send_record(console, &(struct record){RECORD_COVERAGE, origin, .gap = &gap}, losses);
-		console->untold = (struct write_losses){};
+		console->unreported = (struct write_losses){};
 	}
 	return losses;
 }

@@ -11,15 +11,15 @@ struct console {
 	struct text_style style;
 	bool patient; /* blocks until the reader has taken each write */
 	bool muted;
-	struct write_losses untold; /* losses that have not been reported to the reader yet */
-	bool owes_findings;         /* a finding may be among the losses */
-	bool lost_vital;            /* a vital record was lost at some time in this run */
+	struct write_losses unreported; /* losses that have not been reported to the reader yet */
+	bool owes_findings;             /* a finding may be among the losses */
+	bool lost_vital;                /* a vital record was lost at some time in this run */
 };
 
 void console_open(struct console *console, const struct report_settings *settings);
 void console_close(struct console *console);
 /* Does nothing in the formats that make one document of a whole verdict. */
-void console_tell(struct console *console, const struct record *record);
+void console_report(struct console *console, const struct record *record);
 void console_write(struct console *console, const char *text);
 /* Once the reader has caught up, sends it a record of what it missed. Returns the losses that were still
  * unreported. A patient console keeps them for console_drain() instead. */

@@ -59,13 +59,13 @@ void files_save_state(struct files *files, struct ledger *ledger, const struct o
 void files_save_evidence(struct files *files, struct ledger *ledger, const struct verdict_source *source,
                          const struct origin *origin)
 {
-	bool has_news = false;
+	bool has_new_finding = false;
 
 	if (!files->evidence_dir || !source || !source->evidence)
 		return;
 	vec_foreach(entry, &ledger->entries)
-		has_news |= entry->present && entry->owed_to_console && entry->owed_to_evidence;
-	if (files->evidence_error && origin->now < files->evidence_retry && !has_news)
+		has_new_finding |= entry->present && entry->owed_to_console && entry->owed_to_evidence;
+	if (files->evidence_error && origin->now < files->evidence_retry && !has_new_finding)
 		return;
 	mkdir(files->evidence_dir, 0700);
 	files->evidence_error = evidence_dir_update(files->evidence_dir, ledger, source, origin);

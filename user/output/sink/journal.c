@@ -172,7 +172,7 @@ bool journal_has_room(const struct journal *journal, enum record_type type)
 	return journal->writer && journal->sent[type] < JOURNAL_BURST;
 }
 
-void journal_tell(struct journal *journal, const struct record *record, bool page)
+void journal_report(struct journal *journal, const struct record *record, bool page)
 {
 	if (!journal->writer)
 		return;

@@ -22,7 +22,7 @@ void journal_close(struct journal *journal);
 bool journal_owns_fd(int fd);
 bool journal_has_room(const struct journal *journal, enum record_type type);
 /* Past the rate limit the record is only counted. A finding gets an alert's priority only with `page`. */
-void journal_tell(struct journal *journal, const struct record *record, bool page);
+void journal_report(struct journal *journal, const struct record *record, bool page);
 /* If the rate limit's interval is over, logs how many entries were suppressed in it, and starts the next. */
 void journal_tick(struct journal *journal, const struct origin *origin);
 /* The same, without waiting for the interval to end. */

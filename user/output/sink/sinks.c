@@ -32,10 +32,10 @@ void sinks_close(struct sinks *sinks)
 	arena_free(&sinks->files.arena);
 }
 
-void sinks_tell(struct sinks *sinks, const struct record *record)
+void sinks_report(struct sinks *sinks, const struct record *record)
 {
-	console_tell(&sinks->console, record);
-	journal_tell(&sinks->journal, record, false);
+	console_report(&sinks->console, record);
+	journal_report(&sinks->journal, record, false);
 }
 
 void sinks_warn(struct sinks *sinks, const char *format, ...)

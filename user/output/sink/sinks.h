@@ -21,7 +21,7 @@ int sinks_open(struct sinks *sinks, const struct report_settings *settings, cons
 void sinks_close(struct sinks *sinks);
 
 /* Sends a record to the console and the journal. */
-void sinks_tell(struct sinks *sinks, const struct record *record);
+void sinks_report(struct sinks *sinks, const struct record *record);
 /* Writes a line to stderr, without waiting for its reader. */
 void sinks_warn(struct sinks *sinks, const char *format, ...) printf_like(2);
 /* Gives stderr's reader a moment to take what is queued. */

@@ -7,7 +7,7 @@
 /* A gap must be absent this long to be reported again, so that one that comes and goes counts as one gap. */
 #define GAP_MEMORY MINUTE
 
-struct told_gap {
+struct reported_gap {
 	const char *key;
 	nsec_t last_seen;
 	bool blind;
@@ -17,7 +17,7 @@ struct told_gap {
 /* A zeroed struct is an empty ledger. */
 struct gap_ledger {
 	struct arena arena;
-	VEC(struct told_gap) told;
+	VEC(struct reported_gap) told;
 };
 
 /* Returns those of the current gaps that are new or have become blind, in `arena`. */

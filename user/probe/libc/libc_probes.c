@@ -9,6 +9,7 @@
 #include "probe/loader.h"
 
 #include "libc.skel.h"
+#include "target/live/procfs.h"
 
 /* One loaded BPF object for each libc build, however many files are copies of that build. */
 struct build {
@@ -28,7 +29,8 @@ struct libc_probes {
 	bool all_events;
 	bool only_followed;
 	LIST_HEAD(, build) builds;
-	/* Owns the maps and the `teller` program that all builds share, so it is never unloaded early. */
+	/* Owns the maps and the `sender` program that all builds share, so it is never unloaded early.
+	 */
 	struct libc_bpf *first;
 	struct libc_ring *ring;
 	pthread_t preloader;
@@ -74,13 +76,13 @@ bool libc_can_be_probed(const struct libc_layout *layout)
 
 static int load_first(struct libc_probes *probes, struct libc_bpf *object)
 {
-	int r = libc_bpf__load(object) ?: loader_check_globals(object->bss), teller;
+	int r = libc_bpf__load(object) ?: loader_check_globals(object->bss), sender;
 
 	if (r < 0)
 		return r;
-	teller = bpf_program__fd(object->progs.teller);
-	r = bpf_map__update_elem(object->maps.to_teller, &(uint32_t){0}, sizeof(uint32_t), &teller,
-	                         sizeof(teller), BPF_ANY);
+	sender = bpf_program__fd(object->progs.sender);
+	r = bpf_map__update_elem(object->maps.to_sender, &(uint32_t){0}, sizeof(uint32_t), &sender,
+	                         sizeof(sender), BPF_ANY);
 	if (r < 0)
 		return r;
 	return libc_ring_open(probes->queue, bpf_map__fd(object->maps.records),
@@ -89,7 +91,7 @@ static int load_first(struct libc_probes *probes, struct libc_bpf *object)
 
 static int load_sharing(struct libc_bpf *object, const struct libc_bpf *first)
 {
-	int r = bpf_program__set_autoload(object->progs.teller, false);
+	int r = bpf_program__set_autoload(object->progs.sender, false);
 
 	for (struct bpf_map *map = NULL; r == 0 && (map = bpf_object__next_map(object->obj, map));)
 		if (!bpf_map__is_internal(map))
@@ -112,7 +114,7 @@ static int load_spare(struct libc_probes *probes)
 		return -errno;
 	object->rodata->own_pidns_level = pids.level;
 	object->rodata->own_pidns_inode = pids.inode;
-	object->rodata->tell_all = probes->all_events;
+	object->rodata->report_all = probes->all_events;
 	object->rodata->only_followed = probes->only_followed;
 	r = probes->first ? load_sharing(object, probes->first) : load_first(probes, object);
 	if (r < 0)
@@ -133,7 +135,7 @@ void libc_probes_preload(struct libc_probes *probes)
 {
 	/* Outside the host's PID namespace the programs need the namespace's depth, which is known only
 	 * after the first look. */
-	if (loader_in_host_pid_namespace() && pthread_create(&probes->preloader, NULL, preload, probes))
+	if (procfs_in_host_pid_namespace() && pthread_create(&probes->preloader, NULL, preload, probes))
 		probes->preloader = 0;
 }
 

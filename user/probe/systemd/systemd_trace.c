@@ -55,7 +55,7 @@ struct systemd_trace {
 	bool stopping;
 };
 
-static void doubt_table(struct systemd_trace *trace)
+static void mark_table_stale(struct systemd_trace *trace)
 {
 	trace->listing_due = MAX(clock_now(), trace->listing_allowed);
 	trace->status.in_doubt_since = trace->status.in_doubt_since ?: clock_now();
@@ -149,7 +149,7 @@ static void check_probes(struct systemd_trace *trace, sd_bus_message *message)
 	                         "the probes were dropped, as they disagree with the bus about job %d of %s",
 	                         job.id, job.unit),
 	            "report this, with the output of systemctl --version");
-	doubt_table(trace);
+	mark_table_stale(trace);
 }
 
 static void on_signal(void *context, sd_bus_message *message)
@@ -159,7 +159,7 @@ static void on_signal(void *context, sd_bus_message *message)
 	if (trace->status.has_job_probes)
 		check_probes(trace, message);
 	if (!trace->status.has_job_probes && systemd_signals_take(&trace->signals, message))
-		doubt_table(trace);
+		mark_table_stale(trace);
 }
 
 static void on_answer(void *context)
@@ -180,7 +180,7 @@ static void on_done(void *context, int error)
 	if (error) {
 		systemd_signals_reset(&trace->signals);
 		trace->records.in_step = false;
-		doubt_table(trace);
+		mark_table_stale(trace);
 		return;
 	}
 	trace->status.was_listed = trace->records.listed = true;
@@ -233,7 +233,7 @@ static void follow_new_manager(struct systemd_trace *trace)
 	if (trace->use_uprobes)
 		probe_manager(trace);
 	trace->pause = trace->listing_allowed = 0;
-	doubt_table(trace);
+	mark_table_stale(trace);
 }
 
 /* Does all that is due. Returns the time at which it must run again, or 0. */
@@ -244,7 +244,7 @@ static nsec_t advance(struct systemd_trace *trace)
 	if (trace->drain_due && trace->drain_due <= clock_now())
 		drain(trace);
 	if (trace->records.stale)
-		doubt_table(trace);
+		mark_table_stale(trace);
 	trace->records.stale = false;
 	list_if_due(trace);
 	/* Once the probes are confirmed, disconnect: PID 1 sends a copy of every signal to each

@@ -14,7 +14,7 @@ int fork_locks_sample(struct target *target, const struct process_libc *libc, st
 	                                    {libc->list_lock, &list, sizeof(list)},
 	                                    {libc->main_arena_lock, &arena, sizeof(arena)},
 	                                    {libc->stdio_list_lock, &stdio, sizeof(stdio)}};
-	struct memory_probe probe = {.target = target};
+	struct tentative_reader reader = {.target = target};
 	int r = target_read_now(target, spans, ARRAY_SIZE(spans) - !libc->stdio_list_lock);
 	/* Any other value is invalid for the flag or a lock, and means that this memory has
 	 * been overwritten. */
@@ -24,8 +24,8 @@ int fork_locks_sample(struct target *target, const struct process_libc *libc, st
 	                                                             (arena == 1 || arena == 2)};
 	if (r < 0 || !list || !stdio.word)
 		return r;
-	if (stdio.count != 1 || thread_block_at(&probe, stdio.owner, &ret->stdio_owner) < 0 ||
+	if (stdio.count != 1 || thread_block_at(&reader, stdio.owner, &ret->stdio_owner) < 0 ||
 	    ret->stdio_owner <= 0)
 		ret->stdio_owner = -1;
-	return probe.error;
+	return reader.error;
 }

@@ -8,7 +8,7 @@
 struct libc_code {
 	const struct elf_file *file;
 	struct arena *arena;
-	struct libc_bounds bounds;
+	struct function_bounds bounds;
 	const struct step_decoder_ops *decoder_ops;
 	struct step_decoder *decoder;
 	VEC(const struct code_function *) functions;
@@ -22,7 +22,7 @@ int libc_code_open(const struct elf_file *file, struct arena *arena, struct libc
 
 	*code = (struct libc_code){
 		.file = file, .arena = arena, .decoder_ops = elf_file_arch(file)->step_decoder};
-	r = libc_bounds_load(file, arena, &code->bounds);
+	r = function_bounds_load(file, arena, &code->bounds);
 	if (r < 0)
 		return r;
 	r = code->decoder_ops->open(&code->decoder);
@@ -39,7 +39,7 @@ void libc_code_close(struct libc_code *code)
 
 int libc_code_range(const struct libc_code *code, uint64_t address, struct code_range *ret)
 {
-	return libc_bounds_find(&code->bounds, address, ret);
+	return function_bounds_find(&code->bounds, address, ret);
 }
 
 static void add_part(struct libc_code *code, struct code_function *function, struct code_range range)

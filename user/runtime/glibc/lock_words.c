@@ -52,11 +52,11 @@ static int as_tid(int number)
 	return number > 0 && number <= LARGEST_TID ? number : 0;
 }
 
-static void read_rwlock(struct memory_probe *probe, struct lock_words *lock, size_t futex_offset)
+static void read_rwlock(struct tentative_reader *reader, struct lock_words *lock, size_t futex_offset)
 {
 	struct rwlock_memory rwlock;
 
-	if (memory_probe_read(probe, lock->address - futex_offset, &rwlock, sizeof(rwlock)) < 0 ||
+	if (tentative_read(reader, lock->address - futex_offset, &rwlock, sizeof(rwlock)) < 0 ||
 	    (rwlock.readers & RWLOCK_WRITE_LOCKED) != RWLOCK_WRITE_LOCKED || !(rwlock.phase & 1) ||
 	    !(rwlock.writers & 1) || rwlock.phase > 3 || rwlock.writers > 3 || rwlock.padding[0] ||
 	    rwlock.padding[1])
@@ -65,35 +65,36 @@ static void read_rwlock(struct memory_probe *probe, struct lock_words *lock, siz
 	lock->rwlock_address = lock->address - futex_offset;
 }
 
-static void read_old_rwlock(struct memory_probe *probe, struct lock_words *lock, size_t futex_offset)
+static void read_old_rwlock(struct tentative_reader *reader, struct lock_words *lock, size_t futex_offset)
 {
 	struct old_rwlock_memory rwlock;
 
-	if (memory_probe_read(probe, lock->address - futex_offset, &rwlock, sizeof(rwlock)) < 0 ||
+	if (tentative_read(reader, lock->address - futex_offset, &rwlock, sizeof(rwlock)) < 0 ||
 	    rwlock.guard || rwlock.readers || !as_tid((int)(rwlock.queued_readers + rwlock.queued_writers)))
 		return;
 	lock->rwlock_writer = as_tid(rwlock.writer);
 	lock->rwlock_address = lock->address - futex_offset;
 }
 
-static void read_layouts(struct memory_probe *probe, const struct process *process, struct lock_words *lock)
+static void read_layouts(struct tentative_reader *reader, const struct process *process,
+                         struct lock_words *lock)
 {
 	union lock_memory memory = {};
 	int owner;
 
 	/* A bare lock word can be the last thing in its mapping. */
-	if (memory_probe_read(probe, lock->address, &memory, sizeof(memory)) < 0)
+	if (tentative_read(reader, lock->address, &memory, sizeof(memory)) < 0)
 		return;
 	if (memory.mutex.kind >= 0 && memory.mutex.kind <= LARGEST_MUTEX_KIND) {
 		lock->mutex_owner = as_tid(memory.mutex.owner);
 		lock->mutex_kind = memory.mutex.kind;
 	}
-	if (memory.stream.count >= 0 && thread_block_at(probe, memory.stream.owner, &owner) == 0) {
+	if (memory.stream.count >= 0 && thread_block_at(reader, memory.stream.owner, &owner) == 0) {
 		lock->is_stream_lock = true;
 		lock->stream_owner = as_tid(owner);
 	}
 	/* Both layouts have the readers' futex at 8, and the writers' at 12. */
-	(process_has_old_rwlocks(process) ? read_old_rwlock : read_rwlock)(probe, lock,
+	(process_has_old_rwlocks(process) ? read_old_rwlock : read_rwlock)(reader, lock,
 	                                                                   8 + lock->address % 8);
 }
 
@@ -102,15 +103,15 @@ int glibc_read_lock(struct target *target, const struct process *process, const 
 {
 	bool may_be_join = waiter && wait_is_on_futex(&waiter->wait) && waiter->wait.futex.shared &&
 	                   !waiter->wait.futex.plain;
-	struct memory_probe probe = {.target = target};
+	struct tentative_reader reader = {.target = target};
 	int r = target_read(target, lock->address, &lock->word, sizeof(lock->word)), owner;
 
 	if (r < 0)
 		return r == -EFAULT ? -ESRCH : r;
-	lock->is_thread_id = thread_block_with_id_at(&probe, lock->address, &owner) == 0;
+	lock->is_thread_id = thread_block_with_id_at(&reader, lock->address, &owner) == 0;
 	if (!lock->is_thread_id && may_be_join && lock->word == THREAD_JOINABLE &&
-	    thread_block_around(&probe, lock->address, &owner) == 0)
+	    thread_block_around(&reader, lock->address, &owner) == 0)
 		lock->joined = as_tid(owner);
-	read_layouts(&probe, process, lock);
-	return probe.error;
+	read_layouts(&reader, process, lock);
+	return reader.error;
 }

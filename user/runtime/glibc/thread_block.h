@@ -6,17 +6,17 @@
 
 /* For reading addresses that may not be valid. Unmapped memory just means "not there". Any other failure must
  * not be mistaken for that, so it is recorded in `error`. */
-struct memory_probe {
+struct tentative_reader {
 	struct target *target;
 	int error;
 };
 
-int memory_probe_read(struct memory_probe *probe, uint64_t address, void *buffer, size_t size);
+int tentative_read(struct tentative_reader *reader, uint64_t address, void *buffer, size_t size);
 
 /* Each sets *ret to the thread id in a block, which is 0 or less if the thread has exited. Each returns
  * -EFAULT if there is no such block. */
-int thread_block_at(struct memory_probe *probe, uint64_t address, int *ret);
+int thread_block_at(struct tentative_reader *reader, uint64_t address, int *ret);
 /* The block whose id is at this address. */
-int thread_block_with_id_at(struct memory_probe *probe, uint64_t address, int *ret);
+int thread_block_with_id_at(struct tentative_reader *reader, uint64_t address, int *ret);
 /* The block that holds this address, somewhere after its id. */
-int thread_block_around(struct memory_probe *probe, uint64_t address, int *ret);
+int thread_block_around(struct tentative_reader *reader, uint64_t address, int *ret);

@@ -3,10 +3,13 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include "base/file.h"
 #include "target/live/proc_text.h"
+
+#define HOST_PID_NAMESPACE 0xeffffffcU /* PROC_PID_INIT_INO */
 
 enum {
 	LARGEST_STATUS = 1 << 20
@@ -24,6 +27,18 @@ static bool is_of_our_namespace(void)
 	if (file_read(&arena, "/proc/self/status", LARGEST_STATUS, &status, NULL) == 0)
 		proc_parse_status(status, &record);
 	return !record.namespace_depth;
+}
+
+uint32_t procfs_pid_namespace(void)
+{
+	struct stat status;
+
+	return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : HOST_PID_NAMESPACE;
+}
+
+bool procfs_in_host_pid_namespace(void)
+{
+	return procfs_pid_namespace() == HOST_PID_NAMESPACE;
 }
 
 const struct gap *procfs_gap(void)
