@@ -6,41 +6,45 @@
 
 #define SPACING MSEC
 
+struct sampler {
+	struct process *process;
+	struct fork_lock_sample sample;
+};
+
 /* Returns whether another sample is needed. */
-static bool read_once(struct collector *collector, struct process *process)
+static bool read_once(struct collector *collector, struct process *process, struct fork_lock_sample *sample)
 {
 	cleanup(process_reader_close) struct process_reader reader = process_reader_open(collector, process);
 	struct fork_locks *locks = &process->fork_locks;
-	struct fork_lock_sample sample;
-	int r = fork_locks_sample(&reader.target, &process->libc, &sample);
+	int r = fork_locks_sample(&reader.target, &process->libc, sample);
 
 	locks->fact = process_reader_note_result(&reader, r == -EFAULT ? -ESRCH : r);
-	locks->flag = sample.flag;
-	if (r < 0 || !sample.held || sample.stdio_owner < 0 ||
-	    (locks->stdio_owner && sample.stdio_owner != locks->stdio_owner))
+	locks->flag = sample->flag;
+	if (r < 0 || !sample->held || sample->stdio_owner < 0 ||
+	    (locks->stdio_owner && sample->stdio_owner != locks->stdio_owner))
 		return false;
-	locks->stdio_owner = sample.stdio_owner;
+	locks->stdio_owner = sample->stdio_owner;
 	return ++locks->held_reads < FORK_LOCK_READS;
 }
 
 static void sample_fork_locks(struct collector *collector, struct snapshot *snapshot, const need_vec *needs)
 {
 	cleanup(arena_free) struct arena arena = {};
-	VEC(struct process *) pending = {};
+	VEC(struct sampler) pending = {};
 
 	/* The needs are in order of pid, and can repeat. */
 	vec_foreach(need, needs) {
 		struct process *process = snapshot_find_process(snapshot, need->pid);
 
 		if (process && (need == needs->items || need[-1].pid != need->pid))
-			vec_push(&arena, &pending, process);
+			vec_push(&arena, &pending, (struct sampler){.process = process});
 	}
 	while (pending.count) {
 		size_t kept = 0;
 
-		vec_foreach(process, &pending)
-			if (read_once(collector, *process))
-				pending.items[kept++] = *process;
+		vec_foreach(sampler, &pending)
+			if (read_once(collector, sampler->process, &sampler->sample))
+				pending.items[kept++] = *sampler;
 		pending.count = kept;
 		if (kept)
 			clock_sleep(SPACING);
