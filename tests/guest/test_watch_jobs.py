@@ -109,7 +109,9 @@ def test_a_busy_manager_is_no_finding(guest):
         "~behind@.service": oneshot("After=~caller@%i.service", "ExecStart=true"),
         "~quitter.service": oneshot("ExecStart=systemctl stop ~quitter", "SuccessExitStatus=TERM"),
         "~server.service": daemon("ExecReload=sleep 1", "ExecStop=systemctl start ~slow@stop"),
-        "/opt/~tree/DEBIAN/postinst": script("systemctl daemon-reload\nsystemctl try-restart ~server"),
+        "/opt/~tree/DEBIAN/postinst": script("began=$(date +%s)\nsystemctl daemon-reload\n"
+                                             "echo $(($(date +%s) - began)) >/run/reload_seconds\n"
+                                             "systemctl try-restart ~server"),
         "/opt/~tree/DEBIAN/control": CONTROL,
         "~upgrade.service": oneshot("ExecStart=dpkg-deb -Znone -b /opt/~tree /opt/~tree.deb",
                                     "ExecStart=dpkg -i /opt/~tree.deb")})
@@ -122,4 +124,7 @@ def test_a_busy_manager_is_no_finding(guest):
         wait
     """))
     watch.wait_for("event", event="job-finished", unit="busy_upgrade.service")
-    assert (watch.stop().findings, watch.select("coverage", blind=True)) == ([], [])
+    assert watch.stop().findings == []
+    # Under emulation the reload can outlast two calls of 3 s. systemd has then really not answered.
+    may_be_blind = {"systemd"} if int(guest.read("/run/reload_seconds")) >= 6 else set()
+    assert {gap["reason"] for gap in watch.select("coverage", blind=True)} <= may_be_blind
