@@ -133,7 +133,8 @@ static void merge_woken_thread(const struct merge *merge, const struct process *
 static bool merge_thread(const struct merge *merge, const struct process *process, struct thread *thread,
                          struct thread *old)
 {
-	struct thread seen = *thread;
+	const struct task_record *record = thread->record;
+	enum thread_state state = thread->state;
 	bool same, parked;
 
 	if (!old) {
@@ -149,9 +150,9 @@ static bool merge_thread(const struct merge *merge, const struct process *proces
 		return true;
 	}
 	*thread = *old;
-	thread->record = seen.record;
-	thread->state = seen.state;
-	thread->tracer = seen.tracer;
+	thread->record = record;
+	thread->state = state;
+	thread->tracer = record->tracer;
 	old->arena = (struct arena){};
 	if (!parked)
 		merge_woken_thread(merge, process, thread, same);
@@ -198,6 +199,14 @@ static void retry_failures(struct process *process, nsec_t now)
 	}
 }
 
+/* Most processes have the same threads as at the last look, so the same index is tried before a search. */
+static struct thread *find_old_thread(const struct process *old, size_t index, int tid)
+{
+	if (old && index < old->threads.count && old->threads.items[index].tid == tid)
+		return &old->threads.items[index];
+	return process_find_thread(old, tid);
+}
+
 static void merge_process(struct merge *merge, const struct task_record *records, size_t count,
                           struct process *process, struct process *old)
 {
@@ -221,7 +230,7 @@ static void merge_process(struct merge *merge, const struct task_record *records
 	for (size_t i = 0; i < count; i++) {
 		fill_thread(merge, &records[i], &process->threads.items[i]);
 		ran |= merge_thread(merge, old, &process->threads.items[i],
-		                    old ? process_find_thread(old, records[i].tid) : NULL);
+		                    find_old_thread(old, i, records[i].tid));
 	}
 	process->ran = ran && merge->look == LOOK_AGAIN;
 	if (process->last_error && merge->look == LOOK_FIRST)
