@@ -202,7 +202,7 @@ static void retry_failures(struct process *process, nsec_t now)
 /* Most processes have the same threads as at the last look, so the same index is tried before a search. */
 static struct thread *find_old_thread(const struct process *old, size_t index, int tid)
 {
-	if (old && index < old->threads.count && old->threads.items[index].tid == tid)
+	if (index < old->threads.count && old->threads.items[index].tid == tid)
 		return &old->threads.items[index];
 	return process_find_thread(old, tid);
 }
@@ -230,7 +230,7 @@ static void merge_process(struct merge *merge, const struct task_record *records
 	for (size_t i = 0; i < count; i++) {
 		fill_thread(merge, &records[i], &process->threads.items[i]);
 		ran |= merge_thread(merge, old, &process->threads.items[i],
-		                    find_old_thread(old, i, records[i].tid));
+		                    old ? find_old_thread(old, i, records[i].tid) : NULL);
 	}
 	process->ran = ran && merge->look == LOOK_AGAIN;
 	if (process->last_error && merge->look == LOOK_FIRST)
