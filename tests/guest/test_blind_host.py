@@ -25,6 +25,11 @@ def stuck_unit(guest, ring):
     return "ring"
 
 
+def without_process_counts(text):
+    """A live guest's processes come and go between two runs of `doctor`."""
+    return re.sub(r"in \d+ processes", "in N processes", text)
+
+
 def test_the_hosts_pids_with_a_run_of_its_own(guest):
     scene = incident_b("hidden")
     stage(guest, scene)
@@ -32,7 +37,8 @@ def test_the_hosts_pids_with_a_run_of_its_own(guest):
     only_finding(guest.hangsnoop(*CHECK, "--json", "--unit", "hidden_b", under=OWN_RUN), "job-cycle")
     assert guest.hangsnoop("audit", "--json", under=OWN_RUN).select("finding", kind="job-cycle")
     doctor = guest.hangsnoop("doctor", under=OWN_RUN)
-    assert (doctor.status, doctor.stdout) == (0, guest.hangsnoop("doctor").stdout)
+    assert doctor.status == 0
+    assert without_process_counts(doctor.stdout) == without_process_counts(guest.hangsnoop("doctor").stdout)
     guest.watch(under=OWN_RUN).wait_for("finding", kind="job-cycle", certainty="proven")
 
 
