@@ -6,7 +6,7 @@ BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool)
 Q := $(if $(V),,@)
 say = $(if $(V)$(findstring s,$(firstword -$(MAKEFLAGS))),,@printf '  %-6s %s\n' $(1) $@)
 
-LIBRARIES := libbpf libelf libdw liblzma capstone libsystemd jansson libmicrohttpd
+LIBRARIES := libbpf libelf libdw liblzma capstone libsystemd jansson libmicrohttpd libmnl libseccomp
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wno-format-nonliteral -Wmissing-prototypes -Wvla
 CFLAGS ?= $(if $(DEBUG)$(SANITIZE),-O1,-O2 -D_FORTIFY_SOURCE=2) -g
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)

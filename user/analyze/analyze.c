@@ -7,6 +7,7 @@
 #include "analyze/waits/handlers.h"
 #include "analyze/waits/holder_search.h"
 #include "analyze/waits/waits.h"
+#include "analyze/why/inquiry.h"
 #include "base/text.h"
 
 enum {
@@ -236,6 +237,7 @@ struct conclusion analyze(const struct snapshot *snapshot)
 	findings_build(&analysis);
 	malloc_risks_find(&analysis);
 	units_examine(&analysis);
+	inquire(&analysis);
 	return conclusion;
 }
 

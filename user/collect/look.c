@@ -109,6 +109,8 @@ static void renew_thread(const struct merge *merge, const struct process *proces
 
 static void mark_moved(const struct merge *merge, struct thread *thread)
 {
+	if (!thread->moved)
+		thread->left_wait = thread->wait;
 	thread->moved = true;
 	thread->since = merge->now;
 	thread->wait = NO_WAIT;

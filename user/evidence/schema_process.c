@@ -19,17 +19,14 @@ static const char *const descriptor_kind_names[DESCRIPTOR_KINDS] = {
 	[DESCRIPTOR_TCP_SOCKET] = "tcp-socket",
 	[DESCRIPTOR_FILE] = "file",
 	[DESCRIPTOR_EVENT] = "event",
+	[DESCRIPTOR_SOCKET] = "socket",
+	[DESCRIPTOR_TERMINAL] = "terminal",
 };
 
 #define OWNER struct file_lock
 static const struct field file_lock_fields[] = {
-	PLAIN(whole_file),
-	PLAIN(per_process),
-	PLAIN(exclusive),
-	PLAIN(range_is_guessed),
-	PLAIN(start),
-	PLAIN(last),
-	{},
+	PLAIN(whole_file), PLAIN(per_process), PLAIN(exclusive), PLAIN(range_is_guessed),
+	PLAIN(start),      PLAIN(last),        PLAIN(taker),     {},
 };
 #undef OWNER
 
@@ -40,6 +37,7 @@ static const struct field descriptor_fields[] = {
 	PLAIN(device),
 	PLAIN(inode),
 	PLAIN(path, MAY_NAME_HOST),
+	PLAIN(type),
 	PLAIN(reads),
 	PLAIN(writes),
 	STRUCT(lock, file_lock_fields),
@@ -51,14 +49,8 @@ static const struct field descriptor_fields[] = {
 };
 #undef OWNER
 
-#define OWNER struct peer
-static const struct field peer_fields[] = {
-	FACT(fact), PLAIN(path, MAY_NAME_HOST), PLAIN(port), PLAIN(local_port), PLAIN(unaccepted), {},
-};
-#undef OWNER
-
 #define OWNER struct awaited
-static const struct field awaited_fields[] = {
+const struct field awaited_fields[] = {
 	STRUCT(descriptor, descriptor_fields),
 	PLAIN(for_writing),
 	PLAIN(for_hangup),
@@ -82,6 +74,7 @@ const struct field thread_fields[] = {
 	PLAIN(moved),
 	STRUCT(wait, wait_fields),
 
+	STRUCT(left_wait, wait_fields),
 	PLAIN(tracer),
 	PLAIN(woke),
 	PLAIN(waiting_since),
@@ -210,6 +203,8 @@ const struct field process_fields[] = {
 	STRUCTS(threads, thread_fields),
 	STRUCT(identity, identity_fields),
 	STRUCT(libc, process_libc_fields),
+	STRUCT(activities, activities_fields),
+	PLAIN(listed_at),
 	STRUCTS(locks, lock_words_fields),
 	STRUCT(fork_locks, fork_locks_fields),
 	STRUCT(signals, signals_fields),

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "model/fact.h"
+#include "model/socket.h"
 
 enum descriptor_kind {
 	DESCRIPTOR_OTHER,
@@ -12,7 +12,9 @@ enum descriptor_kind {
 	DESCRIPTOR_UNIX_SOCKET,
 	DESCRIPTOR_TCP_SOCKET,
 	DESCRIPTOR_FILE,
-	DESCRIPTOR_EVENT, /* an eventfd, signalfd or pidfd: woken by its own process, a signal or an exit */
+	DESCRIPTOR_EVENT,  /* an eventfd, signalfd or pidfd: woken by its own process, a signal or an exit */
+	DESCRIPTOR_SOCKET, /* of another protocol; and any held socket, whose protocol is not looked up */
+	DESCRIPTOR_TERMINAL,
 	DESCRIPTOR_KINDS
 };
 
@@ -23,6 +25,7 @@ struct file_lock {
 	bool range_is_guessed; /* the range uses SEEK_END, so the whole file is assumed */
 	uint64_t start;
 	uint64_t last;
+	int taker; /* of a held lock: the pid that took it, which may have exited since; 0 if unknown */
 };
 
 struct descriptor {
@@ -31,6 +34,7 @@ struct descriptor {
 	uint64_t device;
 	uint64_t inode;
 	const char *path;
+	const char *type; /* the kernel's name for what has no path: "inotify", "timerfd", "UDP" */
 	bool reads;
 	bool writes;
 	struct file_lock lock; /* of a file: held through this descriptor, or waited for */
@@ -41,15 +45,6 @@ struct descriptor {
 	int references;  /* to the description, from anywhere */
 	int uses;        /* references explained by this descriptor, calls blocked on it and mappings */
 	int openings;    /* of a pipe: how many descriptions have this end open */
-};
-
-/* The far end of a connected socket. */
-struct peer {
-	struct fact fact;
-	const char *path; /* the address that the server listens on; NULL if that is a port */
-	int port;
-	int local_port;
-	bool unaccepted;
 };
 
 struct awaited {

@@ -14,6 +14,7 @@
 	X(IDENTITY, identity, VALUE(process, identity.fact, identity), \
 	  UNTIL_EXEC, DETAIL_ONLY | SAFE_WHEN_LATE | KEEPS_PARTS) \
 	X(LIBC, libc, VALUE(process, libc.fact, libc), UNTIL_EXEC, 0) \
+	X(ACTIVITIES, activities, VALUE(process, activities.fact, activities), UNTIL_EXEC, DETAIL_ONLY) \
 	X(FORK_LOCKS, fork_locks, VALUE(process, fork_locks.fact, fork_locks), UNTIL_PROCESS_RUNS, 0) \
 	X(SIGNALS, signals, VALUE(process, signals.fact, signals), UNTIL_PROCESS_RUNS, 0) \
 	X(DESCRIPTORS, descriptors, VALUE(process, descriptors.fact, descriptors), \
@@ -29,6 +30,7 @@
 	X(AWAITED, awaited, VALUE(thread, awaited_fact, awaited), UNTIL_THREAD_RUNS, 0) \
 	X(STEADY_WAIT, steady_wait, STATE(thread, steady_fact), UNTIL_THREAD_RUNS, 0) \
 	X(PEER, peer, VALUE(awaited, peer.fact, peer), UNTIL_THREAD_RUNS, 0) \
+	X(TRAFFIC, traffic, STATE(awaited, peer.traffic.fact), FOR_ONE_SCAN, SAFE_WHEN_LATE | READ_LAST) \
 	X(LOCK, lock_words, VALUES(lock_words, fact, word, joined), UNTIL_PROCESS_RUNS, READ_LAST) \
 	X(LOCK_NAME, lock_name, VALUE(lock_words, variable_fact, variable), \
 	  UNTIL_PROCESS_RUNS, DETAIL_ONLY | SAFE_WHEN_LATE | READ_LAST) \

@@ -24,6 +24,14 @@
 	  dead_owner_class) \
 	X(LOCK_CYCLE,           "lock-cycle",           "DEADLOCK",        ABOUT_PROCESSES, AGE_AND_END, \
 	  lock_cycle_class) \
+	X(STOPPED_HOLDER,       "stopped-holder",       "STOPPED HOLDER",  ABOUT_PROCESSES, AGE_AND_END, \
+	  stopped_holder_class) \
+	X(LEAKED_DESCRIPTOR,    "leaked-descriptor",    "LEFT OPEN",       ABOUT_PROCESSES, AGE_AND_END, \
+	  leaked_descriptor_class) \
+	X(PEER_STALLED,         "peer-stalled",         "STALLED PEER",    ABOUT_PROCESSES, AGE_AND_END, \
+	  peer_stalled_class) \
+	X(UNANSWERED_PROMPT,    "unanswered-prompt",    "PROMPT",          ABOUT_PROCESSES, AGE_AND_END, \
+	  unanswered_prompt_class) \
 	X(JOB_CYCLE,            "job-cycle",            "DEADLOCK",        ABOUT_SYSTEMD,   AGE_AND_END, \
 	  job_cycle_class) \
 	X(JOB_STALLED,          "job-stalled",          "STALLED",         ABOUT_SYSTEMD,   AGE_AND_END, \

@@ -4,9 +4,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "model/descriptor.h"
-#include "model/stack.h"
-#include "model/wait.h"
+#include "model/activity.h"
 
 enum thread_state {
 	THREAD_RUNNING,
@@ -28,7 +26,8 @@ struct thread {
 	bool moved; /* it ran between the two looks of this scan */
 	struct wait wait;
 
-	int tracer; /* a thread of the process that traces it, or 0 */
+	struct wait left_wait; /* if it moved, the wait that the first look found it in */
+	int tracer;            /* a thread of the process that traces it, or 0 */
 
 	/* A thread that runs signal handlers keeps waking, and going back to its wait. */
 	bool woke;            /* it woke during this scan, so it counts as stuck only if its wait is steady */
@@ -130,7 +129,7 @@ struct descriptors {
 	struct fact fact;
 	struct fact recheck_fact;    /* known if `held` comes from rechecking `known_descriptors` only */
 	struct fact counts_fact;     /* for the reference counts in `held`, which are valid for one scan */
-	VEC(struct descriptor) held; /* pipes and locked files */
+	VEC(struct descriptor) held; /* pipes, FIFOs, sockets and locked files */
 	/* The process holds descriptors that /proc does not show: in an io_uring, or (checked only without
 	 * BPF) in flight on one of its sockets or in one thread's private table. */
 	bool hides_some;
@@ -191,6 +190,8 @@ struct process {
 	struct arena image_arena; /* freed when the process calls exec */
 	struct identity identity;
 	struct process_libc libc;
+	struct activities activities;
+	nsec_t listed_at; /* when all of its descriptors were last listed, or 0 */
 
 	struct arena arena; /* freed when any of its threads runs */
 	VEC(struct lock_words) locks;

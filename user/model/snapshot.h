@@ -20,7 +20,9 @@ enum {
 	/* Added the facts about what else can end a wait: signal handlers, timerfds, reference counts,
 	 * watchdogs and bound units. */
 	REVISION_RESCUERS = 1,
-	SNAPSHOT_REVISION = REVISION_RESCUERS
+	/* Added sockets and their holders, terminals, and what is needed to answer for every thread. */
+	REVISION_ANSWERS = 2,
+	SNAPSHOT_REVISION = REVISION_ANSWERS
 };
 
 struct snapshot {
@@ -29,7 +31,10 @@ struct snapshot {
 	const char *arch; /* of the host, as `struct arch` names it */
 	nsec_t suspended; /* time spent in suspend, which start times include and other times do not */
 	nsec_t min_age;
-	nsec_t settle; /* younger waits are left for a later scan */
+	nsec_t settle;  /* younger waits are left for a later scan */
+	bool explains;  /* analysis answers for every thread in scope, and asks for the facts to do so */
+	bool asked;     /* a person asked why, so the answers are printed */
+	nsec_t observe; /* how long threads that run or poll may be observed for those answers, in all */
 	bool scoped;
 	bool scope_has_systemd; /* if false, systemd is queried only when a wait leads to it */
 	string_vec scope_units;

@@ -1,8 +1,8 @@
 /* A *verdict* is the outcome of one scan, audit or replay. It holds everything that output code needs. */
 #pragma once
 
+#include "model/answer.h"
 #include "model/coverage.h"
-#include "model/finding.h"
 
 /* Where and when the scan was made. */
 struct origin {
@@ -16,6 +16,9 @@ struct verdict {
 	struct arena arena;
 	struct origin origin;
 	finding_vec findings;
+	bool asked;         /* a person asked why, so the answers are to be printed */
+	answer_vec answers; /* the one that best explains the hang first, and idle ones last */
+	int unjudged;       /* blocked threads in scope that are in no finding */
 	gap_vec gaps;
 	int processes; /* examined */
 	int threads;

@@ -56,6 +56,7 @@ struct analysis analysis_begin(const struct snapshot *snapshot, struct conclusio
 	                            .now = snapshot->origin.now};
 
 	*conclusion = (struct conclusion){.verdict = {.origin = snapshot->origin,
+	                                              .asked = snapshot->asked,
 	                                              .processes = snapshot->processes_in_scope,
 	                                              .threads = snapshot->threads_in_scope}};
 	vec_foreach(gap, &snapshot->gaps)

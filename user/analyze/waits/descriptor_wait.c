@@ -13,6 +13,8 @@ static bool follow(struct analysis *analysis, struct node *node, const struct aw
 	case DESCRIPTOR_FIFO:
 	case DESCRIPTOR_FILE:
 	case DESCRIPTOR_EVENT:
+	case DESCRIPTOR_SOCKET:
+	case DESCRIPTOR_TERMINAL:
 	case DESCRIPTOR_KINDS:
 		break;
 	}

@@ -17,6 +17,7 @@ static const enum syscall_id x86_64_ids[] = {
 	[247] = SYSCALL_waitid, [257] = SYSCALL_openat, [262] = SYSCALL_newfstatat,
 	[270] = SYSCALL_pselect6, [271] = SYSCALL_ppoll, [275] = SYSCALL_splice, [276] = SYSCALL_tee,
 	[278] = SYSCALL_vmsplice, [281] = SYSCALL_epoll_pwait, [288] = SYSCALL_accept4,
+	[299] = SYSCALL_recvmmsg, [307] = SYSCALL_sendmmsg,
 	[318] = SYSCALL_getrandom, [327] = SYSCALL_preadv2, [328] = SYSCALL_pwritev2,
 	[332] = SYSCALL_statx, [435] = SYSCALL_clone3, [441] = SYSCALL_epoll_pwait2,
 };

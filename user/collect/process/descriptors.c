@@ -1,4 +1,4 @@
-/* The pipes, the file locks and the timers that a process holds as descriptors. */
+/* The pipes, sockets, file locks and the timers that a process holds as descriptors. */
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/kcmp.h>
@@ -66,14 +66,15 @@ static void note_timerfd(struct descriptors *descriptors, const char *info)
 
 static int note_socket(struct arena *scratch, struct listing *listing, int fd, const char *info)
 {
-	enum descriptor_kind kind = DESCRIPTOR_OTHER;
+	struct descriptor socket = {};
 	int r = 0;
 
 	if (proc_field(info, "scm_fds:"))
 		listing->descriptors.hides_some |= proc_number(info, "scm_fds:", 10) > 0;
 	else if (!listing->descriptors.may_hide_some)
-		r = descriptor_peek_socket(descriptor_path(scratch, listing->tid, "fd", fd), &kind);
-	listing->descriptors.may_hide_some |= kind == DESCRIPTOR_UNIX_SOCKET;
+		r = descriptor_peek_socket(scratch, descriptor_path(scratch, listing->tid, "fd", fd),
+		                           &socket);
+	listing->descriptors.may_hide_some |= socket.kind == DESCRIPTOR_UNIX_SOCKET;
 	return r;
 }
 
@@ -81,9 +82,10 @@ static int add_descriptor(struct arena *arena, struct listing *listing, int fd)
 {
 	cleanup(arena_free) struct arena scratch = {};
 	char name[16], link[32] = ""; /* of a path, only its first byte matters */
+	struct descriptor fifo = {.fd = fd};
+	uint64_t pipe, socket;
 	bool is_timerfd;
 	const char *info;
-	uint64_t pipe;
 	int r;
 
 	snprintf(name, sizeof(name), "%d", fd);
@@ -93,13 +95,21 @@ static int add_descriptor(struct arena *arena, struct listing *listing, int fd)
 	if (pipe)
 		return add_pipe(arena, listing, name,
 		                (struct descriptor){DESCRIPTOR_PIPE, fd, .inode = pipe});
+	socket = descriptor_link_inode(link, "socket:[");
+	if (socket)
+		vec_push(arena, &listing->descriptors.held,
+		         (struct descriptor){DESCRIPTOR_SOCKET, fd, .inode = socket});
 	listing->descriptors.hides_some |= text_is(link, "anon_inode:[io_uring]");
 	is_timerfd = text_is(link, "anon_inode:[timerfd]");
-	if (*link != '/' && !is_timerfd && (listing->has_counts || !text_after(link, "socket:")))
+	if (*link != '/' && !is_timerfd && (listing->has_counts || !socket))
 		return 0;
 	r = descriptor_peek_info(&scratch, listing->tid, fd, &info);
 	if (r < 0)
 		return r;
+	/* A FIFO has no position, so most files need no closer look. */
+	if (*link == '/' && !proc_number(info, "pos:", 10) &&
+	    descriptor_peek_fifo(listing->folder, name, &fifo))
+		return add_pipe(arena, listing, name, fifo) ?: add_locks(arena, listing, fd, info);
 	if (*link == '/')
 		return add_locks(arena, listing, fd, info);
 	if (!is_timerfd)
@@ -207,6 +217,8 @@ static int read_descriptors(struct process_reader *reader, unused const struct n
 	if (!has_counts)
 		note_other_tables(reader);
 	remember(reader->process);
+	if (r == 0)
+		reader->process->listed_at = reader->collector->reader_look;
 	return r;
 }
 

@@ -212,3 +212,4 @@ static int read_peer(struct process_reader *reader, const struct need *need, voi
 }
 
 const struct fact_reader peer_fact_reader = {.read = read_peer};
+const struct fact_reader traffic_fact_reader = {.read = read_peer};

@@ -24,21 +24,33 @@ int descriptor_peek_info(struct arena *arena, int tid, int fd, const char **ret)
 	return file_read(arena, descriptor_path(arena, tid, "fdinfo", fd), LARGEST_INFO, (char **)ret, NULL);
 }
 
-int descriptor_peek_socket(const char *path, enum descriptor_kind *ret)
+int descriptor_peek_socket(struct arena *arena, const char *path, struct descriptor *descriptor)
 {
 	char protocol[32] = "";
 
 	if (getxattr(path, "system.sockprotoname", protocol, sizeof(protocol) - 1) < 0)
 		return errno == ENODATA || errno == EOPNOTSUPP ? -ESRCH : -errno;
-	*ret = text_after(protocol, "UNIX")  ? DESCRIPTOR_UNIX_SOCKET
-	       : text_after(protocol, "TCP") ? DESCRIPTOR_TCP_SOCKET
-	                                     : DESCRIPTOR_OTHER;
+	descriptor->kind = text_after(protocol, "UNIX")  ? DESCRIPTOR_UNIX_SOCKET
+	                   : text_after(protocol, "TCP") ? DESCRIPTOR_TCP_SOCKET
+	                                                 : DESCRIPTOR_SOCKET;
+	if (descriptor->kind == DESCRIPTOR_SOCKET)
+		descriptor->type = arena_strdup(arena, protocol);
 	return 0;
 }
 
 uint64_t descriptor_link_inode(const char *link, const char *prefix)
 {
 	return strtoull(text_after(link, prefix) ?: "", NULL, 10);
+}
+
+/* Consoles and serial lines, /dev/tty and /dev/console, pseudo-terminals, USB lines and hypervisors'
+ * consoles. /dev/ptmx is the side that plays the user. */
+static bool is_terminal(dev_t device)
+{
+	unsigned number = major(device);
+
+	return number == 4 || (number == 5 && minor(device) < 2) || (number >= 136 && number <= 143) ||
+	       number == 188 || number == 204 || number == 229;
 }
 
 /* Unlike stat(), statx() with AT_STATX_DONT_SYNC never asks a file server. Fall back to stat(), since statx()
@@ -50,14 +62,30 @@ static int identify_file(const char *path, struct descriptor *descriptor)
 
 	if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &cached) == 0)
 		status = (struct stat){.st_dev = makedev(cached.stx_dev_major, cached.stx_dev_minor),
+		                       .st_rdev = makedev(cached.stx_rdev_major, cached.stx_rdev_minor),
 		                       .st_ino = cached.stx_ino,
 		                       .st_mode = cached.stx_mode};
 	else if ((errno != EINVAL && errno != ENOSYS && errno != EPERM) || stat(path, &status) < 0)
 		return -errno;
 	descriptor->device = status.st_dev;
 	descriptor->inode = status.st_ino;
-	descriptor->kind = S_ISFIFO(status.st_mode) ? DESCRIPTOR_FIFO : DESCRIPTOR_FILE;
+	descriptor->kind = S_ISFIFO(status.st_mode)                                 ? DESCRIPTOR_FIFO
+	                   : S_ISCHR(status.st_mode) && is_terminal(status.st_rdev) ? DESCRIPTOR_TERMINAL
+	                                                                            : DESCRIPTOR_FILE;
 	return 0;
+}
+
+bool descriptor_peek_fifo(int folder, const char *path, struct descriptor *descriptor)
+{
+	struct statx cached;
+
+	if (statx(folder, path, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &cached) < 0 ||
+	    !S_ISFIFO(cached.stx_mode))
+		return false;
+	descriptor->kind = DESCRIPTOR_FIFO;
+	descriptor->device = makedev(cached.stx_dev_major, cached.stx_dev_minor);
+	descriptor->inode = cached.stx_ino;
+	return true;
 }
 
 int descriptor_peek(struct arena *arena, int tid, const char *info, struct descriptor *descriptor)
@@ -76,11 +104,14 @@ int descriptor_peek(struct arena *arena, int tid, const char *info, struct descr
 	}
 	descriptor->inode = descriptor_link_inode(link, "socket:[");
 	if (descriptor->inode)
-		return descriptor_peek_socket(path, &descriptor->kind);
+		return descriptor_peek_socket(arena, path, descriptor);
 	descriptor->inode = descriptor_link_inode(link, "pipe:[");
 	if (descriptor->inode)
 		descriptor->kind = DESCRIPTOR_PIPE;
 	else if (text_in(link, "anon_inode:[eventfd]", "anon_inode:[signalfd]", "anon_inode:[pidfd]"))
 		descriptor->kind = DESCRIPTOR_EVENT;
+	link = text_after(link, "anon_inode:[") ?: text_after(link, "anon_inode:");
+	if (link)
+		descriptor->type = arena_strndup(arena, link, strcspn(link, "]"));
 	return 0;
 }

@@ -10,7 +10,9 @@ int descriptor_peek_info(struct arena *arena, int tid, int fd, const char **ret)
 /* The caller sets `fd`. Fills in the kind, device, inode, path and access mode. `info` is the
  * text of fdinfo. */
 int descriptor_peek(struct arena *arena, int tid, const char *info, struct descriptor *descriptor);
-/* Which kind of socket is at that path. */
-int descriptor_peek_socket(const char *path, enum descriptor_kind *ret);
+/* Fills in the kind and the type of the socket at that path. */
+int descriptor_peek_socket(struct arena *arena, const char *path, struct descriptor *descriptor);
+/* If the path, from that folder, leads to a FIFO, fills in its kind, device and inode. */
+bool descriptor_peek_fifo(int folder, const char *path, struct descriptor *descriptor);
 /* The number in a link such as "pipe:[7]", given "pipe:["; or 0. */
 uint64_t descriptor_link_inode(const char *link, const char *prefix);

@@ -122,19 +122,20 @@ void proc_parse_syscall(const char *text, const struct arch *arch, struct task_r
 /* "1: POSIX  ADVISORY  WRITE 700 08:01:4242 0 EOF" */
 bool proc_parse_lock(const char *text, struct file_lock *lock)
 {
-	char line[LONGEST_LOCK_LINE] = "", class[16], mode[16], start[24], last[24];
+	char line[LONGEST_LOCK_LINE] = "", class[16], mode[16], start[24], last[24], taker[16];
 
 	/* Copy the line first: sscanf() calls strlen() on all of its input, and a file can have a lock line
 	 * for each of its bytes. */
 	memcpy(line, text, MIN(strcspn(text, "\n"), sizeof(line) - 1));
-	if (sscanf(line, "%*s %15s %*s %15s %*s %*s %23s %23s", class, mode, start, last) != 4 ||
+	if (sscanf(line, "%*s %15s %*s %15s %15s %*s %23s %23s", class, mode, taker, start, last) != 5 ||
 	    !text_in(class, "FLOCK", "POSIX", "OFDLCK"))
 		return false;
 	*lock = (struct file_lock){.whole_file = text_is(class, "FLOCK"),
 	                           .per_process = text_is(class, "POSIX"),
 	                           .exclusive = text_is(mode, "WRITE"),
 	                           .start = strtoull(start, NULL, 10),
-	                           .last = text_is(last, "EOF") ? UINT64_MAX : strtoull(last, NULL, 10)};
+	                           .last = text_is(last, "EOF") ? UINT64_MAX : strtoull(last, NULL, 10),
+	                           .taker = MAX((int)strtol(taker, NULL, 10), 0)};
 	return true;
 }
 

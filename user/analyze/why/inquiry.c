@@ -1,0 +1,5 @@
+#include "analyze/why/inquiry.h"
+
+void inquire(unused struct analysis *analysis)
+{
+}
