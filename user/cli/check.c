@@ -1,99 +1,40 @@
-#include "base/clock.h"
+/* `check` and `why`, which make the same examination and differ in what they ask of it. */
+#include "cli/check.h"
+
 #include "cli/debug_chains.h"
-#include "cli/options.h"
-#include "engine/scan/scanner.h"
+#include "engine/scan/examination.h"
 #include "evidence/evidence.h"
 
-#define PAUSE (100 * MSEC)
-enum {
-	MOST_TRIES = 3
-};
-
-static struct conclusion scan_again(struct scanner *scanner, struct conclusion *old, nsec_t pause)
+int check_and_report(const struct options *options, struct scanner *scanner, struct reporter *reporter)
 {
-	verdict_free(&old->verdict);
-	clock_sleep(pause);
-	vec_foreach(manager, &scanner->snapshot.managers)
-		manager_forget(manager);
-	scanner->snapshot.managers.count = MIN(scanner->snapshot.managers.count, 1);
-	scanner_begin(scanner, scanner->deadline);
-	return scanner_conclude(scanner);
-}
+	struct conclusion conclusion = examine(scanner);
+	int status, saved = 0;
 
-/* Returns the system manager if a call to it has failed for the first time, which a scan does not yet count
- * as a gap; else NULL. */
-static const struct manager *unanswering_manager(const struct scanner *scanner)
-{
-	const struct manager *manager = snapshot_system_manager(&scanner->snapshot);
-
-	return manager && manager->last_error && manager->jobs_fact.state != FACT_FAILED ? manager : NULL;
-}
-
-/* Whether the scan is worth repeating: a signal handler wakes a stuck thread for a moment, and a reload makes
- * systemd drop the connection once. */
-static bool was_unlucky(const struct scanner *scanner)
-{
-	return scanner->lost_a_finding || unanswering_manager(scanner);
-}
-
-/* Waits for --min-age and scans again, if need be. Without BPF, and for a thread that signals keep waking, a
- * wait's age is known only by watching it. */
-static struct conclusion await_min_age(struct scanner *scanner, struct conclusion conclusion, nsec_t began)
-{
-	struct gap gap = {GAP_TIMEOUT, "a wait that looks stuck",
-	                  "its age is unknown, and --timeout leaves no time to watch it for --min-age",
-	                  "run again with --min-age 5s", .blind = true};
-	nsec_t min_age = scanner->settings->min_age;
-	nsec_t old_enough_at =
-		conclusion.has_wait_of_unknown_age ? clock_now() + min_age : conclusion.old_enough_at;
-
-	if (!conclusion.has_wait_of_unknown_age &&
-	    (scanner->tasks.has_ages || old_enough_at < began + min_age))
-		return conclusion;
-	if (old_enough_at + SECOND < scanner->deadline)
-		return scan_again(scanner, &conclusion, MAX(old_enough_at - clock_now(), 0));
-	scanner_add_gap(scanner, gap);
-	return scanner_reconsider(scanner, &conclusion);
-}
-
-static struct conclusion examine(struct scanner *scanner)
-{
-	nsec_t began = scanner->snapshot.origin.now;
-	struct conclusion conclusion = scanner_conclude(scanner);
-	const struct manager *manager;
-
-	for (int tries = 1;
-	     tries < MOST_TRIES && was_unlucky(scanner) && clock_now() + SECOND < scanner->deadline; tries++)
-		conclusion = scan_again(scanner, &conclusion, PAUSE);
-	conclusion = await_min_age(scanner, conclusion, began);
-	manager = unanswering_manager(scanner);
-	if (!manager)
-		return conclusion;
-	scanner_add_gap(scanner, manager_gap(&conclusion.verdict.arena, manager));
-	return scanner_reconsider(scanner, &conclusion);
+	if (options->redact) {
+		evidence_redact(&scanner->snapshot);
+		conclusion = scanner_reconsider(scanner, &conclusion);
+	}
+	if (options->evidence_file)
+		saved = evidence_save(options->evidence_file, &scanner->snapshot, &conclusion.consulted);
+	debug_chains(&scanner->snapshot);
+	reporter_verdict(reporter, &conclusion.verdict, NULL);
+	status = reporter_finish(reporter, &conclusion.verdict.origin, -1);
+	verdict_free(&conclusion.verdict);
+	return saved < 0 && status == EXIT_CLEAN ? EXIT_UNKNOWN : status;
 }
 
 int check_run(const struct options *options)
 {
 	cleanup(scanner_close) struct scanner scanner = {};
 	cleanup(reporter_freep) struct reporter *reporter = NULL;
-	struct conclusion conclusion;
-	int status, saved = 0;
 
 	if (reporter_new(&options->report, &reporter) < 0 ||
 	    scanner_open(&scanner, &options->settings, 0) < 0)
 		return EXIT_UNKNOWN;
 	scanner.collector.scans_once = true;
-	conclusion = examine(&scanner);
-	if (options->redact) {
-		evidence_redact(&scanner.snapshot);
-		conclusion = scanner_reconsider(&scanner, &conclusion);
-	}
-	if (options->evidence_file)
-		saved = evidence_save(options->evidence_file, &scanner.snapshot, &conclusion.consulted);
-	debug_chains(&scanner.snapshot);
-	reporter_verdict(reporter, &conclusion.verdict, NULL);
-	status = reporter_finish(reporter, &conclusion.verdict.origin, -1);
-	verdict_free(&conclusion.verdict);
-	return saved < 0 && status == EXIT_CLEAN ? EXIT_UNKNOWN : status;
+	if (options->verb == COMMAND_WHY)
+		scanner_ask_why(&scanner);
+	/* So that `report --why` can answer from the evidence, when the processes are long gone. */
+	scanner.snapshot.explains |= options->evidence_file && scanner.snapshot.scoped;
+	return check_and_report(options, &scanner, reporter);
 }

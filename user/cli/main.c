@@ -7,8 +7,8 @@
 int main(int argc, char **argv)
 {
 	static int (*const runners[COMMANDS])(const struct options *) = {
-		[COMMAND_CHECK] = check_run,   [COMMAND_WATCH] = watch_run,   [COMMAND_AUDIT] = audit_run,
-		[COMMAND_REPORT] = report_run, [COMMAND_DOCTOR] = doctor_run,
+		[COMMAND_WHY] = check_run,   [COMMAND_CHECK] = check_run,   [COMMAND_WATCH] = watch_run,
+		[COMMAND_AUDIT] = audit_run, [COMMAND_REPORT] = report_run, [COMMAND_DOCTOR] = doctor_run,
 	};
 	struct options options = {};
 	int status;

@@ -29,10 +29,13 @@ enum key {
 	KEY_JOURNAL,
 	KEY_METRICS_LISTEN,
 	KEY_METRICS_FILE,
+	KEY_OBSERVE,
+	KEY_WHY,
 	KEY_END
 };
 
 enum {
+	WHY = 1 << COMMAND_WHY,
 	CHECK = 1 << COMMAND_CHECK,
 	WATCH = 1 << COMMAND_WATCH,
 	AUDIT = 1 << COMMAND_AUDIT,
@@ -49,24 +52,28 @@ struct parse {
 
 const char *argp_program_version = "hangsnoop " HANGSNOOP_VERSION;
 
-static const char *const command_names[COMMANDS] = {"check", "watch", "audit", "report", "doctor"};
+static const char *const command_names[COMMANDS] = {"why", "check", "watch", "audit", "report", "doctor"};
 
 static const struct argp_option descriptions[] = {
 	{.doc = "What to examine (the whole host unless told):"},
 	{"pid", KEY_PID, "PID", .doc = "This process and its descendants; repeatable"},
+	{NULL, 'p', .flags = OPTION_ALIAS},
 	{"unit", KEY_UNIT, "NAME", .doc = "This systemd unit; repeatable"},
 	{"root", KEY_ROOT, "DIR", .doc = "audit: the unit files and scripts under DIR"},
 	{"min-age", KEY_MIN_AGE, "T",
          .doc = "How long before a wait is suspected (30s); a proof needs no age"},
 	{"timeout", KEY_TIMEOUT, "T", .doc = "Stop examining after T (30s) and report what is known"},
+	{"observe", KEY_OBSERVE, "T",
+         .doc = "why: watch threads that run or poll for up to T (2s; 0 for not at all)"},
 	{.doc = "What to report:"},
+	{"why", KEY_WHY, .doc = "report: say what each thread waits for, as `why` does"},
 	{"json", KEY_JSON, .doc = "Write JSON Lines"},
 	{"format", KEY_FORMAT, "FORMAT", .doc = "text, json, dot or html"},
 	{"fail-on", KEY_FAIL_ON, "LEVEL",
          .doc = "proven, suspected or risk (the default) sets the exit status"},
 	{"accept", KEY_ACCEPT, "FILE", .doc = "Fingerprints that set no exit status and raise no alert"},
-	{"evidence", KEY_EVIDENCE, "FILE", .doc = "check, report: save what was seen, for `report`"},
-	{"redact", KEY_REDACT, .doc = "check, report: leave out arguments and host names"},
+	{"evidence", KEY_EVIDENCE, "FILE", .doc = "why, check, report: save what was seen, for `report`"},
+	{"redact", KEY_REDACT, .doc = "why, check, report: leave out arguments and host names"},
 	{"metrics-file", KEY_METRICS_FILE, "FILE", .doc = "Write Prometheus metrics to FILE"},
 	{.doc = "For watch:"},
 	{"events", KEY_EVENTS, .doc = "Print each traced event"},
@@ -80,9 +87,12 @@ static const struct argp_option descriptions[] = {
 	{"metrics-listen", KEY_METRICS_LISTEN, "ADDR:PORT", .doc = "Serve Prometheus metrics"},
 	{}};
 
-static const char usage[] = "[check]\nwatch [-- COMMAND...]\naudit [--root DIR]\nreport FILE\ndoctor";
+static const char usage[] =
+	"why [PID|UNIT...]\n[check]\nwatch [-- COMMAND...]\naudit [--root DIR]\nreport FILE\ndoctor";
 static const char help[] =
 	"Says who waits for whom, why it will not end, and what to do.\n\n"
+	"  why      what these processes or units wait for; `hangsnoop 4100` is short\n"
+	"           for `hangsnoop why 4100`\n"
 	"  check    what is stuck now, including hangs older than the tool\n"
 	"  watch    trace, and report hangs as they happen\n"
 	"  audit    what is not stuck yet, but can be\n"
@@ -96,25 +106,29 @@ static int commands_taking(enum key key)
 {
 	switch (key) {
 	case KEY_JSON:
-		return CHECK | WATCH | AUDIT | REPORT | DOCTOR;
+		return WHY | CHECK | WATCH | AUDIT | REPORT | DOCTOR;
 	case KEY_PID:
 	case KEY_UNIT:
 	case KEY_TIMEOUT:
-		return CHECK | WATCH | AUDIT | DOCTOR;
+		return WHY | CHECK | WATCH | AUDIT | DOCTOR;
 	case KEY_ACCEPT:
 	case KEY_FAIL_ON:
 	case KEY_METRICS_FILE:
-		return CHECK | WATCH | AUDIT | REPORT;
+		return WHY | CHECK | WATCH | AUDIT | REPORT;
 	case KEY_FORMAT:
-		return CHECK | AUDIT | REPORT;
+		return WHY | CHECK | AUDIT | REPORT;
 	case KEY_MIN_AGE:
-		return CHECK | WATCH | REPORT;
+		return WHY | CHECK | WATCH | REPORT;
 	case KEY_LIBC:
 	case KEY_PROBES:
-		return CHECK | WATCH | DOCTOR;
+		return WHY | CHECK | WATCH | DOCTOR;
 	case KEY_EVIDENCE:
 	case KEY_REDACT:
-		return CHECK | REPORT;
+		return WHY | CHECK | REPORT;
+	case KEY_OBSERVE:
+		return WHY;
+	case KEY_WHY:
+		return REPORT;
 	case KEY_ROOT:
 		return AUDIT;
 	default:
@@ -159,7 +173,7 @@ static nsec_t parse_time(struct argp_state *state, int key, const char *value)
 	nsec_t duration = 0;
 
 	if (!duration_parse(value, AS_TYPED, &duration) || duration > 3650 * DAY ||
-	    (!duration && key != KEY_MIN_AGE))
+	    (!duration && key != KEY_MIN_AGE && key != KEY_OBSERVE))
 		refuse(state, key, value, "a duration such as 500ms, 30s, 5min or 1h");
 	return duration;
 }
@@ -174,14 +188,41 @@ static int parse_pid(struct argp_state *state, const char *value)
 	return (int)pid;
 }
 
+static bool is_number(const char *word)
+{
+	return *word && !word[strspn(word, "0123456789")];
+}
+
+static bool has_unit_suffix(const char *word)
+{
+	return text_in(strrchr(word, '.'), ".service", ".socket", ".timer", ".target", ".mount", ".automount",
+	               ".swap", ".path", ".scope", ".slice", ".device");
+}
+
+static bool can_name_unit(const char *word)
+{
+	return *word && strlen(word) <= LONGEST_UNIT_NAME && !strpbrk(word, "/ *?\n");
+}
+
 static const char *parse_unit(struct argp_state *state, struct arena *arena, const char *value)
 {
-	if (!*value || strlen(value) > LONGEST_UNIT_NAME || strpbrk(value, "/ *?\n"))
+	if (!can_name_unit(value))
 		refuse(state, KEY_UNIT, value, "a unit's name, such as nginx.service");
-	if (text_in(strrchr(value, '.'), ".service", ".socket", ".timer", ".target", ".mount", ".automount",
-	            ".swap", ".path", ".scope", ".slice", ".device"))
-		return value;
-	return arena_printf(arena, "%s.service", value);
+	return has_unit_suffix(value) ? value : arena_printf(arena, "%s.service", value);
+}
+
+static void parse_target(struct argp_state *state, struct options *options, const char *word)
+{
+	struct arena *arena = &options->arena;
+	long pid = strtol(word, NULL, 10);
+
+	if (is_number(word) && pid >= 1 && pid <= INT_MAX)
+		vec_push(arena, &options->settings.pids, (int)pid);
+	else if (!is_number(word) && can_name_unit(word))
+		vec_push(arena, &options->settings.units, parse_unit(state, arena, word));
+	else
+		argp_error(state, "'%s' is neither a process id nor a unit's name, such as nginx.service",
+		           text_printable(arena, word));
 }
 
 static void parse_argument(struct argp_state *state, struct parse *parse, char *argument)
@@ -189,9 +230,15 @@ static void parse_argument(struct argp_state *state, struct parse *parse, char *
 	struct options *options = parse->options;
 	bool quoted = state->quoted && state->next > state->quoted;
 
+	if (!parse->has_verb && !quoted && (is_number(argument) || has_unit_suffix(argument))) {
+		options->verb = COMMAND_WHY;
+		parse->has_verb = true;
+	}
 	if (!parse->has_verb && !quoted) {
 		options->verb = choose(state, 0, argument, command_names, COMMANDS);
 		parse->has_verb = true;
+	} else if (options->verb == COMMAND_WHY && !quoted) {
+		parse_target(state, options, argument);
 	} else if (options->verb == COMMAND_WATCH && quoted) {
 		options->command = &state->argv[state->next - 1];
 		state->next = state->argc;
@@ -246,8 +293,17 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		[KEY_EVENTS] = &settings->all_events,
 		[KEY_PRESERVE_STATUS] = &options->preserve_status,
 		[KEY_JOURNAL] = &report->journal,
+		[KEY_WHY] = &options->why,
+	};
+	nsec_t *const times[KEY_END] = {
+		[KEY_MIN_AGE] = &settings->min_age,
+		[KEY_TIMEOUT] = &settings->timeout,
+		[KEY_OBSERVE] = &settings->observe,
+		[KEY_DURATION] = &options->duration,
 	};
 
+	if (key == 'p')
+		key = KEY_PID;
 	if (key == ARGP_KEY_ARG)
 		parse_argument(state, parse, value);
 	else if (key == ARGP_KEY_END)
@@ -274,11 +330,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		vec_push(&options->arena, &settings->units, parse_unit(state, &options->arena, value));
 	else if (key == KEY_LIBC)
 		vec_push(&options->arena, &settings->libcs, value);
-	else if (key == KEY_MIN_AGE)
-		settings->min_age = parse_time(state, key, value);
 	else
-		*(key == KEY_TIMEOUT ? &settings->timeout : &options->duration) =
-			parse_time(state, key, value);
+		*times[key] = parse_time(state, key, value);
 	if (key >= KEY_JSON && key < KEY_END)
 		parse->given[key] = true;
 	return 0;
@@ -289,6 +342,8 @@ void options_parse(int argc, char **argv, struct options *options)
 	static const struct argp parser = {descriptions, parse_option, usage, help, NULL, NULL, NULL};
 	struct parse parse = {.options = options};
 
+	options->verb = COMMAND_CHECK;
+	options->settings.observe = 2 * SECOND;
 	options->settings.min_age = 30 * SECOND;
 	options->settings.timeout = 30 * SECOND;
 	argp_err_exit_status = EXIT_UNKNOWN;

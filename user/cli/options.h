@@ -5,6 +5,7 @@
 #include "output/reporter.h"
 
 enum command {
+	COMMAND_WHY,
 	COMMAND_CHECK,
 	COMMAND_WATCH,
 	COMMAND_AUDIT,
@@ -22,6 +23,7 @@ struct options {
 	bool preserve_status;
 	bool redact;
 	bool has_min_age;
+	bool why; /* `report` is to print the answers, whichever command saved the evidence */
 	const char *root;
 	const char *report_file;
 	const char *evidence_file;
@@ -32,7 +34,7 @@ struct options {
 void options_parse(int argc, char **argv, struct options *options);
 
 /* Each returns the exit status. */
-int check_run(const struct options *options);
+int check_run(const struct options *options); /* and `why` */
 int watch_run(const struct options *options);
 int audit_run(const struct options *options);
 int report_run(const struct options *options);

@@ -38,6 +38,33 @@ static void note_unread_facts(struct snapshot *snapshot, nsec_t saved_min_age)
 	verdict_free(&conclusion.verdict);
 }
 
+static int count_threads_in_scope(const struct snapshot *snapshot)
+{
+	size_t count = 0;
+
+	vec_foreach(process, &snapshot->processes)
+		count += process->in_scope ? process->threads.count : 0;
+	return (int)count;
+}
+
+/* Evidence that was not saved for answers holds only the processes and facts that its findings rest on. */
+static void ask_why(struct snapshot *snapshot)
+{
+	bool has_facts = snapshot->explains;
+	struct conclusion conclusion;
+
+	snapshot->explains = snapshot->asked = true;
+	if (has_facts)
+		return;
+	conclusion = analyze(snapshot);
+	if (conclusion.needs.count || count_threads_in_scope(snapshot) < snapshot->threads_in_scope)
+		gap_add(&snapshot->gaps_arena, &snapshot->gaps,
+		        (struct gap){GAP_NOT_EXAMINED, "waits outside the findings",
+		                     "the evidence was saved for its findings, and lacks facts about them",
+		                     "save it with `why --evidence FILE`", .blind = true});
+	verdict_free(&conclusion.verdict);
+}
+
 static void adjust(struct snapshot *snapshot, const struct options *options)
 {
 	nsec_t saved_min_age = snapshot->min_age;
@@ -46,6 +73,8 @@ static void adjust(struct snapshot *snapshot, const struct options *options)
 		snapshot->min_age = options->settings.min_age;
 	if (snapshot->min_age < saved_min_age)
 		note_unread_facts(snapshot, saved_min_age);
+	if (options->why)
+		ask_why(snapshot);
 	if (options->redact)
 		evidence_redact(snapshot);
 }

@@ -19,6 +19,7 @@ struct settings {
 	bool all_events;
 	nsec_t min_age;
 	nsec_t timeout;
+	nsec_t observe; /* how long `why` may watch threads that run or poll */
 };
 
 static inline bool settings_are_scoped(const struct settings *settings)

@@ -17,7 +17,7 @@ enum {
 };
 
 struct report_settings {
-	const char *command; /* "check", "watch", "audit" or "report" */
+	const char *command; /* "why", "check", "run", "watch", "audit" or "report" */
 	bool continuous;     /* many verdicts will come, and a slow reader must not delay them */
 	enum format format;
 	enum certainty fail_on;

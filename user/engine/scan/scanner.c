@@ -83,6 +83,13 @@ void scanner_begin(struct scanner *scanner, nsec_t deadline)
 	find_members_of_units(scanner);
 }
 
+void scanner_ask_why(struct scanner *scanner)
+{
+	scanner->snapshot.explains = scanner->snapshot.asked = true;
+	/* Leave half of --timeout for reading what the observed threads lead to. */
+	scanner->snapshot.observe = MIN(scanner->settings->observe, scanner->settings->timeout / 2);
+}
+
 void scanner_extend(struct scanner *scanner, nsec_t deadline)
 {
 	gap_vec *gaps = &scanner->snapshot.gaps;

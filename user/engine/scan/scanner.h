@@ -26,6 +26,8 @@ struct scanner {
 int scanner_open(struct scanner *scanner, const struct settings *settings, nsec_t settle);
 void scanner_close(struct scanner *scanner);
 
+/* Makes analysis answer for every thread in scope from now on, and lets it observe threads to do so. */
+void scanner_ask_why(struct scanner *scanner);
 /* Starts each scan but the first, which scanner_open() starts. */
 void scanner_begin(struct scanner *scanner, nsec_t deadline);
 /* Gives a scan a later deadline, and drops the gaps that running out of time has left. */
