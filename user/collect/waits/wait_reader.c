@@ -1,6 +1,7 @@
 #include "collect/waits/wait_reader.h"
 
 #include "collect/fact_reader.h"
+#include "collect/waits/timeout.h"
 
 #define AS_DECLARATION(id, saved_as, object, reader, add_edges, traits) \
 	extern const struct wait_reader reader;
@@ -47,7 +48,12 @@ static int read_awaited(struct process_reader *reader, unused const struct need 
 {
 	struct thread *thread = holder;
 	const struct wait_reader *of_kind = wait_readers[thread->wait.kind];
+	int r = timeout_read(reader, thread);
 
+	/* Another thread can unmap the timeout under a blocked call. Only a sleep has nothing else to tell.
+	 */
+	if (r < 0 && (r != -EFAULT || thread->wait.kind == WAIT_SLEEP))
+		return r == -EFAULT ? -ESRCH : r;
 	return of_kind->read_awaited ? of_kind->read_awaited(reader, thread) : 0;
 }
 
