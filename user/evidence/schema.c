@@ -161,6 +161,7 @@ const struct field snapshot_fields[] = {
 	PLAIN(omits_unsearched),
 	PLAIN(processes_in_scope),
 	PLAIN(threads_in_scope),
+	PLAIN(blocked_in_scope),
 	STRUCTS(processes, process_fields),
 	STRUCTS(kernel_threads, thread_fields),
 	STRUCTS(managers, manager_fields),

@@ -44,6 +44,7 @@ struct snapshot {
 	bool omits_unsearched; /* evidence has left out a process whose descriptors were not read */
 	int processes_in_scope;
 	int threads_in_scope;
+	int blocked_in_scope; /* threads that are stopped, or asleep with no timeout */
 
 	struct arena arena;                /* freed at the next look */
 	VEC(struct process) processes;     /* by pid */
