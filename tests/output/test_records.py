@@ -79,11 +79,13 @@ def test_text_of_stacks_timeline_and_victims(check):
     assert "Also stuck  thread 910 (worker) waits for the main arena (1,000 alike)\n" in text
 
 
-def test_text_says_nothing_found_only_if_nothing_can_hide(check):
-    assert check(format="text").stdout == "Nothing found. Examined 212 processes, 1,840 threads, 2 jobs.\n"
+def test_text_says_that_none_was_found_only_if_nothing_can_hide(check):
+    assert check(format="text").stdout == (
+        "No deadlock or stall found. Examined 212 processes, 1,840 threads, 2 jobs. "
+        "If something hangs, `hangsnoop why PID` says what it waits for.\n")
     blind = check(format="text", gaps=[BLIND]).stdout
     assert "NOT SEEN  pid 7: its memory cannot be read\n  Remedy      run as root\nINCOMPLETE" in blind
-    assert "Nothing found" not in blind
+    assert "No deadlock" not in blind
 
 
 @pytest.mark.parametrize("environment, coloured", [({}, True), ({"NO_COLOR": "1"}, False),

@@ -2,7 +2,10 @@
 
 record.py made these files, and they are never rewritten: a later hangsnoop must read them as they are."""
 import json
+import re
+import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -17,7 +20,9 @@ PRINTED = [path for path in sorted(HERE.glob("*/*")) if path.suffix in FORMATS]
 # The release called these findings proven, though a signal handler could end them. By sample, their kind.
 LOWERED = {RELEASE / "malloc-in-handler": "self-deadlock", RELEASE / "side-exit-two-timers": "lock-cycle",
            RELEASE / "whole-host-watch": "self-deadlock"}
-IDENTITY = ("id", "fingerprint", "kind", "summary", "pids", "units", "unit", "since", "since_is_lower_bound")
+IDENTITY = ("id", "fingerprint", "kind", "pids", "units", "unit", "since", "since_is_lower_bound")
+WORDING = {"summary", "chain", "notes", "fix", "detail", "remedy"}
+LABEL = re.compile(r"[A-Z][A-Z ]+ \((?:proven|suspected|risk)\)")
 
 
 def short_name(path):
@@ -32,12 +37,53 @@ def identity(record):
     return [record[field] for field in IDENTITY]
 
 
+def promised(record):
+    """What scripts may rely on. Sentences, and the links that only carry one, may be reworded."""
+    kept = {field: value for field, value in record.items() if field not in WORDING}
+    if "unblock" in record:
+        kept["unblock"] = shlex.split(record["unblock"], comments=True)
+    if "timeline" in record:
+        kept["timeline"] = [{**event, "text": ""} for event in record["timeline"]]
+    return kept
+
+
+def cut_to(now, then):
+    """`now` without the fields that were added since `then`."""
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {field: cut_to(value, then[field]) for field, value in now.items() if field in then}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return [cut_to(*pair) for pair in zip(now, then)]
+    return now
+
+
+def chain_fields(record):
+    return {(side, field) for link in record.get("chain", []) for side in ("from", "to") for field in link[side]
+            } | {field for link in record.get("chain", []) for field in link}
+
+
+def assert_kept(now, then):
+    assert now.keys() >= then.keys() and chain_fields(now) >= chain_fields(then)
+    assert cut_to(promised(now), promised(then)) == promised(then)
+
+
 @pytest.mark.parametrize("printed", [path for path in PRINTED if path.with_suffix("") not in LOWERED],
                          ids=short_name)
-def test_evidence_replays_to_the_same_output(hangsnoop, printed):
+def test_evidence_replays_to_the_same_result(hangsnoop, printed):
     result = hangsnoop("report", "--format", FORMATS[printed.suffix], printed.with_suffix(".json"))
-    assert result.stdout == printed.read_text()
-    assert result.status == records(printed.with_suffix(".jsonl"))[-1]["status"]
+    then = records(printed.with_suffix(".jsonl"))
+    assert result.status == then[-1]["status"]
+    if printed.suffix == ".jsonl":
+        assert len(result.records) == len(then)
+        for pair in zip(result.records, then):
+            assert_kept(*pair)
+        return
+    findings = [record for record in then if record["type"] == "finding"]
+    assert LABEL.findall(result.stdout) == LABEL.findall(printed.read_text())
+    assert len(LABEL.findall(result.stdout)) == len(findings) and "Examined " in result.stdout
+    if printed.suffix == ".dot":
+        assert "<svg" in subprocess.check_output(["dot", "-Tsvg"], input=result.stdout, text=True)
+    else:
+        assert all(finding["id"] in result.stdout for finding in findings)
 
 
 @pytest.mark.parametrize("sample", LOWERED, ids=short_name)
@@ -50,7 +96,7 @@ def test_a_false_proof_is_lowered_and_keeps_its_identity(hangsnoop, sample):
         if finding["kind"] == LOWERED[sample]:
             assert (identity(again), again["certainty"]) == (identity(finding), "suspected")
         else:
-            assert again == finding
+            assert_kept(again, finding)
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=short_name)
@@ -89,7 +135,8 @@ def test_the_state_file_opens_whole(start, tmp_path):
                 for entry in document["open"]}
 
     assert len({entry["record"]["kind"] for entry in saved["open"]}) == 12
-    assert by_id(rewritten) == by_id(saved)
+    assert by_id(rewritten).keys() == by_id(saved).keys()
+    assert cut_to(by_id(rewritten), by_id(saved)) == by_id(saved)
     reporter.verdict(absence="recovered")
     assert {record["id"] for record in reporter.finish().select("resolved")} == by_id(saved).keys()
     reporter.close()

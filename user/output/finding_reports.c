@@ -69,12 +69,12 @@ static void journal_finding(struct finding_reports *reports, struct ledger_entry
 	reports->ledger.changed = true;
 }
 
-static void report_findings(struct finding_reports *reports, const struct origin *origin)
+static void report_findings(struct finding_reports *reports, const struct origin *origin, struct told *told)
 {
 	bool again = console_wants_findings(&reports->sinks->console);
 
 	vec_foreach(entry, &reports->ledger.entries) {
-		struct record record = {RECORD_FINDING, origin, .finding = &entry->finding};
+		struct record record = {RECORD_FINDING, origin, .finding = &entry->finding, .told = told};
 
 		entry->owed_to_console |= again;
 		if (!entry->present)
@@ -88,13 +88,14 @@ static void report_findings(struct finding_reports *reports, const struct origin
 }
 
 void finding_reports_update(struct finding_reports *reports, const struct verdict *verdict,
-                            const struct origin *origin, const struct verdict_source *source)
+                            const struct origin *origin, const struct verdict_source *source,
+                            struct told *told)
 {
 	ledger_update(&reports->ledger, verdict);
 	finding_reports_accept(reports);
 	resolve_missing(reports, origin, source);
 	/* Save the evidence first, so that its file exists by the time anyone reads the finding. */
 	files_save_evidence(&reports->sinks->files, &reports->ledger, source, origin);
-	report_findings(reports, origin);
+	report_findings(reports, origin, told);
 	files_save_state(&reports->sinks->files, &reports->ledger, origin);
 }

@@ -20,4 +20,5 @@ nsec_t finding_reports_restore(struct finding_reports *reports, const struct ori
 void finding_reports_accept(struct finding_reports *reports);
 /* Reports what this verdict changes, and saves the evidence and the state. The source may be NULL. */
 void finding_reports_update(struct finding_reports *reports, const struct verdict *verdict,
-                            const struct origin *origin, const struct verdict_source *source);
+                            const struct origin *origin, const struct verdict_source *source,
+                            struct told *told);

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "output/finding_reports.h"
+#include "output/format/answer_text.h"
 #include "output/format/document.h"
 #include "output/format/metrics.h"
 #include "output/format/prose.h"
@@ -114,10 +115,27 @@ void reporter_events_lost(struct reporter *reporter, const struct origin *origin
 	gap_reports_flush_lost_events(&reporter->gaps, &steady, LOST_EVENTS_INTERVAL);
 }
 
+/* Answers are for the person who asked, so they never go to the journal. */
+static void report_answers(struct console *console, const struct verdict *verdict,
+                           const struct origin *origin, struct told *told)
+{
+	cleanup(arena_free) struct arena arena = {};
+	struct printer printer = {&arena, console->style, .origin = origin};
+
+	if (console->format == FORMAT_JSON)
+		vec_foreach(answer, &verdict->answers)
+			console_report(console, &(struct record){RECORD_WAIT, origin, .answer = answer});
+	if (console->format == FORMAT_TEXT && !console->muted) {
+		print_answers(&printer, told, verdict);
+		console_write(console, printer_finish(&printer));
+	}
+}
+
 void reporter_verdict(struct reporter *reporter, const struct verdict *verdict,
                       const struct verdict_source *source)
 {
 	cleanup(arena_free) struct arena arena = {};
+	cleanup(told_free) struct told told = {};
 	struct sinks *sinks = &reporter->sinks;
 	struct origin origin;
 	gap_vec gaps;
@@ -128,7 +146,9 @@ void reporter_verdict(struct reporter *reporter, const struct verdict *verdict,
 	origin = steady_origin(reporter, &verdict->origin);
 	tally_scan(&reporter->tally, verdict);
 	journal_tick(&sinks->journal, &origin);
-	finding_reports_update(&reporter->findings, verdict, &origin, source);
+	if (verdict->asked)
+		report_answers(&sinks->console, verdict, &origin, &told);
+	finding_reports_update(&reporter->findings, verdict, &origin, source, verdict->asked ? &told : NULL);
 	gaps = gap_reports_update(&reporter->gaps, &origin, &verdict->gaps, &arena);
 	gap_reports_flush_lost_events(&reporter->gaps, &origin, LOST_EVENTS_INTERVAL);
 	reporter->scan = metrics_figures(&origin, &gaps, verdict->oldest_job_age);

@@ -18,14 +18,14 @@ static size_t node_index(struct arena *arena, struct diagram *diagram, struct ta
 	return node - diagram->nodes.items;
 }
 
-struct diagram diagram_of(struct arena *arena, const struct finding *finding)
+struct diagram diagram_of(struct arena *arena, const link_vec *chain)
 {
 	/* Allocate room for every node now, so that none moves while the table points to it. */
-	size_t most = 2 * finding->chain.count;
+	size_t most = 2 * chain->count;
 	struct diagram diagram = {.nodes = {arena_array(arena, struct diagram_node, most), 0, most}};
 	struct table nodes = {};
 
-	vec_foreach(link, &finding->chain) {
+	vec_foreach(link, chain) {
 		size_t from = node_index(arena, &diagram, &nodes, &link->from, link->victim);
 		size_t to = node_index(arena, &diagram, &nodes, &link->to, link->victim);
 

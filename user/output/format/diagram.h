@@ -1,7 +1,7 @@
-/* A finding's chain as a graph, in which each chain node appears once. */
+/* A chain as a graph, in which each chain node appears once. */
 #pragma once
 
-#include "model/finding.h"
+#include "model/chain.h"
 
 struct diagram_node {
 	const struct chain_node *shown;
@@ -20,4 +20,4 @@ struct diagram {
 	VEC(struct diagram_edge) edges;
 };
 
-struct diagram diagram_of(struct arena *arena, const struct finding *finding);
+struct diagram diagram_of(struct arena *arena, const link_vec *chain);

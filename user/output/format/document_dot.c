@@ -31,7 +31,7 @@ static void add_finding(struct markup *out, const struct ledger_entry *entry, si
 {
 	const struct finding *finding = &entry->finding;
 	struct arena *arena = out->arena;
-	struct diagram diagram = diagram_of(arena, finding);
+	struct diagram diagram = diagram_of(arena, &finding->chain);
 
 	markup_add(out, "  subgraph cluster_%zu {\n    label=\"%s\\n%s\";\n", number,
 	           prose_label(arena, finding),

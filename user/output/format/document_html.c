@@ -59,7 +59,7 @@ static void add_links(struct markup *out, const struct finding *finding, bool vi
 
 static void add_advice(struct markup *out, const struct finding *finding)
 {
-	if (*prose_unblock(out->arena, finding))
+	if (*prose_unblock(out->arena, finding->unblock, finding->unblock_effect))
 		markup_add(out, "<h3>Unblock</h3>\n");
 	if (*finding->unblock)
 		markup_add(out, "<pre class=\"command\">%s</pre>\n", markup_html(out, finding->unblock));
@@ -100,7 +100,7 @@ static void add_timeline(struct markup *out, const struct finding *finding, cons
 		markup_add(out, "<tr><td><code>%s</code></td><td>%s",
 		           prose_event_offset(out->arena, finding, event),
 		           markup_html(out, event_describe(out->arena, event)));
-		add_stack(out, &event->stack, prose_stack(out->arena, &event->stack), false);
+		add_stack(out, &event->stack, prose_stack(out->arena, &event->stack, MOST_FRAMES), false);
 		markup_add(out, "</td></tr>\n");
 	}
 	markup_add(out, "</table>\n");
@@ -119,7 +119,7 @@ static void add_stacks(struct markup *out, const struct diagram *diagram)
 
 static void add_finding(struct markup *out, const struct finding *finding, const struct origin *origin)
 {
-	struct diagram diagram = diagram_of(out->arena, finding);
+	struct diagram diagram = diagram_of(out->arena, &finding->chain);
 	const char *outlook = prose_outlook(out->arena, finding, origin);
 
 	markup_add(out, "<section class=\"%s\">\n<h2><span class=\"label\">%s</span> %s</h2>\n",

@@ -3,10 +3,6 @@
 #include "base/duration.h"
 #include "base/text.h"
 
-enum {
-	MOST_FRAMES = 24
-};
-
 const char *prose_label(struct arena *arena, const struct finding *finding)
 {
 	return arena_printf(arena, "%s (%s%s)", finding_kinds[finding->kind].label,
@@ -59,6 +55,15 @@ const char *prose_verdict(struct arena *arena, const struct finding *finding, co
 	                    outlook);
 }
 
+const char *prose_answer(struct arena *arena, const struct answer *answer)
+{
+	const char *summary = without_full_stop(arena, answer->summary);
+
+	if (answer->count <= 1)
+		return summary;
+	return arena_printf(arena, "%s (%s threads alike)", summary, prose_number(arena, answer->count));
+}
+
 const char *prose_resolution(struct arena *arena, const struct record *record)
 {
 	return arena_printf(arena, "%s %s after %s: %s", finding_kind_names[record->finding->kind],
@@ -85,12 +90,11 @@ const char *prose_wait(struct arena *arena, const struct link *link)
 	                    link->guessed ? " [a guess]" : "");
 }
 
-const char *prose_unblock(struct arena *arena, const struct finding *finding)
+const char *prose_unblock(struct arena *arena, const char *command, const char *effect)
 {
-	if (!finding->unblock_effect || !*finding->unblock_effect)
-		return finding->unblock;
-	return arena_printf(arena, "%s%s# %s", finding->unblock, *finding->unblock ? "  " : "",
-	                    finding->unblock_effect);
+	if (!effect || !*effect)
+		return command;
+	return arena_printf(arena, "%s%s# %s", command, *command ? "  " : "", effect);
 }
 
 const char *prose_event_offset(struct arena *arena, const struct finding *finding, const struct event *event)
@@ -138,6 +142,29 @@ static void add_count(struct arena *arena, string_vec *parts, int64_t count, con
 		         arena_printf(arena, "%s %s", prose_number(arena, count), count == 1 ? one : many));
 }
 
+/* Most hangs are no finding, so none of these may read as "all is well". */
+static const char *no_finding(const struct tally *tally)
+{
+	if (tally->asked)
+		return tally->complete ? "" : "INCOMPLETE: the cause could lie in what was not seen. ";
+	if (!tally->complete)
+		return "INCOMPLETE: no finding in what could be seen, but a hang could hide in the rest. ";
+	return text_is(tally->command, "audit") ? "No risk found. " : "No deadlock or stall found. ";
+}
+
+static const char *pointer_to_why(struct arena *arena, const struct tally *tally)
+{
+	if (tally->asked || tally_total(tally) || text_is(tally->command, "audit"))
+		return "";
+	if (!tally->unjudged)
+		return " If something hangs, `hangsnoop why PID` says what it waits for.";
+	if (tally->unjudged == 1)
+		return " 1 blocked thread was not judged: `hangsnoop why PID` says what it waits for.";
+	return arena_printf(
+		arena, " %s blocked threads were not judged: `hangsnoop why PID` says what they wait for.",
+		prose_number(arena, tally->unjudged));
+}
+
 static const char *found(struct arena *arena, const struct tally *tally)
 {
 	string_vec parts = {};
@@ -145,14 +172,12 @@ static const char *found(struct arena *arena, const struct tally *tally)
 	add_count(arena, &parts, tally->findings[CERTAINTY_PROVEN], "proven", "proven");
 	add_count(arena, &parts, tally->findings[CERTAINTY_SUSPECTED], "suspected", "suspected");
 	add_count(arena, &parts, tally->findings[CERTAINTY_RISK], "risk", "risks");
-	if (!parts.count && !tally->complete)
-		return "INCOMPLETE: no finding in what could be seen, but a hang could hide in the rest.";
 	if (!parts.count)
-		return "Nothing found.";
+		return no_finding(tally);
 	add_count(arena, &parts, tally->accepted, "of them accepted", "of them accepted");
 	add_count(arena, &parts, tally->resolved, "resolved", "resolved");
-	return arena_printf(arena, "Findings: %s.%s", text_join(arena, &parts, ", "),
-	                    tally->complete ? "" : " INCOMPLETE: more could hide in what was not seen.");
+	return arena_printf(arena, "Findings: %s. %s", text_join(arena, &parts, ", "),
+	                    tally->complete ? "" : "INCOMPLETE: more could hide in what was not seen. ");
 }
 
 const char *prose_tally(struct arena *arena, const struct tally *tally)
@@ -165,21 +190,22 @@ const char *prose_tally(struct arena *arena, const struct tally *tally)
 	add_count(arena, &examined, tally->threads, "thread", "threads");
 	add_count(arena, &examined, tally->jobs, "job", "jobs");
 	add_count(arena, &examined, tally->units, "unit", "units");
-	return arena_printf(arena, "%s %s %s.", found(arena, tally),
+	return arena_printf(arena, "%s%s %s.%s", found(arena, tally),
 	                    tally->scans > 1 ? arena_printf(arena, "The last of %s scans examined",
 	                                                    prose_number(arena, tally->scans))
 	                                     : "Examined",
-	                    examined.count ? text_join(arena, &examined, ", ") : "no process and no unit");
+	                    examined.count ? text_join(arena, &examined, ", ") : "no process and no unit",
+	                    pointer_to_why(arena, tally));
 }
 
 /* Innermost first, with a recursion folded into one entry. */
-const char *prose_stack(struct arena *arena, const struct stack *stack)
+const char *prose_stack(struct arena *arena, const struct stack *stack, size_t most_frames)
 {
 	const struct frame *frames = stack->frames.items;
 	string_vec parts = {};
 	size_t next = 0;
 
-	while (next < stack->frames.count && parts.count < MOST_FRAMES) {
+	while (next < stack->frames.count && parts.count < most_frames) {
 		const struct frame *frame = &frames[next++];
 		const char *name = frame_name(arena, frame);
 		int repeats = 1;

@@ -4,22 +4,28 @@
 
 #include "output/format/record.h"
 
+enum {
+	MOST_FRAMES = 24 /* of a stack that is shown in full */
+};
+
 /* "DEADLOCK (proven)" */
 const char *prose_label(struct arena *arena, const struct finding *finding);
 /* How long the finding has lasted and what will end it, or "". */
 const char *prose_outlook(struct arena *arena, const struct finding *finding, const struct origin *origin);
 /* The summary and the outlook. */
 const char *prose_verdict(struct arena *arena, const struct finding *finding, const struct origin *origin);
+/* The summary, and how many threads it stands for. */
+const char *prose_answer(struct arena *arena, const struct answer *answer);
 const char *prose_resolution(struct arena *arena, const struct record *record);
 /* The words that follow the name of the link's `from` node: what it waits for. */
 const char *prose_wait(struct arena *arena, const struct link *link);
 /* The command that unblocks the hang, with its effect in a shell comment. Once made printable, it is
  * one line for a shell. */
-const char *prose_unblock(struct arena *arena, const struct finding *finding);
+const char *prose_unblock(struct arena *arena, const char *command, const char *effect);
 /* " (file.c:12)", or "". */
 const char *prose_place(struct arena *arena, const char *file, int line);
 /* "ptmalloc_init < malloc_trim < main", on one line. */
-const char *prose_stack(struct arena *arena, const struct stack *stack);
+const char *prose_stack(struct arena *arena, const struct stack *stack, size_t most_frames);
 /* "+0.000120s", counted from the first event of the timeline. */
 const char *prose_event_offset(struct arena *arena, const struct finding *finding, const struct event *event);
 const char *prose_probes(struct arena *arena, const string_vec *probes);

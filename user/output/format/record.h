@@ -1,11 +1,13 @@
 /* A *record* is one item of output, before it is formatted as JSON, text or a journal entry. */
 #pragma once
 
+#include "output/format/told.h"
 #include "output/state/tally.h"
 
 enum record_type {
 	RECORD_READY,
 	RECORD_EVENT,
+	RECORD_WAIT,
 	RECORD_FINDING,
 	RECORD_RESOLVED,
 	RECORD_COVERAGE,
@@ -21,7 +23,9 @@ struct record {
 	const struct origin *origin;
 	const string_vec *probes;
 	const struct event *event;
+	const struct answer *answer;
 	const struct finding *finding;
+	struct told *told; /* if answers came before this finding: what its text need not repeat */
 	enum resolution resolution;
 	const struct gap *gap;
 	const struct tally *tally;

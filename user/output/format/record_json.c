@@ -9,8 +9,11 @@ enum {
 	SCHEMA = 1
 };
 
-const char *const record_type_names[RECORD_TYPES] = {"ready",    "event",    "finding",
-                                                     "resolved", "coverage", "summary"};
+const char *const record_type_names[RECORD_TYPES] = {
+	[RECORD_READY] = "ready",     [RECORD_EVENT] = "event",       [RECORD_WAIT] = "wait",
+	[RECORD_FINDING] = "finding", [RECORD_RESOLVED] = "resolved", [RECORD_COVERAGE] = "coverage",
+	[RECORD_SUMMARY] = "summary",
+};
 
 struct encoder {
 	struct json_encoder json;
@@ -26,6 +29,11 @@ static json_t *string(struct encoder *encoder, const char *text)
 static json_t *instant(struct encoder *encoder, nsec_t time)
 {
 	return json_string(wall_time_format(&encoder->arena, time + encoder->origin->wall_offset));
+}
+
+static json_t *ending(struct encoder *encoder, enum ends ends, nsec_t ends_at)
+{
+	return ends == ENDS_TIMEOUT ? instant(encoder, ends_at) : json_string(ends_names[ends]);
 }
 
 /* As text, since most readers of JSON round numbers to 53 bits. */
@@ -63,6 +71,8 @@ static void put_stack(struct encoder *encoder, json_t *object, const struct stac
 		json_t *item = json_object();
 
 		json_put(item, "name", string(encoder, frame_name(&encoder->arena, frame)));
+		/* Only machine stacks are unwound, so an interpreter shows as its own C functions. */
+		json_put(item, "language", json_string("native"));
 		json_append(frames, schema_encode(&encoder->json, frame_fields, frame, item));
 	}
 	json_put(object, "stack", frames);
@@ -95,11 +105,11 @@ static json_t *node(struct encoder *encoder, const struct chain_node *node)
 	return object;
 }
 
-static json_t *chain(struct encoder *encoder, const struct finding *finding)
+static json_t *chain(struct encoder *encoder, const link_vec *links)
 {
 	json_t *array = json_array();
 
-	vec_foreach(link, &finding->chain) {
+	vec_foreach(link, links) {
 		json_t *object = json_object();
 
 		json_put(object, "from", node(encoder, &link->from));
@@ -151,14 +161,39 @@ static void put_explanation(struct encoder *encoder, json_t *object, const struc
 
 	vec_foreach(event, &finding->timeline)
 		json_array_append_new(timeline, put_event(encoder, json_object(), event));
-	json_put(object, "ends",
-	         finding->ends == ENDS_TIMEOUT ? instant(encoder, finding->ends_at)
-	                                       : json_string(ends_names[finding->ends]));
-	json_put(object, "chain", chain(encoder, finding));
+	json_put(object, "ends", ending(encoder, finding->ends, finding->ends_at));
+	json_put(object, "chain", chain(encoder, &finding->chain));
 	json_put(object, "timeline", timeline);
 	json_put(object, "notes", strings(encoder, &finding->notes));
-	json_put(object, "unblock", string(encoder, prose_unblock(&encoder->arena, finding)));
+	json_put(object, "unblock",
+	         string(encoder, prose_unblock(&encoder->arena, finding->unblock, finding->unblock_effect)));
 	json_put(object, "fix", string(encoder, finding->fix));
+}
+
+static void put_answer(struct encoder *encoder, json_t *object, const struct answer *answer)
+{
+	const char *unblock = NULL;
+	json_t *cause = json_object();
+
+	if (answer->unblock)
+		unblock = prose_unblock(&encoder->arena, answer->unblock, answer->unblock_effect);
+	json_put(cause, "type", json_string(cause_type_names[answer->cause]));
+	json_put(cause, "node", node(encoder, &answer->cause_node));
+	json_put(object, "summary", string(encoder, answer->summary));
+	json_put(object, "state", json_string(answer_state_names[answer->state]));
+	json_put(object, "count", json_integer(answer->count));
+	json_put(object, "thread", node(encoder, &answer->thread));
+	json_put(object, "since", instant(encoder, answer->since));
+	json_put(object, "since_is_lower_bound", json_boolean(answer->since_is_lower_bound));
+	json_put(object, "ends", ending(encoder, answer->ends, answer->ends_at));
+	json_put(object, "chain", chain(encoder, &answer->chain));
+	json_put(object, "cause", cause);
+	json_put(object, "notes", strings(encoder, &answer->notes));
+	json_put(object, "unblock", string(encoder, unblock));
+	if (!unblock)
+		put_known_text(encoder, object, "advice", answer->unblock_effect);
+	json_put(object, "fix", string(encoder, answer->fix));
+	json_put(object, "finding", string(encoder, answer->finding));
 }
 
 static void put_gap(struct encoder *encoder, json_t *object, const struct gap *gap)
@@ -184,6 +219,7 @@ static void put_tally(struct encoder *encoder, json_t *object, const struct tall
 		json_put(object, certainty_names[certainty], json_integer(tally->findings[certainty]));
 	json_put(object, "accepted", json_integer(tally->accepted));
 	json_put(object, "resolved", json_integer(tally->resolved));
+	json_put(object, "unjudged", json_integer(tally->unjudged));
 	json_put(object, "events_lost", json_integer(tally->events_lost));
 	json_put(object, "scans", json_integer(tally->scans));
 	json_put(object, "examined",
@@ -208,6 +244,9 @@ json_t *record_to_json(const struct record *record)
 		break;
 	case RECORD_EVENT:
 		put_event(&encoder, object, record->event);
+		break;
+	case RECORD_WAIT:
+		put_answer(&encoder, object, record->answer);
 		break;
 	case RECORD_FINDING:
 		put_identity(&encoder, object, record->finding);

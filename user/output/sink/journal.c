@@ -95,7 +95,8 @@ static void add_finding(struct entry *entry, const struct record *record)
 		add(entry, "HANGSNOOP_REASON", resolution_names[record->resolution]);
 		return;
 	}
-	add(entry, "HANGSNOOP_UNBLOCK", prose_unblock(entry->arena, finding));
+	add(entry, "HANGSNOOP_UNBLOCK",
+	    prose_unblock(entry->arena, finding->unblock, finding->unblock_effect));
 	add(entry, "HANGSNOOP_FIX", finding->fix);
 	/* With this field, `systemctl status` shows the entry under the affected unit. */
 	add(entry, "OBJECT_SYSTEMD_UNIT", finding->unit);
@@ -118,6 +119,8 @@ static const char *message(struct arena *arena, const struct record *record)
 		return arena_printf(arena, "Watching: %s", prose_probes(arena, record->probes));
 	case RECORD_EVENT:
 		return event_describe(arena, record->event);
+	case RECORD_WAIT:
+		return record->answer->summary;
 	case RECORD_FINDING:
 		return arena_printf(arena, "%s %s", prose_label(arena, record->finding),
 		                    prose_verdict(arena, record->finding, record->origin));

@@ -10,6 +10,8 @@ void tally_scan(struct tally *tally, const struct verdict *verdict)
 	tally->threads = verdict->threads;
 	tally->jobs = verdict->jobs;
 	tally->units = verdict->units;
+	tally->unjudged = verdict->unjudged;
+	tally->asked = verdict->asked;
 }
 
 void tally_finding(struct tally *tally, struct ledger_entry *entry, enum certainty fail_on)

@@ -11,10 +11,12 @@ struct tally {
 	int64_t resolved;
 	int64_t events_lost;
 	bool complete; /* there was a scan, and none had a blind gap */
-	int processes; /* in the last scan, like the next three */
+	int processes; /* in the last scan, like the next five */
 	int threads;
 	int jobs;
 	int units;
+	int unjudged;
+	bool asked;
 	int status;
 	int command_status; /* below 0 without a command */
 };

@@ -1,0 +1,178 @@
+#include "output/format/answer_text.h"
+
+#include "output/format/digest.h"
+#include "output/format/prose.h"
+
+enum {
+	MOST_LINKS = 10,
+	MOST_STACKS = 3,
+	FRAMES_SHOWN = 10,
+	MOST_NOTES = 4,
+	FURTHER_ROWS = 8, /* no further answer begins after so many rows of them */
+	FURTHER_LINKS = 3,
+	MOST_RESTING = 4
+};
+
+typedef VEC(const struct chain_node *) node_vec;
+
+static void add_if_stack(struct arena *arena, node_vec *nodes, const struct chain_node *node)
+{
+	if (node->stack.frames.count)
+		vec_push(arena, nodes, node);
+}
+
+/* In a cycle every thread's stack matters. Otherwise it is those at the two ends: the one that was asked
+ * about, and the one that holds it up. */
+static node_vec stacks_that_matter(struct arena *arena, const struct answer *answer)
+{
+	node_vec nodes = {};
+
+	add_if_stack(arena, &nodes, &answer->thread);
+	vec_foreach(link, &answer->chain) {
+		add_if_stack(arena, &nodes, &link->from);
+		add_if_stack(arena, &nodes, &link->to);
+	}
+	if (answer->cause == CAUSE_CYCLE)
+		return nodes;
+	add_if_stack(arena, &nodes, &answer->cause_node);
+	if (nodes.count > 2) {
+		nodes.items[1] = nodes.items[nodes.count - 1];
+		nodes.count = 2;
+	}
+	return nodes;
+}
+
+static void print_stacks(struct printer *printer, struct told *told, const struct answer *answer)
+{
+	node_vec nodes = stacks_that_matter(printer->arena, answer);
+	int shown = 0;
+
+	vec_foreach(node, &nodes) {
+		if (shown == MOST_STACKS || !tell_stack(told, *node))
+			continue;
+		printer->heading = shown++ ? NULL : "Stack";
+		print_row(printer, NULL, (*node)->name);
+		print_stack(printer, &(*node)->stack, FRAMES_SHOWN);
+	}
+}
+
+static void print_details(struct printer *printer, struct told *told, const struct answer *answer)
+{
+	link_vec chain = answer->chain;
+
+	vec_foreach(link, &chain)
+		tell_link(told, link);
+	tell_cause(told, &answer->cause_node);
+	print_chain(printer, &chain, MOST_LINKS);
+	print_stacks(printer, told, answer);
+	printer->heading = "Note";
+	for (size_t i = 0; i < MIN(answer->notes.count, MOST_NOTES); i++)
+		print_once(printer, told, answer->notes.items[i]);
+	print_rest(printer, (int64_t)answer->notes.count, MOST_NOTES);
+	print_unblock(printer, told, answer->unblock, answer->unblock_effect);
+	printer->heading = "Fix";
+	print_once(printer, told, answer->fix);
+}
+
+/* Returns how many rows it took. The end of a chain says the most, so that is the part that is shown. */
+static int print_briefly(struct printer *printer, struct told *told, const struct answer *answer)
+{
+	struct arena *arena = printer->arena;
+	const link_vec *chain = &answer->chain;
+	int rows = 1;
+
+	print_row(printer, NULL, prose_answer(arena, answer));
+	if (!tell_cause(told, &answer->cause_node))
+		return rows;
+	for (size_t i = chain->count - MIN(chain->count, FURTHER_LINKS); i < chain->count; i++) {
+		const struct link *link = &chain->items[i];
+
+		if (!tell_link(told, link))
+			continue;
+		print_row(printer, DIM,
+		          arena_printf(arena, "  %s %s", link->from.name, prose_wait(arena, link)));
+		rows++;
+	}
+	/* A finding gives its own advice, further down. */
+	if (answer->unblock && !answer->finding && tell_text(told, answer->unblock)) {
+		print_row(printer, NULL,
+		          arena_printf(arena, "  Unblock: %s",
+		                       prose_unblock(arena, answer->unblock, answer->unblock_effect)));
+		rows++;
+	}
+	return rows;
+}
+
+static void print_left_out(struct printer *printer, int64_t threads, const char *state)
+{
+	if (threads)
+		print_row(printer, DIM,
+		          arena_printf(printer->arena, "and %s more %s%s; --json lists them all",
+		                       prose_number(printer->arena, threads), state,
+		                       threads == 1 ? "thread" : "threads"));
+}
+
+static void print_further(struct printer *printer, struct told *told, const struct digest *digest)
+{
+	int64_t left_out = 0;
+	int rows = 0;
+
+	printer->heading = "Also";
+	for (size_t i = 1; i < digest->active.count; i++) {
+		if (rows < FURTHER_ROWS)
+			rows += print_briefly(printer, told, digest->active.items[i]);
+		else
+			left_out += digest->active.items[i]->count;
+	}
+	print_left_out(printer, left_out, "");
+}
+
+static void print_resting(struct printer *printer, const struct digest *digest)
+{
+	int64_t left_out = 0;
+
+	vec_foreach(group, &digest->resting) {
+		if (group - digest->resting.items < MOST_RESTING)
+			print_row(printer, NULL, digest_describe(printer->arena, group));
+		else
+			left_out += group->threads;
+	}
+	print_left_out(printer, left_out, "idle or sleeping ");
+}
+
+/* Whoever asks about an idle program doubts that it is idle, so the first stack is shown as grounds. */
+static void print_all_resting(struct printer *printer, struct told *told, const struct digest *digest)
+{
+	const struct resting *first = digest->resting.items;
+
+	printer->heading = "Threads";
+	if (digest->resting.count > 1 || first->threads > 1)
+		print_resting(printer, digest);
+	print_stacks(printer, told, first->first);
+	printer->heading = "Note";
+	vec_foreach(note, &first->first->notes)
+		print_once(printer, told, *note);
+}
+
+void print_answers(struct printer *printer, struct told *told, const struct verdict *verdict)
+{
+	struct digest digest = digest_of(printer->arena, verdict);
+
+	/* A fault of a unit has no waiting thread, and the finding is then the whole answer. */
+	if (!verdict->answers.count && verdict->findings.count)
+		return;
+	print_headline(printer, printer->origin->now, BOLD, NULL,
+	               digest.headline ?: prose_answer(printer->arena, digest.active.items[0]));
+	print_line_end(printer);
+	if (!verdict->answers.count)
+		return;
+	if (digest.active.count) {
+		print_details(printer, told, digest.active.items[0]);
+		print_further(printer, told, &digest);
+		printer->heading = "Others";
+		print_resting(printer, &digest);
+	} else {
+		print_all_resting(printer, told, &digest);
+	}
+	print_line_end(printer);
+}

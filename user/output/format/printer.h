@@ -1,0 +1,41 @@
+/* A *printer* lays out text for a terminal: headlines, chains, and rows under a heading. Everything that it
+ * prints is made printable first. */
+#pragma once
+
+#include "model/verdict.h"
+#include "output/format/told.h"
+
+#define BOLD "1"
+#define DIM "2"
+#define RED "1;31"
+#define GREEN "1;32"
+#define YELLOW "1;33"
+
+struct text_style {
+	bool colour;
+	bool timestamps;
+};
+
+struct printer {
+	struct arena *arena;
+	struct text_style style;
+	const struct origin *origin;
+	string_vec pieces;
+	const char *heading; /* for the next row only */
+};
+
+/* The colour and the label may be NULL. */
+void print_headline(struct printer *printer, nsec_t time, const char *colour, const char *label,
+                    const char *text);
+void print_row(struct printer *printer, const char *colour, const char *text);
+void print_line_end(struct printer *printer);
+/* One link a line, with the names in a column, and then an empty line. Beyond `most` links, the middle of the
+ * chain is left out. */
+void print_chain(struct printer *printer, const link_vec *chain, size_t most);
+void print_stack(struct printer *printer, const struct stack *stack, size_t most_frames);
+/* Says how many of `count` things were not shown, if any. */
+void print_rest(struct printer *printer, int64_t count, int64_t shown);
+/* Leaves out what has been told. Any of the texts may be NULL or empty. */
+void print_unblock(struct printer *printer, struct told *told, const char *command, const char *effect);
+void print_once(struct printer *printer, struct told *told, const char *text);
+const char *printer_finish(const struct printer *printer);

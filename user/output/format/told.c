@@ -1,0 +1,51 @@
+#include "output/format/told.h"
+
+static bool printf_like(2) tell(struct told *told, const char *format, ...)
+{
+	const char *key;
+	va_list arguments;
+
+	if (!told)
+		return true;
+	va_start(arguments, format);
+	key = arena_vprintf(&told->arena, format, arguments);
+	va_end(arguments);
+	if (table_get_string(&told->keys, key))
+		return false;
+	table_set_string(&told->arena, &told->keys, key, told);
+	return true;
+}
+
+bool tell_link(struct told *told, const struct link *link)
+{
+	return tell(told, "link %d %d %zu %s%s", link->from.type, link->to.type, strlen(link->from.name),
+	            link->from.name, link->to.name);
+}
+
+bool tell_stack(struct told *told, const struct chain_node *node)
+{
+	/* A process of one thread goes by the name of either. */
+	if (node->tid || node->pid)
+		return tell(told, "stack of thread %d", node->tid ?: node->pid);
+	return tell(told, "stack %s", node->name);
+}
+
+bool tell_cause(struct told *told, const struct chain_node *node)
+{
+	return tell(told, "cause %d %s", node->type, node->name);
+}
+
+bool tell_text(struct told *told, const char *text)
+{
+	return tell(told, "text %s", text);
+}
+
+link_vec tell_links(struct told *told, struct arena *arena, const link_vec *chain, bool victims)
+{
+	link_vec news = {};
+
+	vec_foreach(link, chain)
+		if (link->victim == victims && tell_link(told, link))
+			vec_push(arena, &news, *link);
+	return news;
+}
