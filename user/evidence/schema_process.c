@@ -45,6 +45,8 @@ static const struct field descriptor_fields[] = {
 	PLAIN(references),
 	PLAIN(uses),
 	PLAIN(openings),
+	PLAIN(never_read),
+	PLAIN(never_written),
 	{},
 };
 #undef OWNER

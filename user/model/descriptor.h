@@ -45,6 +45,9 @@ struct descriptor {
 	int references;  /* to the description, from anywhere */
 	int uses;        /* references explained by this descriptor, calls blocked on it and mappings */
 	int openings;    /* of a pipe: how many descriptions have this end open */
+	/* Of a pipe, also from the kernel: no byte has ever been read from it, or written to it. */
+	bool never_read;
+	bool never_written;
 };
 
 struct awaited {

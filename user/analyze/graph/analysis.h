@@ -40,6 +40,7 @@ struct analysis {
 	VEC(struct expansion) expansions; /* of the nodes whose edges are yet to be added */
 	struct table nodes_by_key;
 	struct holders *holders;
+	struct sockets *sockets;
 	struct table namesakes;
 	size_t edges;
 };

@@ -81,12 +81,12 @@ void lock_owned_by(struct analysis *analysis, struct node *lock, int owner)
 	if (!owner)
 		return;
 	if (thread && thread->state != THREAD_DEAD) {
-		bool waits_for_it = wait_indefinite_kind(&thread->wait) == WAIT_LOCK &&
-		                    thread->wait.futex.address - lock->address < 16;
+		bool waits_for_it =
+			thread->wait.kind == WAIT_LOCK && wait_is_for_lock(&thread->wait, lock->address);
 
 		analysis_edge(analysis, lock, thread_node(analysis, process, thread),
 		              waits_for_it ? "is held by that same thread, %s" : "is held by %s");
-		if (waits_for_it)
+		if (waits_for_it && wait_is_indefinite(&thread->wait))
 			make_cause(analysis, lock, KIND_SELF_DEADLOCK);
 		return;
 	}

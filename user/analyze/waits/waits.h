@@ -32,6 +32,12 @@ void family_weak_edge(struct analysis *analysis, struct node *from, const struct
 
 /* The memory at this thread's futex. NULL unless known. */
 const struct lock_words *lock_words_of(struct analysis *analysis, const struct node *waiter);
+/* Whether the wait is on a futex of the lock at this address. An rwlock has three, in its first 16 bytes. */
+static inline bool wait_is_for_lock(const struct wait *wait, uint64_t address)
+{
+	return wait_is_on_futex(wait) && wait->futex.address - address < 16;
+}
+
 bool idle_wait_may_hide_lock(const struct process *process, const struct thread *thread);
 /* An idle-looking wait of a forked child, which only a thread of its parent could end. */
 void orphaned_wait(struct analysis *analysis, struct node *node);

@@ -57,6 +57,20 @@ static bool is_mutex_call(const struct stack *stack, const struct futex_wait *fu
 	         frames_pass_through(stack, "pthread_cond_")));
 }
 
+/* From glibc 2.31 the timed calls jump to a common function, which has no name in a stripped libc. */
+static bool is_timed_mutex_call(const struct thread *waiter, const struct lock_words *words)
+{
+	const struct stack *stack = &waiter->stack;
+
+	if (waiter->wait.deadline.form == DEADLINE_NONE)
+		return false;
+	return frames_pass_through(stack, "pthread_mutex_") ||
+	       frames_pass_through(stack, "__pthread_mutex_") ||
+	       frames_pass_through(stack, "mtx_timedlock") ||
+	       (module_is_c_runtime(stack->frames.items[0].module) && !frames_call(stack).entry &&
+	        words->mutex_owner);
+}
+
 static struct lock_identity identify_lock(unused const struct process *process, const struct thread *waiter,
                                           const struct lock_words *words)
 {
@@ -69,7 +83,7 @@ static struct lock_identity identify_lock(unused const struct process *process, 
 	if (is_rwlock && words->rwlock_writer)
 		return (struct lock_identity){OWNER_RECORDED, words->rwlock_writer, "rwlock",
 		                              words->rwlock_address, .guessed = futex->shared};
-	if (is_mutex_call(stack, futex))
+	if (is_mutex_call(stack, futex) || is_timed_mutex_call(waiter, words))
 		return glibc_mutex(futex, words);
 	if (futex->plain && futex->expected == LOCK_CONTENDED && !futex->shared && is_libc_at_work(stack)) {
 		if (words->is_stream_lock && !frames_in_allocator(stack))
