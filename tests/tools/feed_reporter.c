@@ -73,6 +73,33 @@ static struct finding decode(struct arena *arena, const json_t *object, const st
 	return finding;
 }
 
+/* An answer comes as a finding with more fields, whose first link leads from its thread to its cause. */
+static struct answer decode_answer(struct arena *arena, const json_t *object, const struct origin *origin)
+{
+	struct finding shared = decode(arena, object, origin);
+	const struct link *ends = shared.chain.items;
+
+	return (struct answer){
+		.thread = ends->from,
+		.count = (int)number(object, "count"),
+		.state = choice(object, "state", answer_state_names, ANSWER_STATES),
+		.summary = shared.summary,
+		.doing = ends->why,
+		.since = shared.since,
+		.since_is_lower_bound = shared.since_is_lower_bound,
+		.ends = shared.ends,
+		.ends_at = shared.ends_at,
+		.chain = {shared.chain.items + 1, shared.chain.count - 1, shared.chain.count - 1},
+		.cause = choice(object, "cause", cause_type_names, CAUSE_TYPES),
+		.cause_node = ends->to,
+		.notes = shared.notes,
+		.unblock = *shared.unblock ? shared.unblock : NULL,
+		.unblock_effect = shared.unblock_effect,
+		.fix = *shared.fix ? shared.fix : NULL,
+		.finding = text(object, "finding"),
+	};
+}
+
 static void feed_verdict(struct reporter *reporter, json_t *request, const struct origin *origin)
 {
 	cleanup(verdict_free) struct verdict verdict = {.origin = *origin,
@@ -83,6 +110,10 @@ static void feed_verdict(struct reporter *reporter, json_t *request, const struc
 	const json_t *item;
 	size_t index;
 
+	verdict.asked = json_is_array(json_object_get(request, "answers"));
+	verdict.unjudged = (int)number(request, "unjudged");
+	json_array_foreach(json_object_get(request, "answers"), index, item)
+		vec_push(&verdict.arena, &verdict.answers, decode_answer(&verdict.arena, item, origin));
 	json_array_foreach(json_object_get(request, "findings"), index, item)
 		vec_push(&verdict.arena, &verdict.findings, decode(&verdict.arena, item, origin));
 	json_array_foreach(json_object_get(request, "gaps"), index, item)

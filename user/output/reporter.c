@@ -117,7 +117,7 @@ void reporter_events_lost(struct reporter *reporter, const struct origin *origin
 
 /* Answers are for the person who asked, so they never go to the journal. */
 static void report_answers(struct console *console, const struct verdict *verdict,
-                           const struct origin *origin, struct told *told)
+                           const struct digest *digest, const struct origin *origin, struct told *told)
 {
 	cleanup(arena_free) struct arena arena = {};
 	struct printer printer = {&arena, console->style, .origin = origin};
@@ -126,7 +126,7 @@ static void report_answers(struct console *console, const struct verdict *verdic
 		vec_foreach(answer, &verdict->answers)
 			console_report(console, &(struct record){RECORD_WAIT, origin, .answer = answer});
 	if (console->format == FORMAT_TEXT && !console->muted) {
-		print_answers(&printer, told, verdict);
+		print_answers(&printer, told, digest);
 		console_write(console, printer_finish(&printer));
 	}
 }
@@ -139,7 +139,9 @@ void reporter_verdict(struct reporter *reporter, const struct verdict *verdict,
 	struct sinks *sinks = &reporter->sinks;
 	struct origin origin;
 	gap_vec gaps;
-	struct document document = {&origin, &reporter->findings.ledger, &gaps, &reporter->tally};
+	struct digest digest = digest_of(&arena, verdict);
+	struct document document = {&origin, &reporter->findings.ledger, &gaps, &reporter->tally,
+	                            verdict->asked ? &digest : NULL};
 
 	if (sinks->files.state_path && !reporter->tally.scans)
 		reporter->wall_offset = finding_reports_restore(&reporter->findings, &verdict->origin);
@@ -147,7 +149,7 @@ void reporter_verdict(struct reporter *reporter, const struct verdict *verdict,
 	tally_scan(&reporter->tally, verdict);
 	journal_tick(&sinks->journal, &origin);
 	if (verdict->asked)
-		report_answers(&sinks->console, verdict, &origin, &told);
+		report_answers(&sinks->console, verdict, &digest, &origin, &told);
 	finding_reports_update(&reporter->findings, verdict, &origin, source, verdict->asked ? &told : NULL);
 	gaps = gap_reports_update(&reporter->gaps, &origin, &verdict->gaps, &arena);
 	gap_reports_flush_lost_events(&reporter->gaps, &origin, LOST_EVENTS_INTERVAL);

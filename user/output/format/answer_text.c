@@ -1,6 +1,5 @@
 #include "output/format/answer_text.h"
 
-#include "output/format/digest.h"
 #include "output/format/prose.h"
 
 enum {
@@ -58,12 +57,8 @@ static void print_stacks(struct printer *printer, struct told *told, const struc
 
 static void print_details(struct printer *printer, struct told *told, const struct answer *answer)
 {
-	link_vec chain = answer->chain;
-
-	vec_foreach(link, &chain)
-		tell_link(told, link);
-	tell_cause(told, &answer->cause_node);
-	print_chain(printer, &chain, MOST_LINKS);
+	tell_answer(told, answer);
+	print_chain(printer, &answer->chain, MOST_LINKS);
 	print_stacks(printer, told, answer);
 	printer->heading = "Note";
 	for (size_t i = 0; i < MIN(answer->notes.count, MOST_NOTES); i++)
@@ -94,7 +89,7 @@ static int print_briefly(struct printer *printer, struct told *told, const struc
 		rows++;
 	}
 	/* A finding gives its own advice, further down. */
-	if (answer->unblock && !answer->finding && tell_text(told, answer->unblock)) {
+	if (answer->unblock && !answer->finding && tell_unblock(told, answer->unblock, NULL)) {
 		print_row(printer, NULL,
 		          arena_printf(arena, "  Unblock: %s",
 		                       prose_unblock(arena, answer->unblock, answer->unblock_effect)));
@@ -154,25 +149,20 @@ static void print_all_resting(struct printer *printer, struct told *told, const 
 		print_once(printer, told, *note);
 }
 
-void print_answers(struct printer *printer, struct told *told, const struct verdict *verdict)
+void print_answers(struct printer *printer, struct told *told, const struct digest *digest)
 {
-	struct digest digest = digest_of(printer->arena, verdict);
-
-	/* A fault of a unit has no waiting thread, and the finding is then the whole answer. */
-	if (!verdict->answers.count && verdict->findings.count)
+	if (!digest->headline)
 		return;
-	print_headline(printer, printer->origin->now, BOLD, NULL,
-	               digest.headline ?: prose_answer(printer->arena, digest.active.items[0]));
+	print_headline(printer, printer->origin->now, BOLD, NULL, digest->headline);
 	print_line_end(printer);
-	if (!verdict->answers.count)
-		return;
-	if (digest.active.count) {
-		print_details(printer, told, digest.active.items[0]);
-		print_further(printer, told, &digest);
+	if (digest->active.count) {
+		print_details(printer, told, digest->active.items[0]);
+		print_further(printer, told, digest);
 		printer->heading = "Others";
-		print_resting(printer, &digest);
-	} else {
-		print_all_resting(printer, told, &digest);
+		print_resting(printer, digest);
+		print_line_end(printer);
+	} else if (digest->resting.count) {
+		print_all_resting(printer, told, digest);
+		print_line_end(printer);
 	}
-	print_line_end(printer);
 }

@@ -14,6 +14,7 @@ enum {
 	NAME_WIDTH = 25,
 	MOST_OF_CAUSE = 24,
 	MOST_VICTIMS = 8,
+	PATH_COLUMNS = 3,
 	ARROW_LENGTH = 9,
 	BOW = 44
 };
@@ -64,6 +65,19 @@ static void place_cause(struct layout *layout, const struct diagram *diagram)
 			place(layout, i, 0, (double)layout->drawn);
 		else
 			place(layout, i, 1, (double)(count - 1 - layout->drawn) + (double)(count % 2) / 2);
+	}
+}
+
+/* Places a path in rows that run to the right and to the left in turn. A long one keeps its end. */
+static void place_path(struct layout *layout, const struct diagram *diagram)
+{
+	size_t count = MIN(diagram->nodes.count, MOST_OF_CAUSE);
+
+	for (int i = 0; i < (int)count; i++) {
+		int row = i / PATH_COLUMNS, step = i % PATH_COLUMNS;
+
+		place(layout, diagram->nodes.count - count + i, row % 2 ? PATH_COLUMNS - 1 - step : step,
+		      row);
 	}
 }
 
@@ -156,7 +170,7 @@ static void draw_edge(struct markup *out, const struct diagram *diagram, const s
 	route(diagram, layout, edge, curve);
 	middle = (struct point){(curve[0].x + 2 * curve[1].x + curve[2].x) / 4,
 	                        (curve[0].y + 2 * curve[1].y + curve[2].y) / 4};
-	markup_add(out, "<g class=\"edge%s%s\"><title>%s %s</title>", edge->link->victim ? " victim" : "",
+	markup_add(out, "<g class=\"edge%s%s\"><title>%s %s</title>", edge->faint ? " victim" : "",
 	           edge->link->guessed ? " guessed" : "", markup_html(out, edge->link->from.name),
 	           markup_html(out, prose_wait(out->arena, edge->link)));
 	markup_add(out, "<path d=\"M%.0f %.0fQ%.0f %.0f %.0f %.0f\"/>", curve[0].x, curve[0].y, curve[1].x,
@@ -188,7 +202,7 @@ static void draw_node(struct markup *out, const struct diagram_node *node, struc
 	string_vec lines = name_lines(out->arena, shown->name);
 
 	markup_add(out, "<g class=\"node%s\" transform=\"translate(%.0f %.0f)\"><title>%s</title>",
-	           node->victim ? " victim" : "", centre.x, centre.y, markup_html(out, shown->name));
+	           node->faint ? " victim" : "", centre.x, centre.y, markup_html(out, shown->name));
 	markup_add(out, "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" rx=\"6\"/>", -BOX_WIDTH / 2,
 	           -BOX_HEIGHT / 2, BOX_WIDTH, BOX_HEIGHT);
 	markup_add(out, "<text class=\"type\" y=\"%d\">%s%s</text>", lines.count > 1 ? -16 : -10,
@@ -209,7 +223,10 @@ void diagram_to_svg(struct markup *out, const struct diagram *diagram)
 	struct layout layout = {.spots = arena_array(out->arena, struct spot, diagram->nodes.count)};
 	double width;
 
-	place_cause(&layout, diagram);
+	if (diagram->is_path)
+		place_path(&layout, diagram);
+	else
+		place_cause(&layout, diagram);
 	place_victims(&layout, diagram);
 	if (!layout.drawn)
 		return;

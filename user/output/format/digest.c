@@ -16,7 +16,7 @@ static void add_resting(struct arena *arena, struct digest *digest, struct table
 	group->threads += answer->count;
 }
 
-static const char *headline(struct arena *arena, const struct digest *digest, bool blind)
+static const char *all_at_rest(struct arena *arena, const struct digest *digest, bool blind)
 {
 	int64_t threads = 0, idle = 0;
 	const char *state;
@@ -49,8 +49,10 @@ struct digest digest_of(struct arena *arena, const struct verdict *verdict)
 		else
 			vec_push(arena, &digest.active, answer);
 	}
-	if (!digest.active.count)
-		digest.headline = headline(arena, &digest, gaps_are_blind(&verdict->gaps));
+	if (digest.active.count)
+		digest.headline = prose_answer(arena, digest.active.items[0]);
+	else if (digest.resting.count || !verdict->findings.count)
+		digest.headline = all_at_rest(arena, &digest, gaps_are_blind(&verdict->gaps));
 	return digest;
 }
 

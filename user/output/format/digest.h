@@ -13,7 +13,7 @@ struct resting {
 struct digest {
 	VEC(const struct answer *) active; /* in the verdict's order */
 	VEC(struct resting) resting;       /* likewise */
-	const char *headline;              /* if none is active; else NULL */
+	const char *headline;              /* NULL if findings are the whole answer, as no thread waits */
 };
 
 struct digest digest_of(struct arena *arena, const struct verdict *verdict);

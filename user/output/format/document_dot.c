@@ -26,36 +26,86 @@ static const char *label(struct arena *arena, const char *text, size_t width)
 	return text_join(arena, &lines, "\\n");
 }
 
-static void add_finding(struct markup *out, const struct ledger_entry *entry, size_t number,
-                        const struct origin *origin)
+/* An empty cluster is not drawn, so one without nodes shows `stand_in`. */
+static void add_cluster(struct markup *out, size_t number, const char *kind, const char *title,
+                        const struct diagram *diagram, const char *stand_in)
 {
-	const struct finding *finding = &entry->finding;
 	struct arena *arena = out->arena;
-	struct diagram diagram = diagram_of(arena, &finding->chain);
 
-	markup_add(out, "  subgraph cluster_%zu {\n    label=\"%s\\n%s\";\n", number,
-	           prose_label(arena, finding),
-	           label(arena, prose_verdict(arena, finding, origin), TITLE_WIDTH));
-	/* An empty cluster is not drawn. */
-	if (!diagram.nodes.count)
+	markup_add(out, "  subgraph cluster_%zu {\n    label=\"%s\\n%s\";\n", number, kind,
+	           label(arena, title, TITLE_WIDTH));
+	if (!diagram->nodes.count)
 		markup_add(out, "    n%zu [shape=plaintext, label=\"%s\"];\n", number,
-		           finding_kind_names[finding->kind]);
-	vec_foreach(node, &diagram.nodes)
+		           label(arena, stand_in, NODE_WIDTH));
+	vec_foreach(node, &diagram->nodes)
 		markup_add(out, "    n%zu_%td [shape=%s, color=%s, label=\"%s\"];\n", number,
-		           node - diagram.nodes.items, node_types[node->shown->type].shape,
-		           node->victim ? "gray50" : "firebrick",
-		           label(arena, node->shown->name, NODE_WIDTH));
-	vec_foreach(edge, &diagram.edges)
+		           node - diagram->nodes.items, node_types[node->shown->type].shape,
+		           node->faint ? "gray50" : "firebrick", label(arena, node->shown->name, NODE_WIDTH));
+	vec_foreach(edge, &diagram->edges)
 		markup_add(out, "    n%zu_%zu -> n%zu_%zu [color=%s, style=%s, label=\"%s\"];\n", number,
-		           edge->from, number, edge->to, edge->link->victim ? "gray50" : "firebrick",
+		           edge->from, number, edge->to, edge->faint ? "gray50" : "firebrick",
 		           edge->link->guessed ? "dashed" : "solid",
 		           label(arena, prose_wait(arena, edge->link), EDGE_WIDTH));
 	markup_add(out, "  }\n");
 }
 
+static void add_finding(struct markup *out, struct told *told, size_t number, const struct finding *finding,
+                        const struct origin *origin)
+{
+	link_vec chain = tell_chain(told, out->arena, &finding->chain);
+	struct diagram diagram = diagram_of(out->arena, &chain);
+
+	add_cluster(out, number, prose_label(out->arena, finding), prose_verdict(out->arena, finding, origin),
+	            &diagram, finding_kind_names[finding->kind]);
+}
+
+static void add_note(struct markup *out, const char *name, const char *title, const string_vec *lines)
+{
+	size_t shown = MIN(lines->count, MOST_LINES);
+
+	if (!shown)
+		return;
+	markup_add(out, "  %s [shape=note, label=\"%s\\l", name, title);
+	for (size_t i = 0; i < shown; i++)
+		markup_add(out, "%s\\l", label(out->arena, lines->items[i], TITLE_WIDTH));
+	if (lines->count > shown)
+		markup_add(out, "and %zu more\\l", lines->count - shown);
+	markup_add(out, "\"];\n");
+}
+
+/* Draws one chain for each cause. Returns how many clusters that made. */
+static size_t add_answers(struct markup *out, struct told *told, const struct digest *digest)
+{
+	struct arena *arena = out->arena;
+	string_vec also = {}, others = {};
+	size_t count = 0;
+
+	vec_foreach(item, &digest->active) {
+		const struct answer *answer = *item;
+		struct diagram diagram;
+
+		if (count == MOST_DRAWN_ANSWERS || !tell_answer(told, answer)) {
+			vec_push(arena, &also, prose_answer(arena, answer));
+			continue;
+		}
+		diagram = diagram_of_answer(arena, answer);
+		add_cluster(out, count++, prose_answer_label(arena, answer), prose_answer(arena, answer),
+		            &diagram, answer->thread.name);
+	}
+	if (!count && digest->headline)
+		vec_push(arena, &others, digest->headline);
+	vec_foreach(group, &digest->resting)
+		vec_push(arena, &others, digest_describe(arena, group));
+	add_note(out, "also", "Also", &also);
+	add_note(out, "others", count ? "Others" : "Threads", &others);
+	return count;
+}
+
 const char *document_to_dot(struct arena *arena, const struct document *document)
 {
+	cleanup(told_free) struct told told = {};
 	struct markup out = {.arena = arena};
+	size_t clusters = 0;
 
 	markup_add(&out,
 	           "digraph hangsnoop {\n"
@@ -63,8 +113,11 @@ const char *document_to_dot(struct arena *arena, const struct document *document
 	           "  node [fontname=\"sans-serif\"];\n"
 	           "  edge [fontname=\"sans-serif\", fontsize=11];\n",
 	           label(arena, prose_tally(arena, document->tally), TITLE_WIDTH));
-	for (size_t i = 0; i < document->ledger->entries.count; i++)
-		add_finding(&out, &document->ledger->entries.items[i], i, document->origin);
+	if (document->digest)
+		clusters = add_answers(&out, &told, document->digest);
+	vec_foreach(entry, &document->ledger->entries)
+		add_finding(&out, document->digest ? &told : NULL, clusters++, &entry->finding,
+		            document->origin);
 	vec_foreach(gap, document->gaps)
 		markup_add(&out, "  gap%td [shape=note, label=\"%s\\n%s\"];\n", gap - document->gaps->items,
 		           prose_gap_label(gap), label(arena, prose_gap(arena, gap), EDGE_WIDTH));

@@ -41,35 +41,46 @@ static const char style[] =
 	"svg circle{stroke:currentColor}svg path{fill:none;stroke:currentColor;stroke-width:1.6}"
 	"svg polygon{fill:currentColor}svg .guessed path{stroke-dasharray:5 4}";
 
-static void add_links(struct markup *out, const struct finding *finding, bool victims, const char *heading)
+/* Links are numbered as in the diagram. The victims come last. */
+static void add_links(struct markup *out, const link_vec *chain, bool tells_victims)
 {
-	int count = 0;
+	const char *heading = NULL;
 
-	vec_foreach(link, &finding->chain) {
-		if (link->victim != victims)
-			continue;
-		if (!count++)
-			markup_add(out, "<h3>%s</h3>\n<ol>\n", heading);
-		markup_add(out, "<li value=\"%td\"><b>%s</b> %s</li>\n", link - finding->chain.items + 1,
+	vec_foreach(link, chain) {
+		const char *wanted = tells_victims && link->victim ? "Also stuck" : "Who waits for whom";
+
+		if (!text_is(heading, wanted))
+			markup_add(out, "%s<h3>%s</h3>\n<ol>\n", heading ? "</ol>\n" : "", wanted);
+		heading = wanted;
+		markup_add(out, "<li value=\"%td\"><b>%s</b> %s</li>\n", link - chain->items + 1,
 		           markup_html(out, link->from.name), markup_html(out, prose_wait(out->arena, link)));
 	}
-	if (count)
+	if (heading)
 		markup_add(out, "</ol>\n");
 }
 
-static void add_advice(struct markup *out, const struct finding *finding)
+static void add_unblock(struct markup *out, struct told *told, const char *command, const char *effect)
 {
-	if (*prose_unblock(out->arena, finding->unblock, finding->unblock_effect))
-		markup_add(out, "<h3>Unblock</h3>\n");
-	if (*finding->unblock)
-		markup_add(out, "<pre class=\"command\">%s</pre>\n", markup_html(out, finding->unblock));
-	if (finding->unblock_effect)
-		markup_add(out, "<p class=\"soft\">%s</p>\n", markup_html(out, finding->unblock_effect));
-	markup_add(out, "<h3>Fix</h3>\n<p>%s</p>\n", markup_html(out, finding->fix));
-	if (finding->notes.count)
-		markup_add(out, "<h3>Notes</h3>\n");
-	vec_foreach(note, &finding->notes)
-		markup_add(out, "<p>%s</p>\n", markup_html(out, *note));
+	if (!tell_unblock(told, command, effect))
+		return;
+	markup_add(out, "<h3>Unblock</h3>\n");
+	if (command && *command)
+		markup_add(out, "<pre class=\"command\">%s</pre>\n", markup_html(out, command));
+	if (effect)
+		markup_add(out, "<p%s>%s</p>\n", command && *command ? " class=\"soft\"" : "",
+		           markup_html(out, effect));
+}
+
+static void add_fix_and_notes(struct markup *out, struct told *told, const char *fix, const string_vec *notes)
+{
+	int count = 0;
+
+	if (fix && tell_text(told, fix))
+		markup_add(out, "<h3>Fix</h3>\n<p>%s</p>\n", markup_html(out, fix));
+	vec_foreach(note, notes)
+		if (tell_text(told, *note))
+			markup_add(out, "%s<p>%s</p>\n", count++ ? "" : "<h3>Notes</h3>\n",
+			           markup_html(out, *note));
 }
 
 static void add_stack(struct markup *out, const struct stack *stack, const char *title, bool unfolded)
@@ -106,20 +117,85 @@ static void add_timeline(struct markup *out, const struct finding *finding, cons
 	markup_add(out, "</table>\n");
 }
 
-static void add_stacks(struct markup *out, const struct diagram *diagram)
+static void add_stacks(struct markup *out, struct told *told, const struct diagram *diagram)
 {
 	int count = 0;
 
 	vec_foreach(node, &diagram->nodes) {
-		if (node->shown->stack.frames.count && !count++)
+		if (!node->shown->stack.frames.count || !tell_stack(told, node->shown))
+			continue;
+		if (!count++)
 			markup_add(out, "<h3>Stacks</h3>\n");
-		add_stack(out, &node->shown->stack, node->shown->name, !node->victim || count == 1);
+		add_stack(out, &node->shown->stack, node->shown->name, !node->faint || count == 1);
 	}
 }
 
-static void add_finding(struct markup *out, const struct finding *finding, const struct origin *origin)
+/* The thread's stack may be in no link, and so may the cause's. */
+static void add_answer_stacks(struct markup *out, struct told *told, const struct answer *answer,
+                              struct diagram diagram)
 {
-	struct diagram diagram = diagram_of(out->arena, &finding->chain);
+	struct diagram all = {};
+
+	vec_push(out->arena, &all.nodes, (struct diagram_node){.shown = &answer->thread});
+	vec_foreach(node, &diagram.nodes)
+		vec_push(out->arena, &all.nodes, *node);
+	vec_push(out->arena, &all.nodes, (struct diagram_node){.shown = &answer->cause_node});
+	add_stacks(out, told, &all);
+}
+
+static void add_answer(struct markup *out, struct told *told, const struct answer *answer)
+{
+	struct diagram diagram = diagram_of_answer(out->arena, answer);
+
+	markup_add(out, "<section>\n<h2><span class=\"label\">%s</span> %s</h2>\n",
+	           prose_answer_label(out->arena, answer),
+	           markup_html(out, prose_answer(out->arena, answer)));
+	diagram_to_svg(out, &diagram);
+	add_links(out, &answer->chain, false);
+	add_unblock(out, told, answer->unblock, answer->unblock_effect);
+	add_fix_and_notes(out, told, answer->fix, &answer->notes);
+	add_answer_stacks(out, told, answer, diagram);
+	markup_add(out, "</section>\n");
+}
+
+/* A line of a list, which unfolds to the thread's stack. */
+static void add_line(struct markup *out, struct told *told, const char *text, const struct chain_node *thread)
+{
+	if (thread->stack.frames.count && tell_stack(told, thread))
+		add_stack(out, &thread->stack, text, false);
+	else
+		markup_add(out, "<p>%s</p>\n", markup_html(out, text));
+}
+
+static void add_answers(struct markup *out, struct told *told, const struct digest *digest)
+{
+	struct markup also = {.arena = out->arena};
+	int count = 0;
+
+	vec_foreach(answer, &digest->active) {
+		if (count < MOST_DRAWN_ANSWERS && tell_answer(told, *answer)) {
+			add_answer(out, told, *answer);
+			count++;
+		} else {
+			add_line(&also, told, prose_answer(out->arena, *answer), &(*answer)->thread);
+		}
+	}
+	if (also.pieces.count)
+		markup_add(out, "<section>\n<h2>Also waiting</h2>\n%s</section>\n", markup_finish(&also));
+	if (!digest->headline || (count && !digest->resting.count))
+		return;
+	markup_add(out, "<section>\n<h2>%s</h2>\n",
+	           count ? "Other threads" : markup_html(out, digest->headline));
+	vec_foreach(group, &digest->resting)
+		add_line(out, told, digest_describe(out->arena, group), &group->first->thread);
+	markup_add(out, "</section>\n");
+}
+
+static void add_finding(struct markup *out, struct told *told, const struct finding *finding,
+                        const struct origin *origin)
+{
+	link_vec chain = tell_chain(told, out->arena, &finding->chain);
+	struct diagram diagram = diagram_of(out->arena, &chain);
 	const char *outlook = prose_outlook(out->arena, finding, origin);
 
 	markup_add(out, "<section class=\"%s\">\n<h2><span class=\"label\">%s</span> %s</h2>\n",
@@ -133,11 +209,12 @@ static void add_finding(struct markup *out, const struct finding *finding, const
 	           wall_time_format(out->arena, finding->since + origin->wall_offset),
 	           markup_html(out, finding->id), markup_html(out, finding->fingerprint));
 	diagram_to_svg(out, &diagram);
-	add_links(out, finding, false, "Who waits for whom");
-	add_links(out, finding, true, "Also stuck");
-	add_advice(out, finding);
+	add_links(out, &chain, true);
+	add_unblock(out, told, finding->unblock, finding->unblock_effect);
+	add_fix_and_notes(out, told, finding->fix, &finding->notes);
 	add_timeline(out, finding, origin);
-	add_stacks(out, &diagram);
+	diagram = diagram_of(out->arena, &finding->chain);
+	add_stacks(out, told, &diagram);
 	markup_add(out, "</section>\n");
 }
 
@@ -158,6 +235,7 @@ static void add_gaps(struct markup *out, const gap_vec *gaps)
 const char *document_to_html(struct arena *arena, const struct document *document)
 {
 	const struct origin *origin = document->origin;
+	cleanup(told_free) struct told told = {};
 	struct markup out = {.arena = arena};
 	const char *title = markup_html(
 		&out, origin->host ? arena_printf(arena, "hangsnoop: %s", origin->host) : "hangsnoop");
@@ -172,8 +250,10 @@ const char *document_to_html(struct arena *arena, const struct document *documen
 	           "<header>\n<h1>%s</h1>\n<p>%s</p>\n<p class=\"soft\">Seen at %s</p>\n</header>\n<main>\n",
 	           title, markup_html(&out, prose_tally(arena, document->tally)),
 	           wall_time_format(arena, origin->now + origin->wall_offset));
+	if (document->digest)
+		add_answers(&out, &told, document->digest);
 	vec_foreach(entry, &document->ledger->entries)
-		add_finding(&out, &entry->finding, origin);
+		add_finding(&out, document->digest ? &told : NULL, &entry->finding, origin);
 	add_gaps(&out, document->gaps);
 	markup_add(&out, "</main>\n</body>\n</html>\n");
 	return markup_finish(&out);

@@ -90,15 +90,13 @@ void print_rest(struct printer *printer, int64_t count, int64_t shown)
 
 void print_unblock(struct printer *printer, struct told *told, const char *command, const char *effect)
 {
-	bool has_command = command && *command, has_effect = effect && *effect;
-
-	if (!(has_command || has_effect) || !tell_text(told, has_command ? command : effect))
+	if (!tell_unblock(told, command, effect))
 		return;
 	/* The command has a line to itself, so that it can be copied into any shell. */
 	printer->heading = "Unblock";
-	if (has_command)
+	if (command && *command)
 		print_row(printer, BOLD, command);
-	if (has_effect)
+	if (effect && *effect)
 		print_row(printer, NULL, arena_printf(printer->arena, "%s%s", command ? "# " : "", effect));
 }
 

@@ -55,6 +55,12 @@ const char *prose_verdict(struct arena *arena, const struct finding *finding, co
 	                    outlook);
 }
 
+const char *prose_answer_label(struct arena *arena, const struct answer *answer)
+{
+	return arena_printf(arena, "%s (cause: %s)", answer_state_names[answer->state],
+	                    cause_type_names[answer->cause]);
+}
+
 const char *prose_answer(struct arena *arena, const struct answer *answer)
 {
 	const char *summary = without_full_stop(arena, answer->summary);

@@ -14,6 +14,8 @@ const char *prose_label(struct arena *arena, const struct finding *finding);
 const char *prose_outlook(struct arena *arena, const struct finding *finding, const struct origin *origin);
 /* The summary and the outlook. */
 const char *prose_verdict(struct arena *arena, const struct finding *finding, const struct origin *origin);
+/* "blocked (cause: stopped)" */
+const char *prose_answer_label(struct arena *arena, const struct answer *answer);
 /* The summary, and how many threads it stands for. */
 const char *prose_answer(struct arena *arena, const struct answer *answer);
 const char *prose_resolution(struct arena *arena, const struct record *record);

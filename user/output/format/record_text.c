@@ -44,14 +44,13 @@ static bool is_about_own_thread(const struct link *link)
 	       link->from.pid == link->to.pid && link->from.count <= 1;
 }
 
-static void print_victims(struct printer *printer, struct told *told, const struct finding *finding)
+static void print_victims(struct printer *printer, const link_vec *chain)
 {
 	int64_t all = 0, shown = 0, rows = 0;
 
 	printer->heading = "Also stuck";
-	vec_foreach(link, &finding->chain) {
-		if (!link->victim || is_about_own_thread(link) ||
-		    (!tell_link(told, link) && link->from.count <= 1))
+	vec_foreach(link, chain) {
+		if (!link->victim || is_about_own_thread(link))
 			continue;
 		all += MAX(link->from.count, 1);
 		if (++rows > MOST_VICTIMS)
@@ -77,8 +76,11 @@ static void print_advice(struct printer *printer, struct told *told, const struc
 static void print_finding(struct printer *printer, struct told *told, const struct finding *finding)
 {
 	const char *colour = finding->certainty == CERTAINTY_PROVEN ? RED : YELLOW;
-	link_vec cause = tell_links(told, printer->arena, &finding->chain, false);
+	link_vec chain = tell_chain(told, printer->arena, &finding->chain), cause = {};
 
+	vec_foreach(link, &chain)
+		if (!link->victim)
+			vec_push(printer->arena, &cause, *link);
 	print_headline(printer, printer->origin->now, finding->accepted ? BOLD : colour,
 	               prose_label(printer->arena, finding),
 	               prose_verdict(printer->arena, finding, printer->origin));
@@ -87,7 +89,7 @@ static void print_finding(struct printer *printer, struct told *told, const stru
 	print_chain(printer, &cause, SIZE_MAX);
 	print_stacks(printer, told, finding);
 	print_timeline(printer, finding);
-	print_victims(printer, told, finding);
+	print_victims(printer, &chain);
 	print_advice(printer, told, finding);
 	printer->heading = "Finding";
 	print_row(printer, DIM,

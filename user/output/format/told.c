@@ -40,12 +40,33 @@ bool tell_text(struct told *told, const char *text)
 	return tell(told, "text %s", text);
 }
 
-link_vec tell_links(struct told *told, struct arena *arena, const link_vec *chain, bool victims)
+bool tell_unblock(struct told *told, const char *command, const char *effect)
+{
+	if (command && *command)
+		return tell(told, "command %s", command);
+	return effect && *effect && tell_text(told, effect);
+}
+
+bool tell_answer(struct told *told, const struct answer *answer)
+{
+	if (!tell_cause(told, &answer->cause_node))
+		return false;
+	vec_foreach(link, &answer->chain)
+		tell_link(told, link);
+	return true;
+}
+
+link_vec tell_chain(struct told *told, struct arena *arena, const link_vec *chain)
 {
 	link_vec news = {};
+	bool cause_is_news = false;
 
-	vec_foreach(link, chain)
-		if (link->victim == victims && tell_link(told, link))
-			vec_push(arena, &news, *link);
-	return news;
+	vec_foreach(link, chain) {
+		/* A victim that stands for many adds their number. */
+		if (!tell_link(told, link) && !(link->victim && link->from.count > 1))
+			continue;
+		cause_is_news |= !link->victim;
+		vec_push(arena, &news, *link);
+	}
+	return cause_is_news ? *chain : news;
 }

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "model/chain.h"
+#include "model/answer.h"
 
 /* A zeroed struct is a reader who knows nothing. */
 struct told {
@@ -19,8 +19,13 @@ bool tell_stack(struct told *told, const struct chain_node *node);
 /* That a chain ends at this node. */
 bool tell_cause(struct told *told, const struct chain_node *node);
 bool tell_text(struct told *told, const char *text);
-/* Tells the links of the chain that are victims, or those that are not, and returns the new ones. */
-link_vec tell_links(struct told *told, struct arena *arena, const link_vec *chain, bool victims);
+/* Either text may be NULL or empty; without both there is no news. */
+bool tell_unblock(struct told *told, const char *command, const char *effect);
+/* Tells the answer's cause, and its whole chain if that was news. */
+bool tell_answer(struct told *told, const struct answer *answer);
+/* What is left to show of a finding's chain: all of it, unless the whole cause has been told. Then only the
+ * victims that are news. */
+link_vec tell_chain(struct told *told, struct arena *arena, const link_vec *chain);
 
 static inline void told_free(struct told *told)
 {
