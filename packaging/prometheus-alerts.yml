@@ -32,14 +32,15 @@ groups:
           summary: "{{ $labels.unit }} on {{ $labels.instance }} is down, and nothing will start it"
           description: "Run `hangsnoop check` there for the cause and the way out."
 
+      # This is also the alert for the kinds that are never proven, such as stopped-holder and peer-stalled.
       - alert: HangsnoopSuspectedHang
         expr: time() - hangsnoop:open_finding:since_timestamp_seconds{certainty="suspected", kind!="unit-abandoned"}
         for: 15m
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.kind }} is suspected on {{ $labels.instance }}"
-          description: "Run `hangsnoop check` there to see what is known and what is a guess."
+          summary: "{{ $labels.kind }} is suspected on {{ $labels.instance }}{{ with $labels.unit }}, and holds up {{ . }}{{ end }}"
+          description: "Run `hangsnoop why` there to see who waits for whom, what is known and what is a guess."
 
       # A target should have a watcher if its job is named hangsnoop, or if it had one in the last day.
       - alert: HangsnoopWatcherDown

@@ -28,6 +28,28 @@ tests:
           - {labels: '{alertname="HangsnoopProvenHang",instance="hung"}', value: 1}
           - {labels: '{alertname="HangsnoopUnitAbandoned",instance="down"}', value: 1}
           - {labels: '{alertname="HangsnoopSuspectedHang",instance="slow"}', value: 1}
+  - name: a wait behind one process warns only once it has lasted
+    interval: 1m
+    input_series:
+      - series: 'hangsnoop_finding_since_timestamp_seconds{job="hangsnoop",instance="stopped-holder",kind="stopped-holder",certainty="suspected",ends="never",accepted="false"}'
+        values: 0x20
+      - series: 'hangsnoop_finding_since_timestamp_seconds{job="hangsnoop",instance="leaked-descriptor",kind="leaked-descriptor",certainty="suspected",ends="never",accepted="false"}'
+        values: 0x20
+      - series: 'hangsnoop_finding_since_timestamp_seconds{job="hangsnoop",instance="peer-stalled",kind="peer-stalled",certainty="suspected",ends="never",accepted="false"}'
+        values: 0x20
+      - series: 'hangsnoop_finding_since_timestamp_seconds{job="hangsnoop",instance="unanswered-prompt",kind="unanswered-prompt",certainty="suspected",ends="never",accepted="false"}'
+        values: 0x20
+    promql_expr_test:
+      - eval_time: 14m
+        expr: *firing
+        exp_samples: []
+      - eval_time: 17m
+        expr: *firing
+        exp_samples:
+          - {labels: '{alertname="HangsnoopSuspectedHang",instance="stopped-holder"}', value: 1}
+          - {labels: '{alertname="HangsnoopSuspectedHang",instance="leaked-descriptor"}', value: 1}
+          - {labels: '{alertname="HangsnoopSuspectedHang",instance="peer-stalled"}', value: 1}
+          - {labels: '{alertname="HangsnoopSuspectedHang",instance="unanswered-prompt"}', value: 1}
   - name: a restart neither ends an open alert nor brings back a resolved one
     interval: 1m
     input_series:

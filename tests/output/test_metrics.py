@@ -38,7 +38,7 @@ def test_no_finding_metric_before_the_first_scan(served):
                                                                        "hangsnoop_events_lost_total"]
     watch.verdict()
     values = samples(get(port))
-    assert [value for series, value in values.items() if series.startswith("hangsnoop_findings{")] == [0] * 36
+    assert [value for series, value in values.items() if series.startswith("hangsnoop_findings{")] == [0] * 48
     assert values["hangsnoop_events_lost_total"] == 4
 
 
@@ -57,6 +57,16 @@ def test_values(check, tmp_path, prometheus_bin):
     assert values["hangsnoop_oldest_job_age_seconds"] == 90
     assert values["hangsnoop_last_scan_timestamp_seconds"] == pytest.approx(time.time(), abs=PATIENCE)
     assert (tmp_path / "metrics").stat().st_mode & 0o777 == 0o644
+
+
+@pytest.mark.parametrize("kind", ["stopped-holder", "leaked-descriptor", "peer-stalled", "unanswered-prompt"])
+def test_a_wait_behind_one_process_is_counted_until_it_ends(served, kind):
+    watch, port = served
+    series = f'hangsnoop_findings{{kind="{kind}",certainty="suspected"}}'
+    watch.verdict(job_cycle(kind=kind, certainty="suspected"))
+    assert samples(get(port))[series] == 1
+    watch.verdict(absence="recovered")
+    assert samples(get(port))[series] == 0
 
 
 def sockets_of(pid):
