@@ -15,6 +15,8 @@ struct arena_block {
 	_Alignas(ALIGNMENT) char bytes[];
 };
 
+void (*before_fatal_exit)(void);
+
 void out_of_memory(void)
 {
 	static const char message[] =
@@ -22,6 +24,8 @@ void out_of_memory(void)
 		"(ulimit -v, MemoryMax=), or narrow the scope with --pid or --unit\n";
 
 	fputs(message, stderr);
+	if (before_fatal_exit)
+		before_fatal_exit();
 	_exit(3);
 }
 

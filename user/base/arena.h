@@ -11,6 +11,9 @@ struct arena {
 	struct arena_block *blocks;
 };
 
+/* If set, it is called before the process ends for lack of memory, or by a crash. It need not return. */
+extern void (*before_fatal_exit)(void);
+
 /* Prints a message and exits with status 3. */
 void out_of_memory(void) __attribute__((noreturn));
 /* Returns its argument, or calls out_of_memory() if that is NULL. */

@@ -5,28 +5,35 @@
 #include "engine/scan/examination.h"
 #include "evidence/evidence.h"
 
-int check_and_report(const struct options *options, struct scanner *scanner, struct reporter *reporter)
+int check_examine(const struct options *options, struct scanner *scanner, struct conclusion *ret)
 {
-	struct conclusion conclusion = examine(scanner);
-	int status, saved = 0;
-
+	*ret = examine(scanner);
 	if (options->redact) {
 		evidence_redact(&scanner->snapshot);
-		conclusion = scanner_reconsider(scanner, &conclusion);
+		*ret = scanner_reconsider(scanner, ret);
 	}
-	if (options->evidence_file)
-		saved = evidence_save(options->evidence_file, &scanner->snapshot, &conclusion.consulted);
+	return options->evidence_file
+	               ? evidence_save(options->evidence_file, &scanner->snapshot, &ret->consulted)
+	               : 0;
+}
+
+int check_report(struct reporter *reporter, const struct scanner *scanner, struct conclusion *conclusion)
+{
+	int status;
+
 	debug_chains(&scanner->snapshot);
-	reporter_verdict(reporter, &conclusion.verdict, NULL);
-	status = reporter_finish(reporter, &conclusion.verdict.origin, -1);
-	verdict_free(&conclusion.verdict);
-	return saved < 0 && status == EXIT_CLEAN ? EXIT_UNKNOWN : status;
+	reporter_verdict(reporter, &conclusion->verdict, NULL);
+	status = reporter_finish(reporter, &conclusion->verdict.origin, -1);
+	verdict_free(&conclusion->verdict);
+	return status;
 }
 
 int check_run(const struct options *options)
 {
 	cleanup(scanner_close) struct scanner scanner = {};
 	cleanup(reporter_freep) struct reporter *reporter = NULL;
+	struct conclusion conclusion;
+	int saved, status;
 
 	if (reporter_new(&options->report, &reporter) < 0 ||
 	    scanner_open(&scanner, &options->settings, 0) < 0)
@@ -36,5 +43,7 @@ int check_run(const struct options *options)
 		scanner_ask_why(&scanner);
 	/* So that `report --why` can answer from the evidence, when the processes are long gone. */
 	scanner.snapshot.explains |= options->evidence_file && scanner.snapshot.scoped;
-	return check_and_report(options, &scanner, reporter);
+	saved = check_examine(options, &scanner, &conclusion);
+	status = check_report(reporter, &scanner, &conclusion);
+	return saved < 0 && status == EXIT_CLEAN ? EXIT_UNKNOWN : status;
 }

@@ -1,24 +1,22 @@
 #include "cli/command.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 
-#include "base/clock.h"
 #include "base/log.h"
 
-#define GRACE (2 * SECOND)
-#define STEP (10 * MSEC)
+static sigset_t given_mask;
+static struct sigaction given_actions[NSIG];
 
-int command_start(struct child *child, char **argv, bool stdout_to_stderr)
+int command_start(struct process_tree *tree, char **argv, bool stdout_to_stderr)
 {
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 	sigset_t signals;
 	int r;
 
-	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	process_tree_open(tree);
 	posix_spawn_file_actions_init(&actions);
 	if (stdout_to_stderr)
 		posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
@@ -29,48 +27,49 @@ int command_start(struct child *child, char **argv, bool stdout_to_stderr)
 	sigaddset(&signals, SIGPIPE);
 	sigaddset(&signals, SIGXFSZ);
 	posix_spawnattr_setsigdefault(&attributes, &signals);
-	r = posix_spawnp(&child->pid, argv[0], &actions, &attributes, argv, environ);
+	r = posix_spawnp(&tree->command, argv[0], &actions, &attributes, argv, environ);
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
 	return r ? log_errno(r, "cannot run %s", argv[0]) : 0;
 }
 
-bool command_reap(struct child *child)
+void command_remember_signals(void)
 {
-	int status, pid;
-
-	while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
-		if (pid == child->pid)
-			*child = (struct child){0, WIFEXITED(status) ? WEXITSTATUS(status)
-			                                             : 128 + WTERMSIG(status)};
-	return pid == 0;
+	sigprocmask(SIG_BLOCK, NULL, &given_mask);
+	for (int number = 1; number < NSIG; number++)
+		sigaction(number, NULL, &given_actions[number]);
 }
 
-/* Also sends SIGCONT, since a stopped process acts on no signal but SIGKILL until it is continued. */
-static void signal_descendants(struct scanner *scanner, int signal)
+static void become_command(char **argv, const int *gate)
 {
-	const struct snapshot *snapshot = &scanner->snapshot;
+	char byte;
+	int error;
 
-	scanner_begin(scanner, clock_now() + GRACE);
-	vec_foreach(process, &snapshot->processes) {
-		const struct process *ancestor = process;
-
-		for (size_t i = 0; ancestor && ancestor->parent != getpid() && i < snapshot->processes.count;
-		     i++)
-			ancestor = snapshot_find_process(snapshot, ancestor->parent);
-		if (ancestor && ancestor->parent == getpid() && kill(process->pid, signal) == 0)
-			kill(process->pid, SIGCONT);
+	for (int number = 1; number < NSIG; number++)
+		sigaction(number, &given_actions[number], NULL);
+	sigprocmask(SIG_SETMASK, &given_mask, NULL);
+	if (gate) {
+		close(gate[1]);
+		(void)!read(gate[0], &byte, 1);
 	}
+	execvp(argv[0], argv);
+	error = errno;
+	log_errno(error, "cannot run %s", argv[0]);
+	_exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE);
 }
 
-void command_end(struct child *child, struct scanner *scanner)
+int command_fork(struct process_tree *tree, char **argv, int *ret_gate)
 {
-	nsec_t patience = clock_now() + GRACE;
+	int gate[2];
 
-	signal_descendants(scanner, SIGTERM);
-	while (command_reap(child) && clock_now() < patience + GRACE) {
-		if (clock_now() > patience)
-			signal_descendants(scanner, SIGKILL);
-		clock_sleep(STEP);
+	process_tree_open(tree);
+	if ((ret_gate && pipe2(gate, O_CLOEXEC) < 0) || (tree->command = fork()) < 0)
+		return log_errno(errno, "cannot start %s", argv[0]);
+	if (!tree->command)
+		become_command(argv, ret_gate ? gate : NULL);
+	if (ret_gate) {
+		close(gate[0]);
+		*ret_gate = gate[1];
 	}
+	return 0;
 }

@@ -1,18 +1,25 @@
-/* Starts, reaps and ends the command of `watch -- COMMAND`. */
+/* Starts the command of `run` or `watch`. */
 #pragma once
 
-#include "engine/scan/scanner.h"
+#include "base/arena.h"
+#include "cli/process_tree.h"
 
-struct child {
-	int pid;    /* 0 once it has been reaped */
-	int status; /* as a shell gives it */
+/* The exit statuses of `run` that are its own. They are those of timeout(1). */
+enum {
+	EXIT_ENDED = 124,
+	EXIT_RUN_FAILED,
+	EXIT_CANNOT_EXECUTE,
+	EXIT_NOT_FOUND
 };
 
 /* The libc that the program will map, or NULL if that cannot be determined. */
 const char *command_find_libc(struct arena *arena, const char *program);
-/* Logs why on failure. The command's orphans become our children, so that they stay in scope. */
-int command_start(struct child *child, char **argv, bool stdout_to_stderr);
-/* Returns whether any child is left. */
-bool command_reap(struct child *child);
-/* Ends the command and all its descendants: with SIGTERM, and soon after with SIGKILL. */
-void command_end(struct child *child, struct scanner *scanner);
+/* For `watch`. Logs why on failure. */
+int command_start(struct process_tree *tree, char **argv, bool stdout_to_stderr);
+
+/* Call it before anything changes how signals are handled. */
+void command_remember_signals(void);
+/* For `run`, before any thread starts: the command gets the signal mask and dispositions that we were given.
+ * If `ret_gate` is not NULL, the command is held back until that descriptor is closed. A command that cannot
+ * be executed says why, and exits with 126 or 127. Logs why on failure. */
+int command_fork(struct process_tree *tree, char **argv, int *ret_gate);

@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 
-static struct sigaction earlier_segv, earlier_abort;
+static struct sigaction earlier_actions[NSIG];
 
 /* libbpf, libdw and capstone do not check some allocations, and only capstone accepts another allocator. So a
  * crash with errno at ENOMEM is treated as running out of memory. Any other crash goes on to its core dump,
@@ -17,7 +17,9 @@ static void on_crash(int number)
 	if (errno == ENOMEM)
 		out_of_memory();
 	(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
-	sigaction(number, number == SIGSEGV ? &earlier_segv : &earlier_abort, NULL);
+	if (before_fatal_exit)
+		before_fatal_exit();
+	sigaction(number, &earlier_actions[number], NULL);
 	raise(number);
 }
 
@@ -28,10 +30,11 @@ static void *allocate(size_t size)
 
 void library_memory_guard(void)
 {
+	static const int crashes[] = {SIGSEGV, SIGABRT, SIGBUS, SIGFPE, SIGILL};
 	const struct sigaction action = {.sa_handler = on_crash};
 
-	sigaction(SIGSEGV, &action, &earlier_segv);
-	sigaction(SIGABRT, &action, &earlier_abort);
+	for (size_t i = 0; i < ARRAY_SIZE(crashes); i++)
+		sigaction(crashes[i], &action, &earlier_actions[crashes[i]]);
 	/* Otherwise a failed allocation in jansson would silently drop a field from a record. */
 	json_set_alloc_funcs(allocate, free);
 }

@@ -1,18 +1,21 @@
 #include <malloc.h>
 #include <signal.h>
 
+#include "cli/command.h"
 #include "cli/library_memory.h"
 #include "cli/options.h"
 
 int main(int argc, char **argv)
 {
 	static int (*const runners[COMMANDS])(const struct options *) = {
-		[COMMAND_WHY] = check_run,   [COMMAND_CHECK] = check_run,   [COMMAND_WATCH] = watch_run,
-		[COMMAND_AUDIT] = audit_run, [COMMAND_REPORT] = report_run, [COMMAND_DOCTOR] = doctor_run,
+		[COMMAND_WHY] = check_run,     [COMMAND_CHECK] = check_run, [COMMAND_RUN] = run_run,
+		[COMMAND_WATCH] = watch_run,   [COMMAND_AUDIT] = audit_run, [COMMAND_REPORT] = report_run,
+		[COMMAND_DOCTOR] = doctor_run,
 	};
 	struct options options = {};
 	int status;
 
+	command_remember_signals();
 	/* A closed pipe or a file size limit is an error to report, not a reason to die. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);

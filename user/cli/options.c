@@ -6,6 +6,7 @@
 
 #include "base/duration.h"
 #include "base/text.h"
+#include "cli/command.h"
 
 enum key {
 	KEY_JSON = 256,
@@ -31,12 +32,14 @@ enum key {
 	KEY_METRICS_FILE,
 	KEY_OBSERVE,
 	KEY_WHY,
+	KEY_DEADLINE,
 	KEY_END
 };
 
 enum {
 	WHY = 1 << COMMAND_WHY,
 	CHECK = 1 << COMMAND_CHECK,
+	RUN = 1 << COMMAND_RUN,
 	WATCH = 1 << COMMAND_WATCH,
 	AUDIT = 1 << COMMAND_AUDIT,
 	REPORT = 1 << COMMAND_REPORT,
@@ -52,7 +55,8 @@ struct parse {
 
 const char *argp_program_version = "hangsnoop " HANGSNOOP_VERSION;
 
-static const char *const command_names[COMMANDS] = {"why", "check", "watch", "audit", "report", "doctor"};
+static const char *const command_names[COMMANDS] = {"why",   "check",  "run",   "watch",
+                                                    "audit", "report", "doctor"};
 
 static const struct argp_option descriptions[] = {
 	{.doc = "What to examine (the whole host unless told):"},
@@ -64,7 +68,7 @@ static const struct argp_option descriptions[] = {
          .doc = "How long before a wait is suspected (30s); a proof needs no age"},
 	{"timeout", KEY_TIMEOUT, "T", .doc = "Stop examining after T (30s) and report what is known"},
 	{"observe", KEY_OBSERVE, "T",
-         .doc = "why: watch threads that run or poll for up to T (2s; 0 for not at all)"},
+         .doc = "why, run: watch threads that run or poll for up to T (2s; 0 for not at all)"},
 	{.doc = "What to report:"},
 	{"why", KEY_WHY, .doc = "report: say what each thread waits for, as `why` does"},
 	{"json", KEY_JSON, .doc = "Write JSON Lines"},
@@ -72,61 +76,74 @@ static const struct argp_option descriptions[] = {
 	{"fail-on", KEY_FAIL_ON, "LEVEL",
          .doc = "proven, suspected or risk (the default) sets the exit status"},
 	{"accept", KEY_ACCEPT, "FILE", .doc = "Fingerprints that set no exit status and raise no alert"},
-	{"evidence", KEY_EVIDENCE, "FILE", .doc = "why, check, report: save what was seen, for `report`"},
-	{"redact", KEY_REDACT, .doc = "why, check, report: leave out arguments and host names"},
+	{"evidence", KEY_EVIDENCE, "FILE",
+         .doc = "why, check, run, report: save what was seen, for `report`"},
+	{"redact", KEY_REDACT,
+         .doc = "why, check, run, report: leave out arguments, host names and other hosts' addresses"},
 	{"metrics-file", KEY_METRICS_FILE, "FILE", .doc = "Write Prometheus metrics to FILE"},
+	{.doc = "For run:"},
+	{"deadline", KEY_DEADLINE, "T", .doc = "Explain and end COMMAND after T, even if no hang is proven"},
 	{.doc = "For watch:"},
 	{"events", KEY_EVENTS, .doc = "Print each traced event"},
 	{"duration", KEY_DURATION, "T", .doc = "End after T, and end COMMAND too"},
 	{"preserve-status", KEY_PRESERVE_STATUS, .doc = "With nothing found, exit as COMMAND did"},
 	{"libc", KEY_LIBC, "PATH", .doc = "Also probe this libc, before any process maps it; repeatable"},
-	{"probes", KEY_PROBES, "MODE", .doc = "all (the default with a scope), auto (host-wide) or off"},
+	{"probes", KEY_PROBES, "MODE",
+         .doc = "all (the default with a scope), auto (host-wide) or off (for run)"},
 	{"evidence-dir", KEY_EVIDENCE_DIR, "DIR", .doc = "Save evidence for each finding in DIR"},
 	{"state-dir", KEY_STATE_DIR, "DIR", .doc = "Keep open findings in DIR across restarts"},
 	{"journal", KEY_JOURNAL, .doc = "Send findings to the journal, with fields"},
 	{"metrics-listen", KEY_METRICS_LISTEN, "ADDR:PORT", .doc = "Serve Prometheus metrics"},
 	{}};
 
-static const char usage[] =
-	"why [PID|UNIT...]\n[check]\nwatch [-- COMMAND...]\naudit [--root DIR]\nreport FILE\ndoctor";
+static const char usage[] = "why [PID|UNIT...]\n[check]\nrun [--deadline T] -- COMMAND...\nwatch [-- "
+                            "COMMAND...]\naudit [--root DIR]\nreport FILE\ndoctor";
 static const char help[] =
 	"Says who waits for whom, why it will not end, and what to do.\n\n"
 	"  why      what these processes or units wait for; `hangsnoop 4100` is short\n"
 	"           for `hangsnoop why 4100`\n"
 	"  check    what is stuck now, including hangs older than the tool\n"
+	"  run      like `timeout`, but says why the command hung; needs no root\n"
 	"  watch    trace, and report hangs as they happen\n"
 	"  audit    what is not stuck yet, but can be\n"
 	"  report   replay an evidence file\n"
 	"  doctor   what can and cannot be seen on this host\v"
 	"A time T is written like 500ms, 30s, 5min or 1h.\n\n"
 	"Exit status: 0 nothing found; 1 only suspected findings or risks; 2 a proven finding; "
-	"3 wrong usage, or nothing found while something could not be examined.";
+	"3 wrong usage, or nothing found while something could not be examined. "
+	"run exits as COMMAND did, or with 124 if it has ended COMMAND, 125 if it has failed itself, and 126 "
+        "or 127 if COMMAND cannot be run.";
 
 static int commands_taking(enum key key)
 {
 	switch (key) {
 	case KEY_JSON:
-		return WHY | CHECK | WATCH | AUDIT | REPORT | DOCTOR;
+		return WHY | CHECK | RUN | WATCH | AUDIT | REPORT | DOCTOR;
 	case KEY_PID:
 	case KEY_UNIT:
-	case KEY_TIMEOUT:
 		return WHY | CHECK | WATCH | AUDIT | DOCTOR;
+	case KEY_TIMEOUT:
+		return WHY | CHECK | RUN | WATCH | AUDIT | DOCTOR;
 	case KEY_ACCEPT:
 	case KEY_FAIL_ON:
+		return WHY | CHECK | RUN | WATCH | AUDIT | REPORT;
 	case KEY_METRICS_FILE:
 		return WHY | CHECK | WATCH | AUDIT | REPORT;
 	case KEY_FORMAT:
-		return WHY | CHECK | AUDIT | REPORT;
+		return WHY | CHECK | RUN | AUDIT | REPORT;
 	case KEY_MIN_AGE:
-		return WHY | CHECK | WATCH | REPORT;
+		return WHY | CHECK | RUN | WATCH | REPORT;
 	case KEY_LIBC:
-	case KEY_PROBES:
 		return WHY | CHECK | WATCH | DOCTOR;
+	case KEY_PROBES:
+		return WHY | CHECK | RUN | WATCH | DOCTOR;
 	case KEY_EVIDENCE:
 	case KEY_REDACT:
-		return WHY | CHECK | REPORT;
+		return WHY | CHECK | RUN | REPORT;
 	case KEY_OBSERVE:
-		return WHY;
+		return WHY | RUN;
+	case KEY_DEADLINE:
+		return RUN;
 	case KEY_WHY:
 		return REPORT;
 	case KEY_ROOT:
@@ -173,7 +190,7 @@ static nsec_t parse_time(struct argp_state *state, int key, const char *value)
 	nsec_t duration = 0;
 
 	if (!duration_parse(value, AS_TYPED, &duration) || duration > 3650 * DAY ||
-	    (!duration && key != KEY_MIN_AGE && key != KEY_OBSERVE))
+	    (!duration && key != KEY_MIN_AGE && key != KEY_OBSERVE && key != KEY_DEADLINE))
 		refuse(state, key, value, "a duration such as 500ms, 30s, 5min or 1h");
 	return duration;
 }
@@ -237,18 +254,32 @@ static void parse_argument(struct argp_state *state, struct parse *parse, char *
 	if (!parse->has_verb && !quoted) {
 		options->verb = choose(state, 0, argument, command_names, COMMANDS);
 		parse->has_verb = true;
+		if (options->verb == COMMAND_RUN)
+			argp_err_exit_status = EXIT_RUN_FAILED;
 	} else if (options->verb == COMMAND_WHY && !quoted) {
 		parse_target(state, options, argument);
-	} else if (options->verb == COMMAND_WATCH && quoted) {
+	} else if (options->verb == COMMAND_RUN || (options->verb == COMMAND_WATCH && quoted)) {
 		options->command = &state->argv[state->next - 1];
 		state->next = state->argc;
 	} else if (options->verb == COMMAND_REPORT && !options->report_file) {
 		options->report_file = argument;
 	} else {
 		argp_error(state,
-		           "unexpected '%s': name a process with --pid, or run one with `watch -- COMMAND`",
+		           "unexpected '%s': name a process with --pid, or run one with `run -- COMMAND`",
 		           text_printable(&options->arena, argument));
 	}
+}
+
+static void finish_run(const struct parse *parse)
+{
+	struct options *options = parse->options;
+
+	options->report.to_stderr = true;
+	options->settings.needs_no_root = true;
+	if (!parse->given[KEY_PROBES])
+		options->settings.probes = PROBES_OFF;
+	if (!parse->given[KEY_FAIL_ON])
+		options->report.fail_on = CERTAINTY_PROVEN;
 }
 
 static void finish(struct argp_state *state, const struct parse *parse)
@@ -263,12 +294,16 @@ static void finish(struct argp_state *state, const struct parse *parse)
 		argp_error(state, "report needs an evidence file, as saved by `check --evidence FILE`");
 	if (options->preserve_status && !options->command)
 		argp_error(state, "--preserve-status needs a command: watch --preserve-status -- COMMAND");
+	if (options->verb == COMMAND_RUN && !options->command)
+		argp_error(state, "run needs a command: run --deadline 10min -- make test");
 	options->report.command = command_names[options->verb];
 	options->report.continuous = options->verb == COMMAND_WATCH;
 	options->settings.own_children = options->command;
 	options->has_min_age = parse->given[KEY_MIN_AGE];
 	if (!parse->given[KEY_PROBES])
 		options->settings.probes = settings_are_scoped(&options->settings) ? PROBES_ALL : PROBES_AUTO;
+	if (options->verb == COMMAND_RUN)
+		finish_run(parse);
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -296,10 +331,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		[KEY_WHY] = &options->why,
 	};
 	nsec_t *const times[KEY_END] = {
-		[KEY_MIN_AGE] = &settings->min_age,
-		[KEY_TIMEOUT] = &settings->timeout,
-		[KEY_OBSERVE] = &settings->observe,
-		[KEY_DURATION] = &options->duration,
+		[KEY_MIN_AGE] = &settings->min_age,  [KEY_TIMEOUT] = &settings->timeout,
+		[KEY_OBSERVE] = &settings->observe,  [KEY_DURATION] = &options->duration,
+		[KEY_DEADLINE] = &options->deadline,
 	};
 
 	if (key == 'p')

@@ -7,6 +7,7 @@
 enum command {
 	COMMAND_WHY,
 	COMMAND_CHECK,
+	COMMAND_RUN,
 	COMMAND_WATCH,
 	COMMAND_AUDIT,
 	COMMAND_REPORT,
@@ -20,6 +21,7 @@ struct options {
 	struct settings settings;
 	struct report_settings report;
 	nsec_t duration; /* 0: until a signal */
+	nsec_t deadline; /* how long the command of `run` may take; 0: without limit */
 	bool preserve_status;
 	bool redact;
 	bool has_min_age;
@@ -35,6 +37,7 @@ void options_parse(int argc, char **argv, struct options *options);
 
 /* Each returns the exit status. */
 int check_run(const struct options *options); /* and `why` */
+int run_run(const struct options *options);
 int watch_run(const struct options *options);
 int audit_run(const struct options *options);
 int report_run(const struct options *options);

@@ -4,9 +4,11 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/options.h"
 #include "engine/watch/watcher.h"
+#include "output/sink/sinks.h"
 
 /* The pause between reads of the event queue, so that a flood of events is read in batches. */
 #define BETWEEN_EVENT_READS (50 * MSEC)
@@ -19,7 +21,7 @@ enum ending {
 
 struct session {
 	struct watcher watcher;
-	struct child child;
+	struct process_tree tree;
 	sd_event *loop;
 	sd_event_source *scan_timer;
 	sd_event_source *event_timer;
@@ -67,12 +69,13 @@ static int on_event_timer(unused sd_event_source *source, unused uint64_t time, 
 static int on_signal(unused sd_event_source *source, const struct signalfd_siginfo *signal, void *context)
 {
 	struct session *session = context;
-	bool was_running = session->child.pid;
+	bool was_running = session->tree.command;
 
 	if (signal->ssi_signo == SIGCHLD) {
-		command_reap(&session->child);
-		return was_running && !session->child.pid ? sd_event_exit(session->loop, ENDED_WITH_COMMAND)
-		                                          : 0;
+		process_tree_reap(&session->tree);
+		return was_running && !session->tree.command
+		               ? sd_event_exit(session->loop, ENDED_WITH_COMMAND)
+		               : 0;
 	}
 	/* SIGHUP means reload, unless the kernel sent it because the terminal has gone. */
 	if (signal->ssi_signo != SIGHUP || signal->ssi_code == SI_KERNEL)
@@ -117,8 +120,7 @@ static void session_close(struct session *session)
 	watcher_close(&session->watcher);
 }
 
-/* Call it before any thread starts, so that all inherit the mask. Also resets SIGCHLD: if that were ignored,
- * the command's status would be lost. */
+/* Call it before any thread starts, so that all inherit the mask. */
 static void block_signals(void)
 {
 	sigset_t signals;
@@ -127,28 +129,46 @@ static void block_signals(void)
 	for (size_t i = 0; i < ARRAY_SIZE(heeded_signals); i++)
 		sigaddset(&signals, heeded_signals[i]);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
-	signal(SIGCHLD, SIG_DFL);
+}
+
+/* Our exit status will not show that the command was cut short, so say it. */
+static void end_command(struct session *session, const struct options *options)
+{
+	cleanup(arena_free) struct arena arena = {};
+	struct async_writer *errors = async_writer_for_fd(STDERR_FILENO);
+	const char *line = arena_printf(&arena,
+	                                "hangsnoop: ended %s, which had not finished. To have a job fail "
+	                                "when it hangs, use `hangsnoop run --deadline T -- COMMAND`\n",
+	                                text_printable(&arena, options->command[0]));
+
+	process_tree_end(&session->tree);
+	async_writer_send(errors, line, strlen(line), (struct write_losses){});
+	async_writer_drain(errors, PATIENCE_WITH_STDERR);
+	async_writer_free(errors);
 }
 
 static int finish(struct session *session, const struct options *options, int ending)
 {
 	struct watcher *watcher = &session->watcher;
 	struct origin origin;
-	int status;
+	int status, command_status;
 
 	sd_notify(false, "STOPPING=1");
 	if (ending != ENDED_BY_SIGNAL || !watcher->pace.scans)
 		watcher_scan(watcher, true);
-	if (session->child.pid)
-		command_end(&session->child, &watcher->scanner);
+	if (session->tree.command)
+		process_tree_reap(&session->tree);
+	if (session->tree.command)
+		end_command(session, options);
+	command_status = process_tree_status(&session->tree);
 	origin = watcher->scanner.snapshot.origin;
 	origin.now = clock_now();
-	status = reporter_finish(watcher->reporter, &origin, options->command ? session->child.status : -1);
+	status = reporter_finish(watcher->reporter, &origin, options->command ? command_status : -1);
 	if (ending == ENDED_BY_SIGNAL)
 		return EXIT_CLEAN;
 	if (status != EXIT_CLEAN)
 		return status;
-	return ending < 0 ? EXIT_UNKNOWN : options->preserve_status ? session->child.status : EXIT_CLEAN;
+	return ending < 0 ? EXIT_UNKNOWN : options->preserve_status ? command_status : EXIT_CLEAN;
 }
 
 /* Without /proc, reports the gap and ends: no later scan would see more, and a command
@@ -166,7 +186,7 @@ int watch_run(const struct options *options)
 {
 	cleanup(arena_free) struct arena arena = {};
 	cleanup(reporter_freep) struct reporter *reporter = NULL;
-	cleanup(session_close) struct session session = {.child.status = 128 + SIGKILL};
+	cleanup(session_close) struct session session = {};
 	const char *command_libc = NULL;
 
 	block_signals();
@@ -181,7 +201,7 @@ int watch_run(const struct options *options)
 		return give_up(&session.watcher);
 	sd_notify(false, "READY=1");
 	if (options->command &&
-	    command_start(&session.child, options->command, options->report.format == FORMAT_JSON) < 0)
+	    command_start(&session.tree, options->command, options->report.format == FORMAT_JSON) < 0)
 		return EXIT_UNKNOWN;
 	return finish(&session, options, run_loop(&session, options->duration));
 }

@@ -11,9 +11,11 @@ enum probe_mode {
 };
 
 struct settings {
-	int_vec pids;      /* with their descendants */
-	string_vec units;  /* full names */
-	bool own_children; /* the scope is the command that we started, with its descendants */
+	int_vec pids;       /* with their descendants */
+	string_vec units;   /* full names */
+	bool own_children;  /* the scope is the command that we started, with its descendants */
+	int_vec strangers;  /* children that we had before that command */
+	bool needs_no_root; /* what is outside the scope may well be unreadable */
 	string_vec libcs;
 	enum probe_mode probes;
 	bool all_events;

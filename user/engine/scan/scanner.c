@@ -106,7 +106,7 @@ int scanner_open(struct scanner *scanner, const struct settings *settings, nsec_
 {
 	struct snapshot *snapshot = &scanner->snapshot;
 	nsec_t deadline = clock_now() + settings->timeout;
-	int r = visibility_require_privileges();
+	int r = settings->needs_no_root ? 0 : visibility_require_privileges();
 
 	scanner->settings = settings;
 	scanner->collector.backend = live_backend();

@@ -119,6 +119,14 @@ bool scope_has_member(const struct snapshot *snapshot, const struct identity *id
 	return false;
 }
 
+static bool is_stranger(const struct settings *settings, const struct process *process)
+{
+	vec_foreach(pid, &settings->strangers)
+		if (*pid == process->pid)
+			return true;
+	return false;
+}
+
 void scope_mark(struct snapshot *snapshot, const struct settings *settings)
 {
 	int own_pid = getpid();
@@ -129,7 +137,7 @@ void scope_mark(struct snapshot *snapshot, const struct settings *settings)
 		snapshot_spread_scope(snapshot, settings->own_children ? own_pid : 0);
 	snapshot->processes_in_scope = snapshot->threads_in_scope = 0;
 	vec_foreach(process, &snapshot->processes) {
-		process->in_scope &= process->pid != own_pid;
+		process->in_scope &= process->pid != own_pid && !is_stranger(settings, process);
 		snapshot->processes_in_scope += process->in_scope;
 		snapshot->threads_in_scope += process->in_scope ? (int)process->threads.count : 0;
 	}

@@ -20,7 +20,7 @@ int visibility_require_privileges(void)
 {
 	if (visibility_is_privileged())
 		return 0;
-	return log_error(EPERM, "reading other processes takes root: run it with sudo. `report` and "
+	return log_error(EPERM, "reading other processes takes root: run it with sudo. `run`, `report` and "
 	                        "`audit --root` need no privileges");
 }
 
@@ -30,6 +30,9 @@ static void add_unreadable(struct scanner *scanner, struct arena *arena, const s
 	bool is_refused = unreadable->error == -EACCES || unreadable->error == -EPERM;
 
 	if (scanner->snapshot.scoped && process && !process->in_scope)
+		return;
+	/* With hidepid, /proc refuses even to say whose child another user's process is. */
+	if (!process && is_refused && scanner->settings->needs_no_root)
 		return;
 	scanner_add_gap(scanner, (struct gap){is_refused ? GAP_PRIVILEGES : GAP_PROCESS,
 	                                      arena_printf(arena, "pid %d", unreadable->pid),

@@ -44,7 +44,10 @@ static void report_ready(struct watcher *watcher)
 void watcher_prepare(struct watcher *watcher, const struct settings *settings, struct reporter *reporter)
 {
 
-	*watcher = (struct watcher){.reporter = reporter, .queue = event_queue_new(), .scan_is_begun = true};
+	*watcher = (struct watcher){.reporter = reporter,
+	                            .queue = event_queue_new(),
+	                            .finish_by = INT64_MAX,
+	                            .scan_is_begun = true};
 	probing_open(&watcher->probing, watcher->queue, settings);
 }
 
@@ -75,7 +78,8 @@ int watcher_open(struct watcher *watcher, const struct settings *settings, const
 	probing_update(&watcher->probing, scanner);
 	if (scanner->snapshot.scope_has_systemd)
 		watcher->trace = systemd_trace_start(watcher->queue, settings->probes != PROBES_OFF);
-	report_ready(watcher);
+	if (watcher->reporter)
+		report_ready(watcher);
 	return 0;
 }
 
@@ -117,10 +121,10 @@ static void take_events(struct watcher *watcher)
 			reporter_event(watcher->reporter, &origin, event);
 		watcher->is_urgent |= event_is_odd_unlock(event);
 	}
-	if (batch.lost) {
+	if (batch.lost && watcher->reporter)
 		reporter_events_lost(watcher->reporter, &origin, batch.lost);
+	if (batch.lost)
 		watcher->systemd_cache.all_read = 0;
-	}
 	arena_free(&batch.arena);
 }
 
@@ -157,8 +161,11 @@ static void report_verdict(struct watcher *watcher, const struct conclusion *con
 {
 	struct report_context reporting = {.watcher = watcher, .conclusion = conclusion};
 
-	reporter_verdict(watcher->reporter, &conclusion->verdict,
-	                 &(struct verdict_source){&reporting, explain_absence, make_evidence});
+	if (watcher->reporter)
+		reporter_verdict(watcher->reporter, &conclusion->verdict,
+		                 &(struct verdict_source){&reporting, explain_absence, make_evidence});
+	else
+		watcher->judge(watcher->judge_context, &watcher->scanner.snapshot, &conclusion->verdict);
 	vec_foreach(finding, &conclusion->verdict.findings)
 		table_set_string(&reporting.next.arena, &reporting.next.found, finding->id,
 		                 (void *)((uintptr_t)finding->certainty + 1));
@@ -175,10 +182,9 @@ static bool has_new_finding(const struct watcher *watcher, const struct verdict 
 	return false;
 }
 
-static void begin(struct watcher *watcher)
+static void begin(struct watcher *watcher, nsec_t deadline)
 {
 	struct scanner *scanner = &watcher->scanner;
-	nsec_t deadline = clock_now() + MIN(scanner->settings->timeout, LONGEST_SCAN);
 
 	libc_probes_flush(watcher->probing.probes);
 	take_events(watcher);
@@ -237,14 +243,15 @@ nsec_t watcher_scan(struct watcher *watcher, bool last)
 {
 	struct scanner *scanner = &watcher->scanner;
 	nsec_t began = clock_now(), spent = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+	nsec_t deadline = MIN(began + scanner->settings->timeout, watcher->finish_by);
 	struct conclusion conclusion;
 
 	if (last)
 		scanner->snapshot.settle = 1;
-	begin(watcher);
+	begin(watcher, MIN(deadline, began + LONGEST_SCAN));
 	conclusion = scanner_conclude(scanner);
 	if (has_new_finding(watcher, &conclusion.verdict))
-		conclusion = complete_new_findings(watcher, conclusion, began + scanner->settings->timeout);
+		conclusion = complete_new_findings(watcher, conclusion, deadline);
 	report_verdict(watcher, &conclusion);
 	history_prune(&scanner->snapshot, &conclusion.verdict);
 	verdict_free(&conclusion.verdict);
@@ -255,4 +262,10 @@ nsec_t watcher_scan(struct watcher *watcher, bool last)
 	               ? pace_shortest_interval(&watcher->pace)
 	               : pace_interval(&watcher->pace, &scanner->snapshot,
 	                               scanner->tasks.count - scanner->snapshot.kernel_threads.count);
+}
+
+void watcher_begin_examination(struct watcher *watcher)
+{
+	watcher->scanner.snapshot.settle = 0;
+	begin(watcher, clock_now() + watcher->scanner.settings->timeout);
 }

@@ -1,4 +1,4 @@
-/* The core of `watch`: scans repeatedly, with probes attached, and passes each verdict to a reporter. */
+/* The core of `watch` and `run`: scans repeatedly, with probes attached, and passes each verdict on. */
 #pragma once
 
 #include "engine/watch/pace.h"
@@ -8,7 +8,10 @@
 
 struct watcher {
 	struct scanner scanner;
-	struct reporter *reporter;
+	struct reporter *reporter; /* NULL to report nothing, and call `judge` with each verdict instead */
+	void (*judge)(void *context, const struct snapshot *snapshot, const struct verdict *verdict);
+	void *judge_context;
+	nsec_t finish_by; /* when a scan is cut short at the latest */
 	struct event_queue *queue;
 	struct probing probing;
 	struct systemd_trace *trace; /* NULL if systemd is not in scope */
@@ -37,3 +40,5 @@ bool watcher_read_events(struct watcher *watcher);
 /* Runs one scan, and returns the pause until the next. With `last`, young waits are examined too, and
  * not left for later. */
 nsec_t watcher_scan(struct watcher *watcher, bool last);
+/* Begins a scan that leaves nothing for later, and that the caller concludes. */
+void watcher_begin_examination(struct watcher *watcher);

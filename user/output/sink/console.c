@@ -5,19 +5,21 @@
 
 #define PATIENCE_AT_EXIT (2 * SECOND)
 
-static bool wants_colour(void)
+static bool wants_colour(int fd)
 {
 	const char *refusal = getenv("NO_COLOR");
 
-	return isatty(STDOUT_FILENO) && !(refusal && *refusal) && !text_is(getenv("TERM"), "dumb");
+	return isatty(fd) && !(refusal && *refusal) && !text_is(getenv("TERM"), "dumb");
 }
 
 void console_open(struct console *console, const struct report_settings *settings)
 {
+	int fd = settings->to_stderr ? STDERR_FILENO : STDOUT_FILENO;
+
 	*console = (struct console){
-		.writer = async_writer_for_fd(STDOUT_FILENO),
+		.writer = async_writer_for_fd(fd),
 		.format = settings->format,
-		.style = {.colour = wants_colour(), .timestamps = settings->continuous},
+		.style = {.colour = wants_colour(fd), .timestamps = settings->continuous},
 		.patient = !settings->continuous,
 	};
 }

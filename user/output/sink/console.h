@@ -1,4 +1,4 @@
-/* The *console* writes records to stdout, and keeps count of those that were lost on the way. */
+/* The *console* writes records to stdout or stderr, and keeps count of those that were lost on the way. */
 #pragma once
 
 #include "output/format/record_text.h"

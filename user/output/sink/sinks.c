@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 
-#define PATIENCE_WITH_STDERR (500 * MSEC)
-
 int sinks_open(struct sinks *sinks, const struct report_settings *settings, const char *metrics)
 {
 	int r;

@@ -6,6 +6,8 @@
 #include "output/sink/journal.h"
 #include "output/sink/metrics_server.h"
 
+#define PATIENCE_WITH_STDERR (500 * MSEC)
+
 struct sinks {
 	struct console console;
 	struct async_writer *errors; /* stderr, which may be the same stalled pipe as stdout */

@@ -1,4 +1,5 @@
 /* Lists threads from /proc, where there is no BPF. */
+#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -49,6 +50,14 @@ static void note_unknown_inner_ids(struct arena *arena, struct task_record *reco
 	record->ns_tid = record->ns_pid = 0;
 }
 
+/* /proc does not show this, so it is known only of our own process. */
+static bool is_subreaper(int pid)
+{
+	int adopts = 0;
+
+	return pid == getpid() && prctl(PR_GET_CHILD_SUBREAPER, &adopts) == 0 && adopts;
+}
+
 static int read_task(struct listing *listing, struct task_record *record)
 {
 	cleanup(arena_free) struct arena arena = {};
@@ -97,12 +106,14 @@ static int list_threads(struct arena *arena, void *arguments)
 {
 	struct listing *listing = arguments;
 	cleanup(closedirp) DIR *folder = opendir(arena_printf(arena, "/proc/%d/task", listing->pid));
+	bool adopts = is_subreaper(listing->pid);
 	int tid, r;
 
 	if (!folder)
 		return -errno;
 	while ((r = folder_next_number(folder, &tid)) > 0) {
-		struct task_record record = {.pid = listing->pid, .tid = tid, .syscall = -1};
+		struct task_record record = {
+			.pid = listing->pid, .tid = tid, .syscall = -1, .is_subreaper = adopts};
 
 		r = read_task(listing, &record);
 		if (r == 0)
