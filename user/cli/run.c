@@ -113,6 +113,7 @@ static int start(struct run *run, const struct options *options)
 	r = command_fork(&run->tree, options->command, holds_back ? &gate : NULL);
 	if (r < 0)
 		return r;
+	lookout->settings.command = run->tree.command;
 	memcpy(lookout->strangers, run->tree.strangers, sizeof(lookout->strangers));
 	lookout->settings.strangers = (int_vec){lookout->strangers, .count = run->tree.stranger_count};
 	/* The command can stop our whole group, as by reading the terminal from the background. */

@@ -14,6 +14,7 @@ struct settings {
 	int_vec pids;       /* with their descendants */
 	string_vec units;   /* full names */
 	bool own_children;  /* the scope is the command that we started, with its descendants */
+	int command;        /* its pid, if it was forked before the first look; else 0 */
 	int_vec strangers;  /* children that we had before that command */
 	bool needs_no_root; /* what is outside the scope may well be unreadable */
 	string_vec libcs;

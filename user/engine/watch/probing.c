@@ -238,6 +238,12 @@ static void forget_unused_libcs(const struct probing *probing, struct scanner *s
 	libc_catalogue_sweep(catalogue);
 }
 
+/* Until the command calls exec it maps our own libc, which it may never use. */
+static bool is_held_back(const struct scanner *scanner, const struct process *process)
+{
+	return process->pid == scanner->settings->command && process->forked;
+}
+
 void probing_update(struct probing *probing, struct scanner *scanner)
 {
 	enum probe_mode mode = scanner->iterator ? scanner->settings->probes : PROBES_OFF;
@@ -245,7 +251,7 @@ void probing_update(struct probing *probing, struct scanner *scanner)
 	if (mode != PROBES_OFF)
 		read_libcs(probing, scanner);
 	vec_foreach(process, &scanner->snapshot.processes)
-		if (process->in_scope && process->libc.serial &&
+		if (process->in_scope && process->libc.serial && !is_held_back(scanner, process) &&
 		    (mode == PROBES_ALL ||
 		     (mode == PROBES_AUTO && can_still_race(process) &&
 		      process->fork_locks.fact.state == FACT_KNOWN && process->fork_locks.flag < 1)))
