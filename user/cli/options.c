@@ -265,7 +265,7 @@ static void parse_argument(struct argp_state *state, struct parse *parse, char *
 		options->report_file = argument;
 	} else {
 		argp_error(state,
-		           "unexpected '%s': name a process with --pid, or run one with `run -- COMMAND`",
+		           "unexpected '%s': ask about a process with `why PID` or --pid, or run one with `run -- COMMAND`",
 		           text_printable(&options->arena, argument));
 	}
 }

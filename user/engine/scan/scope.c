@@ -127,6 +127,16 @@ static bool is_stranger(const struct settings *settings, const struct process *p
 	return false;
 }
 
+static int count_blocked(const struct process *process)
+{
+	int count = 0;
+
+	vec_foreach(thread, &process->threads)
+		count += thread->state == THREAD_STOPPED ||
+		         (thread->state == THREAD_ASLEEP && !wait_will_time_out(&thread->wait));
+	return count;
+}
+
 void scope_mark(struct snapshot *snapshot, const struct settings *settings)
 {
 	int own_pid = getpid();
@@ -135,11 +145,12 @@ void scope_mark(struct snapshot *snapshot, const struct settings *settings)
 		process->in_scope |= !snapshot->scoped || scope_has_member(snapshot, &process->identity);
 	if (settings->pids.count || settings->own_children)
 		snapshot_spread_scope(snapshot, settings->own_children ? own_pid : 0);
-	snapshot->processes_in_scope = snapshot->threads_in_scope = 0;
+	snapshot->processes_in_scope = snapshot->threads_in_scope = snapshot->blocked_in_scope = 0;
 	vec_foreach(process, &snapshot->processes) {
 		process->in_scope &= process->pid != own_pid && !is_stranger(settings, process);
 		snapshot->processes_in_scope += process->in_scope;
 		snapshot->threads_in_scope += process->in_scope ? (int)process->threads.count : 0;
+		snapshot->blocked_in_scope += process->in_scope ? count_blocked(process) : 0;
 	}
 }
 
