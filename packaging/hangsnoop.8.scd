@@ -6,7 +6,9 @@ hangsnoop - say who waits for whom, why it will not end, and what to do
 
 # SYNOPSIS
 
+*hangsnoop why* [_OPTION_...] [_PID_|_UNIT_...]++
 *hangsnoop* [*check*] [_OPTION_...]++
+*hangsnoop run* [*--deadline* _T_] [_OPTION_...] *--* _COMMAND_...++
 *hangsnoop watch* [_OPTION_...] [*--* _COMMAND_...]++
 *hangsnoop audit* [*--root* _DIR_] [_OPTION_...]++
 *hangsnoop report* _FILE_ [_OPTION_...]++
@@ -17,28 +19,43 @@ hangsnoop - say who waits for whom, why it will not end, and what to do
 hangsnoop follows waits through threads, locks, pipes, sockets and systemd jobs.
 It reports each root cause once, with its victims, a command that unblocks it
 and a lasting fix. It never stops, signals or writes to what it examines, and
-never runs its own advice.
+never runs its own advice. *run* and *watch* end only the command that they
+have started.
 
 A finding is *proven* if every wait was read and nothing left can end it,
 *suspected* if a part is a guess, and a *risk* if nothing is stuck yet. What
 could not be seen is reported as a gap in coverage.
 
-It needs root, except for *report* and *audit --root*.
+It needs root, except for *run*, *report* and *audit --root*.
 
 # COMMANDS
+
+*why* [_PID_|_UNIT_...]
+	What each thread of these processes or units, and of their descendants,
+	waits for, and what is at the end of that. The wait that best explains the
+	hang comes first. With no target: each wait on the host that is not idle and
+	is *--min-age* old. It takes the options of *check*, prints its findings too,
+	and exits as it does. *hangsnoop 4100* is short for *hangsnoop why 4100*.
 
 *check*
 	What is stuck now, including hangs older than the tool. The default.
 
+*run* *--* _COMMAND_...
+	Like *timeout*(1), but it explains. It prints nothing while all is well, and
+	exits as _COMMAND_ did. At a proven hang, or at the *--deadline*, it writes
+	the answer of *why* to stderr, saves *--evidence*, ends _COMMAND_ with all
+	its descendants, and exits with 124.
+
 *watch*
 	Trace, and report hangs as they begin and end. With a _COMMAND_: attach,
-	run it, and end when it ends.
+	run it, and end when it ends. To have a job fail when it hangs, use *run*.
 
 *audit*
 	What is not stuck yet, but can be.
 
 *report* _FILE_
-	Replay an evidence file, on any machine.
+	Replay an evidence file, on any machine. That of *why* or *run* gives their
+	answers again.
 
 *doctor*
 	What can and cannot be seen on this host, and the remedy.
@@ -51,7 +68,7 @@ A time _T_ is written like 500ms, 30s, 5min or 1h.
 
 The whole host, unless told otherwise. Waits are followed out of the scope.
 
-*--pid* _PID_
+*-p*, *--pid* _PID_
 	This process and its descendants. Repeatable.
 
 *--unit* _NAME_
@@ -66,13 +83,18 @@ The whole host, unless told otherwise. Waits are followed out of the scope.
 *--timeout* _T_
 	Stop examining after _T_, 30s by default, and report what is known.
 
+*--observe* _T_
+	For *why* and *run*: watch threads that run or poll for up to _T_, to see what
+	they repeat. 2s by default, and 0 for not at all.
+
 *--libc* _PATH_
 	Also probe this libc, before any process maps it. Repeatable.
 
 *--probes* *all*|*auto*|*off*
 	*all*, the default with a scope, puts uprobes on every libc in scope, which
 	slows *fork*(2) in every process that maps the same file. *auto*, the
-	default for a whole host, puts none on a healthy process.
+	default for a whole host, puts none on a healthy process. The default of
+	*run* is *off*.
 
 ## What to report
 
@@ -80,25 +102,38 @@ The whole host, unless told otherwise. Waits are followed out of the scope.
 	Write JSON Lines.
 
 *--format* *text*|*json*|*dot*|*html*
-	For *check*, *audit* and *report*. *dot* is for Graphviz, and *html* is one
+	Not for *watch* or *doctor*. *dot* is for Graphviz, and *html* is one
 	self-contained page.
 
 *--fail-on* *proven*|*suspected*|*risk*
-	The least certainty that sets the exit status; *risk* by default.
+	The least certainty that sets the exit status; *risk* by default. For *run*,
+	the least that ends _COMMAND_; *proven* by default.
 
 *--accept* _FILE_
 	Known findings, one a line: a fingerprint, an optional last day as
 	YYYY-MM-DD, and a reason. They are still printed, but set no exit status and
-	raise no alert.
+	raise no alert. *run* does not end _COMMAND_ for them.
 
 *--evidence* _FILE_
-	For *check* and *report*: save what was seen.
+	For *why*, *check*, *run* and *report*: save what was seen. With a scope, that
+	includes every thread's wait and stack.
+
+*--why*
+	For *report*: say what each thread waits for, whichever command saved the
+	evidence.
 
 *--redact*
-	For *check* and *report*: leave out arguments and host names.
+	For *why*, *check*, *run* and *report*: leave out arguments, host names and
+	the addresses of other hosts.
 
 *--metrics-file* _FILE_
 	Write Prometheus metrics to _FILE_, replacing it by a rename.
+
+## For run
+
+*--deadline* _T_
+	Explain and end _COMMAND_ after _T_, even if no hang is proven. By default,
+	and with 0, there is none.
 
 ## For watch
 
@@ -145,9 +180,23 @@ The whole host, unless told otherwise. Waits are followed out of the scope.
 *3*
 	Wrong usage, or nothing was found while something could not be examined.
 
+*run* exits as _COMMAND_ did, or else as *timeout*(1) does:
+
+*124*
+	It has ended _COMMAND_, at a hang or at the deadline.
+
+*125*
+	Wrong usage, or another failure of its own.
+
+*126*, *127*
+	_COMMAND_ cannot be executed, or was not found.
+
 # SIGNALS
 
 SIGHUP makes *watch* read its *--accept* file again. SIGTERM and SIGINT end it.
+
+*run* passes signals on to _COMMAND_, but not those that a terminal has sent to
+both.
 
 # ENVIRONMENT
 
@@ -178,11 +227,11 @@ _/usr/local/share/hangsnoop/_.
 
 Explain a stuck service, and keep the evidence:
 
-	hangsnoop check --unit exporter --evidence hang.json
+	hangsnoop why exporter --evidence hang.json
 
 Run a test suite, and give up after ten minutes with an explanation:
 
-	hangsnoop watch --duration 10min --preserve-status -- make test
+	hangsnoop run --deadline 10min -- make test
 
 List what the service has found:
 
@@ -190,4 +239,4 @@ List what the service has found:
 
 # SEE ALSO
 
-*systemctl*(1), *journalctl*(1), *bpf*(2)
+*timeout*(1), *systemctl*(1), *journalctl*(1), *bpf*(2)

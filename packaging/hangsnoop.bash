@@ -5,16 +5,26 @@ _hangsnoop_options() {
 	local scope="--pid --unit --timeout" verdict="--accept --fail-on --metrics-file" probes="--libc --probes"
 
 	case $1 in
+	why) echo "$scope $verdict $probes --format --min-age --evidence --redact --observe" ;;
 	check) echo "$scope $verdict $probes --format --min-age --evidence --redact" ;;
+	run) echo "--deadline --timeout --accept --fail-on --probes --format --min-age --evidence --redact --observe" ;;
 	watch)
 		echo "$scope $verdict $probes --min-age --events --duration --preserve-status --evidence-dir"
 		echo "--state-dir --journal --metrics-listen"
 		;;
 	audit) echo "$scope $verdict --format --root" ;;
-	report) echo "$verdict --format --min-age --evidence --redact" ;;
+	report) echo "$verdict --format --min-age --evidence --redact --why" ;;
 	doctor) echo "$scope $probes" ;;
 	esac
 	echo "--json --help --usage --version"
+}
+
+_hangsnoop_pids() {
+	(cd /proc && echo [0-9]*)
+}
+
+_hangsnoop_units() {
+	systemctl list-units --all --full --plain --no-legend 2>/dev/null | cut -d' ' -f1 | sed 's/\\/&&&&/g'
 }
 
 _hangsnoop() {
@@ -22,7 +32,7 @@ _hangsnoop() {
 
 	for ((i = 1; i < COMP_CWORD; i++)); do
 		case ${COMP_WORDS[i]} in
-		check | watch | audit | report | doctor) verb=${verb:-${COMP_WORDS[i]}} ;;
+		why | check | run | watch | audit | report | doctor) verb=${verb:-${COMP_WORDS[i]}} ;;
 		--) ((i + 1 == COMP_CWORD)) || before=ARGUMENT ;;
 		esac
 	done
@@ -37,14 +47,14 @@ _hangsnoop() {
 	--format) source=(-W "text json dot html") ;;
 	--fail-on) source=(-W "proven suspected risk") ;;
 	--probes) source=(-W "all auto off") ;;
-	--pid) source=(-W "$(cd /proc && echo [0-9]*)") ;;
-	--unit) source=(-W "$(systemctl list-units --all --full --plain --no-legend 2>/dev/null |
-		cut -d' ' -f1 | sed 's/\\/&&&&/g')") ;;
-	--min-age | --timeout | --duration | --metrics-listen) source=(-W "") ;;
+	-p | --pid) source=(-W "$(_hangsnoop_pids)") ;;
+	--unit) source=(-W "$(_hangsnoop_units)") ;;
+	--min-age | --timeout | --observe | --deadline | --duration | --metrics-listen) source=(-W "") ;;
 	*)
 		case $verb:$word in
 		*:-*) source=(-W "$(_hangsnoop_options "${verb:-check}")") ;;
-		:*) source=(-W "check watch audit report doctor") ;;
+		:*) source=(-W "why check run watch audit report doctor") ;;
+		why:*) source=(-W "$(_hangsnoop_pids) $(_hangsnoop_units)") ;;
 		report:*) source=(-f) ;;
 		*) source=(-W "$(_hangsnoop_options "$verb")") ;;
 		esac

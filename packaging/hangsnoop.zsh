@@ -1,22 +1,23 @@
 #compdef hangsnoop
 
-local verb=${words[(r)(check|watch|audit|report|doctor)]}
-local -a scope verdict probes format age evidence specs
+local verb=${words[(r)(why|check|run|watch|audit|report|doctor)]}
+local -a timeout scope judging verdict mode probes format age evidence observe specs
+local units='compadd -- ${${(f)"$(systemctl list-units --all --full --plain --no-legend 2>/dev/null)"}%% *}'
 
+timeout=('--timeout=[stop examining after this long]:time (30s): ')
 scope=(
-	'*--pid=[this process and its descendants]:pid:_pids'
-	'*--unit=[this systemd unit]:unit:compadd -- ${${(f)"$(systemctl list-units --all --full --plain --no-legend 2>/dev/null)"}%% *}'
-	'--timeout=[stop examining after this long]:time (30s): '
+	'*'{-p+,--pid=}'[this process and its descendants]:pid:_pids'
+	'*--unit=[this systemd unit]:unit:'$units
+	$timeout
 )
-verdict=(
+judging=(
 	'--accept=[fingerprints that raise no alert]:file:_files'
 	'--fail-on=[the least certainty that sets the exit status]:certainty:(proven suspected risk)'
-	'--metrics-file=[write Prometheus metrics]:file:_files'
 )
-probes=(
-	'*--libc=[also probe this libc]:file:_files'
-	'--probes=[which libcs get uprobes]:mode:(all auto off)'
-)
+verdict=($judging '--metrics-file=[write Prometheus metrics]:file:_files')
+mode=('--probes=[which libcs get uprobes]:mode:(all auto off)')
+probes=($mode '*--libc=[also probe this libc]:file:_files')
+observe=('--observe=[how long to watch threads that run or poll]:time (2s): ')
 format=('--format=[output format]:format:(text json dot html)')
 age=('--min-age=[how long before a wait is suspected]:time (30s): ')
 evidence=(
@@ -25,9 +26,15 @@ evidence=(
 )
 
 case ${verb:-check} in
+why) specs=($scope $verdict $probes $format $age $evidence $observe '*:process or unit:{_pids; '$units'}') ;;
+run)
+	specs=($timeout $judging $mode $format $age $evidence $observe
+		'--deadline=[explain and end the command after this long]:time: '
+		'(-)--[the command to run]:*::command:_normal')
+	;;
 check) specs=($scope $verdict $probes $format $age $evidence) ;;
 audit) specs=($scope $verdict $format '--root=[the unit files and scripts under this folder]:folder:_files -/') ;;
-report) specs=($verdict $format $age $evidence '2:evidence file:_files') ;;
+report) specs=($verdict $format $age $evidence '--why[say what each thread waits for]' '2:evidence file:_files') ;;
 doctor) specs=($scope $probes) ;;
 watch)
 	specs=($scope $verdict $probes $age
@@ -47,5 +54,6 @@ _arguments $specs \
 	'(- *)--help[list the options]' \
 	'(- *)--usage[list the options briefly]' \
 	'(- *)--version[print the version]' \
-	'1:command:((check\:"what is stuck now" watch\:"report hangs as they happen" audit\:"what can get stuck"
+	'1:command:((why\:"what a process or unit waits for" check\:"what is stuck now"
+		run\:"a timeout that explains" watch\:"report hangs as they happen" audit\:"what can get stuck"
 		report\:"replay an evidence file" doctor\:"what can be seen on this host"))'

@@ -5,7 +5,7 @@ import pytest
 
 from support import BUILD, ROOT
 
-COMMANDS = ["check", "watch", "audit", "report", "doctor"]
+COMMANDS = ["why", "check", "run", "watch", "audit", "report", "doctor"]
 BASH = """source "$0"; COMP_WORDS=(hangsnoop "$@"); COMP_CWORD=$#; _hangsnoop; echo "${COMPREPLY[@]}" """
 # zsh completes only on a terminal. Each match is printed as it is offered.
 ZSH = r"""
@@ -54,6 +54,8 @@ def test_completions_offer_commands_and_values(complete):
     assert complete("") == set(COMMANDS)
     assert complete("watch", "--probes", "") == {"all", "auto", "off"}
     assert "sleep" in complete("watch", "--", "slee")
+    assert "sleep" in complete("run", "--deadline", "1s", "--", "slee")
+    assert any(word.isdigit() for word in complete("why", ""))
 
 
 def test_the_runbook_has_a_row_for_each_kind_and_gap(hangsnoop, tmp_path):
