@@ -65,6 +65,13 @@ def test_each_way_to_name_a_process_asks_the_same(target, hangsnoop):
         assert sum(wait["count"] for wait in result.select("wait")) == 2, result
 
 
+def test_a_unit_is_a_target_too(guest):
+    guest.run("systemd-run --unit napper --service-type exec sleep 1000")
+    for words in (["why", "napper"], ["napper.service"]):
+        result = guest.hangsnoop(*words, "--json")
+        assert [wait["thread"]["unit"] for wait in result.select("wait")] == ["napper.service"], result
+
+
 def test_why_prints_the_findings_and_exits_as_check_does(ring, hangsnoop, check):
     result = hangsnoop("why", "--json", ring.pid)
     assert (result.status, [found["id"] for found in result.findings]) == (2, [check(ring).findings[0]["id"]])

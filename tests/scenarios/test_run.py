@@ -125,9 +125,10 @@ def test_it_adopts_and_reaps_orphans(start):
 
 def test_a_proven_hang_is_explained_saved_and_ended(hangsnoop, program, tmp_path):
     evidence = tmp_path / "evidence"
-    result = hangsnoop("run", "--json", "--evidence", evidence, "--redact", "--", "sh", "-c", '"$@"; : secret',
-                       "-", *program("mutex_ring"))
-    assert (result.status, result.stdout, kinds(result)) == (124, "locked\n", [("lock-cycle", "proven")]), result
+    result = hangsnoop("run", "--json", "--evidence", evidence, "--redact", "--",
+                       "sh", "-c", '"$@"; : secret', "-", *program("mutex_ring"))
+    assert (result.status, kinds(result)) == (124, [("lock-cycle", "proven")]), result
+    assert result.stdout == "locked\n"
     found = records(result, "finding")[0]
     assert records(result, "wait")[0]["finding"] == found["id"]
     assert [pid for pid in found["pids"] if state(pid)] == []
@@ -152,8 +153,8 @@ def test_the_deadline_holds_when_the_command_stops_our_group(hangsnoop):
 
 def test_a_child_from_before_the_command_is_spared(start, tmp_path):
     """The shell makes the reader of our stderr our own child."""
-    start(["bash", "-c", 'exec "$0" run --deadline 500ms sleep 1000 2> >(sort >log; touch sorted)', HANGSNOOP],
-          cwd=tmp_path)
+    script = 'exec "$0" run --deadline 500ms sleep 1000 2> >(sort >log; touch sorted)'
+    start(["bash", "-c", script, HANGSNOOP], cwd=tmp_path)
     wait_until((tmp_path / "sorted").exists, timeout=30)
     assert "ending sleep" in (tmp_path / "log").read_text()
 
@@ -185,6 +186,12 @@ def test_a_stalled_stderr_does_not_save_the_tree(spawn, tmp_path, has_survivors)
         assert (running.wait(PATIENCE), has_survivors()) == (124, False)
 
 
+def test_a_read_that_blocks_does_not_save_the_tree(hangsnoop, program):
+    result = hangsnoop("run", "--json", "--deadline", "1s", *program("unanswered_page"))
+    unread = [gap["pid"] for gap in records(result, "coverage") if gap["blind"]]
+    assert result.status == 124 and unread and not any(map(state, unread)), result
+
+
 @pytest.mark.unsanitized
 def test_a_scan_that_runs_out_of_memory_does_not_save_the_tree(start, tmp_path, has_survivors):
     script = "exec 3>alive; prlimit --pid $PPID --data=1; for i in $(seq 300); do sleep 1000 & done; wait"
@@ -202,6 +209,21 @@ def test_it_needs_no_root(run, program, open_folder, place):
     assert [gap for gap in records(result, "coverage") if gap["blind"]] == []
     result = run([*argv, "sh", "-c", "sleep 0.5; kill $$"], cwd=open_folder)
     assert (result.status, result.stderr) == (143 if place else -15, "")
+
+
+def test_it_reads_its_tree_under_yama(guest, program):
+    argv = program("mutex_ring")
+    guest.push_program(argv[0])
+    guest.run("echo 1 >/proc/sys/kernel/yama/ptrace_scope")
+    result = guest.hangsnoop("run", "--json", "sh", "-c", '(setsid "$0" &); sleep 1000', *argv,
+                             under=AS_NOBODY)
+    assert (result.status, kinds(result)) == (124, [("lock-cycle", "proven")]), result
+
+
+def test_with_probes_it_shows_how_a_leak_came_about(hangsnoop, program, incident_libc):
+    result = hangsnoop("run", "--json", "--probes", "all", *program("force_init_race victim", incident_libc))
+    assert (result.status, kinds(result)) == (124, [("fork-lock-leak", "proven")]), result
+    assert "malloc-init" in [event["event"] for event in records(result, "finding")[0]["timeline"]]
 
 
 @pytest.mark.parametrize("options, probed", [([], False), (["--probes", "all"], True)])
@@ -224,7 +246,8 @@ def test_signals_are_passed_on_once(start):
 
 
 def test_a_request_to_end_reaches_the_children_of_a_shell(start, tmp_path, has_survivors):
-    running = start([HANGSNOOP, "run", "sh", "-c", "exec 3>alive; sleep 1000 & echo ready; wait"], cwd=tmp_path)
+    running = start([HANGSNOOP, "run", "sh", "-c", "exec 3>alive; sleep 1000 & echo ready; wait"],
+                    cwd=tmp_path)
     running.wait_for_text("ready")
     assert (running.stop().status, running.stderr) == (-signal.SIGTERM, "")
     wait_until(lambda: not has_survivors())

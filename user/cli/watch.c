@@ -158,7 +158,7 @@ static int finish(struct session *session, const struct options *options, int en
 		watcher_scan(watcher, true);
 	if (session->tree.command)
 		process_tree_reap(&session->tree);
-	if (session->tree.command)
+	if (options->command && session->tree.command)
 		end_command(session, options);
 	command_status = process_tree_status(&session->tree);
 	origin = watcher->scanner.snapshot.origin;
