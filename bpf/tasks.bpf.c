@@ -22,9 +22,22 @@ enum {
 	USER_DATA = 0x2b,
 	NO_SUCH_CALL = -38, /* ax holds -ENOSYS from a call's entry until its return */
 	CALL_READ = 0,
+	CALL_WRITE = 1,
 	CALL_READV = 19,
+	CALL_WRITEV = 20,
+	CALL_SENDFILE = 40,
+	CALL_CONNECT = 42,
+	CALL_ACCEPT = 43,
+	CALL_SENDTO = 44,
 	CALL_RECVFROM = 45,
+	CALL_SENDMSG = 46,
 	CALL_RECVMSG = 47,
+	CALL_SPLICE = 275,
+	CALL_ACCEPT4 = 288,
+	CALL_RECVMMSG = 299,
+	CALL_SENDMMSG = 307,
+	CALL_PREADV2 = 327,
+	CALL_PWRITEV2 = 328,
 	FILE_TYPE = 0170000,
 	FILE_TYPE_PIPE = 0010000,
 	FILE_TYPE_SOCKET = 0140000,
@@ -138,7 +151,7 @@ static __always_inline struct file *file_at(struct files_struct *files, __u32 fd
 	return file;
 }
 
-static __always_inline bool has_receive_timeout(struct task_struct *task, __u32 fd)
+static __always_inline bool has_timeout(struct task_struct *task, __u32 fd, bool for_sending)
 {
 	struct file *file = file_at(BPF_CORE_READ(task, files), fd);
 	struct socket *socket;
@@ -146,7 +159,37 @@ static __always_inline bool has_receive_timeout(struct task_struct *task, __u32 
 	if ((BPF_CORE_READ(file, f_inode, i_mode) & FILE_TYPE) != FILE_TYPE_SOCKET)
 		return false;
 	socket = BPF_CORE_READ(file, private_data);
-	return BPF_CORE_READ(socket, sk, sk_rcvtimeo) != NO_TIMEOUT;
+	return (for_sending ? BPF_CORE_READ(socket, sk, sk_sndtimeo)
+	                    : BPF_CORE_READ(socket, sk, sk_rcvtimeo)) != NO_TIMEOUT;
+}
+
+/* Whether SO_RCVTIMEO or SO_SNDTIMEO will end the call. */
+static __always_inline bool has_socket_timeout(struct task_struct *task, const struct pt_regs *call)
+{
+	switch ((int)call->orig_ax) {
+	case CALL_READ:
+	case CALL_READV:
+	case CALL_PREADV2:
+	case CALL_RECVFROM:
+	case CALL_RECVMSG:
+	case CALL_RECVMMSG:
+	case CALL_ACCEPT:
+	case CALL_ACCEPT4:
+		return has_timeout(task, call->di, false);
+	case CALL_WRITE:
+	case CALL_WRITEV:
+	case CALL_PWRITEV2:
+	case CALL_SENDTO:
+	case CALL_SENDMSG:
+	case CALL_SENDMMSG:
+	case CALL_SENDFILE:
+	case CALL_CONNECT:
+		return has_timeout(task, call->di, true);
+	case CALL_SPLICE:
+		return has_timeout(task, call->di, false) || has_timeout(task, call->dx, true);
+	default:
+		return false;
+	}
 }
 
 static __always_inline bool is_in_freezer(struct task_struct *task)
@@ -165,6 +208,11 @@ static __always_inline void read_registers(struct task_struct *task, struct task
 	registers_in_dwarf_order(record->registers, &from);
 	record->registers_known = (1 << 17) - 1;
 	record->is_32_bit = (__u16)from.cs == USER_CODE_32;
+	/* A freezer has caught it outside any system call. */
+	if ((int)from.orig_ax < 0 && record->state != TASK_IS_STOPPED && is_in_freezer(task)) {
+		record->state = TASK_IS_STOPPED;
+		record->is_frozen = true;
+	}
 	if ((record->state == TASK_IS_STOPPED && !record->is_frozen) || (int)from.orig_ax < 0)
 		return;
 	/* The thread is asleep although its system call has returned: most often a freezer holds it. */
@@ -175,9 +223,7 @@ static __always_inline void read_registers(struct task_struct *task, struct task
 			return;
 	}
 	record->syscall = (int)from.orig_ax;
-	if (record->syscall == CALL_READ || record->syscall == CALL_READV ||
-	    record->syscall == CALL_RECVFROM || record->syscall == CALL_RECVMSG)
-		record->has_socket_timeout = has_receive_timeout(task, from.di);
+	record->has_socket_timeout = has_socket_timeout(task, &from);
 }
 
 static __always_inline void read_user_state(struct task_struct *task, struct task_record *record)
@@ -237,6 +283,12 @@ int count_references(__u64 *arguments)
 		open_file.references = BPF_CORE_READ((struct file___6_13 *)file, f_ref.refcnt.counter) + 1;
 	open_file.readers = is_pipe ? BPF_CORE_READ(pipe, readers) : 0;
 	open_file.writers = is_pipe ? BPF_CORE_READ(pipe, writers) : 0;
+	open_file.never_written = open_file.never_read = false;
+	/* Since Linux 5.5 the head and the tail count the buffers that were ever filled and emptied. */
+	if (is_pipe && bpf_core_field_exists(pipe->head)) {
+		open_file.never_written = !BPF_CORE_READ(pipe, head);
+		open_file.never_read = !BPF_CORE_READ(pipe, tail) && !BPF_CORE_READ(pipe, bufs, offset);
+	}
 	open_file.table_users = BPF_CORE_READ(files, count.counter);
 	return 0;
 }

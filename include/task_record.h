@@ -34,6 +34,8 @@ struct open_file_record {
 	__u32 readers; /* of a pipe: how many open file descriptions can read it, and how many can write */
 	__u32 writers;
 	__u32 table_users; /* how many threads share the descriptor table */
+	__u8 never_read;   /* of a pipe */
+	__u8 never_written;
 };
 
 struct task_record {

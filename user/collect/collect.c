@@ -72,6 +72,8 @@ static void take_samples(struct collector *collector, struct snapshot *snapshot,
 
 void collect(struct collector *collector, struct snapshot *snapshot, need_vec *needs, nsec_t deadline)
 {
+	collector->snapshot = snapshot;
+	collector->deadline = deadline;
 	vec_sort(needs, compare_needs);
 	read_processes(collector, snapshot, needs, deadline);
 	for (enum need_kind kind = 0; kind < NEED_KINDS; kind++)
@@ -95,5 +97,6 @@ void collect_end_scan(struct collector *collector)
 	memset(&collector->connections, 0, sizeof(collector->connections));
 	arena_free(&collector->arena);
 	process_reader_close(&collector->reader);
+	networks_forget(&collector->networks);
 	unwinder_flush();
 }

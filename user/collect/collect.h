@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/process/process_reader.h"
+#include "collect/socket/networks.h"
 #include "model/need.h"
 #include "model/snapshot.h"
 #include "runtime/glibc/libc_catalogue.h"
@@ -24,8 +25,12 @@ struct collector {
 	const struct target_backend *backend;
 	struct libc_catalogue libcs;
 	struct reference_counter counter;
-	struct process_reader reader; /* kept open between rounds, to avoid reading the mappings again */
-	nsec_t reader_look;           /* the time of the look that `reader` is valid for */
+	struct process_reader reader;    /* kept open between rounds, to avoid reading the mappings again */
+	nsec_t reader_look;              /* the time of the look that `reader` is valid for */
+	const struct snapshot *snapshot; /* of the current round */
+	nsec_t deadline;                 /* of the current round */
+	nsec_t observed;                 /* how long threads have been observed so far */
+	struct networks networks;        /* for one scan */
 	struct arena arena;
 	VEC(struct connection) connections; /* for one scan */
 	int system_manager_failures;        /* consecutive scans in which a call to it failed */

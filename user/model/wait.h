@@ -14,6 +14,13 @@ enum wait_kind {
 };
 #undef AS_ENUMERATOR
 
+enum {
+	/* The wait graph follows a thread that waits on up to this many descriptors. One with more has an
+	 * empty `awaited`, unless the snapshot `explains`. */
+	MOST_POLLED = 8,
+	MOST_AWAITED = 256 /* then it lists up to this many, and leaves out the rest */
+};
+
 /* Which member of the union in `struct wait` is in use. */
 enum wait_object {
 	ON_NOTHING,

@@ -33,6 +33,10 @@
 	  FILE_CALL | MAY_AWAIT_CHILD) \
 	X(WRITE,       "write",       ON_FD,         write_reader,     descriptor_wait, \
 	  FILE_CALL) \
+	X(ACCEPT,      "accept",      ON_FD,         accept_reader,    no_edges, \
+	  NAMES_FILES | PINS_SHARED_FILES) \
+	X(CONNECT,     "connect",     ON_FD,         connect_reader,   descriptor_wait, \
+	  FILE_CALL) \
 	X(SPLICE,      "splice",      ON_TWO_FDS,    splice_reader,    descriptor_wait, \
 	  FILE_CALL) \
 	X(POLL,        "poll",        ON_FD_SET,     poll_reader,      descriptor_wait, \
@@ -41,8 +45,8 @@
 	  FILE_CALL | POLLS | PINS_FILES) \
 	X(EPOLL,       "epoll",       ON_FD,         epoll_reader,     descriptor_wait, \
 	  FOLLOWED | CANCELLABLE | NAMES_FILES | POLLS) \
-	X(EVENTS,      "events",      ON_FD_SET,     no_reader,        descriptor_wait, \
-	  FOLLOWED | CANCELLABLE | POLLS) \
+	X(EVENTS,      "events",      ON_FD_SET,     events_reader,    descriptor_wait, \
+	  FOLLOWED | CANCELLABLE | NAMES_FILES | POLLS) \
 	X(FLOCK,       "flock",       ON_FD,         file_lock_reader, file_lock_wait, \
 	  FILE_CALL) \
 	X(RECORD_LOCK, "record-lock", ON_FILE_RANGE, file_lock_reader, file_lock_wait, \
@@ -55,4 +59,5 @@
  *   OPEN    it opens a file, such as a FIFO that has no other end yet
  *   IDLE    on a futex that does not look like a lock: a condition variable or a semaphore
  *   LOCK    on a futex that looks like a contended lock
- *   EVENTS  it polls more descriptors than we follow */
+ *   ACCEPT  it waits for a client, which can come from anywhere
+ *   EVENTS  it polls more descriptors than the wait graph follows */

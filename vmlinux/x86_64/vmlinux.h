@@ -162,7 +162,14 @@ struct file___6_13 {
 	} f_ref;
 };
 
+struct pipe_buffer {
+	unsigned int offset;
+};
+
 struct pipe_inode_info {
+	unsigned int head;
+	unsigned int tail;
+	struct pipe_buffer *bufs;
 	unsigned int readers;
 	unsigned int writers;
 };
@@ -182,6 +189,7 @@ struct files_struct {
 struct sock {
 	struct pid *sk_peer_pid;
 	long sk_rcvtimeo;
+	long sk_sndtimeo;
 };
 
 struct socket {

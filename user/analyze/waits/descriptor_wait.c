@@ -24,15 +24,17 @@ static bool follow(struct analysis *analysis, struct node *node, const struct aw
 void descriptor_wait(struct analysis *analysis, struct node *node)
 {
 	const struct thread *thread = node->thread;
+	bool is_few = thread->wait.kind != WAIT_EVENTS;
 
-	if (wait_has(&thread->wait, NAMES_FILES) && !analysis_has_awaited(analysis, node->process, thread))
+	if (is_few && !analysis_has_awaited(analysis, node->process, thread))
 		return;
-	if (client_wait(analysis, node))
+	is_few = is_few && thread->awaited.count && thread->awaited.count <= MOST_POLLED;
+	if (is_few && client_wait(analysis, node))
 		return;
-	if (!thread->awaited.count)
+	if (!is_few)
 		node_can_move(node, MOVE_FILE_NOT_FOLLOWED);
 	vec_foreach(awaited, &thread->awaited)
-		if (!awaited->is_ready && !follow(analysis, node, awaited))
+		if (is_few && !awaited->is_ready && !follow(analysis, node, awaited))
 			node_can_move(node, MOVE_FILE_NOT_FOLLOWED);
 	/* An event loop in a job's command may well be waiting for a child, among other things. */
 	if (node->rule.can_move && wait_has(&thread->wait, POLLS) &&

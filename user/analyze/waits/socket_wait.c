@@ -2,6 +2,18 @@
 #include "analyze/waits/waits.h"
 #include "base/text.h"
 
+/* In a container, the same paths and ports lead to another systemd. A unit with PrivateNetwork= has both ends
+ * of its accepted unix connections in its own namespace. */
+static bool may_lead_to_systemd(const struct process *process, const struct awaited *awaited)
+{
+	const struct peer *peer = &awaited->peer;
+
+	if (peer->is_server || peer->state == SOCKET_LISTENING || peer->state == SOCKET_UNCONNECTED)
+		return false;
+	return !peer->is_in_other_network || (awaited->descriptor.kind == DESCRIPTOR_UNIX_SOCKET &&
+	                                      !peer->unaccepted && !process->namespace_depth);
+}
+
 const struct peer *socket_peer(struct analysis *analysis, const struct node *node,
                                const struct awaited *awaited)
 {
@@ -18,7 +30,8 @@ const struct peer *socket_peer(struct analysis *analysis, const struct node *nod
 		return NULL;
 	return analysis_has(analysis, awaited->peer.fact,
 	                    (struct need){NEED_PEER, node->process->pid, node->thread->tid,
-	                                  .which = awaited - node->thread->awaited.items})
+	                                  .which = awaited - node->thread->awaited.items}) &&
+	                       may_lead_to_systemd(node->process, awaited)
 	               ? &awaited->peer
 	               : NULL;
 }

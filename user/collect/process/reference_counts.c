@@ -102,6 +102,8 @@ static int read_counts(struct process_reader *reader, unused const struct need *
 		held->description = number_of(counter, file.address);
 		held->references = MIN(file.references, INT_MAX);
 		held->openings = MIN(held->writes ? file.writers : file.readers, INT_MAX);
+		held->never_read = file.never_read;
+		held->never_written = file.never_written;
 		held->uses = is_again ? last->uses : 1 + (int)(intptr_t)table_get_number(&calls, held->fd);
 		if (held->kind == DESCRIPTOR_FILE) {
 			held->uses += (int)(intptr_t)table_get_number(&mappings, held->inode);

@@ -2,12 +2,13 @@
 
 #include <poll.h>
 
+#include "collect/collect.h"
 #include "target/guard.h"
 #include "target/live/descriptor_peek.h"
 
 void awaited_add(struct arena *arena, struct awaited_list *list, int fd, unsigned events)
 {
-	if (fd < 0 || list->awaited.count > MOST_POLLED)
+	if (fd < 0 || awaited_is_full(list))
 		return;
 	list->events[list->awaited.count] = events;
 	vec_push(arena, &list->awaited, (struct awaited){.descriptor.fd = fd});
@@ -50,12 +51,16 @@ static int list_and_describe(struct arena *arena, void *arguments)
 	struct awaited_list *list = arguments;
 	int r = list->list(arena, list);
 
-	if (list->awaited.count > MOST_POLLED || r == -EFBIG) {
+	if ((awaited_is_full(list) && !list->lists_many) || r == -EFBIG) {
 		list->awaited.count = 0;
 		return 0;
 	}
-	for (size_t i = 0; r == 0 && i < list->awaited.count; i++)
+	for (size_t i = 0; r == 0 && i < list->awaited.count; i++) {
 		r = describe(arena, list, i);
+		/* A busy event loop closes some of its many descriptors while they are read. */
+		if (list->awaited.count > MOST_POLLED && target_is_gone(r))
+			r = 0;
+	}
 	/* Another thread can close a descriptor, or unmap an argument, under a blocked call. */
 	return r == -EFAULT || r == -ENOENT ? -ESRCH : r;
 }
@@ -66,6 +71,7 @@ int awaited_read(struct process_reader *reader, struct thread *thread, struct aw
 
 	list.tid = thread->tid;
 	list.wait = thread->wait;
+	list.lists_many = reader->collector->snapshot->explains;
 	list.call = arch_syscall_of(reader->target.backend->arch, thread->record);
 	r = guard_run(reader->target.pid, list_and_describe, &list, sizeof(list), &thread->arena);
 	thread->awaited.items = list.awaited.items;

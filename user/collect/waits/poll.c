@@ -1,12 +1,18 @@
 /* Waits for any of several descriptors to become ready: poll(), select() and epoll. */
+#include <linux/futex.h>
 #include <poll.h>
 #include <sys/select.h>
 
 #include "base/text.h"
+#include "collect/collect.h"
 #include "collect/waits/awaited.h"
 #include "target/live/descriptor_peek.h"
 #include "target/live/live.h"
 #include "target/live/proc_text.h"
+
+enum {
+	LOWEST_ADDRESS = 4096
+};
 
 /* With no descriptor at all, only a signal or the timeout ends the wait. The count is unsigned, since a
  * seccomp supervisor can keep a thread asleep in a call whose count is negative. */
@@ -36,10 +42,14 @@ static void decode_poll(const struct syscall *call, struct wait *wait)
 }
 
 /* After a thread is stopped and continued, every timed wait resumes in restart_syscall, with the original
- * call's arguments. So does poll() with no timeout, which is the only case that the arguments identify. */
+ * call's arguments. So does poll() with no timeout. Only the arguments tell poll() from the other calls: a
+ * sleep has a clock's number first or an address second, and a futex wait has its operation second. */
 static void decode_restart(const struct syscall *call, struct wait *wait)
 {
-	if ((int)call->arguments[2] == -1 && call->arguments[1] >= 1 && call->arguments[1] <= MOST_POLLED)
+	uint64_t count = call->arguments[1], operation = count & FUTEX_CMD_MASK;
+
+	if (call->arguments[0] >= LOWEST_ADDRESS && call->arguments[0] <= INT64_MAX &&
+	    count < LOWEST_ADDRESS && operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET)
 		decode_poll(call, wait);
 	else
 		wait->deadline.form = DEADLINE_UNKNOWN;
@@ -64,11 +74,11 @@ static void decode_epoll(const struct syscall *call, struct wait *wait)
 
 static int list_polled(struct arena *arena, struct awaited_list *list)
 {
-	struct pollfd polled[MOST_POLLED];
-	int r = live_peek(list->tid, list->wait.fd_set.array, polled,
-	                  list->wait.fd_set.count * sizeof(*polled));
+	struct pollfd polled[MOST_AWAITED];
+	size_t count = MIN((uint32_t)list->wait.fd_set.count, ARRAY_SIZE(polled));
+	int r = live_peek(list->tid, list->wait.fd_set.array, polled, count * sizeof(*polled));
 
-	for (int i = 0; r == 0 && i < list->wait.fd_set.count; i++)
+	for (size_t i = 0; r == 0 && i < count; i++)
 		awaited_add(arena, list, polled[i].fd, polled[i].events);
 	return r;
 }
@@ -77,13 +87,12 @@ static int list_selected(struct arena *arena, struct awaited_list *list)
 {
 	static const unsigned events_of_set[] = {POLLIN, POLLOUT, POLLPRI};
 	fd_set sets[ARRAY_SIZE(events_of_set)] = {};
-	int r = 0;
+	int count = (int)MIN((uint32_t)list->wait.fd_set.count, FD_SETSIZE), r = 0;
 
 	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(sets); i++)
 		if (list->call.arguments[1 + i])
-			r = live_peek(list->tid, list->call.arguments[1 + i], &sets[i],
-			              howmany(list->wait.fd_set.count, NBBY));
-	for (int fd = 0; r == 0 && fd < list->wait.fd_set.count; fd++) {
+			r = live_peek(list->tid, list->call.arguments[1 + i], &sets[i], howmany(count, NBBY));
+	for (int fd = 0; r == 0 && fd < count; fd++) {
 		unsigned events = 0;
 
 		for (size_t i = 0; i < ARRAY_SIZE(sets); i++)
@@ -102,7 +111,7 @@ static int list_epolled(struct arena *arena, struct awaited_list *list)
 	int r = descriptor_peek_info(&scratch, list->tid, list->wait.fd, &info);
 
 	for (const char *line = info;
-	     r == 0 && list->awaited.count <= MOST_POLLED && (line = proc_field(line, "tfd:"));) {
+	     r == 0 && !awaited_is_full(list) && (line = proc_field(line, "tfd:"));) {
 		const char *entry = arena_strndup(&scratch, line, strcspn(line, "\n"));
 
 		list->inodes[list->awaited.count] =
@@ -127,6 +136,15 @@ static int read_epolled(struct process_reader *reader, struct thread *thread)
 {
 	return awaited_read(reader, thread, (struct awaited_list){.list = list_epolled});
 }
+
+static int read_events(struct process_reader *reader, struct thread *thread)
+{
+	if (!reader->collector->snapshot->explains)
+		return 0;
+	return thread->wait.fd_set.array ? read_polled(reader, thread) : read_selected(reader, thread);
+}
+
+const struct wait_reader events_reader = {.read_awaited = read_events};
 
 const struct wait_reader poll_reader = {DECODERS({SYSCALL_poll, decode_poll}, {SYSCALL_ppoll, decode_poll},
                                                  {SYSCALL_restart_syscall, decode_restart}),

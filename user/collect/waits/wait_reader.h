@@ -5,10 +5,6 @@
 
 #include "collect/process/process_reader.h"
 
-enum {
-	MOST_POLLED = 8
-};
-
 struct call_decoder {
 	enum syscall_id call;
 	/* Sets the kind, the object and the deadline of a wait that starts as WAIT_NONE. Waits are compared

@@ -1,0 +1,53 @@
+/* The TCP sockets of one network namespace, and its addresses. IPv4 addresses are kept in their IPv6 form
+ * (::ffff:10.0.0.7), since the two ends of a connection need not be of one family. */
+#pragma once
+
+#include <netinet/in.h>
+
+#include "base/table.h"
+#include "collect/socket/row_index.h"
+#include "model/socket.h"
+
+struct tcp_end {
+	struct in6_addr address;
+	uint32_t port;
+};
+
+struct tcp_ends {
+	struct tcp_end near;
+	struct tcp_end far;
+};
+
+struct tcp_row {
+	struct tcp_ends ends;
+	uint32_t inode; /* 0 before accept() and after close() */
+	uint32_t unread;
+	uint32_t unsent;
+	uint32_t received_ms_ago;
+	uint32_t sent_ms_ago;
+	enum socket_state state;
+	uint8_t retransmissions;
+	bool is_unaccepted;
+	bool has_rival; /* of a listener: another on the same address has connections to accept too */
+	int64_t sent;
+	int64_t received;
+};
+
+struct tcp_table {
+	VEC(struct tcp_row) rows;
+	struct row_index by_inode;
+	struct row_index by_ends;
+	struct table listeners;
+	nsec_t read_at;
+};
+
+/* For these two, `tid` is as for netlink_dump(). The caller frees `rows.items`, also after a failure. */
+int tcp_table_read(struct arena *arena, int tid, struct tcp_table *table);
+/* Fills a set whose keys are `struct in6_addr`. */
+int addresses_read(struct arena *arena, int tid, struct table *addresses);
+
+/* The listener that takes connections to that end, or NULL. */
+const struct tcp_row *tcp_table_listener(const struct tcp_table *table, struct tcp_end end);
+bool tcp_end_is_loopback(const struct tcp_end *end);
+/* "10.0.0.7:5432" or "[::1]:80" */
+const char *tcp_end_text(struct arena *arena, const struct tcp_end *end);
