@@ -26,7 +26,8 @@ struct arch {
 	int stack_pointer;
 	int instruction_pointer;
 	int frame_pointer;
-	int missed_callee_saved; /* a callee-saved register that libdw wrongly treats as clobbered; or -1 */
+	int missed_callee_saved;   /* a callee-saved register that libdw wrongly treats as clobbered; or -1 */
+	const int *perf_registers; /* the number by which perf events know each register */
 
 	const struct syscall_abi *syscalls;
 	const struct syscall_abi *compat_syscalls; /* of 32-bit programs */

@@ -18,6 +18,7 @@ struct habit {
 	const char *rate;   /* "every second", "310,000 times a second"; never NULL if there is an attempt */
 	const char *phrase; /* follows the thread's name: "tries the lock on /x every second" */
 	const struct stack *stack; /* the one that most samples found, or NULL */
+	const char *note;          /* what could not be seen, as a sentence for the answer; or NULL */
 };
 
 /* Uses only what has been observed already. */

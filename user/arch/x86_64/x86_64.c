@@ -14,6 +14,8 @@ const struct arch arch_x86_64 = {
 	.frame_pointer = REGISTER_BP,
 	/* libdw's default rules preserve register 0, rax, where rbx is meant. */
 	.missed_callee_saved = REGISTER_BX,
+	.perf_registers =
+		(const int[X86_64_REGISTERS]){0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8},
 	.syscalls = &x86_64_syscalls,
 	.compat_syscalls = &i386_syscalls,
 	.step_decoder = &x86_64_step_decoder,

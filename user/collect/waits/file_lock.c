@@ -1,5 +1,5 @@
-/* Waits for a lock on a file: flock(), or fcntl() for a range of it. */
-#include <fcntl.h>
+#include "collect/waits/file_lock.h"
+
 #include <poll.h>
 #include <sys/file.h>
 
@@ -33,22 +33,26 @@ static int list_file(struct arena *arena, struct awaited_list *list)
 	return 0;
 }
 
+void file_lock_set_range(struct file_lock *lock, const struct flock *range, uint64_t position)
+{
+	uint64_t start = (range->l_whence == SEEK_CUR ? position : 0) + range->l_start;
+
+	lock->exclusive = range->l_type == F_WRLCK;
+	lock->range_is_guessed = range->l_whence == SEEK_END;
+	if (lock->range_is_guessed)
+		return;
+	lock->start = start + MIN(range->l_len, 0);
+	lock->last = range->l_len ? start + MAX(range->l_len, 0) - 1 : UINT64_MAX;
+}
+
 static int read_wanted_range(const struct awaited_list *list, const char *info, struct file_lock *lock)
 {
 	struct flock range;
 	int r = live_peek(list->tid, list->wait.file_range.request, &range, sizeof(range));
-	uint64_t start;
 
-	if (r < 0)
-		return r;
-	lock->exclusive = range.l_type == F_WRLCK;
-	lock->range_is_guessed = range.l_whence == SEEK_END;
-	if (lock->range_is_guessed)
-		return 0;
-	start = (range.l_whence == SEEK_CUR ? proc_number(info, "pos:", 10) : 0) + range.l_start;
-	lock->start = start + MIN(range.l_len, 0);
-	lock->last = range.l_len ? start + MAX(range.l_len, 0) - 1 : UINT64_MAX;
-	return 0;
+	if (r == 0)
+		file_lock_set_range(lock, &range, proc_number(info, "pos:", 10));
+	return r;
 }
 
 static int read_wanted_lock(const struct awaited_list *list, const char *info, struct awaited *awaited)

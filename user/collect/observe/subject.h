@@ -1,0 +1,47 @@
+/* A *subject* is a thread that is being observed. It is looked at in /proc many times, and sampled whenever
+ * it is on a CPU. */
+#pragma once
+
+#include "collect/process/process_reader.h"
+#include "probe/calls/cpu_sampler.h"
+
+struct thread_counters {
+	int64_t sleeps;
+	nsec_t cpu_time;
+	int64_t reads;
+	int64_t writes;
+	int64_t bytes;
+};
+
+/* What the subjects of one observation share. */
+struct observation {
+	struct collector *collector;
+	struct arena arena;
+	bool is_traced;
+	int samplers; /* how many subjects have been given one */
+};
+
+struct subject {
+	struct process *process;
+	const struct thread *thread;
+	struct activity activity; /* its pointers lead into the process's `image_arena` */
+	int error;                /* of the look that failed, which ends its observation */
+	nsec_t began;
+	struct thread_counters before;
+	struct task_record resting; /* its registers in `activity.rest` */
+
+	bool sought_sampler;
+	struct cpu_sampler *sampler; /* NULL if it has none, or no longer */
+	capture_vec captures;
+
+	struct table known_children; /* by pid */
+	struct table first_runs;     /* when each program was first seen in a new child */
+};
+
+typedef VEC(struct subject) subject_vec;
+
+void subject_begin(struct observation *observation, struct subject *subject);
+void subject_look(struct observation *observation, struct subject *subject);
+void subject_end(struct observation *observation, struct subject *subject);
+/* Whether observing it for `left` more would tell nothing new. */
+bool subject_is_settled(const struct subject *subject, nsec_t left);

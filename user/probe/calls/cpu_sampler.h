@@ -1,0 +1,16 @@
+/* Samples the registers and the stack of a thread while it is on a CPU, with a perf clock event. That needs
+ * no BPF, and for one's own processes usually no privilege. The thread is not stopped. */
+#pragma once
+
+#include "base/arena.h"
+#include "model/registers.h"
+
+typedef VEC(struct stack_capture) capture_vec;
+
+struct cpu_sampler;
+
+int cpu_sampler_open(int tid, struct cpu_sampler **ret);
+/* Appends the samples that were taken since the last call. Only a few are buffered, and later ones are lost.
+ */
+void cpu_sampler_drain(struct cpu_sampler *sampler, struct arena *arena, capture_vec *captures);
+void cpu_sampler_close(struct cpu_sampler *sampler);
