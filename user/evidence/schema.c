@@ -158,6 +158,7 @@ const struct field snapshot_fields[] = {
 	RENAMED(has_bpf, "sees_timers"),
 	PLAIN(pid_namespace),
 	PLAIN(sees_all_processes),
+	PLAIN(expects_refusals),
 	PLAIN(omits_unsearched),
 	PLAIN(processes_in_scope),
 	PLAIN(threads_in_scope),

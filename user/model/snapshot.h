@@ -41,6 +41,7 @@ struct snapshot {
 	bool has_bpf;           /* without it there are no timers, ages or counts of references */
 	uint64_t pid_namespace; /* its inode, unless it is the host's */
 	bool sees_all_processes;
+	bool expects_refusals; /* the scan needs no root, so other users' processes may be unreadable */
 	bool omits_unsearched; /* evidence has left out a process whose descriptors were not read */
 	int processes_in_scope;
 	int threads_in_scope;

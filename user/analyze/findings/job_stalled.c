@@ -28,8 +28,9 @@ static void advise(struct analysis *analysis, struct finding_builder *builder)
 	                           : unit_command(arena, stubborn ? "kill --signal=KILL" : "kill", job->unit);
 	finding->unblock_effect = "ends the unit's processes and so this job; the jobs behind it go on, "
 				  "unless they require the unit";
-	finding->fix = arena_printf(arena, "find out why what it sleeps on never comes%s",
-	                            job_timeout_advice(analysis, builder));
+	finding->fix = arena_printf(
+		arena, "give the call that it sleeps in a timeout, so that it fails instead of hanging%s",
+		job_timeout_advice(analysis, builder));
 }
 
 static const char *explain(struct analysis *analysis, struct finding_builder *builder)

@@ -1,7 +1,8 @@
 /* A wait for a file lock lasts while the locks that conflict with it are held. Each such lock is shared by
  * every process with that open file, and any of them could release it. */
+#include "analyze/waits/file_lock_wait.h"
+
 #include "analyze/graph/describe.h"
-#include "analyze/waits/holders.h"
 #include "analyze/waits/waits.h"
 
 /* The waiter's descriptor, with the kernel's counts; or NULL. */
@@ -30,7 +31,7 @@ static bool is_own_lock(const struct node *node, const struct holding *holding)
 	        held->description == own->description);
 }
 
-static bool conflicts(const struct node *node, const struct holding *holding)
+bool file_lock_conflicts(const struct node *node, const struct holding *holding)
 {
 	const struct file_lock *wanted = &node->awaited->descriptor.lock, *held = &holding->descriptor->lock;
 
@@ -41,7 +42,7 @@ static bool conflicts(const struct node *node, const struct holding *holding)
 
 static void expand_file_lock(struct analysis *analysis, struct node *node)
 {
-	holding_vec holdings = holders_find(analysis, node, conflicts);
+	holding_vec holdings = holders_find(analysis, node, file_lock_conflicts);
 
 	/* Without the kernel's reference counts, an apparent holder may just share the waiter's own open
 	 * file description. */

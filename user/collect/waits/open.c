@@ -1,10 +1,30 @@
 /* Waits to open a file, such as a FIFO that has no other end yet. */
+#include <fcntl.h>
+
+#include "base/text.h"
 #include "collect/waits/wait_reader.h"
 
 static void decode_open(const struct syscall *call, struct wait *wait)
 {
 	wait->kind = WAIT_OPEN;
 	wait->path = call->arguments[call->id == SYSCALL_openat];
+}
+
+/* To look up the path could block on the very mount that the thread waits for, so this goes by where in the
+ * kernel the thread sleeps. */
+static void note_fifo(struct process_reader *reader, struct thread *thread, struct awaited *awaited)
+{
+	struct target target = {reader->target.backend, reader->target.pid, .tid = thread->tid};
+	struct syscall call = arch_syscall_of(target.backend->arch, thread->record);
+	char *place;
+
+	if (thread->wait.sleep != SLEEP_INTERRUPTIBLE ||
+	    target_read_file(&target, "wchan", &reader->arena, &place, NULL) < 0 ||
+	    !(text_after(place, "wait_for_partner") || text_after(place, "fifo_open") ||
+	      text_after(place, "pipe_wait")))
+		return;
+	awaited->descriptor.kind = DESCRIPTOR_FIFO;
+	awaited->for_writing = (call.arguments[call.id == SYSCALL_openat ? 2 : 1] & O_ACCMODE) == O_WRONLY;
 }
 
 static int read_path(struct process_reader *reader, struct thread *thread)
@@ -15,8 +35,9 @@ static int read_path(struct process_reader *reader, struct thread *thread)
 	int r = target_read(&reader->target, thread->wait.path, path, size);
 
 	if (r == 0 && *path && memchr(path, 0, size))
-		vec_push(&thread->arena, &thread->awaited,
-		         (struct awaited){.descriptor.path = arena_strdup(&thread->arena, path)});
+		note_fifo(reader, thread,
+		          vec_push(&thread->arena, &thread->awaited,
+		                   (struct awaited){.descriptor.path = arena_strdup(&thread->arena, path)}));
 	return r == -EFAULT ? -ESRCH : r;
 }
 

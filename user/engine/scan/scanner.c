@@ -110,9 +110,12 @@ int scanner_open(struct scanner *scanner, const struct settings *settings, nsec_
 
 	scanner->settings = settings;
 	scanner->collector.backend = live_backend();
-	*snapshot =
-		(struct snapshot){origin_read(), SNAPSHOT_REVISION, scanner->collector.backend->arch->name,
-	                          .min_age = settings->min_age, .settle = settle};
+	*snapshot = (struct snapshot){origin_read(),
+	                              SNAPSHOT_REVISION,
+	                              scanner->collector.backend->arch->name,
+	                              .min_age = settings->min_age,
+	                              .settle = settle,
+	                              .expects_refusals = settings->needs_no_root};
 	scanner->no_procfs = procfs_gap();
 	if (r == 0 && scanner->no_procfs) {
 		scanner_add_gap(scanner, *scanner->no_procfs);

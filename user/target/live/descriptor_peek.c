@@ -11,7 +11,8 @@
 #include "target/live/proc_text.h"
 
 enum {
-	LARGEST_INFO = 4 << 20 /* an epoll set or a file's locks take a line each */
+	PSEUDO_TERMINALS = 136, /* their major number */
+	LARGEST_INFO = 4 << 20  /* an epoll set or a file's locks take a line each */
 };
 
 const char *descriptor_path(struct arena *arena, int tid, const char *folder, int fd)
@@ -49,7 +50,7 @@ static bool is_terminal(dev_t device)
 {
 	unsigned number = major(device);
 
-	return number == 4 || (number == 5 && minor(device) < 2) || (number >= 136 && number <= 143) ||
+	return number == 4 || (number == 5 && minor(device) < 2) || number == PSEUDO_TERMINALS ||
 	       number == 188 || number == 204 || number == 229;
 }
 
@@ -88,6 +89,22 @@ bool descriptor_peek_fifo(int folder, const char *path, struct descriptor *descr
 	return true;
 }
 
+/* /dev/tty stands for the thread's own terminal, and a person has to find that one to answer on it. */
+static const char *name_own_terminal(struct arena *arena, int tid)
+{
+	cleanup(arena_free) struct arena scratch = {};
+	struct proc_stat stat;
+	char *text;
+
+	if (file_read(&scratch, arena_printf(&scratch, "/proc/%d/stat", tid), LARGEST_INFO, &text, NULL) <
+	            0 ||
+	    proc_parse_stat(text, &stat) < 0)
+		return NULL;
+	if (major(stat.terminal) == PSEUDO_TERMINALS)
+		return arena_printf(arena, "pts/%u", minor(stat.terminal));
+	return NULL;
+}
+
 int descriptor_peek(struct arena *arena, int tid, const char *info, struct descriptor *descriptor)
 {
 	const char *path = descriptor_path(arena, tid, "fd", descriptor->fd), *link;
@@ -100,6 +117,8 @@ int descriptor_peek(struct arena *arena, int tid, const char *info, struct descr
 	descriptor->writes = access != O_RDONLY;
 	if (*link == '/') {
 		descriptor->path = link;
+		if (text_is(link, "/dev/tty"))
+			descriptor->type = name_own_terminal(arena, tid);
 		return identify_file(path, descriptor);
 	}
 	descriptor->inode = descriptor_link_inode(link, "socket:[");

@@ -33,6 +33,7 @@ int proc_parse_stat(const char *text, struct proc_stat *ret)
 {
 	enum {
 		PARENT = 4,
+		TERMINAL = 7,
 		FLAGS = 9,
 		START = 22,
 		STACK_START = 28
@@ -53,6 +54,7 @@ int proc_parse_stat(const char *text, struct proc_stat *ret)
 	}
 	*ret = (struct proc_stat){.state = name_end[2],
 	                          .parent = (int)fields[PARENT],
+	                          .terminal = fields[TERMINAL],
 	                          .flags = fields[FLAGS],
 	                          .start_ticks = fields[START],
 	                          .stack_start = fields[STACK_START]};

@@ -12,6 +12,7 @@ struct proc_stat {
 	char comm[16];
 	char state;
 	int parent;
+	unsigned terminal; /* the device number of its controlling terminal, or 0 */
 	unsigned flags;
 	uint64_t start_ticks;
 	uint64_t stack_start;

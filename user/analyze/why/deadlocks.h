@@ -1,0 +1,7 @@
+/* Which threads the solver has found in a deadlock or behind one, and which finding tells of it. */
+#pragma once
+
+#include "analyze/why/trail.h"
+
+/* NULL if the root is too young to be reported. */
+const struct finding *deadlocks_finding(struct inquiry *inquiry, const struct root *root);

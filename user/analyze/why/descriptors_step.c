@@ -1,0 +1,188 @@
+/* Waits on one descriptor or on several, and waits to open a file. */
+#include <signal.h>
+
+#include "analyze/graph/describe.h"
+#include "analyze/waits/waits.h"
+#include "analyze/why/kinship.h"
+#include "analyze/why/step.h"
+#include "base/text.h"
+
+enum {
+	/* A thread that polls more descriptors than this is an event loop, and not a call that waits. */
+	MOST_IN_ONE_CALL = 8
+};
+
+/* A shell that does job control ignores ^Z, and survives SIGTERM. A script's `read` does neither. */
+static bool is_at_prompt(struct analysis *analysis, const struct process *process)
+{
+	const struct signals *signals = &process->signals;
+
+	if (text_in(process->name, "agetty", "getty", "mingetty", "login"))
+		return true;
+	return process_is_shell(process) && analysis_has_signals(analysis, process) &&
+	       signals->ignored & SIGNAL_BIT(SIGTSTP) &&
+	       (signals->ignored | signals->caught) & SIGNAL_BIT(SIGTERM);
+}
+
+static void terminal_step(struct inquiry *inquiry, struct trail *trail, const struct awaited *awaited)
+{
+	const struct descriptor *terminal = &awaited->descriptor;
+	struct spot spot = {
+		.name = arena_printf(inquiry->arena, "terminal %s%s", terminal->path ?: "",
+	                             terminal->type ? arena_printf(inquiry->arena, " (%s)", terminal->type)
+	                                            : ""),
+		.type = NODE_TERMINAL};
+
+	if (!awaited->for_writing && is_at_prompt(inquiry->analysis, trail->process)) {
+		trail_idle(inquiry, trail, "input at a prompt");
+		trail->end.detail = END_PROMPT;
+		trail->end.spot = spot;
+		return;
+	}
+	trail_hop(inquiry, trail, awaited->for_writing ? "waits to write to %s" : "waits for input on %s",
+	          spot);
+	trail_end(inquiry, trail, CAUSE_TERMINAL, awaited->for_writing ? WEIGHT_HELD : WEIGHT_TERMINAL,
+	          arena_printf(inquiry->arena, awaited->for_writing ? "%s to take its output" : "input on %s",
+	                       spot.name));
+	trail->end.detail = awaited->for_writing ? END_FULL : END_PLAIN;
+}
+
+/* The resolver uses UDP, whose sockets are not looked up. */
+static bool asks_name_server(struct analysis *analysis, const struct trail *trail)
+{
+	if (!analysis_has_stack(analysis, trail->process, trail->thread))
+		return false;
+	vec_foreach(frame, &trail->thread->stack.frames)
+		if (text_after(frame->function, "getaddrinfo") || text_after(frame->function, "gethostby") ||
+		    text_after(frame->function, "getnameinfo"))
+			return true;
+	return false;
+}
+
+static void other_step(struct inquiry *inquiry, struct trail *trail, const struct awaited *awaited)
+{
+	const struct descriptor *descriptor = &awaited->descriptor;
+	bool is_polled = wait_has(&trail->thread->wait, POLLS);
+
+	if (text_after(descriptor->type, "UDP") && asks_name_server(inquiry->analysis, trail)) {
+		trail_hop(inquiry, trail, "waits for an answer from %s",
+		          (struct spot){.name = "a name server", .type = NODE_PEER});
+		trail_end(inquiry, trail, CAUSE_REMOTE, WEIGHT_UNANSWERED,
+		          "an answer from a name server of /etc/resolv.conf");
+	} else if (text_is(descriptor->type, "timerfd") && !is_polled) {
+		trail_end(inquiry, trail, CAUSE_TIMER, WEIGHT_TIMER, "a timer");
+		trail->state = STATE_SLEEPING;
+	} else if (descriptor->path && !is_polled &&
+	           (awaited->for_writing ||
+	            !(text_after(descriptor->path, "/dev/") || text_after(descriptor->path, "/proc/") ||
+	              text_after(descriptor->path, "/sys/")))) {
+		kernel_step(inquiry, trail);
+	} else if (is_polled && trail->thread->awaited.count > 1) {
+		trail_idle(inquiry, trail, "events");
+	} else {
+		trail_idle(inquiry, trail, arena_printf(inquiry->arena, "events on %s", descriptor->path ?: descriptor->type ?: "a descriptor"));
+	}
+	/* sshd, tmux and `script` relay a terminal, and wait for whatever runs on it. */
+	trail->listens = text_ends(descriptor->path, "/ptmx");
+	if (trail->listens && !awaited->for_writing)
+		trail_idle(inquiry, trail, "traffic on a terminal that it relays");
+}
+
+static void descriptor_step(struct inquiry *inquiry, struct trail *trail, const struct awaited *awaited)
+{
+	switch (awaited->descriptor.kind) {
+	case DESCRIPTOR_PIPE:
+	case DESCRIPTOR_FIFO:
+		return pipe_step(inquiry, trail, awaited);
+	case DESCRIPTOR_UNIX_SOCKET:
+	case DESCRIPTOR_TCP_SOCKET:
+		return socket_step(inquiry, trail, awaited);
+	case DESCRIPTOR_TERMINAL:
+		return terminal_step(inquiry, trail, awaited);
+	case DESCRIPTOR_OTHER:
+	case DESCRIPTOR_FILE:
+	case DESCRIPTOR_EVENT:
+	case DESCRIPTOR_SOCKET:
+	case DESCRIPTOR_KINDS:
+		break;
+	}
+	other_step(inquiry, trail, awaited);
+}
+
+/* Of an idle loop's descriptors, a listener says best what it is for. */
+static int idle_rank(const struct trail *trail)
+{
+	return trail->listens                                     ? 3
+	       : trail->serves || trail->end.detail == END_PROMPT ? 2
+	                                                          : !text_is(trail->goal, "events");
+}
+
+static void add_systemd_edges(struct analysis *analysis, struct node *node)
+{
+	client_wait(analysis, node);
+}
+
+/* A loop with a listener goes on serving others whatever one descriptor does, so it is idle. One that serves
+ * a single connection is held up by what it waits for on that client's behalf. */
+static void choose_descriptor(struct inquiry *inquiry, struct trail *trail)
+{
+	struct trail best = {}, idlest = {};
+	bool listens = false, serves = trail->thread->awaited.count > MOST_IN_ONE_CALL;
+
+	vec_foreach(awaited, &trail->thread->awaited) {
+		struct trail draft = *trail;
+
+		if (awaited->is_ready)
+			continue;
+		descriptor_step(inquiry, &draft, awaited);
+		listens |= draft.listens;
+		serves |= draft.serves;
+		if (draft.state == STATE_IDLE && (!idlest.thread || idle_rank(&draft) > idle_rank(&idlest)))
+			idlest = draft;
+		if (draft.state != STATE_IDLE && trail_outweighs(&draft, best.thread ? &best : NULL))
+			best = draft;
+	}
+	if (best.thread && (!idlest.thread || (!listens && (!serves || best.weight >= WEIGHT_UNANSWERED))))
+		*trail = best;
+	else if (idlest.thread)
+		*trail = idlest;
+	else
+		trail_idle(inquiry, trail, "events");
+	trail->listens = listens;
+}
+
+void descriptors_step(struct inquiry *inquiry, struct trail *trail)
+{
+	const struct thread *thread = trail->thread;
+	bool is_loop = thread->wait.kind == WAIT_EVENTS || thread->wait.kind == WAIT_EPOLL;
+
+	if ((thread->wait.kind != WAIT_EVENTS || inquiry->analysis->snapshot->explains) &&
+	    !analysis_has_awaited(inquiry->analysis, trail->process, thread) && !is_loop)
+		return trail_end(inquiry, trail, CAUSE_UNKNOWN, WEIGHT_QUIET,
+		                 "a descriptor that could not be read");
+	if (!trail->attempt && graph_step(inquiry, trail, add_systemd_edges))
+		return;
+	choose_descriptor(inquiry, trail);
+	if (trail->state == STATE_IDLE)
+		postgres_step(inquiry, trail);
+}
+
+void open_step(struct inquiry *inquiry, struct trail *trail)
+{
+	const struct awaited *awaited = trail->thread->awaited.items;
+	struct spot spot = {.type = trail->attempt ? NODE_CONDITION : NODE_PIPE};
+
+	if (!analysis_has_awaited(inquiry->analysis, trail->process, trail->thread) ||
+	    !trail->thread->awaited.count || (!trail->attempt && awaited->descriptor.kind != DESCRIPTOR_FIFO))
+		return kernel_step(inquiry, trail);
+	spot.name = awaited_name(inquiry->arena, awaited);
+	trail_hop(inquiry, trail, "waits to open %s", spot);
+	trail_end(inquiry, trail, CAUSE_NO_WAKER,
+	          trail->thread->tid == trail->process->pid || !trail->attempt ? WEIGHT_NO_WAKER
+	                                                                       : WEIGHT_QUIET,
+	          trail->attempt ? arena_printf(inquiry->arena, "a change to %s", spot.name)
+	                         : arena_printf(inquiry->arena, "a %s to open %s, which has none",
+	                                        awaited->for_writing ? "reader" : "writer", spot.name));
+	trail->end.detail = END_PATH;
+	trail->end.awaited = trail->attempt ? NULL : awaited;
+}

@@ -1,0 +1,76 @@
+/* Sleeps in a system call that has no step of its own, or in D state. What a thread waits for inside the
+ * kernel is not read, so these are only named. */
+#include "analyze/graph/describe.h"
+#include "analyze/why/step.h"
+#include "base/text.h"
+
+/* The parent of a vfork sleeps in D state until the child calls exec or exits. */
+static bool vfork_step(struct inquiry *inquiry, struct trail *trail)
+{
+	enum syscall_id call = trail->thread->wait.call;
+	const struct process *youngest = NULL;
+
+	if (call != SYSCALL_vfork && call != SYSCALL_clone && call != SYSCALL_clone3)
+		return false;
+	vec_foreach(child, &analysis_consult(inquiry->analysis, trail->process)->children)
+		if ((*child)->forked && process_live_thread(*child) &&
+		    (!youngest || (*child)->start >= youngest->start))
+			youngest = *child;
+	if (youngest)
+		trail_join(inquiry, trail, "waits in vfork for its child, %s, to call exec",
+		           trail_of_process(inquiry, youngest, NULL));
+	return youngest;
+}
+
+static const char *object_of(struct inquiry *inquiry, const struct trail *trail)
+{
+	const struct thread *thread = trail->thread;
+
+	/* To describe a descriptor in D state could block on the same mount, so only what is known is used.
+	 */
+	return thread->awaited.count == 1 ? arena_printf(inquiry->arena, " on %s",
+	                                                 awaited_name(inquiry->arena, thread->awaited.items))
+	                                  : "";
+}
+
+void kernel_step(struct inquiry *inquiry, struct trail *trail)
+{
+	const struct wait *wait = &trail->thread->wait;
+	const char *call = wait->call_number < 0 ? NULL
+	                   : wait->call          ? syscall_id_names[wait->call]
+	                                : syscall_name(inquiry->arena, inquiry->analysis->snapshot->arch,
+	                                               wait->call_number);
+	bool in_d_state = wait->sleep == SLEEP_UNINTERRUPTIBLE;
+
+	if (vfork_step(inquiry, trail))
+		return;
+	if (!in_d_state && (text_after(trail->thread->name, "iou-") ||
+	                    text_in(call, "io_uring_enter", "io_getevents", "io_pgetevents")))
+		return trail_idle(inquiry, trail, "asynchronous I/O");
+	if (!in_d_state && text_in(call, "msgrcv", "mq_timedreceive"))
+		return trail_idle(inquiry, trail, arena_printf(inquiry->arena, "a message, in %s", call));
+	if (!in_d_state && text_in(call, "semop", "semtimedop", "msgsnd", "mq_timedsend", "futex",
+	                           "futex_waitv", "futex_wait")) {
+		trail_end(inquiry, trail, CAUSE_NO_WAKER, WEIGHT_UNKNOWN,
+		          arena_printf(inquiry->arena, "another thread or process, in %s", call));
+		trail->end.note =
+			"Who is to end this call is not read. `ipcs` lists System V semaphores and queues.";
+		return;
+	}
+	if (!call && !in_d_state) {
+		trail_end(inquiry, trail, CAUSE_UNKNOWN, WEIGHT_UNKNOWN, "something that could not be read");
+		trail->end.note =
+			"It sleeps outside any system call, as in a page fault, or we may not read its call.";
+		return;
+	}
+	trail_end(inquiry, trail, CAUSE_KERNEL, WEIGHT_KERNEL,
+	          arena_printf(inquiry->arena, "the kernel, in %s%s%s", call ?: "a page fault",
+	                       object_of(inquiry, trail), in_d_state ? " (D state)" : ""));
+	trail->end.note = "Waits inside the kernel are not read, so the mount, device or lock behind this "
+			  "one is not named.";
+	/* Healthy disk I/O is in D state much of the time. */
+	if (trail->since > inquiry->analysis->now - SECOND) {
+		trail->weight = WEIGHT_UNKNOWN;
+		trail->is_worth_observing = in_d_state;
+	}
+}

@@ -1,0 +1,221 @@
+#include "analyze/why/stalls.h"
+
+#include <inttypes.h>
+
+#include "analyze/explain/finding_builder.h"
+#include "analyze/findings/stalls.h"
+#include "analyze/graph/describe.h"
+#include "analyze/waits/waits.h"
+#include "analyze/why/suspects.h"
+#include "analyze/why/trail_chain.h"
+
+/* All that wait for one culprit. */
+struct queue {
+	struct stall stall; /* the oldest */
+	trail_vec waiters;
+	node_vec jobs;
+	bool is_reported;
+};
+
+struct queues {
+	struct inquiry *inquiry;
+	struct table by_culprit;
+	VEC(struct queue *) list;
+};
+
+/* A prompt is a stall only if it holds up a lock's waiters or a job, and only the former shows in a trail. */
+static struct stall stall_of(struct inquiry *inquiry, const struct trail *trail)
+{
+	const struct end *end = &trail->end;
+
+	if (!trail->stall.origin && analysis_consult(inquiry->analysis, trail->process)->in_job &&
+	    end->type == CAUSE_TERMINAL && end->detail != END_FULL)
+		return (struct stall){trail_of_thread(inquiry, end->process, end->thread),
+		                      KIND_UNANSWERED_PROMPT, end->process, .since = end->thread->since};
+	return trail->stall;
+}
+
+static uint64_t key_of(const struct stall *stall)
+{
+	return (uint64_t)stall->culprit->pid << 8 | stall->kind;
+}
+
+/* Returns NULL if the trail leads to no stall, or without `may_begin` to none that is known. */
+static struct queue *enqueue(struct queues *queues, const struct trail *trail, bool may_begin)
+{
+	struct arena *arena = queues->inquiry->arena;
+	struct stall stall = stall_of(queues->inquiry, trail);
+	struct queue *queue = stall.origin ? table_get_number(&queues->by_culprit, key_of(&stall)) : NULL;
+
+	if (!stall.origin || (!queue && !may_begin))
+		return NULL;
+	if (!queue) {
+		queue = *vec_push(arena, &queues->list, arena_new(arena, struct queue));
+		table_set_number(arena, &queues->by_culprit, key_of(&stall), queue);
+	}
+	if (!queue->stall.origin || stall.since < queue->stall.since ||
+	    (stall.since == queue->stall.since && stall.awaited && !queue->stall.awaited))
+		queue->stall = stall;
+	vec_push(arena, &queue->waiters, trail);
+	return queue;
+}
+
+static void enqueue_jobs(struct queues *queues)
+{
+	struct inquiry *inquiry = queues->inquiry;
+
+	vec_foreach(manager, &inquiry->analysis->snapshot->managers)
+		vec_foreach(job, &manager->jobs) {
+			const struct process *process =
+				suspects_process_of_job(inquiry->analysis, manager, job);
+			struct queue *queue =
+				process ? enqueue(queues, trail_of_process(inquiry, process, NULL), true)
+					: NULL;
+
+			if (queue)
+				vec_push(inquiry->arena, &queue->jobs,
+				         job_node(inquiry->analysis, manager, job));
+		}
+}
+
+/* Those who have only just joined a lock's queue, and the parents of all waiters, are victims too. */
+static void enqueue_others(struct queues *queues)
+{
+	struct inquiry *inquiry = queues->inquiry;
+	struct table parents = {};
+
+	vec_foreach(process, &inquiry->analysis->snapshot->processes)
+		vec_foreach(thread, &process->threads)
+			if (process->in_scope &&
+			    (thread->wait.kind == WAIT_FLOCK || thread->wait.kind == WAIT_RECORD_LOCK))
+				enqueue(queues, trail_of_thread(inquiry, process, thread), false);
+	vec_foreach(queue, &queues->list)
+		for (size_t i = 0; (*queue)->is_reported && i < (*queue)->waiters.count; i++) {
+			const struct process *parent = analysis_process(
+				inquiry->analysis, (*queue)->waiters.items[i]->process->parent);
+			const struct thread *thread =
+				parent && parent->in_scope ? process_live_thread(parent) : NULL;
+
+			if (!thread || thread->wait.kind != WAIT_CHILD ||
+			    table_get_number(&parents, parent->pid))
+				continue;
+			table_set_number(inquiry->arena, &parents, parent->pid, &parents);
+			enqueue(queues, trail_of_thread(inquiry, parent, thread), false);
+		}
+}
+
+static void add_waiters(struct chain_builder *chain, const struct queue *queue)
+{
+	struct table shown = {};
+
+	for (const struct trail *trail = queue->stall.origin;
+	     trail && !table_get_number(&shown, trail->thread->tid); trail = trail->next) {
+		table_set_number(chain->analysis->arena, &shown, trail->thread->tid, chain);
+		trail_add_hops(chain, trail, LINK_GROUPED);
+	}
+	vec_foreach(waiter, &queue->waiters)
+		for (const struct trail *trail = *waiter;
+		     trail && !table_get_number(&shown, trail->thread->tid); trail = trail->next) {
+			table_set_number(chain->analysis->arena, &shown, trail->thread->tid, chain);
+			trail_add_hops(chain, trail, LINK_GROUPED | LINK_VICTIM);
+		}
+}
+
+/* The job's own finding, `job-stalled`, says less than this one, so only its victims are kept. */
+static void take_over_job(struct chain_builder *chain, const struct node *job, struct finding *finding)
+{
+	struct analysis *analysis = chain->analysis;
+	finding_vec *findings = &analysis->conclusion->verdict.findings;
+	const struct process *process = suspects_process_of_job(analysis, job->manager, job->job);
+	size_t kept = 0;
+
+	chain_add_link(chain,
+	               (struct link){describe_node(analysis, job), describe_process(analysis, process),
+	                             arena_printf(analysis->arena, "is running, and waits for %s",
+	                                          process_title(analysis, process)),
+	                             .victim = true},
+	               false);
+	finding->unit = finding->unit ?: job->unit;
+	vec_foreach(other, findings) {
+		if (other->kind != KIND_JOB_STALLED || other->chain.items->from.job != job->job->id ||
+		    other->chain.items->to.pid != process->pid) {
+			findings->items[kept++] = *other;
+			continue;
+		}
+		vec_foreach(link, &other->chain)
+			if (link->victim)
+				chain_add_link(chain, *link, false);
+		if (other->ends == ENDS_TIMEOUT && ints_contain(&other->pids, finding->pids.items[0])) {
+			finding->ends = ENDS_TIMEOUT;
+			finding->ends_at = other->ends_at;
+		}
+	}
+	findings->count = kept;
+}
+
+static void report(struct inquiry *inquiry, const struct queue *queue)
+{
+	struct analysis *analysis = inquiry->analysis;
+	const struct stall *stall = &queue->stall;
+	struct chain_builder chain = {.analysis = analysis};
+	struct finding finding = {.kind = stall->kind,
+	                          .certainty = CERTAINTY_SUSPECTED,
+	                          .since = stall->since,
+	                          .since_is_lower_bound = stall->origin->since_is_lower_bound,
+	                          .unit = describe_process(analysis, stall->culprit).unit};
+	const char *cause;
+
+	vec_push(inquiry->arena, &chain.pids, stall->culprit->pid);
+	finding.pids = chain.pids;
+	finding.ends = trail_ends(analysis, stall->origin, &finding.ends_at);
+	add_waiters(&chain, queue);
+	vec_foreach(job, &queue->jobs)
+		take_over_job(&chain, *job, &finding);
+	finding.chain = chain.links;
+	finding.pids = chain.pids;
+	finding.units = chain.units;
+	if (chain.left_out)
+		vec_push(inquiry->arena, &finding.notes,
+		         arena_printf(inquiry->arena,
+		                      "%zu more waits are not shown; `pids` and `units` list everyone.",
+		                      chain.left_out));
+	cause = stall_explain(inquiry, stall, &finding);
+	finding_conclude(
+		analysis, &finding,
+		arena_printf(inquiry->arena, "%d %" PRId64, stall->culprit->pid, stall->culprit->start),
+		cause);
+	table_set_number(inquiry->arena, &inquiry->stalls, key_of(stall),
+	                 (void *)analysis->conclusion->verdict.findings
+	                         .items[analysis->conclusion->verdict.findings.count - 1]
+	                         .id);
+}
+
+void stalls_find(struct inquiry *inquiry)
+{
+	struct queues queues = {.inquiry = inquiry};
+	trail_vec suspects = suspects_find(inquiry);
+	bool any = false;
+
+	vec_foreach(trail, &suspects)
+		enqueue(&queues, *trail, true);
+	enqueue_jobs(&queues);
+	vec_foreach(queue, &queues.list)
+		any |= (*queue)->is_reported =
+			analysis_is_old_enough(inquiry->analysis, (*queue)->stall.since);
+	if (any)
+		enqueue_others(&queues);
+	vec_foreach(queue, &queues.list)
+		if ((*queue)->is_reported)
+			report(inquiry, *queue);
+}
+
+const struct finding *stalls_finding(struct inquiry *inquiry, const struct trail *trail)
+{
+	struct stall stall = stall_of(inquiry, trail);
+	const char *id = stall.origin ? table_get_number(&inquiry->stalls, key_of(&stall)) : NULL;
+
+	for (size_t i = 0; id && i < inquiry->analysis->conclusion->verdict.findings.count; i++)
+		if (inquiry->analysis->conclusion->verdict.findings.items[i].id == id)
+			return &inquiry->analysis->conclusion->verdict.findings.items[i];
+	return NULL;
+}

@@ -1,0 +1,35 @@
+/* A *step* fills in the trail of a thread that waits in one way. There is one source file for each. */
+#pragma once
+
+#include "analyze/why/trail.h"
+
+/* Picks the step that fits. */
+void thread_step(struct inquiry *inquiry, struct trail *trail);
+
+void child_step(struct inquiry *inquiry, struct trail *trail);
+void signal_step(struct inquiry *inquiry, struct trail *trail);
+void futex_step(struct inquiry *inquiry, struct trail *trail);
+void open_step(struct inquiry *inquiry, struct trail *trail);
+void descriptors_step(struct inquiry *inquiry, struct trail *trail);
+void file_lock_step(struct inquiry *inquiry, struct trail *trail);
+/* For a sleep that no other step covers. */
+void kernel_step(struct inquiry *inquiry, struct trail *trail);
+
+/* These follow one of the descriptors that a thread waits on. */
+void pipe_step(struct inquiry *inquiry, struct trail *trail, const struct awaited *awaited);
+void socket_step(struct inquiry *inquiry, struct trail *trail, const struct awaited *awaited);
+
+/* These return false, and leave the trail alone, if they do not apply. */
+bool deadlock_step(struct inquiry *inquiry, struct trail *trail);
+bool postgres_step(struct inquiry *inquiry, struct trail *trail);
+/* Follows the edges that `add_edges` gives the thread in the wait graph, as far as the next thread. */
+bool graph_step(struct inquiry *inquiry, struct trail *trail, expander add_edges);
+
+/* After trail_join() to a lock's holder: sets the cause, and the stall if there is one. `awaited` is NULL for
+ * a lock in memory. */
+void lock_step_finish(struct inquiry *inquiry, struct trail *trail, const char *lock,
+                      const struct awaited *awaited);
+
+/* The socket's far end, or NULL while it is not known. With `fresh`, its queues are those of this scan. */
+const struct peer *socket_step_peer(struct analysis *analysis, const struct process *process,
+                                    const struct thread *thread, const struct awaited *awaited, bool fresh);
