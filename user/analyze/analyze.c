@@ -6,13 +6,15 @@
 #include "analyze/units/unit_health.h"
 #include "analyze/waits/handlers.h"
 #include "analyze/waits/holder_search.h"
+#include "analyze/waits/sockets.h"
 #include "analyze/waits/waits.h"
 #include "analyze/why/inquiry.h"
 #include "base/text.h"
 
 enum {
-	MOST_GENERATIONS = 16, /* of victims outside the scope; each costs a pass over the graph */
-	LONG_SLEEP = 10        /* in multiples of the snapshot's `settle` time */
+	MOST_GENERATIONS = 16,     /* of victims outside the scope; each costs a pass over the graph */
+	MOST_WATCHED_READERS = 64, /* in one process, for a watch with a scope */
+	LONG_SLEEP = 10            /* in multiples of the snapshot's `settle` time */
 };
 
 static void mark_in_job(struct analysis *analysis, const struct process *top)
@@ -139,15 +141,30 @@ static void note_libc_gap(struct analysis *analysis, const struct process *proce
 		                          .pid = process->pid});
 }
 
+/* A server can have a thread that reads from each of thousands of idle connections. A cycle through the
+ * process has all of its threads, so one of them is enough to find it, and the rest are added once they can
+ * be victims. */
+static size_t most_socket_readers(const struct analysis *analysis)
+{
+	const struct snapshot *snapshot = analysis->snapshot;
+
+	if (!analysis_has_revision(analysis, REVISION_ANSWERS) || (snapshot->scoped && !snapshot->settle))
+		return SIZE_MAX;
+	return snapshot->scoped ? MOST_WATCHED_READERS : 1;
+}
+
 static void seed_process(struct analysis *analysis, const struct process *process)
 {
+	size_t readers = 0, most_readers = most_socket_readers(analysis);
+
 	if (process->traced ||
 	    analysis_started(analysis, process) <= analysis->now - analysis->snapshot->settle) {
 		fork_leak_node(analysis, process);
 		note_libc_gap(analysis, process);
 	}
 	vec_foreach(thread, &process->threads) {
-		if (thread_is_followed(process, thread) && can_start_a_chain(analysis, process, thread))
+		if (thread_is_followed(process, thread) && can_start_a_chain(analysis, process, thread) &&
+		    (!thread_reads_socket(thread) || readers++ < most_readers || thread->tid == process->pid))
 			thread_node(analysis, process, thread);
 		else if (process_ticks(process))
 			thread_seek_wait(analysis, process, thread);
@@ -219,7 +236,11 @@ static void build_graph(struct analysis *analysis)
 	grow_and_solve(analysis);
 	if (!analysis_is_cut_short(analysis))
 		find_stalls(analysis);
+	if (socket_clients_seed(analysis))
+		grow_and_solve(analysis);
 	analysis->reached = analysis->nodes.count;
+	if (socket_clients_attach(analysis))
+		grow_and_solve(analysis);
 	for (int i = 0; i < MOST_GENERATIONS && seed_victims(analysis); i++)
 		grow_and_solve(analysis);
 	if (holder_search_seed(analysis))
@@ -233,6 +254,7 @@ struct conclusion analyze(const struct snapshot *snapshot)
 
 	build_graph(&analysis);
 	handlers_finish_search(&analysis);
+	sockets_finish_search(&analysis);
 	holder_search_continue(&analysis);
 	findings_build(&analysis);
 	malloc_risks_find(&analysis);

@@ -1,6 +1,7 @@
 /* Chooses what is saved: the processes that the verdict rests on, without the memory words that may be
  * their private data. */
 #include "evidence/codec.h"
+#include "model/connection.h"
 
 #define vec_unshare(arena, vec)                                                                \
 	((vec)->items = arena_copy(arena, (vec)->items, (vec)->count * sizeof(*(vec)->items)), \
@@ -30,6 +31,42 @@ static struct process without_data(struct arena *arena, const struct process *pr
 	return copy;
 }
 
+static void note_socket(struct arena *arena, struct table *sockets, const struct awaited *awaited)
+{
+	if (!awaited_is_connection(awaited))
+		return;
+	table_set_number(arena, sockets, awaited->descriptor.inode, sockets);
+	table_set_number(arena, sockets, awaited->peer.inode, sockets);
+}
+
+static void note_awaited_sockets(struct arena *arena, struct table *sockets, const struct process *process)
+{
+	vec_foreach(thread, &process->threads)
+		vec_foreach(awaited, &thread->awaited)
+			note_socket(arena, sockets, awaited);
+	vec_foreach(activity, &process->activities.of_threads)
+		vec_foreach(call, &activity->calls)
+			vec_foreach(awaited, &call->awaited)
+				note_socket(arena, sockets, awaited);
+}
+
+/* A server can hold a hundred thousand sockets that no wait leads to. */
+static void drop_unawaited_sockets(struct arena *arena, struct snapshot *excerpt)
+{
+	struct table sockets = {};
+
+	vec_foreach(process, &excerpt->processes)
+		note_awaited_sockets(arena, &sockets, process);
+	vec_foreach(process, &excerpt->processes) {
+		__typeof__(process->descriptors.held) kept = {};
+
+		vec_foreach(held, &process->descriptors.held)
+			if (held->kind != DESCRIPTOR_SOCKET || table_get_number(&sockets, held->inode))
+				vec_push(arena, &kept, *held);
+		process->descriptors.held = kept;
+	}
+}
+
 struct snapshot snapshot_excerpt(const struct snapshot *snapshot, const int_vec *pids, struct arena *arena)
 {
 	struct snapshot excerpt = *snapshot;
@@ -48,5 +85,6 @@ struct snapshot snapshot_excerpt(const struct snapshot *snapshot, const int_vec 
 	vec_foreach(thread, &snapshot->kernel_threads)
 		if (!pids || table_get_number(&wanted, thread->tid))
 			vec_push(arena, &excerpt.kernel_threads, *thread);
+	drop_unawaited_sockets(arena, &excerpt);
 	return excerpt;
 }

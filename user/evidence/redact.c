@@ -17,7 +17,8 @@ enum {
 
 struct redactor {
 	struct arena *arena;
-	string_vec names; /* the host's names, the longest first */
+	string_vec names;        /* the host's names, the longest first */
+	struct table *addresses; /* the placeholder of each network address that has been hidden */
 };
 
 /* Host names that are not redacted: analysis relies on these words in paths and units, and
@@ -92,6 +93,20 @@ static const char *without_host(const struct redactor *redactor, const char *tex
 	return text_join(redactor->arena, &parts, PLACEHOLDER);
 }
 
+/* Takes "10.0.0.7:5432" or "[::1]:80". Loopback and the wildcards are the same on every host. */
+static const char *without_address(const struct redactor *redactor, const char *text)
+{
+	const char *port = strrchr(text, ':') ?: "", *placeholder;
+	const char *address = arena_strndup(redactor->arena, text, strlen(text) - strlen(port));
+
+	if (text_after(address, "127.") || text_in(address, "0.0.0.0", "[::]", "[::1]"))
+		return text;
+	placeholder = table_get_string(redactor->addresses, address)
+	                      ?: arena_printf(redactor->arena, "ADDRESS-%zu", redactor->addresses->count + 1);
+	table_set_string(redactor->arena, redactor->addresses, address, (void *)placeholder);
+	return arena_printf(redactor->arena, "%s%s", placeholder, port);
+}
+
 static void redact_struct(const struct redactor *redactor, const struct field *fields, void *owner);
 
 static void redact_value(const struct redactor *redactor, const struct field *field, void *value)
@@ -114,6 +129,10 @@ static void redact_value(const struct redactor *redactor, const struct field *fi
 
 static void redact_struct(const struct redactor *redactor, const struct field *fields, void *owner)
 {
+	struct peer *peer = fields == peer_fields ? owner : NULL;
+
+	if (peer && peer->address)
+		peer->address = without_address(redactor, peer->address);
 	for (const struct field *field = fields; field->name; field++) {
 		any_vec values = field_values(field, owner);
 
@@ -163,7 +182,8 @@ static void keep_identities(const struct redactor *redactor, struct snapshot *sn
 
 void evidence_redact(struct snapshot *snapshot)
 {
-	struct redactor redactor = {&snapshot->arena, host_names(&snapshot->arena, snapshot->origin.host)};
+	struct redactor redactor = {&snapshot->arena, host_names(&snapshot->arena, snapshot->origin.host),
+	                            &(struct table){}};
 	cleanup(verdict_free) struct verdict before = analyze(snapshot).verdict;
 
 	snapshot->origin.host = REDACTED;

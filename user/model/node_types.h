@@ -15,7 +15,7 @@
 	X(LOCK,      "lock",      "ellipse",   IS_LOCK,               describe_lock_node) \
 	X(PIPE,      "pipe",      "ellipse",   HAS_HOLDERS,           describe_descriptor_node) \
 	X(FILE_LOCK, "file-lock", "ellipse",   IS_LOCK | HAS_HOLDERS, describe_file_lock_node) \
-	X(SOCKET,    "socket",    "ellipse",   0,                     describe_descriptor_node) \
+	X(SOCKET,    "socket",    "ellipse",   HAS_HOLDERS,           describe_descriptor_node) \
 	X(TERMINAL,  "terminal",  "house",     0,                     describe_named_node) \
 	X(PEER,      "peer",      "house",     0,                     describe_named_node) \
 	X(CONDITION, "condition", "ellipse",   0,                     describe_named_node) \

@@ -16,10 +16,14 @@ struct cycle_roles {
 	bool has_file_lock;
 };
 
+/* Whether it is a client of systemd, or of a service that systemd has yet to start for it. */
 static bool asks_systemd(const struct node *node)
 {
-	return node->role == ROLE_SYSTEMD_CLIENT || (node->type == NODE_THREAD && node->edges.count &&
-	                                             node->edges.items[0].to->type == NODE_SOCKET);
+	vec_foreach(edge, &node->edges)
+		if (edge->to->type == NODE_SOCKET && edge->to->edges.count &&
+		    edge->to->edges.items[0].to->job)
+			return true;
+	return node->role == ROLE_SYSTEMD_CLIENT;
 }
 
 static struct cycle_roles roles_from(const node_vec *cycle, size_t caller)

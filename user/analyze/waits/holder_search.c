@@ -211,7 +211,7 @@ static bool ask_former_holders(struct analysis *analysis)
 
 	vec_foreach(node, &analysis->nodes)
 		if (is_unsettled(*node, LEVEL_HOPEFUL))
-			table_set_number(analysis->arena, &sought, (*node)->awaited->descriptor.inode, *node);
+			table_set_number(analysis->arena, &sought, holders_sought_inode(*node), *node);
 	vec_foreach(process, &analysis->snapshot->processes)
 		vec_foreach(known, &process->known_descriptors)
 			if (table_get_number(&sought, known->inode)) {
@@ -259,7 +259,8 @@ static void note_unreadable(struct analysis *analysis)
 		if (!node_type_has((*node)->type, HAS_HOLDERS))
 			continue;
 		stands_in_the_way |= (*node)->solved.stuck[LEVEL_LOOSE] && (*node)->rule.guessed;
-		lacks_holder |= !(*node)->edges.count;
+		lacks_holder |=
+			!(*node)->edges.count && ((*node)->type != NODE_SOCKET || !(*node)->rule.can_move);
 	}
 	vec_foreach(process, &analysis->snapshot->processes)
 		if (process->descriptors.fact.state == FACT_FAILED &&

@@ -44,9 +44,14 @@ static void index_process(struct analysis *analysis, struct holders *holders, co
 	}
 }
 
+uint64_t holders_sought_inode(const struct node *node)
+{
+	return node->awaited->peer.inode ?: node->awaited->descriptor.inode;
+}
+
 holding_vec holders_find(struct analysis *analysis, const struct node *node, holding_filter is_in_the_way)
 {
-	const uint64_t key[] = {node->awaited->descriptor.device, node->awaited->descriptor.inode};
+	const uint64_t key[] = {node->awaited->descriptor.device, holders_sought_inode(node)};
 	const holding_vec *all;
 	holding_vec found = {};
 

@@ -1,6 +1,6 @@
-/* A *holder* is a process that has a pipe open, or holds a file lock. This finds the holders and decides
- * whether all are known. They are if their descriptors add up to the kernel's reference count. Without BPF
- * there is no such count, so every process has to be searched. */
+/* A *holder* is a process that has a pipe or a socket open, or holds a file lock. This finds the holders and
+ * decides whether all are known. They are if their descriptors add up to the kernel's reference count.
+ * Without BPF there is no such count, so every process has to be searched. */
 #pragma once
 
 #include "analyze/graph/analysis.h"
@@ -13,7 +13,9 @@ struct holding {
 typedef VEC(struct holding) holding_vec;
 typedef bool (*holding_filter)(const struct node *node, const struct holding *holding);
 
-/* The known descriptors of the node's pipe or file that pass the filter, which picks those that its
+/* That of the node's pipe or file, or of its socket's far end. */
+uint64_t holders_sought_inode(const struct node *node);
+/* The known descriptors of that inode that pass the filter, which picks those that its
  * waiters depend on. */
 holding_vec holders_find(struct analysis *analysis, const struct node *node, holding_filter is_in_the_way);
 /* Makes the node wait for any one of the holders. Marks it unsearched if there may be more. */

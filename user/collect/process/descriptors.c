@@ -14,7 +14,8 @@
 #include "target/live/proc_text.h"
 
 enum {
-	MOST_RECHECKED = 4096
+	MOST_RECHECKED = 4096,
+	MOST_RECHECKED_SOCKETS = 256 /* besides, so that a server's connections cannot crowd out its pipes */
 };
 
 struct listing {
@@ -164,12 +165,14 @@ static int list_into_process(struct process_reader *reader, struct listing *list
 static void remember(struct process *process)
 {
 	const struct descriptor *last = NULL;
+	size_t sockets = 0, others = 0;
 
 	arena_free(&process->known_arena);
 	memset(&process->known_descriptors, 0, sizeof(process->known_descriptors));
 	vec_foreach(held, &process->descriptors.held) {
-		if (process->known_descriptors.count < MOST_RECHECKED &&
-		    (!last || last->inode != held->inode || last->writes != held->writes))
+		if ((!last || last->inode != held->inode || last->writes != held->writes) &&
+		    (held->kind == DESCRIPTOR_SOCKET ? sockets++ < MOST_RECHECKED_SOCKETS
+		                                     : others++ < MOST_RECHECKED))
 			vec_push(&process->known_arena, &process->known_descriptors,
 			         (struct known_descriptor){held->fd, held->inode});
 		last = held;
