@@ -7,6 +7,7 @@ import pytest
 from support import DIST, ROOT
 from support.cache import call
 from support.hangs import only_finding, settle
+from support.made_up import with_mount
 
 pytestmark = pytest.mark.unsanitized
 
@@ -55,3 +56,17 @@ def test_a_prefix_that_would_break_the_unit_is_refused(run, tmp_path, prefix):
     result = run([DIST / "install"], env={"PATH": os.defpath, "DESTDIR": f"{tmp_path}/", "PREFIX": prefix})
     assert result.status == 1 and prefix in result.stderr
     assert not files_in(tmp_path)
+
+
+def test_the_tarball_works_without_proc(run):
+    without_proc = [*with_mount("-t", "tmpfs", "none", "/proc"), DIST / "hangsnoop"]
+    assert run([*without_proc, "run", "--deadline", "0.2s", "--", "sleep", "1000"]).status == 124
+    check = run([*without_proc, "check", "--pid", os.getpid()])
+    assert check.status == 3 and "/proc" in check.stdout + check.stderr
+
+
+def test_the_tarball_has_the_licence_of_each_library():
+    sources = (DIST / "lib/licenses/SOURCES").read_text()
+    for library, package in [("libmnl.so.0", "libmnl0"), ("libseccomp.so.2", "libseccomp2")]:
+        assert (DIST / "lib" / library).exists() and (DIST / "lib/licenses" / package).exists()
+        assert f"{package}: Debian source package" in sources
