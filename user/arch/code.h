@@ -34,11 +34,14 @@ enum code_effect {
 struct code_step {
 	uint64_t address;
 	uint64_t target; /* the code or the variable that it names; 0 if that is not known */
+	uint64_t slot;   /* of an indirect call or jump: the variable that holds its target, or 0 */
 	uint64_t tested; /* the variable that the instructions just before have compared with 0 */
 	enum code_effect effect;
 	uint8_t length;
 	uint8_t width; /* of the access */
 	bool stores_one;
+	bool is_on_stack; /* the access is by the stack pointer or the frame pointer */
+	bool tries_lock;  /* it is an atomic exchange, test-and-set or decrement */
 	bool moves_stack;
 	bool probeable;
 };

@@ -182,6 +182,10 @@ static const struct field timer_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct lock_spin
+static const struct field lock_spin_fields[] = {FACT(fact), PLAIN(is_found), PLAIN(stack), {}};
+#undef OWNER
+
 #define OWNER struct process
 const struct field process_fields[] = {
 	PLAIN(pid, REQUIRED, KEY),
@@ -206,6 +210,7 @@ const struct field process_fields[] = {
 	STRUCT(identity, identity_fields),
 	STRUCT(libc, process_libc_fields),
 	STRUCT(activities, activities_fields),
+	STRUCT(spin, lock_spin_fields),
 	PLAIN(listed_at),
 	STRUCTS(locks, lock_words_fields),
 	STRUCT(fork_locks, fork_locks_fields),

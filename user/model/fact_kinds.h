@@ -15,6 +15,7 @@
 	  UNTIL_EXEC, DETAIL_ONLY | SAFE_WHEN_LATE | KEEPS_PARTS) \
 	X(LIBC, libc, VALUE(process, libc.fact, libc), UNTIL_EXEC, 0) \
 	X(ACTIVITIES, activities, VALUE(process, activities.fact, activities), UNTIL_EXEC, DETAIL_ONLY) \
+	X(LOCK_SPIN, lock_spin, VALUE(process, spin.fact, spin), UNTIL_EXEC, 0) \
 	X(FORK_LOCKS, fork_locks, VALUE(process, fork_locks.fact, fork_locks), UNTIL_PROCESS_RUNS, 0) \
 	X(SIGNALS, signals, VALUE(process, signals.fact, signals), UNTIL_PROCESS_RUNS, 0) \
 	X(DESCRIPTORS, descriptors, VALUE(process, descriptors.fact, descriptors), \

@@ -5,6 +5,7 @@
 
 #include "base/table.h"
 #include "model/activity.h"
+#include "model/lock_spin.h"
 
 enum thread_state {
 	THREAD_RUNNING,
@@ -191,6 +192,7 @@ struct process {
 	struct identity identity;
 	struct process_libc libc;
 	struct activities activities;
+	struct lock_spin spin;
 	nsec_t listed_at; /* when all of its descriptors were last listed, or 0 */
 
 	struct arena arena; /* freed when any of its threads runs */

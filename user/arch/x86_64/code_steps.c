@@ -155,6 +155,15 @@ static bool is_probeable(const struct step_decoder *decoder)
 	       !cs_insn_group(decoder->handle, instruction, CS_GRP_INT);
 }
 
+/* An exchange with memory is atomic even without the prefix. */
+static bool tries_lock(const cs_insn *instruction)
+{
+	unsigned id = instruction->id;
+
+	return id == X86_INS_XCHG || (instruction->detail->x86.prefix[0] == X86_PREFIX_LOCK &&
+	                              (id == X86_INS_CMPXCHG || id == X86_INS_BTS || id == X86_INS_DEC));
+}
+
 static struct code_step describe(const struct step_decoder *decoder)
 {
 	const cs_insn *instruction = decoder->instruction;
@@ -173,6 +182,8 @@ static struct code_step describe(const struct step_decoder *decoder)
 	if (step.effect) {
 		if (step.effect != CODE_RETURN && count && operands[0].type == X86_OP_IMM)
 			step.target = operands[0].imm;
+		else if (count && operands[0].type == X86_OP_MEM && operands[0].mem.base == X86_REG_RIP)
+			step.slot = variable_of(decoder, &operands[0].mem);
 		return step;
 	}
 	for (size_t i = 0; i < count; i++) {
@@ -181,6 +192,8 @@ static struct code_step describe(const struct step_decoder *decoder)
 		step.effect = memory_effect(instruction->id, i == 0);
 		step.target = variable_of(decoder, &operands[i].mem);
 		step.width = operands[i].size;
+		step.is_on_stack = operands[i].mem.base == X86_REG_RSP || operands[i].mem.base == X86_REG_RBP;
+		step.tries_lock = tries_lock(instruction);
 		step.stores_one = instruction->id == X86_INS_MOV && operands[1].type == X86_OP_IMM &&
 		                  operands[1].imm == 1;
 	}

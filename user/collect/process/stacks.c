@@ -22,6 +22,12 @@ static int read_stack(struct process_reader *reader, unused const struct need *n
 	struct unwinder *unwinder;
 	int r, has_run = 0;
 
+	/* A thread that spins has no registers at rest, but it has been sampled. */
+	if (reader->process->spin.is_found && reader->process->threads.count == 1 &&
+	    !wait_is_indefinite(&thread->wait)) {
+		thread->stack = stack_copy(&thread->arena, &reader->process->spin.stack);
+		return 0;
+	}
 	if (!registers.known)
 		return -ESRCH;
 	if (reader->process->is_32_bit)
