@@ -63,6 +63,10 @@ const struct field awaited_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct thread_io
+static const struct field thread_io_fields[] = {FACT(fact), PLAIN(has_read), PLAIN(has_written), {}};
+#undef OWNER
+
 #define OWNER struct thread
 const struct field thread_fields[] = {
 	PLAIN(tid, REQUIRED, KEY),
@@ -86,6 +90,9 @@ const struct field thread_fields[] = {
 	PLAIN(stack),
 	FACT(awaited_fact),
 	STRUCTS(awaited, awaited_fields),
+	STRUCT(io, thread_io_fields),
+	FACT(mentions_fact),
+	PLAINS(mentions),
 	{},
 };
 #undef OWNER

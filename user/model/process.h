@@ -15,6 +15,13 @@ enum thread_state {
 	THREAD_STATES
 };
 
+/* What the kernel has counted for one thread, in read(), write() and their like; not in recv() or send(). */
+struct thread_io {
+	struct fact fact;
+	bool has_read;
+	bool has_written;
+};
+
 struct thread {
 	int tid;
 	int ns_tid;
@@ -44,6 +51,11 @@ struct thread {
 	struct stack stack;
 	struct fact awaited_fact;
 	VEC(struct awaited) awaited;
+	struct thread_io io;
+
+	/* The futexes of the contended locks that its stack or code refers to; in the process's arena. */
+	struct fact mentions_fact;
+	VEC(uint64_t) mentions;
 };
 
 struct identity {

@@ -61,5 +61,12 @@ struct runtime {
 	                                      const struct lock_words *words);
 };
 
+/* Whether this could be the first word of an rwlock of glibc that prefers writers, while readers hold it, a
+ * writer waits, and more readers queue behind that. */
+static inline bool word_may_be_of_queued_readers(uint32_t word)
+{
+	return word % 8 == 6 && word > 8 && word < 8 * 1024;
+}
+
 /* Never NULL: a process that no runtime claims gets one that only guesses. */
 const struct runtime *runtime_of(const struct process *process);

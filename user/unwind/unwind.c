@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "elf/demangle.h"
 #include "unwind/site.h"
+#include "unwind/variables.h"
 
 enum {
 	MOST_FRAMES = 64,
@@ -270,18 +271,18 @@ struct stack unwinder_unwind_capture(struct unwinder *unwinder, const struct sta
 
 /* Finds the module by path and build id, since the frame may come from an earlier
  * unwinder of this process. */
-static struct module *module_of(struct unwinder *unwinder, const struct frame *frame)
+static struct image image_of_frame(struct unwinder *unwinder, const struct frame *frame)
 {
 	vec_foreach(mapping, &unwinder->target->mappings) {
-		struct module *module;
+		struct image image;
 
 		if (!mapping->executable || !text_is(frame->module, mapping->path))
 			continue;
-		module = image_of(unwinder, mapping).module;
-		if (module && (!frame->build_id || text_is(module->build_id, frame->build_id)))
-			return module;
+		image = image_of(unwinder, mapping);
+		if (image.module && (!frame->build_id || text_is(image.module->build_id, frame->build_id)))
+			return image;
 	}
-	return NULL;
+	return (struct image){};
 }
 
 void unwinder_add_sources(struct unwinder *unwinder, struct stack *stack, struct arena *arena)
@@ -293,11 +294,36 @@ void unwinder_add_sources(struct unwinder *unwinder, struct stack *stack, struct
 		if (frame->file || frame->tail_call || frame->signal ||
 		    (unwinder->skip_runtime_sources && module_is_c_runtime(frame->module)))
 			continue;
-		module = module_of(unwinder, frame);
+		module = image_of_frame(unwinder, frame).module;
 		if (module)
 			frame->file =
 				arena_strdup(arena, module_find_line(module, frame->offset, &frame->line));
 	}
+}
+
+address_vec unwinder_list_variables(struct unwinder *unwinder, const struct stack *stack, struct arena *arena)
+{
+	address_vec variables = {};
+
+	vec_foreach(frame, &stack->frames) {
+		struct image image = image_of_frame(unwinder, frame);
+		address_vec named = {};
+
+		/* The outermost frame is _start, whose neighbour in a stripped program may be any function.
+		 */
+		if (!image.module || module_is_c_runtime(frame->module) ||
+		    (stack->complete && frame == &stack->frames.items[stack->frames.count - 1]))
+			continue;
+		variables_list(image.module, frame->offset, arena, &named);
+		vec_foreach(address, &named) {
+			const struct mapping *mapping =
+				mapping_find(&unwinder->target->mappings, *address + image.bias);
+
+			if (mapping && mapping->writable)
+				vec_push(arena, &variables, *address + image.bias);
+		}
+	}
+	return variables;
 }
 
 /* Finds the code mapping of the file that a variable belongs to. A file's variables follow its code, and
@@ -312,16 +338,30 @@ static const struct mapping *code_before(const mapping_vec *mappings, uint64_t a
 	return NULL;
 }
 
-const char *unwinder_name_variable(struct unwinder *unwinder, uint64_t address, struct arena *arena)
+/* The symbol's start is an address in the process. */
+static struct symbol variable_at(struct unwinder *unwinder, uint64_t address, struct arena *arena)
 {
 	const struct mapping *code = code_before(&unwinder->target->mappings, address);
 	struct image image = code ? image_of(unwinder, code) : (struct image){};
-	struct symbol variable;
+	struct symbol variable = {};
 
-	if (!image.module)
-		return NULL;
-	address -= image.bias;
-	variable = symbols_find(&image.module->symbols, address, STT_OBJECT, arena);
+	if (image.module)
+		variable = symbols_find(&image.module->symbols, address - image.bias, STT_OBJECT, arena);
+	variable.start += image.bias;
+	return variable;
+}
+
+uint64_t unwinder_find_variable(struct unwinder *unwinder, uint64_t address)
+{
+	struct symbol variable = variable_at(unwinder, address, &unwinder->arena);
+
+	return variable.name ? variable.start : 0;
+}
+
+const char *unwinder_name_variable(struct unwinder *unwinder, uint64_t address, struct arena *arena)
+{
+	struct symbol variable = variable_at(unwinder, address, arena);
+
 	variable.name = demangle(arena, variable.name);
 	if (!variable.name || address == variable.start)
 		return variable.name;

@@ -29,5 +29,12 @@ int unwinder_last_error(const struct unwinder *unwinder);
 /* Adds source files and lines where there is debug information. This is slow, so use it only for
  * stacks that are shown. */
 void unwinder_add_sources(struct unwinder *unwinder, struct stack *stack, struct arena *arena);
+typedef VEC(uint64_t) address_vec;
+
+/* The writable variables that the program's own functions on the stack name in their code. */
+address_vec unwinder_list_variables(struct unwinder *unwinder, const struct stack *stack,
+                                    struct arena *arena);
+/* The start of the named variable that the address lies in, or 0. */
+uint64_t unwinder_find_variable(struct unwinder *unwinder, uint64_t address);
 /* "lock_a" or "table+0x40" for an address in a variable; else NULL. */
 const char *unwinder_name_variable(struct unwinder *unwinder, uint64_t address, struct arena *arena);

@@ -1,6 +1,7 @@
 #include "analyze/explain/absence.h"
 
 #include "analyze/findings/finding_class.h"
+#include "analyze/waits/waits.h"
 
 /* A signal handler wakes a stuck thread for less than this. */
 #define BRIEF_ABSENCE SECOND
@@ -58,11 +59,11 @@ static enum wait_change compare_link(const struct snapshot *snapshot, const stru
 		return STILL_WAITS;
 	if (thread && thread->state == THREAD_STOPPED)
 		return STOPPED;
-	if (!thread || !wait_is_indefinite(&thread->wait))
+	if (!thread)
 		return MOVED_ON;
-	return link->to.type != NODE_LOCK || link->to.address == wait_indefinite_futex(&thread->wait)
-	               ? STILL_WAITS
-	               : MOVED_ON;
+	if (link->to.type == NODE_LOCK)
+		return wait_is_for_lock(&thread->wait, link->to.address) ? STILL_WAITS : MOVED_ON;
+	return wait_is_indefinite(&thread->wait) ? STILL_WAITS : MOVED_ON;
 }
 
 static enum wait_change compare_cause(const struct snapshot *snapshot, const struct finding *finding)

@@ -82,17 +82,46 @@ static bool is_guess(struct analysis *analysis, const struct node *node)
 	       doubts_of_node(analysis, node);
 }
 
+/* Returns false if the edge has been added before. */
+static bool is_new(struct chain_builder *chain, const struct node *from, const struct edge *edge)
+{
+	const size_t pair[] = {from->solved.index, edge->to->solved.index};
+
+	if (table_get(&chain->added_edges, pair, sizeof(pair)))
+		return false;
+	table_set(chain->analysis->arena, &chain->added_edges, pair, sizeof(pair), chain);
+	return true;
+}
+
+void chain_add_edge_to_thread(struct chain_builder *chain, const struct node *from, const struct edge *edge,
+                              const struct node *thread, unsigned flags)
+{
+	struct analysis *analysis = chain->analysis;
+	struct link link;
+
+	if (!is_new(chain, from, edge))
+		return;
+	link = (struct link){
+		describe_node(analysis, from), describe_node(analysis, thread),
+		arena_printf(analysis->arena, edge->why, process_title(analysis, thread->process)),
+		.guessed = is_guess(analysis, from) || is_guess(analysis, edge->to)};
+	if (from->has_no_owner && process_live_threads(thread->process) > 1)
+		link.why = arena_printf(analysis->arena, "names no owner, but %s held by %s",
+		                        flags & LINK_GUESSED ? "may be" : "is probably", link.to.name);
+	else if (thread->thread->tid != thread->process->pid)
+		link.why = arena_printf(analysis->arena, "%s, whose %s is blocked", link.why, link.to.name);
+	chain_add_link(chain, link, flags & LINK_GROUPED);
+}
+
 void chain_add_edge(struct chain_builder *chain, const struct node *from, const struct edge *edge,
                     unsigned flags)
 {
 	struct analysis *analysis = chain->analysis;
 	const struct node *to = edge->to;
-	const size_t pair[] = {from->solved.index, to->solved.index};
 	struct link link;
 
-	if (table_get(&chain->added_edges, pair, sizeof(pair)))
+	if (!is_new(chain, from, edge))
 		return;
-	table_set(analysis->arena, &chain->added_edges, pair, sizeof(pair), chain);
 	link = (struct link){describe_node(analysis, from), describe_node(analysis, to),
 	                     .victim = flags & LINK_VICTIM,
 	                     .guessed = is_guess(analysis, from) || flags & LINK_GUESSED};

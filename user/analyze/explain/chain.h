@@ -25,6 +25,9 @@ struct chain_builder {
 /* Does nothing for an edge that has been added before. */
 void chain_add_edge(struct chain_builder *chain, const struct node *from, const struct edge *edge,
                     unsigned flags);
+/* For an edge that leads to a process: adds one link that goes straight on to this thread of it. */
+void chain_add_edge_to_thread(struct chain_builder *chain, const struct node *from, const struct edge *edge,
+                              const struct node *thread, unsigned flags);
 void chain_add_link(struct chain_builder *chain, struct link link, bool grouped);
 /* Appends the link even if the limit on links has been reached. */
 void chain_append(struct chain_builder *chain, struct link link);

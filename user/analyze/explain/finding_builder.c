@@ -116,7 +116,9 @@ static const char *occurrence_of(struct analysis *analysis, const struct node *l
 		return arena_printf(arena, "thread %d %" PRId64, lead->thread->tid, lead->thread->start);
 	if (lead->type == NODE_LOCK)
 		return arena_printf(arena, "lock %d %" PRId64 " %" PRIx64, process->pid, process->start,
-		                    lead->address);
+		                    /* An rwlock that readers hold has always had the id of its futex. */
+		                    lead->has_no_owner && lead->address ? lead->waiter->wait.futex.address
+		                                                        : lead->address);
 	return arena_printf(arena, "%s %s", node_type_names[lead->type], describe_node(analysis, lead).name);
 }
 

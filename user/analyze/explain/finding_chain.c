@@ -3,6 +3,8 @@
 #include "analyze/explain/finding_builder.h"
 #include "analyze/explain/job_finding.h"
 #include "analyze/graph/describe.h"
+#include "analyze/waits/bystanders.h"
+#include "analyze/waits/waits.h"
 
 enum {
 	/* Listing every edge would take quadratic time where all nodes wait for each other, or many victims
@@ -65,26 +67,94 @@ static const struct edge *edge_between(const struct node *from, const struct nod
 	return edge;
 }
 
-static void add_cycle(struct chain_builder *chain, const node_vec *cycle, const struct root *root)
-{
+struct cycle_builder {
+	struct chain_builder *chain;
+	const struct root *root;
+	/* A process is shown only as its thread. In a cycle of jobs it stays, as that is what a job waits
+	 * for. */
+	bool skips_processes;
+	struct table passed;
+};
 
+static const struct edge *first_edge_within(const struct node *node, const struct root *root)
+{
+	const struct edge *edge = node->edges.items;
+
+	while (edge->is_weak || edge->to->solved.root != root)
+		edge++;
+	return edge;
+}
+
+/* Adds the edge's link, and returns the node that it leads to. `beyond` is the thread to show for a
+ * process, or NULL for any. */
+static const struct node *add_step(struct cycle_builder *cycle, const struct node *from,
+                                   const struct edge *edge, const struct node *beyond, unsigned flags)
+{
+	struct analysis *analysis = cycle->chain->analysis;
+	const struct thread *holder;
+	const struct node *likely;
+
+	table_set_number(analysis->arena, &cycle->passed, from->solved.index, cycle);
+	if (!cycle->skips_processes || edge->to->type != NODE_PROCESS) {
+		chain_add_edge(cycle->chain, from, edge, flags);
+		return edge->to;
+	}
+	holder = from->has_no_owner ? lock_likely_holder(analysis, from) : NULL;
+	likely = holder ? analysis_find_node(analysis, NODE_THREAD, (uint64_t[3]){holder->tid}) : NULL;
+	if (likely && likely->solved.root == cycle->root)
+		beyond = likely;
+	else
+		flags |= LINK_GUESSED;
+	beyond = beyond ?: first_edge_within(edge->to, cycle->root)->to;
+	chain_add_edge_to_thread(cycle->chain, from, edge, beyond, flags);
+	return beyond;
+}
+
+static bool is_skipped(const struct cycle_builder *cycle, const struct node *node)
+{
+	return cycle->skips_processes && node->type == NODE_PROCESS;
+}
+
+/* Adds the waits that lead from the node back to what has been shown, in their order. */
+static void add_path(struct cycle_builder *cycle, const struct node *node)
+{
+	while (!is_skipped(cycle, node) && !table_get_number(&cycle->passed, node->solved.index))
+		node = add_step(cycle, node, first_edge_within(node, cycle->root), NULL, LINK_GROUPED);
+}
+
+static void add_side_edges(struct cycle_builder *cycle)
+{
 	size_t side_edges = 0;
 
-	for (size_t i = 0; i < cycle->count; i++)
-		chain_add_edge(chain, cycle->items[i],
-		               edge_between(cycle->items[i], cycle->items[(i + 1) % cycle->count]), 0);
-	vec_foreach(node, &root->nodes) {
+	vec_foreach(node, &cycle->root->nodes) {
 		size_t edges = 0;
 
+		if (cycle->skips_processes)
+			add_path(cycle, *node);
 		vec_foreach(edge, &(*node)->edges) {
-			if (edge->is_weak || edge->to->solved.root != root)
+			if (edge->is_weak || edge->to->solved.root != cycle->root || is_skipped(cycle, *node))
 				continue;
 			if (!edges++ || side_edges++ < MOST_SIDE_EDGES)
-				chain_add_edge(chain, *node, edge, LINK_GROUPED);
+				add_step(cycle, *node, edge, NULL, LINK_GROUPED);
 			else
-				chain->left_out++;
+				cycle->chain->left_out++;
 		}
 	}
+}
+
+static void add_cycle(struct chain_builder *chain, const struct finding_builder *builder,
+                      const struct root *root)
+{
+	struct cycle_builder cycle = {chain, root,
+	                              .skips_processes = builder->finding.kind != KIND_JOB_CYCLE};
+	const node_vec *core = &builder->core;
+
+	for (size_t i = 0; i < core->count; i++)
+		if (!is_skipped(&cycle, core->items[i]))
+			add_step(&cycle, core->items[i],
+			         edge_between(core->items[i], core->items[(i + 1) % core->count]),
+			         core->items[(i + 2) % core->count], 0);
+	add_side_edges(&cycle);
 }
 
 static void add_dead_end(struct chain_builder *chain, const struct node *end)
@@ -149,7 +219,7 @@ static void add_victims(struct chain_builder *chain, struct finding_builder *bui
 	}
 }
 
-/* Only a process's node says in which unit and container it runs. */
+/* Scripts look for the unit and the container in a node of the type "process", so each process gets one. */
 static void add_processes(struct chain_builder *chain, const node_vec *core)
 {
 	struct analysis *analysis = chain->analysis;
@@ -159,14 +229,15 @@ static void add_processes(struct chain_builder *chain, const node_vec *core)
 
 		if (node->type == NODE_THREAD &&
 		    !table_get_number(&chain->shown_processes, node->process->pid))
-			chain_add_link(chain,
-			               (struct link){describe_process(analysis, node->process),
-			                             describe_node(analysis, node),
-			                             arena_printf(analysis->arena,
-			                                          "cannot rely on its thread %d any more",
-			                                          node->thread->tid),
-			                             .victim = true},
-			               true);
+			chain_add_link(
+				chain,
+				(struct link){describe_process(analysis, node->process),
+			                      describe_node(analysis, node),
+			                      arena_printf(analysis->arena,
+			                                   thread_link_phrase(node->process, node->thread),
+			                                   describe_node(analysis, node).name),
+			                      .victim = true},
+				true);
 	}
 }
 
@@ -179,7 +250,7 @@ void finding_build_chain(struct analysis *analysis, struct finding_builder *buil
 		if (builder->lead->rule.dead_end)
 			add_dead_end(&chain, (*root)->nodes.items[0]);
 		else
-			add_cycle(&chain, &builder->core, *root);
+			add_cycle(&chain, builder, *root);
 	}
 	add_victims(&chain, builder);
 	add_processes(&chain, &builder->core);

@@ -1,24 +1,30 @@
-/* `lock-cycle`: threads or processes wait for each other, through locks, joins, children or pipes. */
+/* `lock-cycle`: threads or processes wait for each other, through locks, joins, children, pipes or sockets.
+ */
+#include "analyze/explain/cycle_advice.h"
 #include "analyze/explain/lock_finding.h"
 #include "base/text.h"
 
 static void word_cycle(struct arena *arena, struct finding_builder *builder, const char *who)
 {
 	struct finding *finding = &builder->finding;
-	const struct node *pipe = lock_finding_first(builder, NODE_PIPE),
-			  *lock = lock_finding_first(builder, NODE_LOCK);
+	const struct node *lock = lock_finding_first(builder, NODE_LOCK);
 	const struct process *other = NULL;
 	bool through_fork = false;
-	int threads = 0;
+	int threads = 0, joiners = 0;
 
 	vec_foreach(node, &builder->lead->solved.root->nodes) {
 		if ((*node)->type != NODE_THREAD)
 			continue;
 		threads++;
+		joiners += (*node)->thread->wait.kind == WAIT_JOIN;
 		other = (*node)->process != builder->lead->process ? (*node)->process : other;
 		vec_foreach(frame, &(*node)->thread->stack.frames)
 			through_fork |= text_is(frame->function, "fork");
 	}
+	/* A lock with no owner draws every thread of its process into the cycle, also those that only join.
+	 */
+	if (lock && lock->has_no_owner && !other && threads - joiners > 1)
+		threads -= joiners;
 	if (threads == 1)
 		finding->summary =
 			arena_printf(arena, "%s waits for something that only it could provide", who);
@@ -30,18 +36,6 @@ static void word_cycle(struct arena *arena, struct finding_builder *builder, con
 			arena_printf(arena, "%s%s pid %d (%s)%s wait for each other", who,
 		                     threads > 2 ? "," : " and", other->pid, other->name,
 		                     threads > 2 ? arena_printf(arena, " and %d more", threads - 2) : "");
-	if (pipe && pipe->awaited->for_writing && !pipe->awaited->for_hangup)
-		finding->fix = "drain the pipe while waiting: read a child's output before, or along with, "
-			       "the wait for its exit";
-	else if (pipe)
-		finding->fix = "close each pipe's unused write end, in the parent and in every child "
-			       "(O_CLOEXEC), before reading to its end or waiting";
-	else if (through_fork)
-		finding->fix = "make the pthread_atfork handlers take their locks in the order that the rest "
-			       "of the program uses";
-	else
-		finding->fix = "take these locks in one order everywhere, and hold none of them while "
-			       "waiting for a thread or a child";
 	if (lock && !lock->rule.guessed && threads > 1)
 		vec_push(arena, &finding->notes, "This assumes that only its owner unlocks a mutex.");
 }
@@ -49,6 +43,7 @@ static void word_cycle(struct arena *arena, struct finding_builder *builder, con
 static const char *explain(struct analysis *analysis, struct finding_builder *builder)
 {
 	word_cycle(analysis->arena, builder, lock_finding_who(analysis, builder));
+	builder->finding.fix = cycle_advice(analysis, builder);
 	return lock_finding_finish(analysis, builder);
 }
 

@@ -1,5 +1,6 @@
 #include "analyze/graph/describe.h"
 
+#include "analyze/waits/socket_name.h"
 #include "base/text.h"
 
 enum {
@@ -93,12 +94,8 @@ const char *awaited_name(struct arena *arena, const struct awaited *awaited)
 		                    descriptor->path);
 	if (descriptor->kind == DESCRIPTOR_PIPE)
 		return arena_printf(arena, "pipe %" PRIu64, descriptor->inode);
-	if (awaited->peer.path)
-		return arena_printf(arena, "socket %s", awaited->peer.path);
-	if (awaited->peer.port)
-		return arena_printf(arena, "TCP port %d", awaited->peer.port);
 	if (descriptor->kind == DESCRIPTOR_UNIX_SOCKET || descriptor->kind == DESCRIPTOR_TCP_SOCKET)
-		return arena_printf(arena, "socket %" PRIu64, descriptor->inode);
+		return socket_name(arena, awaited);
 	return arena_printf(arena, "descriptor %d", descriptor->fd);
 }
 

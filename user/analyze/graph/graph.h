@@ -63,7 +63,8 @@ enum node_role {
 	ROLE_AWAITS_SIGCHLD, /* a thread that waits for a signal, which we take to be a child's exit */
 	ROLE_SYSTEMD_CLIENT, /* a thread that waits for systemd, which wakes it at every change on the host */
 	ROLE_CHILDREN,       /* a process node that stands for the process's children; no chain shows it */
-	ROLE_MAY_BE_IDLE     /* a lock that could as well be a condition variable */
+	ROLE_WITH_BYSTANDERS, /* a process node that stands for only some of the process's threads */
+	ROLE_MAY_BE_IDLE      /* a lock that could as well be a condition variable */
 };
 
 struct node {
@@ -75,6 +76,7 @@ struct node {
 	const struct thread *thread;
 	const struct thread *waiter; /* of a lock: the first thread that was found waiting for it */
 	uint64_t address;
+	bool has_no_owner; /* of a lock: it does not record who holds it */
 	const struct awaited *awaited;
 	const struct manager *manager;
 	const struct job *job;

@@ -108,3 +108,13 @@ root_vec roots_find(struct arena *arena, const node_vec *nodes)
 		add_roots(arena, nodes, level, &roots);
 	return roots;
 }
+
+root_vec roots_at_level(struct arena *arena, const node_vec *nodes, enum level level)
+{
+	root_vec roots = {};
+
+	add_roots(arena, nodes, level, &roots);
+	vec_foreach(node, nodes)
+		(*node)->solved.root = NULL;
+	return roots;
+}

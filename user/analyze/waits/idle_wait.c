@@ -2,24 +2,27 @@
  * for a lock look the same, and only their stacks tell them apart. */
 #include "analyze/waits/waits.h"
 #include "runtime/glibc/frames.h"
+#include "runtime/runtime.h"
 
 static void expand_refused(struct analysis *analysis, struct node *lock)
 {
 	lock_with_unknown_owner(analysis, lock, frames_pass_through(&lock->waiter->stack, "pthread_once"));
 }
 
-/* An rwlock of glibc up to 2.24, or pthread_once(). The lock's words are checked first, to avoid unwinding
+/* An rwlock, or pthread_once(). The lock's words are checked first, to avoid unwinding
  * the stacks of threads that are only idle. */
 static void disguised_lock_wait(struct analysis *analysis, struct node *node)
 {
 	const struct lock_words *words = lock_words_of(analysis, node);
-	const char *call = words && words->rwlock_writer ? "pthread_rwlock_" : "pthread_once";
+	bool is_rwlock =
+		words && (analysis_has_revision(analysis, REVISION_ANSWERS) ? words->rwlock_address != 0
+	                                                                    : words->rwlock_writer != 0);
 
 	if (words &&
-	    (words->rwlock_writer || (futex_may_be_for_once(&node->thread->wait.futex) &&
-	                              words->word == (uint32_t)node->thread->wait.futex.expected)) &&
+	    (is_rwlock || (futex_may_be_for_once(&node->thread->wait.futex) &&
+	                   words->word == (uint32_t)node->thread->wait.futex.expected)) &&
 	    analysis_has_stack(analysis, node->process, node->thread) &&
-	    frames_pass_through(&node->thread->stack, call))
+	    frames_pass_through(&node->thread->stack, is_rwlock ? "pthread_rwlock_" : "pthread_once"))
 		lock_wait(analysis, node);
 }
 
@@ -48,10 +51,20 @@ static bool may_be_orphaned(const struct process *process, const struct thread *
 	return process->forked && !thread->wait.futex.shared && process_live_threads(process) == 1;
 }
 
+/* Evidence does not keep the value of an idle wait, so there the words that were read stand in for it. */
+static bool may_queue_behind_writer(const struct process *process, const struct futex_wait *futex)
+{
+	const struct lock_words *words = futex->expected ? NULL : process_find_lock(process, futex->address);
+
+	return !futex->plain && (word_may_be_of_queued_readers(futex->expected) ||
+	                         (words && words->rwlock_address == futex->address));
+}
+
 /* Whether this may be pthread_once(), or an rwlock of glibc up to 2.24, whose futex can have any value. */
 static bool may_be_disguised(const struct process *process, const struct thread *thread)
 {
-	return (futex_may_be_for_once(&thread->wait.futex) &&
+	return may_queue_behind_writer(process, &thread->wait.futex) ||
+	       (futex_may_be_for_once(&thread->wait.futex) &&
 	        (thread->wait.futex.expected == 1 || process->forked)) ||
 	       (thread->wait.futex.plain && !thread->wait.futex.shared && process_has_old_rwlocks(process));
 }

@@ -32,6 +32,7 @@ void lock_with_unknown_owner(struct analysis *analysis, struct node *lock, bool 
 	else
 		analysis_edge(analysis, lock, process_node(analysis, process),
 		              "names no owner, and could be released only by a thread of %s");
+	lock->has_no_owner = true;
 }
 
 static void expand_lock(struct analysis *analysis, struct node *lock)
@@ -133,16 +134,61 @@ void lock_wait(struct analysis *analysis, struct node *node)
 	analysis_edge(analysis, node, lock, "waits for %s");
 }
 
+static bool looks_inherited(struct analysis *analysis, const struct node *node)
+{
+	const struct stack *stack = &node->thread->stack;
+	bool has_words = lock_words_of(analysis, node), has_libc = analysis_has_libc(analysis, node->process);
+	struct lock_identity identity;
+
+	if (!analysis_has_stack(analysis, node->process, node->thread) || !has_words || !has_libc)
+		return false;
+	identity = identify(node->process, node->thread);
+	if (identity.owner == OWNER_RECORDED)
+		return identity.owner_tid != node->thread->ns_tid;
+	return identity.owner == OWNER_UNKNOWN &&
+	       (identity.address || frames_name_a_lock(stack) || frames_in_other_allocator(stack));
+}
+
+void inherited_lock_wait(struct analysis *analysis, struct node *node)
+{
+	if (node->thread->wait.kind == WAIT_IDLE)
+		orphaned_wait(analysis, node);
+	else if (looks_inherited(analysis, node))
+		lock_wait(analysis, node);
+	vec_foreach(edge, &node->edges) {
+		edge->to->rule.guessed = true;
+		edge->to->rule.doubt =
+			"The wait has a timeout, so the program may give up, but it cannot get the lock.";
+	}
+}
+
+/* The futex's variable is "cache+0x8" where the lock is "cache". */
+static const char *variable_of_lock(struct arena *arena, const struct lock_words *words, uint64_t address)
+{
+	const char *plus = words->variable ? strrchr(words->variable, '+') : NULL;
+	uint64_t offset;
+
+	if (words->address == address || !words->variable)
+		return words->variable;
+	if (!plus)
+		return NULL;
+	offset = strtoull(plus + 1, NULL, 16) - (words->address - address);
+	return arena_printf(arena, offset ? "%.*s+%#" PRIx64 : "%.*s", (int)(plus - words->variable),
+	                    words->variable, offset);
+}
+
 struct chain_node describe_lock_node(struct analysis *analysis, const struct node *node)
 {
 	const struct lock_words *words =
 		node->waiter ? process_find_lock(node->process, node->waiter->wait.futex.address) : NULL;
 	const char *variable = NULL;
 
-	if (words && words->address == node->address &&
+	if (words &&
+	    (words->address == node->address ||
+	     (words->rwlock_address == node->address && analysis_has_revision(analysis, REVISION_ANSWERS))) &&
 	    analysis_has(analysis, words->variable_fact,
 	                 (struct need){NEED_LOCK_NAME, node->process->pid, .which = words->address}))
-		variable = words->variable;
+		variable = variable_of_lock(analysis->arena, words, node->address);
 	return (struct chain_node){
 		NODE_LOCK,
 		!node->waiter || !node->address

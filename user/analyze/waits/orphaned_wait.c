@@ -24,6 +24,17 @@ static const char *orphaned_thing(const struct stack *stack)
 	return NULL;
 }
 
+/* A library's own lock, on a bare futex. A wait through any other call of libc is a semaphore or a condition.
+ */
+static const char *private_lock(const struct stack *stack)
+{
+	if (frames_caller(stack) != stack->frames.items && !frames_pass_through(stack, "syscall"))
+		return NULL;
+	return frames_in_other_allocator(stack) ? "allocator's lock"
+	       : frames_name_a_lock(stack)      ? "lock"
+	                                        : NULL;
+}
+
 static void expand_orphaned(struct analysis *analysis, struct node *lock)
 {
 	lock_was_inherited(analysis, lock, NULL, NULL);
@@ -39,6 +50,8 @@ void orphaned_wait(struct analysis *analysis, struct node *node)
 
 	if (analysis_has_stack(analysis, node->process, node->thread))
 		lock.name = orphaned_thing(&node->thread->stack);
+	if (!lock.name && analysis_has_revision(analysis, REVISION_ANSWERS))
+		lock.name = private_lock(&node->thread->stack);
 	if (lock.name)
 		analysis_edge(analysis, node,
 		              analysis_node(analysis, (uint64_t[3]){node->process->pid, lock.address}, &lock,

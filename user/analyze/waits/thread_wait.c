@@ -1,5 +1,6 @@
 /* The nodes of processes and threads. A process can move if any of its threads can, and a thread's edges
  * depend on its kind of wait. */
+#include "analyze/waits/bystanders.h"
 #include "analyze/waits/handlers.h"
 #include "analyze/waits/timers.h"
 #include "analyze/waits/waits.h"
@@ -11,8 +12,22 @@ void no_edges(unused struct analysis *analysis, unused struct node *node)
 {
 }
 
+/* Nothing can release a private lock that a forked child's only thread waits for, however often it tries
+ * again. A condition variable or a semaphore, which is an ordinary way to sleep, mostly waits on 0. Evidence
+ * has 0 for every idle wait, so there a stack that was read stands in for the value. */
+static bool may_retry_inherited_lock(const struct process *process, const struct thread *thread)
+{
+	const struct wait *wait = wait_at_first_look(thread);
+
+	return process->forked && process->threads.count == 1 && wait_will_time_out(wait) &&
+	       wait_is_on_futex(wait) && !wait->futex.shared && thread->state != THREAD_STOPPED &&
+	       (wait->futex.expected || thread->stack_fact.state);
+}
+
 bool thread_is_followed(const struct process *process, const struct thread *thread)
 {
+	if (may_retry_inherited_lock(process, thread))
+		return true;
 	return wait_is_indefinite(&thread->wait) &&
 	       (thread->wait.kind != WAIT_IDLE || idle_wait_may_hide_lock(process, thread));
 }
@@ -79,7 +94,6 @@ static enum move_reason reason_not_to_follow(struct analysis *analysis, const st
 
 static void expand_thread(struct analysis *analysis, struct node *node)
 {
-
 	thread_seek_wait(analysis, node->process, node->thread);
 	node_can_move(node, reason_not_to_follow(analysis, node));
 	if (node->rule.can_move)
@@ -96,9 +110,34 @@ static void expand_thread(struct analysis *analysis, struct node *node)
 		threads_weak_edge(analysis, node, node->process);
 }
 
+static void expand_retrying_thread(struct analysis *analysis, struct node *node)
+{
+	if (analysis_has_revision(analysis, REVISION_ANSWERS) && is_settled(analysis, node))
+		inherited_lock_wait(analysis, node);
+	if (!node->edges.count)
+		node_can_move(node, MOVE_DEADLINE);
+}
+
+/* The thread wakes at each timeout, so its node gets a copy of it as the first look found it. The lock has
+ * been out of its reach since the fork. */
+static struct node *retrying_thread_node(struct analysis *analysis, const struct process *process,
+                                         const struct thread *thread)
+{
+	struct thread *copy = arena_copy(analysis->arena, thread, sizeof(*thread));
+
+	copy->wait = *wait_at_first_look(thread);
+	copy->moved = copy->since_is_lower_bound = false;
+	copy->since = analysis_started(analysis, process);
+	return analysis_node(analysis, (uint64_t[3]){thread->tid},
+	                     &(struct node){.type = NODE_THREAD, .process = process, .thread = copy},
+	                     expand_retrying_thread);
+}
+
 struct node *thread_node(struct analysis *analysis, const struct process *process,
                          const struct thread *thread)
 {
+	if (may_retry_inherited_lock(process, thread))
+		return retrying_thread_node(analysis, process, thread);
 	return analysis_node(analysis, (uint64_t[3]){thread->tid},
 	                     &(struct node){.type = NODE_THREAD, .process = process, .thread = thread},
 	                     expand_thread);
@@ -118,6 +157,11 @@ static bool is_at_work(const struct analysis *analysis, const struct process *pr
 	return false;
 }
 
+const char *thread_link_phrase(const struct process *process, const struct thread *thread)
+{
+	return thread->tid == process->pid ? "is blocked in its main thread" : "has a blocked thread: %s";
+}
+
 static void expand_process(struct analysis *analysis, struct node *node)
 {
 	const struct process *process = node->process;
@@ -135,7 +179,7 @@ static void expand_process(struct analysis *analysis, struct node *node)
 	vec_foreach(thread, &process->threads)
 		if (thread_is_followed(process, thread))
 			analysis_edge(analysis, node, thread_node(analysis, process, thread),
-			              alone ? "has only one thread, %s" : "is held up by %s");
+			              thread_link_phrase(process, thread));
 }
 
 struct node *process_node(struct analysis *analysis, const struct process *process)

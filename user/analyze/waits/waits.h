@@ -10,6 +10,8 @@ struct node *thread_node(struct analysis *analysis, const struct process *proces
                          const struct thread *thread);
 /* Whether the thread's wait is of a kind that can be a link in a chain. */
 bool thread_is_followed(const struct process *process, const struct thread *thread);
+/* The phrase for an edge from a process to one of its threads. */
+const char *thread_link_phrase(const struct process *process, const struct thread *thread);
 
 /* Whether signals keep waking the thread, so that the age of its wait means nothing. */
 bool thread_keeps_waking(struct analysis *analysis, const struct node *node);
@@ -41,6 +43,9 @@ static inline bool wait_is_for_lock(const struct wait *wait, uint64_t address)
 bool idle_wait_may_hide_lock(const struct process *process, const struct thread *thread);
 /* An idle-looking wait of a forked child, which only a thread of its parent could end. */
 void orphaned_wait(struct analysis *analysis, struct node *node);
+/* A forked child's only thread waits on a futex with a timeout. Adds an edge only if that is an inherited
+ * lock. */
+void inherited_lock_wait(struct analysis *analysis, struct node *node);
 /* These three expand a lock's node. The owner is a thread id in the process's own namespace. */
 void lock_owned_by(struct analysis *analysis, struct node *lock, int owner);
 void lock_with_unknown_owner(struct analysis *analysis, struct node *lock, bool renewed_at_fork);

@@ -1,7 +1,13 @@
 #include "runtime/glibc/frames.h"
 
+#include <ctype.h>
+
 #include "base/text.h"
 #include "model/mapping.h"
+
+enum {
+	NEAREST_CALLERS = 3
+};
 
 static bool is_in_libc(const struct frame *frame)
 {
@@ -75,6 +81,56 @@ bool frames_pass_through(const struct stack *stack, const char *prefix)
 {
 	for (size_t i = end_of_call(stack, 0); i-- > 0;)
 		if (text_after(stack->frames.items[i].function, prefix))
+			return true;
+	return false;
+}
+
+/* "lock" is a word of "lock_slow" and of "SpinLock", but not of "block_on". */
+static bool has_word(const char *name, const char *word)
+{
+	for (const char *at = name; at && (at = strcasestr(at, word)); at++)
+		if (at == name || isupper((unsigned char)*at) || !isalpha((unsigned char)at[-1]))
+			return true;
+	return false;
+}
+
+static bool names(const struct stack *stack, const char *word)
+{
+	size_t first = end_of_call(stack, 0);
+
+	for (size_t i = first; i < MIN(first + NEAREST_CALLERS, stack->frames.count); i++)
+		if (has_word(stack->frames.items[i].function, word))
+			return true;
+	return false;
+}
+
+bool frames_name_a_condition(const struct stack *stack)
+{
+	return frames_pass_through(stack, "pthread_cond_") || names(stack, "condvar") ||
+	       names(stack, "cond_wait");
+}
+
+bool frames_name_a_lock(const struct stack *stack)
+{
+	return !frames_name_a_condition(stack) && (names(stack, "lock") || names(stack, "mutex") ||
+	                                           names(stack, "spinlock") || names(stack, "rwlock"));
+}
+
+bool frames_in_other_allocator(const struct stack *stack)
+{
+	vec_foreach(frame, &stack->frames)
+		if (!is_in_libc(frame) &&
+		    (text_in(frame->function, "malloc", "calloc", "realloc", "free", "posix_memalign") ||
+		     (strstr(path_name(frame->module ?: ""), "malloc") &&
+		      strstr(path_name(frame->module), ".so"))))
+			return true;
+	return false;
+}
+
+bool frames_in_signal_handler(const struct stack *stack)
+{
+	vec_foreach(frame, &stack->frames)
+		if (frame->signal)
 			return true;
 	return false;
 }

@@ -13,3 +13,9 @@ const struct frame *frames_caller(const struct stack *stack);
 /* Whether the present call into libc passes through a function whose name starts with `prefix`. */
 bool frames_pass_through(const struct stack *stack, const char *prefix);
 bool frames_in_allocator(const struct stack *stack);
+/* These two go by the names of the nearest functions, so they know the locks of any library with symbols. */
+bool frames_name_a_condition(const struct stack *stack);
+bool frames_name_a_lock(const struct stack *stack);
+/* In an allocator that replaces libc's, such as tcmalloc. */
+bool frames_in_other_allocator(const struct stack *stack);
+bool frames_in_signal_handler(const struct stack *stack);

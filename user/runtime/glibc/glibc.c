@@ -95,9 +95,14 @@ static struct lock_identity identify_lock(unused const struct process *process, 
 	 * shared futex but is private to its process. */
 	if (futex->shared && (!frames_pass_through(stack, "syscall") || futex->expected <= 3))
 		return (struct lock_identity){.owner = NOT_A_LOCK};
-	return glibc_opaque_lock(stack, is_rwlock                                    ? "rwlock"
-	                                : frames_pass_through(stack, "pthread_once") ? "one-time initialiser"
-	                                                                             : "lock");
+	if (is_rwlock)
+		return (struct lock_identity){OWNER_UNKNOWN, .name = "rwlock",
+		                              .address = words->rwlock_address, .guessed = true};
+	/* The counter of a condition variable can be 2 by chance, in Rust and from glibc 2.41. */
+	if (frames_name_a_condition(stack))
+		return (struct lock_identity){.owner = NOT_A_LOCK};
+	return glibc_opaque_lock(stack, frames_pass_through(stack, "pthread_once") ? "one-time initialiser"
+	                                                                           : "lock");
 }
 
 const struct runtime glibc_runtime = {

@@ -8,7 +8,9 @@ enum {
 	THREAD_JOINABLE = 2,
 	LARGEST_TID = 1 << 22,
 	LARGEST_MUTEX_KIND = 1023,
-	RWLOCK_WRITE_LOCKED = 3
+	RWLOCK_WRITE_PHASE = 1,
+	RWLOCK_HAS_WRITER =
+		2 /* one that holds it, or in a read phase one that waits for the readers to leave */
 };
 
 union lock_memory {
@@ -26,7 +28,8 @@ union lock_memory {
 	} stream;
 };
 
-/* From glibc 2.25. Readers wait on `phase`, and writers on `writers`. */
+/* From glibc 2.25. Readers and the first writer wait on `phase`, and other writers on `writers`. If the lock
+ * prefers writers, readers behind a waiting writer wait on `readers`. */
 struct rwlock_memory {
 	uint32_t readers;
 	uint32_t writer_count;
@@ -57,11 +60,11 @@ static void read_rwlock(struct tentative_reader *reader, struct lock_words *lock
 	struct rwlock_memory rwlock;
 
 	if (tentative_read(reader, lock->address - futex_offset, &rwlock, sizeof(rwlock)) < 0 ||
-	    (rwlock.readers & RWLOCK_WRITE_LOCKED) != RWLOCK_WRITE_LOCKED || !(rwlock.phase & 1) ||
+	    !(rwlock.readers & RWLOCK_HAS_WRITER) || (rwlock.phase ^ rwlock.readers) & RWLOCK_WRITE_PHASE ||
 	    !(rwlock.writers & 1) || rwlock.phase > 3 || rwlock.writers > 3 || rwlock.padding[0] ||
 	    rwlock.padding[1])
 		return;
-	lock->rwlock_writer = as_tid(rwlock.writer);
+	lock->rwlock_writer = rwlock.readers & RWLOCK_WRITE_PHASE ? as_tid(rwlock.writer) : 0;
 	lock->rwlock_address = lock->address - futex_offset;
 }
 
@@ -70,7 +73,8 @@ static void read_old_rwlock(struct tentative_reader *reader, struct lock_words *
 	struct old_rwlock_memory rwlock;
 
 	if (tentative_read(reader, lock->address - futex_offset, &rwlock, sizeof(rwlock)) < 0 ||
-	    rwlock.guard || rwlock.readers || !as_tid((int)(rwlock.queued_readers + rwlock.queued_writers)))
+	    rwlock.guard || !as_tid((int)(rwlock.queued_readers + rwlock.queued_writers)) ||
+	    (rwlock.readers && (rwlock.writer || !rwlock.queued_writers)))
 		return;
 	lock->rwlock_writer = as_tid(rwlock.writer);
 	lock->rwlock_address = lock->address - futex_offset;
@@ -94,8 +98,11 @@ static void read_layouts(struct tentative_reader *reader, const struct process *
 		lock->stream_owner = as_tid(owner);
 	}
 	/* Both layouts have the readers' futex at 8, and the writers' at 12. */
-	(process_has_old_rwlocks(process) ? read_old_rwlock : read_rwlock)(reader, lock,
-	                                                                   8 + lock->address % 8);
+	if (process_has_old_rwlocks(process))
+		read_old_rwlock(reader, lock, 8 + lock->address % 8);
+	else
+		read_rwlock(reader, lock,
+		            word_may_be_of_queued_readers(lock->word) ? 0 : 8 + lock->address % 8);
 }
 
 int glibc_read_lock(struct target *target, const struct process *process, const struct thread *waiter,
