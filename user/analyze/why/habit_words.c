@@ -51,15 +51,17 @@ const char *habit_throughput(struct arena *arena, int64_t bytes, nsec_t length)
 	return arena_printf(arena, "%s %s a second", rounded(arena, MAX(rate, 2)), units[unit]);
 }
 
-/* A function of the C library says less than its caller, unless it is a lock's. */
+/* A function of the C library says less than its caller, unless it is a lock's. Without symbols, only
+ * a library's name tells anything. */
 const char *habit_place(struct arena *arena, const struct stack *stack)
 {
 	vec_foreach(frame, &stack->frames)
 		if (!frame->module || !module_is_c_runtime(frame->module) ||
 		    (frame->function && strstr(frame->function, "lock") && !strstr(frame->function, "clock")))
 			return frame->function ? arena_printf(arena, " in %s", frame->function)
-			       : frame->module ? arena_printf(arena, " in %s", path_name(frame->module))
-			                       : "";
+			       : strstr(frame->module ?: "", ".so")
+			               ? arena_printf(arena, " in %s", path_name(frame->module))
+			               : "";
 	return "";
 }
 

@@ -2,7 +2,9 @@
  * they keep doing. */
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "collect/fact_reader.h"
+#include "collect/observe/guessed_lock.h"
 #include "collect/observe/repeated_calls.h"
 #include "collect/observe/stack_samples.h"
 
@@ -33,20 +35,35 @@ static int compare_ids(const void *left, const void *right)
 	               ?: compare_ints(&a->thread->tid, &b->thread->tid);
 }
 
-/* Marks the facts as gone until they are known, so that a duplicate need is skipped. */
+/* Marks the fact as gone until it is known, so that a process is added only once. */
+static void add_subjects(struct arena *arena, struct process *process, subject_vec *subjects)
+{
+	if (!process || process->activities.fact.state)
+		return;
+	process->activities.fact.state = FACT_GONE;
+	vec_foreach(thread, &process->threads)
+		if (thread->state == THREAD_RUNNING || thread->state == THREAD_ASLEEP)
+			vec_push(arena, subjects, (struct subject){process, .thread = thread});
+}
+
+/* `sleep` has no habit of its own: it is a pause in its parent's loop. */
+static struct process *script_of(const struct snapshot *snapshot, const struct process *process)
+{
+	return process && text_is(process->name, "sleep") ? snapshot_find_process(snapshot, process->parent)
+	                                                  : NULL;
+}
+
 static subject_vec choose_subjects(struct arena *arena, struct snapshot *snapshot, const need_vec *needs)
 {
 	subject_vec subjects = {};
 
 	vec_foreach(need, needs) {
-		struct process *process = snapshot_find_process(snapshot, need->pid);
+		struct process *process = snapshot_find_process(snapshot, need->pid),
+			       *script = script_of(snapshot, process);
 
-		if (!process || process->activities.fact.state)
-			continue;
-		process->activities.fact.state = FACT_GONE;
-		vec_foreach(thread, &process->threads)
-			if (thread->state == THREAD_RUNNING || thread->state == THREAD_ASLEEP)
-				vec_push(arena, &subjects, (struct subject){process, .thread = thread});
+		add_subjects(arena, process, &subjects);
+		if (script && script->in_scope)
+			add_subjects(arena, script, &subjects);
 	}
 	vec_sort(&subjects, compare_liveliness);
 	subjects.count = MIN(subjects.count, MOST_SUBJECTS);
@@ -113,6 +130,8 @@ static void sum_up(struct observation *observation, subject_vec *subjects, const
 		subject->activity.is_traced = observation->is_traced && !process->is_32_bit;
 		if (clock_now() < observation->collector->deadline) {
 			repeated_calls_add(&reader, calls, &subject->activity);
+			if (!subject->activity.is_traced)
+				guessed_lock_add(observation, &reader, &subject->activity);
 			stack_samples_sum_up(&reader, subject);
 			vec_push(&process->image_arena, &process->activities.of_threads, subject->activity);
 			process->activities.fact = (struct fact){.state = FACT_KNOWN};

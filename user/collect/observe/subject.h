@@ -19,6 +19,12 @@ struct observation {
 	struct arena arena;
 	bool is_traced;
 	int samplers; /* how many subjects have been given one */
+
+	/* What guessed_lock.c has read so far. */
+	bool has_read_locks;
+	struct table write_locks; /* by inode */
+	const struct process *searched;
+	const struct descriptor *locked_file; /* of that process, or NULL */
 };
 
 struct subject {
