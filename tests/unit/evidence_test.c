@@ -148,6 +148,7 @@ static void make_consistent(struct snapshot *snapshot)
 		for (size_t i = 0; i < process->threads.count; i++) {
 			struct wait *wait = &process->threads.items[i].wait;
 			struct lock_words *lock = &process->locks.items[i];
+			struct wait *left = &process->threads.items[i].left_wait;
 
 			if (wait_is_on_futex(wait)) {
 				wait->futex.address = lock->address;
@@ -155,7 +156,12 @@ static void make_consistent(struct snapshot *snapshot)
 			}
 			if (!wait_is_on_futex(wait) || wait->kind == WAIT_IDLE)
 				lock->word = 0;
+			if (left->kind == WAIT_IDLE)
+				left->futex.expected = 0;
 		}
+		vec_foreach(held, &process->descriptors.held)
+			if (held->kind == DESCRIPTOR_SOCKET && held != process->descriptors.held.items)
+				held->kind = DESCRIPTOR_PIPE;
 		process_spread_last_error(process);
 		process_index_locks(process);
 		arena_adopt(&arena, &process->arena);

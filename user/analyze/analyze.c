@@ -4,9 +4,11 @@
 #include "analyze/graph/describe.h"
 #include "analyze/graph/solve.h"
 #include "analyze/units/unit_health.h"
+#include "analyze/waits/bystanders.h"
 #include "analyze/waits/handlers.h"
 #include "analyze/waits/holder_search.h"
 #include "analyze/waits/sockets.h"
+#include "analyze/waits/spin_wait.h"
 #include "analyze/waits/waits.h"
 #include "analyze/why/inquiry.h"
 #include "base/text.h"
@@ -161,6 +163,7 @@ static void seed_process(struct analysis *analysis, const struct process *proces
 	    analysis_started(analysis, process) <= analysis->now - analysis->snapshot->settle) {
 		fork_leak_node(analysis, process);
 		note_libc_gap(analysis, process);
+		spin_wait_seek(analysis, process);
 	}
 	vec_foreach(thread, &process->threads) {
 		if (thread_is_followed(process, thread) && can_start_a_chain(analysis, process, thread) &&
@@ -234,6 +237,7 @@ static void build_graph(struct analysis *analysis)
 		if (process->in_scope)
 			seed_process(analysis, process);
 	grow_and_solve(analysis);
+	bystanders_set_aside(analysis);
 	if (!analysis_is_cut_short(analysis))
 		find_stalls(analysis);
 	if (socket_clients_seed(analysis))

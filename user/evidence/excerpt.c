@@ -20,10 +20,12 @@ static struct process without_data(struct arena *arena, const struct process *pr
 	vec_foreach(lock, &copy.locks)
 		lock->word = 0;
 	vec_foreach(thread, &copy.threads) {
-		struct futex_wait *futex = wait_is_on_futex(&thread->wait) ? &thread->wait.futex : NULL;
+		struct wait *wait = thread->moved && !wait_is_on_futex(&thread->wait) ? &thread->left_wait
+		                                                                      : &thread->wait;
+		struct futex_wait *futex = wait_is_on_futex(wait) ? &wait->futex : NULL;
 		const struct lock_words *lock = futex ? process_find_lock(process, futex->address) : NULL;
 
-		if (futex && thread->wait.kind == WAIT_IDLE && !futex_may_be_for_once(futex))
+		if (futex && wait->kind == WAIT_IDLE && !futex_may_be_for_once(futex))
 			futex->expected = 0;
 		else if (lock && (futex->inherits || lock->word == (uint32_t)futex->expected))
 			process_find_lock(&copy, futex->address)->word = lock->word;
@@ -50,7 +52,8 @@ static void note_awaited_sockets(struct arena *arena, struct table *sockets, con
 				note_socket(arena, sockets, awaited);
 }
 
-/* A server can hold a hundred thousand sockets that no wait leads to. */
+/* A server can hold a hundred thousand sockets that no wait leads to. Each process keeps its first, since
+ * analysis also asks whether it has any. */
 static void drop_unawaited_sockets(struct arena *arena, struct snapshot *excerpt)
 {
 	struct table sockets = {};
@@ -59,9 +62,11 @@ static void drop_unawaited_sockets(struct arena *arena, struct snapshot *excerpt
 		note_awaited_sockets(arena, &sockets, process);
 	vec_foreach(process, &excerpt->processes) {
 		__typeof__(process->descriptors.held) kept = {};
+		size_t seen = 0;
 
 		vec_foreach(held, &process->descriptors.held)
-			if (held->kind != DESCRIPTOR_SOCKET || table_get_number(&sockets, held->inode))
+			if (held->kind != DESCRIPTOR_SOCKET || !seen++ ||
+			    table_get_number(&sockets, held->inode))
 				vec_push(arena, &kept, *held);
 		process->descriptors.held = kept;
 	}

@@ -7,6 +7,7 @@ struct holders {
 	struct table by_file;
 	bool complete;
 	bool has_unreadable;
+	const struct process *outlet; /* a process in scope that may have passed a descriptor out of it */
 	const struct process
 		*hidden_holder;             /* a process that may hold descriptors that /proc does not show */
 	struct table kin_of_hidden_holders; /* the pids of the processes known to hold some, and of their
@@ -32,10 +33,14 @@ static void index_process(struct analysis *analysis, struct holders *holders, co
 		table_set_number(analysis->arena, &holders->kin_of_hidden_holders, process->pid, holders);
 		table_set_number(analysis->arena, &holders->kin_of_hidden_holders, process->parent, holders);
 	}
+	if (process->in_scope && (descriptors->fact.state == FACT_FAILED || descriptors->hides_some))
+		holders->outlet = process;
 	vec_foreach(held, &descriptors->held) {
 		const uint64_t key[] = {held->device, held->inode};
 		holding_vec *list = table_get(&holders->by_file, key, sizeof(key));
 
+		if (process->in_scope && held->kind == DESCRIPTOR_SOCKET)
+			holders->outlet = process;
 		if (!list) {
 			list = arena_new(analysis->arena, holding_vec);
 			table_set(analysis->arena, &holders->by_file, key, sizeof(key), list);
@@ -159,6 +164,21 @@ static void weigh_hidden_descriptors(struct analysis *analysis, struct node *nod
 			node_can_move(node, MOVE_UNSEEN_HOLDER);
 }
 
+/* `run` cannot read other users' processes without root. But a pipe of its command can reach them only over a
+ * socket. If the command inherited the pipe, hangsnoop holds it too, and is outside the scope. */
+static bool is_confined_to_scope(struct analysis *analysis, const struct node *node,
+                                 const holding_vec *holdings)
+{
+	if (!analysis->snapshot->expects_refusals || node->type != NODE_PIPE || !holdings->count)
+		return false;
+	vec_foreach(holding, holdings)
+		if (!holding->process->in_scope)
+			return false;
+	if (analysis->holders->outlet)
+		analysis_consult(analysis, analysis->holders->outlet);
+	return !analysis->holders->outlet;
+}
+
 void holders_add_edges(struct analysis *analysis, struct node *node, const holding_vec *holdings,
                        const char *why)
 {
@@ -178,6 +198,8 @@ void holders_add_edges(struct analysis *analysis, struct node *node, const holdi
 	if (tally == TALLY_WHOLE)
 		return;
 	node->rule.unsearched = !holders->complete || tally == TALLY_PENDING;
+	if (tally == TALLY_UNKNOWN && is_confined_to_scope(analysis, node, holdings))
+		return;
 	node->rule.guessed |= !analysis->snapshot->sees_all_processes || holders->has_unreadable;
 	if (tally == TALLY_UNKNOWN)
 		weigh_hidden_descriptors(analysis, node, holdings);
