@@ -53,7 +53,9 @@ void chain_append(struct chain_builder *chain, struct link link)
 void chain_add_link(struct chain_builder *chain, struct link link, bool grouped)
 {
 	struct arena *arena = chain->analysis->arena;
-	const uint64_t key[] = {likeness(arena, &link.from), likeness(arena, &link.to), link.victim};
+	/* All connections to one server have the same name, whether or not it has accepted them. */
+	const uint64_t key[] = {likeness(arena, &link.from), likeness(arena, &link.to), link.victim,
+	                        link.from.type == NODE_SOCKET ? hash_bytes(link.why, strlen(link.why)) : 0};
 	size_t number = grouped ? (size_t)table_get(&chain->alike, key, sizeof(key)) : 0;
 	struct chain_node *first = number ? &chain->links.items[number - 1].from : NULL;
 

@@ -136,6 +136,14 @@ static void add_process_gap(struct analysis *analysis, const struct process *pro
 {
 	bool blocked = error == ETIMEDOUT;
 
+	if (analysis->snapshot->expects_refusals && !process->in_scope &&
+	    (error == EACCES || error == EPERM)) {
+		analysis_gap(analysis,
+		             (struct gap){GAP_PRIVILEGES, "other users' processes",
+		                          "they cannot be read, so one of them could hold a pipe or lock too",
+		                          .blind = false});
+		return;
+	}
 	analysis_gap(
 		analysis,
 		(struct gap){

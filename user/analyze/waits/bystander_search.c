@@ -3,6 +3,7 @@
  * To spare that, a process is listed once after its thread has blocked, and later only rechecked, and only if
  * it had something that another process waits for. */
 #include "analyze/waits/bystanders.h"
+#include "analyze/waits/holders.h"
 #include "analyze/waits/waits.h"
 
 enum {
@@ -66,10 +67,7 @@ static bool lacks_holder(const struct analysis *analysis, const struct node *nod
 
 static void note_sought(struct search *search, const struct node *node)
 {
-	uint64_t inode =
-		node->type == NODE_SOCKET ? node->awaited->peer.inode : node->awaited->descriptor.inode;
-
-	table_set_number(search->analysis->arena, &search->waiters, inode,
+	table_set_number(search->analysis->arena, &search->waiters, holders_sought_inode(node),
 	                 (void *)node->solved.waiters.items[0]->process);
 	search->has_backlog |= node_is_backlog(node);
 }

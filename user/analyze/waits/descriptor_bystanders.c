@@ -73,28 +73,62 @@ static struct node *stand_in(const struct trial *trial, const struct process *pr
 	                     trial->kind == TRIAL_BACKLOG ? expand_for_any_thread : expand_for_main_thread);
 }
 
-/* Returns whether it has added any node, whose own edges may need a detour too. */
+static bool needs_stand_in(const struct trial *trial, const struct edge *edge)
+{
+	const struct process *process = edge->to->process;
+	const struct thread *main;
+
+	if (edge->is_weak || edge->to->type != NODE_PROCESS || edge->to->role != ROLE_PLAIN ||
+	    edge->to->solved.stuck[LEVEL_SUSPECTED] || process_live_threads(process) < 2)
+		return false;
+	main = process_find_thread(process, process->pid);
+	return trial->kind == TRIAL_BACKLOG ||
+	       (main && thread_may_be_in_cycle(trial->analysis, process, main));
+}
+
+/* A cycle through a backlog can be reached from it. Leaving out the rest spares the threads of large servers.
+ */
+static node_vec nodes_beyond_backlogs(const struct analysis *analysis, struct arena *arena)
+{
+	bool *is_reached = arena_array(arena, bool, analysis->nodes.count);
+	node_vec nodes = {};
+
+	vec_foreach(node, &analysis->nodes)
+		if ((is_reached[(*node)->solved.index] =
+		             node_is_backlog(*node) && is_lasting(analysis, *node)))
+			vec_push(arena, &nodes, *node);
+	for (size_t i = 0; i < nodes.count; i++)
+		vec_foreach(edge, &nodes.items[i]->edges)
+			if (!edge->is_weak && !is_reached[edge->to->solved.index]) {
+				is_reached[edge->to->solved.index] = true;
+				vec_push(arena, &nodes, edge->to);
+			}
+	return nodes;
+}
+
+/* Returns whether it has added any. What they lead to may need a detour too. */
 static bool add_detours(struct trial *trial)
 {
+	cleanup(arena_free) struct arena scratch = {};
 	struct analysis *analysis = trial->analysis;
-	size_t known = analysis->nodes.count;
+	node_vec nodes =
+		trial->kind == TRIAL_BACKLOG ? nodes_beyond_backlogs(analysis, &scratch) : analysis->nodes;
+	size_t known = trial->detours.count;
 
-	for (size_t i = 0; i < known; i++) {
-		struct node *node = analysis->nodes.items[i];
+	vec_foreach(item, &nodes) {
+		struct node *node = *item;
 
-		for (size_t j = 0, count = is_lasting(analysis, node) ? node->edges.count : 0; j < count;
-		     j++) {
-			struct edge *edge = &node->edges.items[j];
-			struct node *to = edge->to;
-
-			if (edge->is_weak || to->type != NODE_PROCESS || to->role != ROLE_PLAIN ||
-			    to->solved.stuck[LEVEL_SUSPECTED] || process_live_threads(to->process) < 2)
+		if (!is_lasting(analysis, node))
+			continue;
+		vec_foreach(edge, &node->edges) {
+			if (!needs_stand_in(trial, edge))
 				continue;
-			vec_push(analysis->arena, &trial->detours, (struct detour){node, j, to});
-			edge->to = stand_in(trial, to->process);
+			vec_push(analysis->arena, &trial->detours,
+			         (struct detour){node, edge - node->edges.items, edge->to});
+			edge->to = stand_in(trial, edge->to->process);
 		}
 	}
-	return analysis->nodes.count > known;
+	return trial->detours.count > known;
 }
 
 /* It sleeps or idles, and nothing from outside its process can give it work. */
@@ -104,6 +138,11 @@ static bool is_quiet(const struct thread *thread)
 
 	return wait->kind == WAIT_SLEEP || wait->kind == WAIT_SIGNAL || wait->kind == WAIT_JOIN ||
 	       wait->kind == WAIT_IDLE || (wait_kinds[wait->kind].object == ON_FD_SET && !wait->fd_set.count);
+}
+
+static bool waits_for_clients(const struct thread *thread)
+{
+	return wait_at_first_look(thread)->kind == WAIT_ACCEPT || wait_has(wait_at_first_look(thread), POLLS);
 }
 
 /* Whether the kernel knows that the process has never taken data from the pipe, or never put any in. */
@@ -158,12 +197,12 @@ static bool may_serve_socket(struct analysis *analysis, const struct root *root,
 
 	if (!socket->awaited->for_writing)
 		return !is_quiet(thread) || (sleeps && thread->since <= last_blocked(socket));
-	if (traffic->far_end_never_read)
-		return false;
+	if (traffic->far_end_never_read || thread->wait.kind == WAIT_ACCEPT)
+		return socket->awaited->peer.unaccepted && !is_quiet(thread);
 	return !is_quiet(thread) ||
 	       (sleeps && !all_send(root) &&
 	        !(traffic->unchanged_since &&
-	          traffic->unchanged_since < analysis->now - analysis->snapshot->min_age));
+	          traffic->unchanged_since < analysis->now - MAX(analysis->snapshot->min_age, SECOND)));
 }
 
 /* Whether a thread outside the cycle may be the one that `from` really waits for. */
@@ -177,7 +216,9 @@ static bool may_serve(const struct trial *trial, const struct root *root, const 
 		return trial->kind == TRIAL_MAIN_THREADS && !is_quiet(thread);
 	if (from->type == NODE_SOCKET)
 		return may_serve_socket(trial->analysis, root, from, thread);
-	if (from->type == NODE_FILE_LOCK || from->awaited->for_hangup)
+	if (from->type == NODE_FILE_LOCK)
+		return !is_quiet(thread) && !waits_for_clients(thread);
+	if (from->awaited->for_hangup)
 		return !is_quiet(thread);
 	if (!from->awaited->for_writing && !is_quiet(thread))
 		return true;
@@ -311,17 +352,9 @@ static bool hold_trial(struct analysis *analysis, enum trial_kind kind)
 	return true;
 }
 
-static bool has_backlog(const struct analysis *analysis)
-{
-	vec_foreach(node, &analysis->nodes)
-		if (node_is_backlog(*node) && is_lasting(analysis, *node))
-			return true;
-	return false;
-}
-
 bool bystanders_of_descriptors(struct analysis *analysis)
 {
-	if (has_backlog(analysis) && hold_trial(analysis, TRIAL_BACKLOG))
+	if (hold_trial(analysis, TRIAL_BACKLOG))
 		solve(analysis->arena, &analysis->nodes);
 	return hold_trial(analysis, TRIAL_MAIN_THREADS);
 }

@@ -2,6 +2,7 @@
  * depend on its kind of wait. */
 #include "analyze/waits/bystanders.h"
 #include "analyze/waits/handlers.h"
+#include "analyze/waits/spin_wait.h"
 #include "analyze/waits/timers.h"
 #include "analyze/waits/waits.h"
 
@@ -26,7 +27,7 @@ static bool may_retry_inherited_lock(const struct process *process, const struct
 
 bool thread_is_followed(const struct process *process, const struct thread *thread)
 {
-	if (may_retry_inherited_lock(process, thread))
+	if (may_retry_inherited_lock(process, thread) || thread_spins_on_lock(process, thread))
 		return true;
 	return wait_is_indefinite(&thread->wait) &&
 	       (thread->wait.kind != WAIT_IDLE || idle_wait_may_hide_lock(process, thread));
@@ -94,6 +95,8 @@ static enum move_reason reason_not_to_follow(struct analysis *analysis, const st
 
 static void expand_thread(struct analysis *analysis, struct node *node)
 {
+	if (spin_wait(analysis, node))
+		return;
 	thread_seek_wait(analysis, node->process, node->thread);
 	node_can_move(node, reason_not_to_follow(analysis, node));
 	if (node->rule.can_move)
@@ -114,7 +117,7 @@ static void expand_retrying_thread(struct analysis *analysis, struct node *node)
 {
 	if (analysis_has_revision(analysis, REVISION_ANSWERS) && is_settled(analysis, node))
 		inherited_lock_wait(analysis, node);
-	if (!node->edges.count)
+	if (!node->edges.count && !spin_wait(analysis, node))
 		node_can_move(node, MOVE_DEADLINE);
 }
 
