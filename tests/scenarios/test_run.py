@@ -143,8 +143,8 @@ def test_a_proven_hang_is_explained_saved_and_ended(hangsnoop, program, tmp_path
 def test_the_deadline_ends_the_whole_tree(run, tmp_path, has_survivors, place):
     result = run([*place, HANGSNOOP, "run", "--deadline", "1s", "sh", "-c", UNRULY], cwd=tmp_path)
     assert (result.status, result.stdout, has_survivors()) == (124, "", False), result
-    assert result.stderr.startswith("hangsnoop: ending sh, which has not finished in 1.0s\n"), result
-    assert ("not mounted" if place else "(sleep)") in result.stderr, result
+    assert result.stderr.startswith("\nhangsnoop: ending sh, which has not finished in 1.0s\n"), result
+    assert ("not mounted" if place else "Examined 5 processes") in result.stderr, result
 
 
 def test_the_deadline_holds_when_the_command_stops_our_group(hangsnoop):

@@ -78,6 +78,8 @@ static void announce(const struct lookout *lookout)
 	cleanup(arena_free) struct arena arena = {};
 	const struct options *options = lookout->options;
 
+	/* A command that hangs has often left a line unfinished: a prompt, or a test's name. */
+	fputc('\n', stderr);
 	if (lookout->outcome == OUTCOME_HUNG)
 		log_error(0, "ending %s, which has hung", options->command[0]);
 	else
