@@ -1,6 +1,11 @@
 """The answers of `why` in all four formats, from made-up verdicts."""
+import fcntl
 import json
+import os
+import pty
+import struct
 import subprocess
+import termios
 
 import pytest
 
@@ -47,8 +52,8 @@ def path(first, length):
 
 @pytest.fixture
 def why(reporter):
-    def run(*answers, findings=(), format="text", **request):
-        once = reporter("why", format)
+    def run(*answers, findings=(), format="text", popen=None, **request):
+        once = reporter("why", format, popen=popen)
         once.verdict(*findings, answers=answers, **request)
         return once.finish()
 
@@ -93,12 +98,37 @@ pid 4100 (deploy.sh) has waited 14m
   Also        pid 4107 (flock) has waited 14m (3 threads alike)
               pid 50 (step) has waited 14m
                 pid 50 (step) waits for pid 51 (step)
-                Unblock: kill 51
+                kill 51
   Others      12 threads are idle, waiting for clients on port 8080
               pid 9 (server) is sleeping
 
 Examined 212 processes, 1,840 threads, 2 jobs.
 """
+
+
+def test_a_shells_stack_and_a_wait_that_was_shown_take_no_room(why):
+    shell = {**DEPLOY, "exe": "/usr/bin/bash"}
+    nameless = [{"module": "/usr/bin/flock", "offset": hex(offset)} for offset in (16, 32, 48)]
+    flock = {**FLOCK, "stack": [*stack("flock"), *nameless, *stack("__libc_start_main", "_start")]}
+    chain = [link(shell, flock, "waits for its child"), link(flock, LOCK, "waits for the lock"), CHAIN[2]]
+    text = why(answer(shell, chain), answer(flock, chain[1:], since=ago(hours=2, minutes=5))).stdout
+    assert "wait4" not in text and " flock < flock x3\n" in text
+    assert "Also        pid 4107 (flock) has waited 2h 5m, as shown above\n" in text
+
+
+def test_a_terminal_wraps_sentences_but_no_command(why):
+    command, sentence = "kill " + "12345 " * 20 + "6", "a sentence that goes on " * 10 + "and ends"
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+    why(answer(DEPLOY, CHAIN, summary=sentence, fix=sentence, unblock=command),
+        popen={"stdout": theirs, "env": {"NO_COLOR": "1"}})
+    os.close(theirs)
+    text = ""
+    while "Examined" not in text:
+        text += os.read(ours, 4096).decode()
+    os.close(ours)
+    assert [line.split(None, 1) for line in text.splitlines() if len(line) > 80] == [["Unblock", command]]
+    assert " ".join(text.split()).count(sentence) == 2
 
 
 def test_text_of_very_many_answers_fits_a_screen_and_counts_the_rest(why):

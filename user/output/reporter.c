@@ -78,6 +78,8 @@ int reporter_new(const struct report_settings *settings, struct reporter **ret)
 	               settings->metrics_listen ? render_metrics(reporter, &arena) : NULL);
 	if (r < 0)
 		return r;
+	reporter->sinks.console.style.columns =
+		terminal_columns(settings->to_stderr ? STDERR_FILENO : STDOUT_FILENO);
 	*ret = take(reporter);
 	return 0;
 }

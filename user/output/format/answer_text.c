@@ -1,11 +1,12 @@
 #include "output/format/answer_text.h"
 
+#include "base/duration.h"
+#include "base/text.h"
 #include "output/format/prose.h"
 
 enum {
 	MOST_LINKS = 10,
 	MOST_STACKS = 3,
-	FRAMES_SHOWN = 10,
 	MOST_NOTES = 4,
 	FURTHER_ROWS = 8, /* no further answer begins after so many rows of them */
 	FURTHER_LINKS = 3,
@@ -20,21 +21,31 @@ static void add_if_stack(struct arena *arena, node_vec *nodes, const struct chai
 		vec_push(arena, nodes, node);
 }
 
-/* In a cycle every thread's stack matters. Otherwise it is those at the two ends: the one that was asked
- * about, and the one that holds it up. */
+/* A shell that waits for its child has a stack that says nothing more. */
+static bool only_waits_for_child(const struct answer *answer, const struct link *link)
+{
+	if (!node_type_has(link->to.type, IS_TASK) || link->to.pid == link->from.pid ||
+	    link->from.pid == answer->cause_node.pid)
+		return false;
+	return text_in(path_name(link->from.exe), "bash", "dash", "sh", "zsh", "ksh", "busybox");
+}
+
+/* In a cycle every thread's stack matters. Otherwise it is two: the first that says why it waits, and the
+ * last. */
 static node_vec stacks_that_matter(struct arena *arena, const struct answer *answer)
 {
 	node_vec nodes = {};
 
-	add_if_stack(arena, &nodes, &answer->thread);
 	vec_foreach(link, &answer->chain) {
-		add_if_stack(arena, &nodes, &link->from);
-		add_if_stack(arena, &nodes, &link->to);
+		bool is_head = link == answer->chain.items && !link->from.stack.frames.count;
+
+		if (!only_waits_for_child(answer, link))
+			add_if_stack(arena, &nodes, is_head ? &answer->thread : &link->from);
 	}
-	if (answer->cause == CAUSE_CYCLE)
-		return nodes;
 	add_if_stack(arena, &nodes, &answer->cause_node);
-	if (nodes.count > 2) {
+	if (!nodes.count || !answer->chain.count)
+		add_if_stack(arena, &nodes, &answer->thread);
+	if (answer->cause != CAUSE_CYCLE && nodes.count > 2) {
 		nodes.items[1] = nodes.items[nodes.count - 1];
 		nodes.count = 2;
 	}
@@ -51,7 +62,7 @@ static void print_stacks(struct printer *printer, struct told *told, const struc
 			continue;
 		printer->heading = shown++ ? NULL : "Stack";
 		print_row(printer, NULL, (*node)->name);
-		print_stack(printer, &(*node)->stack, FRAMES_SHOWN);
+		print_stack(printer, &(*node)->stack, true);
 	}
 }
 
@@ -76,6 +87,14 @@ static int print_briefly(struct printer *printer, struct told *told, const struc
 	const link_vec *chain = &answer->chain;
 	int rows = 1;
 
+	if (answer->state == STATE_BLOCKED && answer->count == 1 && told_of_thread(told, &answer->thread)) {
+		print_row(printer, NULL,
+		          arena_printf(arena, "%s has waited %s%s, as shown above",
+		                       chain->count ? chain->items[0].from.name : answer->thread.name,
+		                       answer->since_is_lower_bound ? "at least " : "",
+		                       duration_format(arena, printer->origin->now - answer->since)));
+		return rows;
+	}
 	print_row(printer, NULL, prose_answer(arena, answer));
 	if (!tell_cause(told, &answer->cause_node))
 		return rows;
@@ -90,9 +109,9 @@ static int print_briefly(struct printer *printer, struct told *told, const struc
 	}
 	/* A finding gives its own advice, further down. */
 	if (answer->unblock && !answer->finding && tell_unblock(told, answer->unblock, NULL)) {
-		print_row(printer, NULL,
-		          arena_printf(arena, "  Unblock: %s",
-		                       prose_unblock(arena, answer->unblock, answer->unblock_effect)));
+		print_command(printer,
+		              arena_printf(arena, "  %s",
+		                           prose_unblock(arena, answer->unblock, answer->unblock_effect)));
 		rows++;
 	}
 	return rows;

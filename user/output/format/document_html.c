@@ -111,7 +111,7 @@ static void add_timeline(struct markup *out, const struct finding *finding, cons
 		markup_add(out, "<tr><td><code>%s</code></td><td>%s",
 		           prose_event_offset(out->arena, finding, event),
 		           markup_html(out, event_describe(out->arena, event)));
-		add_stack(out, &event->stack, prose_stack(out->arena, &event->stack, MOST_FRAMES), false);
+		add_stack(out, &event->stack, prose_stack(out->arena, &event->stack), false);
 		markup_add(out, "</td></tr>\n");
 	}
 	markup_add(out, "</table>\n");

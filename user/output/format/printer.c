@@ -1,5 +1,7 @@
 #include "output/format/printer.h"
 
+#include <sys/ioctl.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "output/format/prose.h"
@@ -7,7 +9,8 @@
 enum {
 	HEADING_WIDTH = 11,
 	WIDEST_NAME = 52,
-	STACK_WIDTH = 96
+	STACK_WIDTH = 96,
+	NARROWEST_TEXT = 30
 };
 
 static void printf_like(3) print(struct printer *printer, const char *colour, const char *format, ...)
@@ -28,22 +31,70 @@ void print_line_end(struct printer *printer)
 	vec_push(printer->arena, &printer->pieces, "\n");
 }
 
+int terminal_columns(int fd)
+{
+	struct winsize size;
+
+	return ioctl(fd, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+/* Ends a line that has reached `column`. On a terminal, text that is too long goes on below where it began. A
+ * word is never split, since it may be a path that the reader will copy. */
+static void print_to_line_end(struct printer *printer, const char *colour, int column, const char *text)
+{
+	const char *rest = text_printable(printer->arena, text);
+	int indent = column + (int)strspn(rest, " "), room = printer->style.columns - column;
+
+	while (printer->style.columns - indent >= NARROWEST_TEXT && (int)strnlen(rest, room + 1) > room) {
+		int lead = (int)strspn(rest, " ");
+		const char *end = lead < room ? memrchr(rest + lead, ' ', room - lead + 1) : NULL;
+
+		end = end ?: strchr(rest + lead, ' ');
+		if (!end)
+			break;
+		print(printer, colour, "%.*s", (int)(end - rest), rest);
+		print_line_end(printer);
+		print(printer, NULL, "%*s", indent, "");
+		rest = end + 1;
+		room = printer->style.columns - indent;
+	}
+	print(printer, colour, "%s", rest);
+	print_line_end(printer);
+}
+
 void print_headline(struct printer *printer, nsec_t time, const char *colour, const char *label,
                     const char *text)
 {
-	if (printer->style.timestamps)
-		print(printer, DIM, "%s ",
-		      wall_time_format(printer->arena, time + printer->origin->wall_offset));
-	if (label)
+	int column = label ? (int)strlen(label) + 2 : 0;
+
+	if (printer->style.timestamps) {
+		const char *stamp = wall_time_format(printer->arena, time + printer->origin->wall_offset);
+
+		print(printer, DIM, "%s ", stamp);
+		column += (int)strlen(stamp) + 1;
+	}
+	if (label) {
 		print(printer, colour, "%s", label);
-	print(printer, label ? NULL : colour, "%s%s", label ? "  " : "", text);
-	print_line_end(printer);
+		print(printer, NULL, "  ");
+	}
+	print_to_line_end(printer, label ? NULL : colour, column, text);
+}
+
+static void print_heading(struct printer *printer)
+{
+	print(printer, BOLD, "  %-*s ", HEADING_WIDTH, take(printer->heading) ?: "");
 }
 
 void print_row(struct printer *printer, const char *colour, const char *text)
 {
-	print(printer, BOLD, "  %-*s ", HEADING_WIDTH, take(printer->heading) ?: "");
-	print(printer, colour, "%s", text);
+	print_heading(printer);
+	print_to_line_end(printer, colour, HEADING_WIDTH + 3, text);
+}
+
+void print_command(struct printer *printer, const char *command)
+{
+	print_heading(printer);
+	print(printer, BOLD, "%s", command);
 	print_line_end(printer);
 }
 
@@ -58,26 +109,37 @@ void print_chain(struct printer *printer, const link_vec *chain, size_t most)
 		if (left_out && i == first_left_out) {
 			print(printer, DIM, "  ... %s more links; --json lists them all",
 			      prose_number(printer->arena, (int64_t)left_out));
+			print_line_end(printer);
 			i += left_out - 1;
 		} else {
 			print(printer, BOLD, "  %-*s ", width, chain->items[i].from.name);
-			print(printer, NULL, "%s", prose_wait(printer->arena, &chain->items[i]));
+			print_to_line_end(printer, NULL, width + 3,
+			                  prose_wait(printer->arena, &chain->items[i]));
 		}
-		print_line_end(printer);
 	}
 	if (chain->count)
 		print_line_end(printer);
 }
 
-void print_stack(struct printer *printer, const struct stack *stack, size_t most_frames)
+/* Lines break between frames, so that a function stays beside its place in the source. */
+void print_stack(struct printer *printer, const struct stack *stack, bool brief)
 {
-	string_vec lines;
+	size_t width = printer->style.columns
+	                       ? MAX(printer->style.columns - HEADING_WIDTH - 5, NARROWEST_TEXT)
+	                       : STACK_WIDTH;
+	string_vec frames = prose_frames(printer->arena, stack, brief);
+	const char *line = NULL;
 
 	if (!stack->frames.count)
 		return;
-	lines = prose_wrap(printer->arena, prose_stack(printer->arena, stack, most_frames), STACK_WIDTH);
-	vec_foreach(line, &lines)
-		print_row(printer, DIM, arena_printf(printer->arena, "  %s", *line));
+	vec_foreach(frame, &frames) {
+		if (line && strlen(line) + strlen(*frame) + 3 > width) {
+			print_row(printer, DIM, arena_printf(printer->arena, "%s <", line));
+			line = NULL;
+		}
+		line = arena_printf(printer->arena, "%s%s%s", line ?: "  ", line ? " < " : "", *frame);
+	}
+	print_row(printer, DIM, line);
 }
 
 void print_rest(struct printer *printer, int64_t count, int64_t shown)
@@ -92,12 +154,19 @@ void print_unblock(struct printer *printer, struct told *told, const char *comma
 {
 	if (!tell_unblock(told, command, effect))
 		return;
-	/* The command has a line to itself, so that it can be copied into any shell. */
 	printer->heading = "Unblock";
 	if (command && *command)
-		print_row(printer, BOLD, command);
-	if (effect && *effect)
-		print_row(printer, NULL, arena_printf(printer->arena, "%s%s", command ? "# " : "", effect));
+		print_command(printer, command);
+	if (!effect || !*effect)
+		return;
+	/* A comment stays on one line, so that it can be pasted along with its command. */
+	if (command) {
+		print_heading(printer);
+		print(printer, NULL, "# %s", effect);
+		print_line_end(printer);
+	} else {
+		print_row(printer, NULL, effect);
+	}
 }
 
 void print_once(struct printer *printer, struct told *told, const char *text)

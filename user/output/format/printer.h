@@ -14,6 +14,7 @@
 struct text_style {
 	bool colour;
 	bool timestamps;
+	int columns; /* of the terminal; 0 leaves lines whole, for grep and for logs */
 };
 
 struct printer {
@@ -24,15 +25,20 @@ struct printer {
 	const char *heading; /* for the next row only */
 };
 
+/* The width of the terminal behind a descriptor, or 0. */
+int terminal_columns(int fd);
+
 /* The colour and the label may be NULL. */
 void print_headline(struct printer *printer, nsec_t time, const char *colour, const char *label,
                     const char *text);
 void print_row(struct printer *printer, const char *colour, const char *text);
+/* A row that is never wrapped, so that it can be copied into any shell. */
+void print_command(struct printer *printer, const char *command);
 void print_line_end(struct printer *printer);
 /* One link a line, with the names in a column, and then an empty line. Beyond `most` links, the middle of the
  * chain is left out. */
 void print_chain(struct printer *printer, const link_vec *chain, size_t most);
-void print_stack(struct printer *printer, const struct stack *stack, size_t most_frames);
+void print_stack(struct printer *printer, const struct stack *stack, bool brief);
 /* Says how many of `count` things were not shown, if any. */
 void print_rest(struct printer *printer, int64_t count, int64_t shown);
 /* Leaves out what has been told. Any of the texts may be NULL or empty. */

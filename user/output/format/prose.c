@@ -3,6 +3,11 @@
 #include "base/duration.h"
 #include "base/text.h"
 
+enum {
+	MOST_FRAMES = 24,
+	BRIEF_FRAMES = 8
+};
+
 const char *prose_label(struct arena *arena, const struct finding *finding)
 {
 	return arena_printf(arena, "%s (%s%s)", finding_kinds[finding->kind].label,
@@ -204,29 +209,55 @@ const char *prose_tally(struct arena *arena, const struct tally *tally)
 	                    pointer_to_why(arena, tally));
 }
 
+static bool is_thread_start(const struct frame *frame)
+{
+	return text_in(frame->function, "__libc_start_call_main", "__libc_start_main", "start_thread");
+}
+
+/* Frames without a name say little to a reader, so a brief stack folds those of one module. */
+static bool folds_into(struct arena *arena, const struct frame *frame, const struct frame *next, bool brief)
+{
+	if (brief && !frame->function && !next->function && !frame->signal && !next->signal &&
+	    text_is(frame->module, next->module))
+		return true;
+	return text_is(frame_name(arena, frame), frame_name(arena, next));
+}
+
 /* Innermost first, with a recursion folded into one entry. */
-const char *prose_stack(struct arena *arena, const struct stack *stack, size_t most_frames)
+string_vec prose_frames(struct arena *arena, const struct stack *stack, bool brief)
 {
 	const struct frame *frames = stack->frames.items;
+	size_t next = 0, count = stack->frames.count;
 	string_vec parts = {};
-	size_t next = 0;
 
-	while (next < stack->frames.count && parts.count < most_frames) {
+	for (size_t i = 1; brief && i < count; i++)
+		if (is_thread_start(&frames[i]))
+			count = i;
+	while (next < count && parts.count < (brief ? BRIEF_FRAMES : MOST_FRAMES)) {
 		const struct frame *frame = &frames[next++];
 		const char *name = frame_name(arena, frame);
 		int repeats = 1;
 
-		for (; next < stack->frames.count && text_is(name, frame_name(arena, &frames[next])); next++)
+		for (; next < count && folds_into(arena, frame, &frames[next], brief); next++)
 			repeats += !frames[next].tail_call;
+		if (brief && repeats > 1 && !frame->function && frame->module)
+			name = path_name(frame->module);
 		vec_push(arena, &parts,
 		         arena_printf(arena, "%s%s%s", name,
 		                      prose_place(arena, path_name(frame->file), frame->line),
 		                      repeats > 1 ? arena_printf(arena, " x%d", repeats) : ""));
 	}
-	if (next < stack->frames.count)
-		vec_push(arena, &parts, arena_printf(arena, "(%zu more)", stack->frames.count - next));
-	else if (!stack->complete)
+	if (next < count)
+		vec_push(arena, &parts, arena_printf(arena, "(%zu more)", count - next));
+	else if (!stack->complete && count == stack->frames.count)
 		vec_push(arena, &parts, "(cut short)");
+	return parts;
+}
+
+const char *prose_stack(struct arena *arena, const struct stack *stack)
+{
+	string_vec parts = prose_frames(arena, stack, false);
+
 	return text_join(arena, &parts, " < ");
 }
 

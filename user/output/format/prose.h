@@ -4,10 +4,6 @@
 
 #include "output/format/record.h"
 
-enum {
-	MOST_FRAMES = 24 /* of a stack that is shown in full */
-};
-
 /* "DEADLOCK (proven)" */
 const char *prose_label(struct arena *arena, const struct finding *finding);
 /* How long the finding has lasted and what will end it, or "". */
@@ -27,7 +23,9 @@ const char *prose_unblock(struct arena *arena, const char *command, const char *
 /* " (file.c:12)", or "". */
 const char *prose_place(struct arena *arena, const char *file, int line);
 /* "ptmalloc_init < malloc_trim < main", on one line. */
-const char *prose_stack(struct arena *arena, const struct stack *stack, size_t most_frames);
+const char *prose_stack(struct arena *arena, const struct stack *stack);
+/* The entries of such a line. A brief stack has fewer, and none for the code that starts a thread. */
+string_vec prose_frames(struct arena *arena, const struct stack *stack, bool brief);
 /* "+0.000120s", counted from the first event of the timeline. */
 const char *prose_event_offset(struct arena *arena, const struct finding *finding, const struct event *event);
 const char *prose_probes(struct arena *arena, const string_vec *probes);

@@ -8,6 +8,7 @@ enum {
 	MOST_VICTIMS = 20
 };
 
+/* After answers, which have shown the stacks that matter most, they are brief and only the cause's. */
 static void print_stacks(struct printer *printer, struct told *told, const struct finding *finding)
 {
 	struct diagram diagram = diagram_of(printer->arena, &finding->chain);
@@ -15,11 +16,11 @@ static void print_stacks(struct printer *printer, struct told *told, const struc
 
 	printer->heading = "Stacks";
 	vec_foreach(node, &diagram.nodes) {
-		if (!node->shown->stack.frames.count || !tell_stack(told, node->shown) ||
-		    ++count > MOST_STACKS)
+		if (!node->shown->stack.frames.count || (told && node->victim) ||
+		    !tell_stack(told, node->shown) || ++count > MOST_STACKS)
 			continue;
 		print_row(printer, NULL, node->shown->name);
-		print_stack(printer, &node->shown->stack, MOST_FRAMES);
+		print_stack(printer, &node->shown->stack, told != NULL);
 	}
 	print_rest(printer, count, MOST_STACKS);
 }
@@ -33,7 +34,7 @@ static void print_timeline(struct printer *printer, const struct finding *findin
 		print_row(printer, NULL,
 		          arena_printf(arena, "%s %s", prose_event_offset(arena, finding, event),
 		                       event_describe(arena, event)));
-		print_stack(printer, &event->stack, MOST_FRAMES);
+		print_stack(printer, &event->stack, false);
 	}
 }
 

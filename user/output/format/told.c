@@ -18,6 +18,8 @@ static bool printf_like(2) tell(struct told *told, const char *format, ...)
 
 bool tell_link(struct told *told, const struct link *link)
 {
+	if (told && node_type_has(link->from.type, IS_TASK))
+		table_set_number(&told->arena, &told->threads, link->from.tid ?: link->from.pid, told);
 	return tell(told, "link %d %d %zu %s%s", link->from.type, link->to.type, strlen(link->from.name),
 	            link->from.name, link->to.name);
 }
@@ -59,14 +61,21 @@ bool tell_answer(struct told *told, const struct answer *answer)
 link_vec tell_chain(struct told *told, struct arena *arena, const link_vec *chain)
 {
 	link_vec news = {};
-	bool cause_is_news = false;
+	bool cause_is_whole = true;
 
 	vec_foreach(link, chain) {
 		/* A victim that stands for many adds their number. */
-		if (!tell_link(told, link) && !(link->victim && link->from.count > 1))
-			continue;
-		cause_is_news |= !link->victim;
-		vec_push(arena, &news, *link);
+		if (tell_link(told, link) || (link->victim && link->from.count > 1))
+			vec_push(arena, &news, *link);
+		else
+			cause_is_whole &= link->victim;
 	}
-	return cause_is_news ? *chain : news;
+	vec_foreach(link, &news)
+		link->victim |= !cause_is_whole;
+	return news;
+}
+
+bool told_of_thread(const struct told *told, const struct chain_node *thread)
+{
+	return table_get_number(&told->threads, thread->tid);
 }

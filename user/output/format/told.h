@@ -12,6 +12,7 @@
 struct told {
 	struct arena arena;
 	struct table keys;
+	struct table threads; /* by tid: those whose wait is in a link that was told */
 };
 
 bool tell_link(struct told *told, const struct link *link);
@@ -23,9 +24,10 @@ bool tell_text(struct told *told, const char *text);
 bool tell_unblock(struct told *told, const char *command, const char *effect);
 /* Tells the answer's cause, and its whole chain if that was news. */
 bool tell_answer(struct told *told, const struct answer *answer);
-/* What is left to show of a finding's chain: all of it, unless the whole cause has been told. Then only the
- * victims that are news. */
+/* The links of a finding's chain that are news. If a part of the cause has been told, the rest is no chain
+ * any more, and is returned as victims. */
 link_vec tell_chain(struct told *told, struct arena *arena, const link_vec *chain);
+bool told_of_thread(const struct told *told, const struct chain_node *thread);
 
 static inline void told_free(struct told *told)
 {
