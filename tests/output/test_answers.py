@@ -27,6 +27,8 @@ BACKUP, LOCK = task(3977, "backup", "write", "save_all"), node("file-lock", "/ru
 CHAIN = [link(DEPLOY, FLOCK, "waits for its child, pid 4107 (flock)"),
          link(FLOCK, LOCK, "waits for the lock on /run/app.lock"),
          link(LOCK, BACKUP, "is held by pid 3977 (backup), which a signal stopped")]
+MEMBERS = [task(pid, "ring", "lock") for pid in (11, 12, 13)]
+RING = [link(one, MEMBERS[(n + 1) % 3], f"waits for member {(n + 1) % 3}") for n, one in enumerate(MEMBERS)]
 ADVICE = {"unblock": "kill -CONT 3977", "unblock_effect": "the backup goes on", "fix": "give flock a timeout",
           "notes": ["a shell's ^Z stops a job like this"]}
 
@@ -78,7 +80,7 @@ def test_wait_records_come_first_and_have_the_contract_fields(why):
 
 
 def test_text_leads_with_the_first_answer_and_folds_the_rest(why):
-    result = why(answer(DEPLOY, CHAIN, **ADVICE), answer(FLOCK, CHAIN[1:], count=3, **ADVICE), path(50, 1),
+    result = why(answer(DEPLOY, CHAIN, **ADVICE), answer(FLOCK, CHAIN[1:], count=3, **ADVICE), path(50, 2),
                  idle(7, count=10), idle(8, count=2), idle(9, "sleeping", state="sleeping", cause="timer"))
     assert result.stdout == """\
 pid 4100 (deploy.sh) has waited 14m
@@ -98,7 +100,8 @@ pid 4100 (deploy.sh) has waited 14m
   Also        pid 4107 (flock) has waited 14m (3 threads alike)
               pid 50 (step) has waited 14m
                 pid 50 (step) waits for pid 51 (step)
-                kill 51
+                pid 51 (step) waits for pid 52 (step)
+                kill 52
   Others      12 threads are idle, waiting for clients on port 8080
               pid 9 (server) is sleeping
 
@@ -159,9 +162,16 @@ def test_a_finding_repeats_nothing_of_its_answer(why, format):
         assert result.stdout.count(words) == alone.count(words), words
 
 
+@pytest.mark.parametrize("format", ["text", "dot", "html"])
+def test_a_cycle_is_shown_once_for_all_its_members(why, format):
+    answers = [answer(MEMBERS[n], RING[n:] + RING[:n], cause="cycle") for n in range(3)]
+    once = why(answers[0], format=format).stdout.count("waits for member")
+    assert once and why(*answers, format=format).stdout.count("waits for member") == once
+
+
 def test_a_finding_of_another_hang_is_printed_whole(why, check):
     whole, _ = check(job_cycle(), format="text").stdout.split("Findings:")
-    assert whole in why(answer(DEPLOY, CHAIN, **ADVICE), findings=[job_cycle()]).stdout
+    assert whole in why(path(50, 2), findings=[job_cycle()]).stdout
     assert why(findings=[job_cycle()]).stdout.startswith(whole)
 
 
@@ -222,8 +232,8 @@ def test_graphviz_draws_each_cause_once(why):
 @pytest.mark.unsanitized
 def test_the_page_in_a_browser(why, family, tmp_path):
     page, browser = tmp_path / "why.html", Browser(family, tmp_path / "profile")
-    ring = [*CHAIN, link(BACKUP, FLOCK, "waits for pid 4107")]
-    page.write_bytes(why(answer(DEPLOY, CHAIN, **ADVICE), answer(DEPLOY, ring, cause="cycle"), path(50, 40),
+    ring = [link(task(1, "outside"), RING[0]["from"], "waits for the ring"), *RING]
+    page.write_bytes(why(answer(DEPLOY, CHAIN, **ADVICE), answer(ring[0]["from"], ring, cause="cycle"), path(50, 40),
                          *hostile_answers(), format="html").output)
     browser.open(page)
 
@@ -236,6 +246,6 @@ def test_the_page_in_a_browser(why, family, tmp_path):
     assert not browser.seen("Log.entryAdded") and each("script, [src], [href]") == []
     assert each(".command")[0] == "kill -CONT 3977" and HOSTILE_SHOWN in each("li b")
     assert [causes(1), causes(2), causes(3)] == [
-        [BACKUP["name"]], [FLOCK["name"], LOCK["name"], BACKUP["name"]], ["pid 90 (step)"]]
+        [BACKUP["name"]], [member["name"] for member in MEMBERS], ["pid 90 (step)"]]
     for corners in each("svg", "[...it.querySelectorAll(`.node`)].map(n => n.getAttribute(`transform`))"):
         assert len(set(corners)) == len(corners)

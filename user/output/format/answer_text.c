@@ -87,7 +87,7 @@ static int print_briefly(struct printer *printer, struct told *told, const struc
 	const link_vec *chain = &answer->chain;
 	int rows = 1;
 
-	if (answer->state == STATE_BLOCKED && answer->count == 1 && told_of_thread(told, &answer->thread)) {
+	if (answer->state != STATE_STOPPED && answer->count == 1 && told_wait_of(told, &answer->thread)) {
 		print_row(printer, NULL,
 		          arena_printf(arena, "%s has waited %s%s, as shown above",
 		                       chain->count ? chain->items[0].from.name : answer->thread.name,
@@ -96,12 +96,13 @@ static int print_briefly(struct printer *printer, struct told *told, const struc
 		return rows;
 	}
 	print_row(printer, NULL, prose_answer(arena, answer));
-	if (!tell_cause(told, &answer->cause_node))
+	if (!tell_cause(told, answer))
 		return rows;
 	for (size_t i = chain->count - MIN(chain->count, FURTHER_LINKS); i < chain->count; i++) {
 		const struct link *link = &chain->items[i];
 
-		if (!tell_link(told, link))
+		/* A chain of one link says no more than the summary. */
+		if (!tell_link(told, link) || chain->count == 1)
 			continue;
 		print_row(printer, DIM,
 		          arena_printf(arena, "  %s %s", link->from.name, prose_wait(arena, link)));

@@ -126,7 +126,8 @@ static void add_stacks(struct markup *out, struct told *told, const struct diagr
 			continue;
 		if (!count++)
 			markup_add(out, "<h3>Stacks</h3>\n");
-		add_stack(out, &node->shown->stack, node->shown->name, !node->faint || count == 1);
+		add_stack(out, &node->shown->stack, node->shown->name,
+		          !node->faint || (node->victim && count == 1));
 	}
 }
 
@@ -136,7 +137,9 @@ static void add_answer_stacks(struct markup *out, struct told *told, const struc
 {
 	struct diagram all = {};
 
-	vec_push(out->arena, &all.nodes, (struct diagram_node){.shown = &answer->thread});
+	vec_push(out->arena, &all.nodes,
+	         (struct diagram_node){.shown = &answer->thread,
+	                               .faint = diagram.nodes.count > 2 && diagram.nodes.items[0].faint});
 	vec_foreach(node, &diagram.nodes)
 		vec_push(out->arena, &all.nodes, *node);
 	vec_push(out->arena, &all.nodes, (struct diagram_node){.shown = &answer->cause_node});

@@ -16,25 +16,35 @@ static bool printf_like(2) tell(struct told *told, const char *format, ...)
 	return true;
 }
 
+/* A process and its main thread count as one, since chains name either. */
+static const char *node_key(struct told *told, const struct chain_node *node)
+{
+	if (node_type_has(node->type, IS_TASK) && (node->tid || node->pid))
+		return arena_printf(&told->arena, "task %d;", node->tid ?: node->pid);
+	return arena_printf(&told->arena, "%d %zu %s;", node->type, strlen(node->name), node->name);
+}
+
 bool tell_link(struct told *told, const struct link *link)
 {
-	if (told && node_type_has(link->from.type, IS_TASK))
-		table_set_number(&told->arena, &told->threads, link->from.tid ?: link->from.pid, told);
-	return tell(told, "link %d %d %zu %s%s", link->from.type, link->to.type, strlen(link->from.name),
-	            link->from.name, link->to.name);
+	if (!told)
+		return true;
+	table_set_string(&told->arena, &told->waiters, node_key(told, &link->from), told);
+	return tell(told, "link %s%s", node_key(told, &link->from), node_key(told, &link->to));
 }
 
 bool tell_stack(struct told *told, const struct chain_node *node)
 {
-	/* A process of one thread goes by the name of either. */
-	if (node->tid || node->pid)
-		return tell(told, "stack of thread %d", node->tid ?: node->pid);
-	return tell(told, "stack %s", node->name);
+	return !told || tell(told, "stack %s", node_key(told, node));
 }
 
-bool tell_cause(struct told *told, const struct chain_node *node)
+bool tell_cause(struct told *told, const struct answer *answer)
 {
-	return tell(told, "cause %d %s", node->type, node->name);
+	if (!told)
+		return true;
+	/* Each member of a cycle names another node of it as the cause. */
+	if (answer->cause == CAUSE_CYCLE && told_wait_of(told, &answer->cause_node))
+		return false;
+	return tell(told, "cause %s", node_key(told, &answer->cause_node));
 }
 
 bool tell_text(struct told *told, const char *text)
@@ -51,7 +61,7 @@ bool tell_unblock(struct told *told, const char *command, const char *effect)
 
 bool tell_answer(struct told *told, const struct answer *answer)
 {
-	if (!tell_cause(told, &answer->cause_node))
+	if (!tell_cause(told, answer))
 		return false;
 	vec_foreach(link, &answer->chain)
 		tell_link(told, link);
@@ -75,7 +85,7 @@ link_vec tell_chain(struct told *told, struct arena *arena, const link_vec *chai
 	return news;
 }
 
-bool told_of_thread(const struct told *told, const struct chain_node *thread)
+bool told_wait_of(struct told *told, const struct chain_node *node)
 {
-	return table_get_number(&told->threads, thread->tid);
+	return table_get_string(&told->waiters, node_key(told, node));
 }

@@ -12,13 +12,12 @@
 struct told {
 	struct arena arena;
 	struct table keys;
-	struct table threads; /* by tid: those whose wait is in a link that was told */
+	struct table waiters; /* the nodes whose wait is in a link that was told */
 };
 
 bool tell_link(struct told *told, const struct link *link);
 bool tell_stack(struct told *told, const struct chain_node *node);
-/* That a chain ends at this node. */
-bool tell_cause(struct told *told, const struct chain_node *node);
+bool tell_cause(struct told *told, const struct answer *answer);
 bool tell_text(struct told *told, const char *text);
 /* Either text may be NULL or empty; without both there is no news. */
 bool tell_unblock(struct told *told, const char *command, const char *effect);
@@ -27,7 +26,8 @@ bool tell_answer(struct told *told, const struct answer *answer);
 /* The links of a finding's chain that are news. If a part of the cause has been told, the rest is no chain
  * any more, and is returned as victims. */
 link_vec tell_chain(struct told *told, struct arena *arena, const link_vec *chain);
-bool told_of_thread(const struct told *told, const struct chain_node *thread);
+/* Whether a link has said what this node waits for. It notes nothing, and `told` must not be NULL. */
+bool told_wait_of(struct told *told, const struct chain_node *node);
 
 static inline void told_free(struct told *told)
 {
