@@ -211,6 +211,15 @@ def test_it_needs_no_root(run, program, open_folder, place):
     assert (result.status, result.stderr) == (143 if place else -15, "")
 
 
+@pytest.mark.parametrize("place", [[], CONTAINER], ids=["on the host", "as PID 1"])
+def test_without_root_it_proves_a_deadlock_on_a_pipe(run, open_folder, place):
+    script = "import subprocess as s; s.Popen(['yes'], stdout=s.PIPE).wait()"
+    result = run([*place, *AS_NOBODY, shutil.copy(HANGSNOOP, open_folder), "run", "--json",
+                  "/usr/bin/python3", "-c", script], cwd=open_folder)
+    assert (result.status, kinds(result)) == (124, [("lock-cycle", "proven")]), result
+    assert [gap for gap in records(result, "coverage") if gap["blind"]] == []
+
+
 def test_it_reads_its_tree_under_yama(guest, program):
     argv = program("mutex_ring")
     guest.push_program(argv[0])

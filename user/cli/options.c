@@ -96,8 +96,13 @@ static const struct argp_option descriptions[] = {
 	{"metrics-listen", KEY_METRICS_LISTEN, "ADDR:PORT", .doc = "Serve Prometheus metrics"},
 	{}};
 
-static const char usage[] = "why [PID|UNIT...]\n[check]\nrun [--deadline T] -- COMMAND...\nwatch [-- "
-                            "COMMAND...]\naudit [--root DIR]\nreport FILE\ndoctor";
+static const char usage[] = "why [PID|UNIT...]\n"
+			    "[check]\n"
+			    "run [--deadline T] -- COMMAND...\n"
+			    "watch [-- COMMAND...]\n"
+			    "audit [--root DIR]\n"
+			    "report FILE\n"
+			    "doctor";
 static const char help[] =
 	"Says who waits for whom, why it will not end, and what to do.\n\n"
 	"  why      what these processes or units wait for; `hangsnoop 4100` is short\n"
@@ -112,7 +117,7 @@ static const char help[] =
 	"Exit status: 0 nothing found; 1 only suspected findings or risks; 2 a proven finding; "
 	"3 wrong usage, or nothing found while something could not be examined. "
 	"run exits as COMMAND did, or with 124 if it has ended COMMAND, 125 if it has failed itself, and 126 "
-        "or 127 if COMMAND cannot be run.";
+	"or 127 if COMMAND cannot be run.";
 
 static int commands_taking(enum key key)
 {
@@ -265,7 +270,8 @@ static void parse_argument(struct argp_state *state, struct parse *parse, char *
 		options->report_file = argument;
 	} else {
 		argp_error(state,
-		           "unexpected '%s': ask about a process with `why PID` or --pid, or run one with `run -- COMMAND`",
+		           "unexpected '%s': ask about a process with `why PID` or --pid, or run one with "
+		           "`run -- COMMAND`",
 		           text_printable(&options->arena, argument));
 	}
 }

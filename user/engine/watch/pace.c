@@ -5,11 +5,11 @@
 #define LONGEST_TICK (10 * SECOND)
 #define SHORTEST_TICK (20 * MSEC)
 /* Caps the interval by the number of threads, so that a slow CPU does not delay reports on a small host. */
-#define MOST_PER_THREAD (500 * USEC)
+#define MOST_PER_THREAD MSEC
 enum {
 	USUAL_PAUSE_FACTOR = 250, /* the usual interval, as a multiple of a scan's cost */
 	SHORTEST_PAUSE_FACTOR = 10,
-	PROC_COST_FACTOR = 20
+	PROC_COST_FACTOR = 10
 };
 
 static int compare_costs(const void *left, const void *right)

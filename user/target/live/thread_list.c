@@ -120,6 +120,9 @@ static int list_threads(struct arena *arena, void *arguments)
 			vec_push(arena, &listing->records, record);
 		else if (!target_is_gone(r))
 			return r;
+		/* Another user's further threads would be refused too, and on a shared host they are most. */
+		if (listing->last_error == -EACCES && listing->records.count && geteuid() != 0)
+			return 0;
 	}
 	return r;
 }
