@@ -39,6 +39,7 @@ static const struct field activity_fields[] = {
 	PLAIN(reads),
 	PLAIN(writes),
 	PLAIN(bytes),
+	PLAIN(faults),
 	PLAIN(samples),
 	PLAIN(states),
 	{},

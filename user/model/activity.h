@@ -47,6 +47,7 @@ struct activity {
 	int64_t reads; /* the kernel counts read() and write() here, but not recv() and send() */
 	int64_t writes;
 	int64_t bytes;
+	int64_t faults; /* of pages: a thread that touches new memory gets on */
 
 	/* From samples of it on a CPU. A *state* is the registers and the top of the stack: a thread that
 	 * computes is seldom twice in the same one. */
@@ -62,5 +63,5 @@ struct activities {
 /* Whether it hardly slept. */
 static inline bool activity_is_restless(const struct activity *activity)
 {
-	return activity->looks && activity->looks_running * 4 >= activity->looks * 3;
+	return activity->looks && activity->looks_running >= activity->looks - activity->looks / 4;
 }

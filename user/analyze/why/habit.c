@@ -10,6 +10,7 @@ enum {
 	/* In bytes a second. A heartbeat may write a line, or read a file of /proc. */
 	WORKING_DATA_RATE = 16 << 10,
 	FEWEST_SAMPLES = 8,
+	WORKING_FAULTS = 16,
 	SAMPLES_OF_A_SPINNING_STATE = 4,
 	WORKING_CPU_PERCENT = 10
 };
@@ -84,6 +85,8 @@ static struct habit judge_by_samples(const struct judge *judge)
 	const struct activity *activity = judge->activity;
 	struct arena *arena = judge->arena;
 
+	if (activity->samples < FEWEST_SAMPLES && activity->faults >= WORKING_FAULTS)
+		return habit_is(HABIT_WORKS, "works, and keeps touching new memory");
 	if (activity->samples < FEWEST_SAMPLES)
 		return (struct habit){
 			HABIT_UNKNOWN, .phrase = arena_printf(arena, "runs%s", judge->place),

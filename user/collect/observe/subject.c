@@ -26,7 +26,17 @@ static int read_task_file(struct process_reader *reader, const struct subject *s
 	                        &reader->arena, ret, NULL);
 }
 
-/* A kernel may be built without either file, so what cannot be read stays as it is. */
+/* In `stat`, the count of minor faults is the eighth field after the name. */
+static int64_t faults_in(const char *stat)
+{
+	const char *field = strrchr(stat, ')');
+
+	for (int i = 0; field && i < 8; i++)
+		field = strchr(field + 1, ' ');
+	return strtoll(field ?: "", NULL, 10);
+}
+
+/* A kernel may be built without some of these files, so what cannot be read stays as it is. */
 static void read_counters(struct process_reader *reader, const struct subject *subject,
                           struct thread_counters *counters)
 {
@@ -34,6 +44,8 @@ static void read_counters(struct process_reader *reader, const struct subject *s
 
 	if (read_task_file(reader, subject, "schedstat", &text) == 0)
 		counters->cpu_time = strtoll(text, NULL, 10);
+	if (read_task_file(reader, subject, "stat", &text) == 0)
+		counters->faults = faults_in(text);
 	if (read_task_file(reader, subject, "io", &text) < 0)
 		return;
 	counters->reads = (int64_t)proc_number(text, "syscr:", 10);
@@ -134,6 +146,7 @@ void subject_end(struct observation *observation, struct subject *subject)
 	activity->reads = MAX(after.reads - before.reads, 0);
 	activity->writes = MAX(after.writes - before.writes, 0);
 	activity->bytes = MAX(after.bytes - before.bytes, 0);
+	activity->faults = MAX(after.faults - before.faults, 0);
 	/* The value of a futex can be private data. */
 	if (wait_is_on_futex(&activity->rest) && activity->rest.kind == WAIT_IDLE)
 		activity->rest.futex.expected = 0;

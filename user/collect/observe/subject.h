@@ -11,6 +11,7 @@ struct thread_counters {
 	int64_t reads;
 	int64_t writes;
 	int64_t bytes;
+	int64_t faults;
 };
 
 /* What the subjects of one observation share. */
