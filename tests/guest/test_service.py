@@ -15,6 +15,16 @@ SOCKET_CYCLE = socket_activation("socket", "/run/~socket", python("""
     client.connect("/run/~socket")
     client.recv(1)
 """))
+BOTH_SEND = python("""
+    import fcntl, os, socket, struct
+    SIOCSIFFLAGS, IFF_UP = 0x8914, 1
+    fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+    server = socket.create_server(("127.0.0.1", 0))
+    end = socket.create_connection(server.getsockname()) if os.fork() else server.accept()[0]
+    server.close()
+    while True:
+        end.sendall(bytes(1 << 20))
+""")
 TEXTFILE = "/var/lib/prometheus/node-exporter/hangsnoop.prom"
 
 
@@ -40,14 +50,19 @@ def test_the_sandbox_hides_nothing(any_guest, libc):
     guest.spawn("exec unshare --pid --fork --mount --net sh -c '"
                 f"mount -t tmpfs none /mnt; install -m 700 -o nobody {ring} /mnt/private; "
                 f"exec {' '.join(AS_NOBODY)} /mnt/private 2'")
+    guest.write("/root/both_send.py", BOTH_SEND)
+    senders = guest.spawn("exec unshare --net python3 /root/both_send.py")
     stage(guest, *scenes)
 
     leak = journal.wait_for("finding", kind="fork-lock-leak", certainty="proven", pids=[leaker.pid])
     assert "malloc_trim(0)" in leak["fix"]
-    contained = journal.wait_for("finding", kind="lock-cycle", certainty="proven")
+    contained = journal.wait_for("finding", lambda record: senders.pid not in record["pids"], kind="lock-cycle",
+                                 certainty="proven")
     threads = [node for node in chain_nodes(contained) if node["type"] == "thread"]
     assert {(node["exe"], node["ns_pid"], node["stack_complete"]) for node in threads} == {
         ("/mnt/private", 1, True)}
+    private = journal.wait_for("finding", lambda record: senders.pid in record["pids"], kind="lock-cycle")
+    assert "socket" in {node["type"] for node in chain_nodes(private)}
     cycles = [journal.wait_for("finding", scene.owns, kind="job-cycle") for scene in scenes]
     for finding, scene in zip(cycles, scenes):
         assert_explains(finding, scene)

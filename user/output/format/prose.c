@@ -233,7 +233,8 @@ string_vec prose_frames(struct arena *arena, const struct stack *stack, bool bri
 	for (size_t i = 1; brief && i < count; i++)
 		if (is_thread_start(&frames[i]))
 			count = i;
-	while (next < count && parts.count < (brief ? BRIEF_FRAMES : MOST_FRAMES)) {
+	/* The last few frames take little more room than their number would. */
+	while (next < count && (parts.count < (brief ? BRIEF_FRAMES : MOST_FRAMES) || count - next <= 3)) {
 		const struct frame *frame = &frames[next++];
 		const char *name = frame_name(arena, frame);
 		int repeats = 1;
