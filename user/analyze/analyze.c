@@ -229,13 +229,16 @@ static void find_stalls(struct analysis *analysis)
 		solve(analysis->arena, &analysis->nodes);
 }
 
-static void build_graph(struct analysis *analysis)
+/* `outsiders` are processes outside the scope that are examined as if they were in it. */
+static void build_graph(struct analysis *analysis, const int_vec *outsiders)
 {
 	vec_foreach(manager, &analysis->snapshot->managers)
 		seed_jobs(analysis, manager);
 	vec_foreach(process, &analysis->snapshot->processes)
 		if (process->in_scope)
 			seed_process(analysis, process);
+	vec_foreach(pid, outsiders)
+		process_node(analysis, analysis_process(analysis, *pid));
 	grow_and_solve(analysis);
 	bystanders_set_aside(analysis);
 	if (!analysis_is_cut_short(analysis))
@@ -251,20 +254,33 @@ static void build_graph(struct analysis *analysis)
 		grow_and_solve(analysis);
 }
 
-struct conclusion analyze(const struct snapshot *snapshot)
+/* Returns the processes outside the scope in which the inquiry has met a cycle. */
+static int_vec conclude(const struct snapshot *snapshot, const int_vec *outsiders, struct conclusion *ret)
 {
-	struct conclusion conclusion;
-	struct analysis analysis = analysis_begin(snapshot, &conclusion);
+	struct analysis analysis = analysis_begin(snapshot, ret);
 
-	build_graph(&analysis);
+	build_graph(&analysis, outsiders);
 	handlers_finish_search(&analysis);
 	sockets_finish_search(&analysis);
 	holder_search_continue(&analysis);
 	findings_build(&analysis);
 	malloc_risks_find(&analysis);
 	units_examine(&analysis);
-	inquire(&analysis);
-	return conclusion;
+	return inquire(&analysis);
+}
+
+/* The solver does not follow a wait with a timeout, so it has not judged a cycle that only such a wait leads
+ * to. It then starts over, with that cycle's processes. */
+struct conclusion analyze(const struct snapshot *snapshot)
+{
+	struct conclusion first, second;
+	int_vec outsiders = conclude(snapshot, &(int_vec){}, &first);
+
+	if (!outsiders.count)
+		return first;
+	conclude(snapshot, &outsiders, &second);
+	verdict_free(&first.verdict);
+	return second;
 }
 
 thread_chain_vec analyze_chains(const struct snapshot *snapshot, struct arena *arena)
@@ -274,7 +290,7 @@ thread_chain_vec analyze_chains(const struct snapshot *snapshot, struct arena *a
 	thread_chain_vec chains = {};
 	node_vec starts = {};
 
-	build_graph(&analysis);
+	build_graph(&analysis, &(int_vec){});
 	vec_foreach(process, &snapshot->processes)
 		vec_foreach(thread, &process->threads)
 			if (process->in_scope)

@@ -36,7 +36,8 @@ static const char *summarise(struct analysis *analysis, const struct stall *stal
 	                    origin->end.clause, waiter, object);
 }
 
-const char *stall_explain(struct inquiry *inquiry, const struct stall *stall, struct finding *finding)
+const char *stall_explain(struct inquiry *inquiry, const struct stall *stall, size_t waiters,
+                          struct finding *finding)
 {
 	const struct trail *origin = stall->origin;
 	struct remedy remedy = remedy_of(inquiry, origin);
@@ -47,6 +48,9 @@ const char *stall_explain(struct inquiry *inquiry, const struct stall *stall, st
 			inquiry, stall->culprit, NULL,
 			"ends the peer and all its connections, so that the waiter gets an error");
 	finding->summary = summarise(inquiry->analysis, stall, finding);
+	if (waiters > 1)
+		finding->summary = arena_printf(inquiry->arena, "%s; so %s %zu more", finding->summary,
+		                                waiters > 2 ? "do" : "does", waiters - 1);
 	finding->unblock = remedy.command;
 	finding->unblock_effect = remedy.effect;
 	finding->fix = remedy.fix ?: "give the wait a timeout, so that it ends in an error";

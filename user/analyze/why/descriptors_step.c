@@ -176,7 +176,10 @@ void open_step(struct inquiry *inquiry, struct trail *trail)
 	    !trail->thread->awaited.count || (!trail->attempt && awaited->descriptor.kind != DESCRIPTOR_FIFO))
 		return kernel_step(inquiry, trail);
 	spot.name = awaited_name(inquiry->arena, awaited);
-	trail_hop(inquiry, trail, "waits to open %s", spot);
+	trail_hop(inquiry, trail,
+	          awaited->for_writing ? "waits to open %s, which has no reader"
+	                               : "waits to open %s, which has no writer",
+	          spot);
 	trail_end(inquiry, trail, CAUSE_NO_WAKER,
 	          trail->thread->tid == trail->process->pid || !trail->attempt ? WEIGHT_NO_WAKER
 	                                                                       : WEIGHT_QUIET,

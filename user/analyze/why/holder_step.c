@@ -38,7 +38,7 @@ static bool leak_step(struct inquiry *inquiry, struct trail *trail, const holdin
 	analysis_process(inquiry->analysis, oldest->parent);
 	analysis_process(inquiry->analysis, trail->process->parent);
 	trail_hop(inquiry, trail, "is kept open by %s, which a command that has ended left behind",
-	          (struct spot){.process = oldest})
+	          (struct spot){.thread = process_live_thread(oldest), oldest})
 		->guessed = true;
 	trail_end(inquiry, trail, CAUSE_HOLDER, WEIGHT_ABANDONED, NULL);
 	trail->end =
@@ -68,8 +68,11 @@ void lock_step_finish(struct inquiry *inquiry, struct trail *trail, const char *
 		trail->weight = WEIGHT_ABANDONED;
 		trail_stall(trail, KIND_UNANSWERED_PROMPT, end->process, awaited, later_of_both(trail));
 	} else if (trail_next_is_asleep(trail)) {
-		trail_blame_next(inquiry, trail, CAUSE_HOLDER,
-		                 arena_printf(inquiry->arena, "holds %s", lock));
+		trail_blame_next(
+			inquiry, trail, CAUSE_HOLDER,
+			arena_printf(inquiry->arena, "%s %s",
+		                     trail->hops.items[trail->hops.count - 1].guessed ? "may hold" : "holds",
+		                     lock));
 		end->detail = END_LOCK;
 		end->awaited = awaited;
 	}
@@ -91,6 +94,8 @@ void file_lock_step(struct inquiry *inquiry, struct trail *trail)
 	name = arena_printf(inquiry->arena, "the lock on %s", awaited_name(inquiry->arena, awaited));
 	trail_hop(inquiry, trail, "waits for %s", (struct spot){.name = name, .type = NODE_FILE_LOCK});
 	holdings = search_holders(inquiry, trail, awaited, file_lock_conflicts);
+	/* The lock is free only once all who share it have let go, so the way out must name them all. */
+	search_is_complete(inquiry, trail);
 	if (leak_step(inquiry, trail, &holdings, awaited, arena_printf(inquiry->arena, "holds %s", name)))
 		return;
 	next = search_heaviest(inquiry, &holdings, &holders);
@@ -174,6 +179,8 @@ static void weigh_far_end(struct inquiry *inquiry, struct trail *trail, const pr
 		trail->end.awaited = awaited;
 		trail->end.holders = *holders;
 		trail->weight = is_full ? WEIGHT_HELD : WEIGHT_QUIET;
+		if (is_full)
+			search_is_complete(inquiry, trail);
 	}
 }
 

@@ -25,7 +25,7 @@ static int count_unjudged(struct analysis *analysis)
 	return MAX(count, 0);
 }
 
-void inquire(struct analysis *analysis)
+int_vec inquire(struct analysis *analysis)
 {
 	struct inquiry inquiry = {analysis, .arena = analysis->arena};
 
@@ -36,4 +36,6 @@ void inquire(struct analysis *analysis)
 	search_finish(&inquiry);
 	observation_ask(&inquiry);
 	analysis->conclusion->verdict.unjudged = count_unjudged(analysis);
+	vec_sort_unique(&inquiry.outsiders, compare_ints);
+	return inquiry.outsiders;
 }

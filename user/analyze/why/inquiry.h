@@ -4,5 +4,6 @@
 
 #include "analyze/graph/analysis.h"
 
-/* Call it last: it refers to the findings so far, and adds nodes that are never solved. */
-void inquire(struct analysis *analysis);
+/* Call it last: it refers to the findings so far, and adds nodes that are never solved. Returns the pids of
+ * the processes outside the scope in which it has met a cycle that the solver has not seen. */
+int_vec inquire(struct analysis *analysis);

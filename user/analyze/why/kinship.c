@@ -3,7 +3,8 @@
 #include "base/text.h"
 
 enum {
-	DEEPEST_FAMILY = 64
+	DEEPEST_FAMILY = 64,
+	PID_WRAP = 16384 /* a pid that is lower by this much was given out after pids began again */
 };
 
 bool kinship_is_ancestor(const struct snapshot *snapshot, const struct process *ancestor,
@@ -32,17 +33,23 @@ static bool adopts(const struct process *process)
 
 bool kinship_may_be_orphan(const struct snapshot *snapshot, const struct process *process)
 {
-	return adopts(snapshot_find_process(snapshot, process->parent));
+	return process->parent == 1 || adopts(snapshot_find_process(snapshot, process->parent));
 }
 
 /* Either the waiter made the pipe, to read a command's output, or it is the next stage of a pipeline whose
- * shell is still there. If that shell has gone too, the pair is a daemon and its logger. */
+ * shell is still there. */
+const struct process *kinship_maker_of(const struct snapshot *snapshot, const struct process *waiter,
+                                       const struct awaited *pipe)
+{
+	return pipe->descriptor.fd > STDERR_FILENO ? waiter : snapshot_find_process(snapshot, waiter->parent);
+}
+
+/* A holder that is the maker's own child was not left behind. That also covers a daemon and its logger, which
+ * have both been adopted. */
 bool kinship_left_with_pipe(const struct snapshot *snapshot, const struct process *holder,
                             const struct process *waiter, const struct awaited *pipe)
 {
-	const struct process *maker = pipe->descriptor.fd > STDERR_FILENO
-	                                      ? waiter
-	                                      : snapshot_find_process(snapshot, waiter->parent);
+	const struct process *maker = kinship_maker_of(snapshot, waiter, pipe);
 
 	return maker && pipe->descriptor.kind == DESCRIPTOR_PIPE && kinship_may_be_orphan(snapshot, holder) &&
 	       holder != waiter && holder->parent != maker->pid && holder->start >= maker->start &&
@@ -57,7 +64,8 @@ static bool left_with_lock(const struct snapshot *snapshot, const struct holding
 	const struct process *holder = holding->process;
 
 	return lock->whole_file && kinship_may_be_orphan(snapshot, holder) &&
-	       (lock->taker ? lock->taker < holder->pid : holder->forked || !process_is_shell(holder));
+	       (lock->taker ? lock->taker < holder->pid || lock->taker - holder->pid > PID_WRAP
+	                    : holder->forked || !process_is_shell(holder));
 }
 
 bool kinship_all_left_behind(const struct snapshot *snapshot, const holding_vec *holdings,

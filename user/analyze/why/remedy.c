@@ -193,8 +193,7 @@ static struct remedy for_holder(struct inquiry *inquiry, const struct end *end)
 			                       "release the lock before sleeping or waiting for input"};
 		return with_fix(remedy_kill(inquiry, end->process, &end->holders,
 		                            "ends the holder, and so frees the lock; its work is cut short"),
-		                "have the holder release the lock sooner, or have its waiters give up (flock "
-		                "-w, flock -n)");
+		                "have the holder release the lock sooner, or give its waiters a timeout");
 	case END_FULL:
 		return with_fix(remedy_kill(inquiry, end->process, &end->holders,
 		                            "ends the reader, so that the write fails"),

@@ -280,7 +280,8 @@ static void local_step(struct inquiry *inquiry, struct trail *trail, const struc
 	}
 	if (trail->end.awaited == awaited || (trail->end.type == CAUSE_STOPPED && !trail->end.holders.count))
 		trail->end.holders = holders;
-	if (lies_untaken(awaited) || awaits_answer(trail, awaited))
+	if ((lies_untaken(awaited) || (awaits_answer(trail, awaited) && trail->end.type == CAUSE_STOPPED)) &&
+	    search_is_complete(inquiry, trail))
 		find_stall(inquiry, trail, &holders, awaited);
 }
 

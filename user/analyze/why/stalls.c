@@ -6,8 +6,13 @@
 #include "analyze/findings/stalls.h"
 #include "analyze/graph/describe.h"
 #include "analyze/waits/waits.h"
+#include "analyze/why/deadlocks.h"
 #include "analyze/why/suspects.h"
 #include "analyze/why/trail_chain.h"
+
+enum {
+	MOST_LINKS = 300
+};
 
 /* All that wait for one culprit. */
 struct queue {
@@ -153,6 +158,16 @@ static void take_over_job(struct chain_builder *chain, const struct node *job, s
 	findings->count = kept;
 }
 
+static size_t count_direct_waiters(struct inquiry *inquiry, const struct queue *queue)
+{
+	struct table seen = {};
+
+	vec_foreach(waiter, &queue->waiters)
+		if ((*waiter)->stall.origin == *waiter)
+			table_set_number(inquiry->arena, &seen, (*waiter)->thread->tid, &seen);
+	return seen.count;
+}
+
 static void report(struct inquiry *inquiry, const struct queue *queue)
 {
 	struct analysis *analysis = inquiry->analysis;
@@ -179,7 +194,7 @@ static void report(struct inquiry *inquiry, const struct queue *queue)
 		         arena_printf(inquiry->arena,
 		                      "%zu more waits are not shown; `pids` and `units` list everyone.",
 		                      chain.left_out));
-	cause = stall_explain(inquiry, stall, &finding);
+	cause = stall_explain(inquiry, stall, count_direct_waiters(inquiry, queue), &finding);
 	finding_conclude(
 		analysis, &finding,
 		arena_printf(inquiry->arena, "%d %" PRId64, stall->culprit->pid, stall->culprit->start),
@@ -190,14 +205,36 @@ static void report(struct inquiry *inquiry, const struct queue *queue)
 	                         .id);
 }
 
+/* The solver does not follow a wait with a timeout, so a client that has one is not yet among a deadlock's
+ * victims. */
+static void add_to_deadlock(struct inquiry *inquiry, const struct trail *trail)
+{
+	struct finding *finding = trail->end.root && !trail->stuck
+	                                  ? (struct finding *)deadlocks_finding(inquiry, trail->end.root)
+	                                  : NULL;
+	struct chain_builder chain = {.analysis = inquiry->analysis};
+
+	if (!finding || ints_contain(&finding->pids, trail->process->pid))
+		return;
+	if (finding->chain.count < MOST_LINKS)
+		trail_add_hops(&chain, trail, LINK_VICTIM);
+	vec_foreach(link, &chain.links)
+		finding_add_link(inquiry->arena, finding, *link);
+	vec_push(inquiry->arena, &finding->pids, trail->process->pid);
+	vec_sort_unique(&finding->pids, compare_ints);
+	vec_sort_unique(&finding->units, compare_strings);
+}
+
 void stalls_find(struct inquiry *inquiry)
 {
 	struct queues queues = {.inquiry = inquiry};
 	trail_vec suspects = suspects_find(inquiry);
 	bool any = false;
 
-	vec_foreach(trail, &suspects)
+	vec_foreach(trail, &suspects) {
+		add_to_deadlock(inquiry, *trail);
 		enqueue(&queues, *trail, true);
+	}
 	enqueue_jobs(&queues);
 	vec_foreach(queue, &queues.list)
 		any |= (*queue)->is_reported =

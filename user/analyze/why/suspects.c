@@ -9,6 +9,7 @@ struct sieve {
 	nsec_t limit; /* a wait that began by then is --min-age old */
 	bool any_is_stopped;
 	bool has_pipe_holders;
+	nsec_t oldest_maker; /* the earliest start of a process that made one of the awaited pipes */
 	struct table
 		pipe_holders; /* by inode: the processes with that pipe that are stopped, or may be orphans */
 };
@@ -37,19 +38,16 @@ static void add_pipe_holder(struct sieve *sieve, uint64_t inode, const struct pr
 	table_set_number(arena, &sieve->pipe_holders, inode, list);
 }
 
-/* A leaked descriptor is inherited at birth, so one listing of an orphan is enough. */
 static void index_pipe_holders(struct sieve *sieve)
 {
 	struct analysis *analysis = sieve->inquiry->analysis;
 
 	sieve->has_pipe_holders = true;
 	vec_foreach(process, &analysis->snapshot->processes) {
-		bool is_stopped = has_long_been_stopped(sieve, process);
-
-		if (!is_stopped && !kinship_may_be_orphan(analysis->snapshot, process))
+		if (!has_long_been_stopped(sieve, process) &&
+		    !kinship_may_be_orphan(analysis->snapshot, process))
 			continue;
-		if (!process_is_searched(process) && (is_stopped || !process->listed_at))
-			analysis_need(analysis, (struct need){NEED_DESCRIPTORS, .pid = process->pid});
+
 		vec_foreach(held, &process->descriptors.held)
 			if (held->kind == DESCRIPTOR_PIPE || held->kind == DESCRIPTOR_FIFO)
 				add_pipe_holder(sieve, held->inode, process);
@@ -58,10 +56,27 @@ static void index_pipe_holders(struct sieve *sieve)
 	}
 }
 
+/* A leaked descriptor is inherited at birth, so an orphan is listed once, and only if it is younger than a
+ * pipe. */
+static void ask_for_pipe_holders(const struct sieve *sieve)
+{
+	struct analysis *analysis = sieve->inquiry->analysis;
+
+	vec_foreach(process, &analysis->snapshot->processes)
+		if (!process_is_searched(process) &&
+		    (has_long_been_stopped(sieve, process) ||
+		     (!process->listed_at && process->start >= sieve->oldest_maker &&
+		      kinship_may_be_orphan(analysis->snapshot, process))))
+			analysis_need(analysis, (struct need){NEED_DESCRIPTORS, .pid = process->pid});
+}
+
 static bool is_suspect_pipe(struct sieve *sieve, const struct process *process, const struct awaited *awaited)
 {
+	const struct process *maker = kinship_maker_of(sieve->inquiry->analysis->snapshot, process, awaited);
 	const process_vec *holders;
 
+	if (maker && maker->pid != 1)
+		sieve->oldest_maker = MIN(sieve->oldest_maker, maker->start);
 	if (!sieve->has_pipe_holders)
 		index_pipe_holders(sieve);
 	holders = table_get_number(&sieve->pipe_holders, awaited->descriptor.inode);
@@ -157,7 +172,7 @@ const struct process *suspects_process_of_job(struct analysis *analysis, const s
 trail_vec suspects_find(struct inquiry *inquiry)
 {
 	const struct snapshot *snapshot = inquiry->analysis->snapshot;
-	struct sieve sieve = {inquiry,
+	struct sieve sieve = {inquiry, .oldest_maker = INT64_MAX,
 	                      .limit = inquiry->analysis->now - MAX(snapshot->min_age, snapshot->settle)};
 	trail_vec trails = {};
 
@@ -168,5 +183,7 @@ trail_vec suspects_find(struct inquiry *inquiry)
 			if (is_suspect(&sieve, process, &process->threads.items[i]))
 				vec_push(inquiry->arena, &trails,
 				         trail_of_thread(inquiry, process, &process->threads.items[i]));
+	if (sieve.has_pipe_holders)
+		ask_for_pipe_holders(&sieve);
 	return trails;
 }

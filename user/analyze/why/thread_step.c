@@ -48,7 +48,7 @@ static void sleep_step(struct inquiry *inquiry, struct trail *trail)
 
 	end_in_state(inquiry, trail, STATE_SLEEPING, CAUSE_TIMER, WEIGHT_TIMER,
 	             length >= ENDLESS_SLEEP ? "sleeps for ever"
-	             : length >= 100 * MSEC  ? arena_printf(inquiry->arena, "sleeps for %s",
+	             : length >= 100 * MSEC  ? arena_printf(inquiry->arena, "is in a sleep of %s",
 	                                                    duration_format(inquiry->arena, length))
 	                                     : "sleeps");
 }

@@ -77,6 +77,8 @@ const struct trail *trail_of_thread(struct inquiry *inquiry, const struct proces
 	*trail = draft;
 	if (is_loop(trail))
 		vec_push(inquiry->arena, &inquiry->loops, trail);
+	if (is_loop(trail) && !process->in_scope)
+		vec_push(inquiry->arena, &inquiry->outsiders, process->pid);
 	forget_false_loops(inquiry, trail, loops);
 	return trail;
 }

@@ -115,6 +115,7 @@ struct inquiry {
 	struct table stalls;     /* a finding's id, by its stall; see stalls.c */
 	trail_vec answered;      /* of all threads in scope, if there are answers */
 	trail_vec loops;         /* the trails that ended at an open one */
+	int_vec outsiders;       /* the pids of such trails outside the scope */
 	size_t retries;
 	int depth;
 	struct deadlocks *deadlocks;

@@ -33,6 +33,9 @@ const char *trail_name(struct arena *arena, const struct process *process, const
 {
 	if (!thread || thread->tid == process->pid)
 		return arena_printf(arena, "pid %d (%s)", process->pid, process->name);
+	if (text_is(thread->name, process->name))
+		return arena_printf(arena, "thread %d of pid %d (%s)", thread->tid, process->pid,
+		                    process->name);
 	return arena_printf(arena, "thread %d (%s) of pid %d (%s)", thread->tid, thread->name, process->pid,
 	                    process->name);
 }
@@ -48,15 +51,17 @@ static struct link link_of(struct analysis *analysis, const struct trail *trail,
 	struct link link = {trail_describe(analysis, &hop->from), trail_describe(analysis, &hop->to),
 	                    .guessed = hop->guessed};
 	const char *name = link.to.name;
+	bool ends = hop == trail->hops.items + trail->hops.count - 1 && trail->next && is_last(trail->next) &&
+	            trail->next->end.clause;
 
-	if (link.to.type == NODE_PROCESS && hop->to.process)
+	/* A whole command line would push what follows it off the screen. */
+	if (link.to.type == NODE_PROCESS && hop->to.process && !(hop->suffix && ends))
 		name = process_title(analysis, hop->to.process);
 	else if (link.to.type == NODE_THREAD && hop->to.process && hop->to.process != trail->process)
 		name = arena_printf(analysis->arena, "%s of pid %d", name, link.to.pid);
 	link.why = arena_printf(analysis->arena, "%s%s", arena_printf(analysis->arena, hop->format, name),
 	                        hop->suffix ?: "");
-	if (hop == trail->hops.items + trail->hops.count - 1 && trail->next && is_last(trail->next) &&
-	    trail->next->end.clause)
+	if (ends)
 		link.why = arena_printf(analysis->arena, "%s, %s %s", link.why, hop->suffix ? "and" : "which",
 		                        trail->next->end.clause);
 	return link;
@@ -66,7 +71,13 @@ void trail_add_hops(struct chain_builder *chain, const struct trail *trail, unsi
 {
 	vec_foreach(hop, &trail->hops) {
 		struct link link = link_of(chain->analysis, trail, hop);
+		const char *key =
+			arena_printf(chain->analysis->arena, "%s\n%s", link.from.name, link.to.name);
 
+		/* The waiters of one lock share the hop to its holder. */
+		if (table_get_string(&chain->added_edges, key))
+			continue;
+		table_set_string(chain->analysis->arena, &chain->added_edges, key, chain);
 		link.victim = flags & LINK_VICTIM;
 		chain_add_link(chain, link, flags & LINK_GROUPED);
 	}
@@ -102,7 +113,9 @@ static bool ends_for_good(const struct trail *trail)
 {
 	const struct end *end = &trail->end;
 
-	return end->type == CAUSE_STOPPED || end->type == CAUSE_TERMINAL ||
+	return end->type == CAUSE_STOPPED ||
+	       (end->detail == END_LEAK && !wait_will_time_out(&end->thread->wait)) ||
+	       end->type == CAUSE_TERMINAL ||
 	       (end->type == CAUSE_NO_WAKER && !end->note && end->detail == END_PLAIN);
 }
 

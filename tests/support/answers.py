@@ -1,0 +1,46 @@
+"""What `why` answers, for tests on this machine and in a guest."""
+from .process import wait_until
+
+PYTHON = ["/usr/bin/python3", "-c"]
+AT_REST = {"idle", "sleeping"}
+
+
+def until(ask, is_ready):
+    """Asks again until the program under test has got as far as its hang. Returns that result."""
+    last = []
+
+    def attempt():
+        last[:] = [ask()]
+        return is_ready(last[0])
+
+    try:
+        wait_until(attempt, timeout=60, interval=0.1)
+    except AssertionError:
+        raise AssertionError(f"the last try gave {last!r}") from None
+    return last[0]
+
+
+def first_answer(ask, cause, saying=""):
+    """The first record, once that is a wait with this cause and these words in its summary."""
+    def is_ready(result):
+        first = result.records[0]
+        return first["type"] == "wait" and first["cause"]["type"] == cause and saying in first["summary"]
+
+    return until(ask, is_ready).records[0]
+
+
+def story(record):
+    """The chain of an answer or a finding, as one text."""
+    return "\n".join(f"{link['from']['name']} {link['why']}" for link in record["chain"])
+
+
+def programs(record):
+    """The programs along a chain, in order."""
+    paths = [link[end].get("exe") for link in record["chain"] for end in ("from", "to")]
+    return list(dict.fromkeys(path.split("/")[-1] for path in paths if path))
+
+
+def restless(result):
+    """The summaries of the answers that are neither idle nor asleep."""
+    assert result.select("wait"), result
+    return [wait["summary"] for wait in result.select("wait") if wait["state"] not in AT_REST]
