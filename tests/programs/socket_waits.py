@@ -122,7 +122,16 @@ def both_send():
     converse(flood, flood)
 
 
+def both_send_with_heartbeats():
+    converse(*[lambda end: (in_thread(time.sleep, 3600), flood(end))] * 2)
+
+
 def both_receive():
+    converse(receive, receive)
+
+
+def among_spare_sockets():
+    spare = [socket.socketpair() for _ in range(50)]
     converse(receive, receive)
 
 
@@ -216,6 +225,15 @@ def reloading_daemon():
 
 def idle_event_loop():
     asyncio.new_event_loop().run_forever()
+
+
+def wide_poll():
+    """It polls more descriptors than the wait graph follows, with a timeout."""
+    listener, _ = listen()
+    poller, pairs = select.poll(), [socket.socketpair() for _ in range(20)]
+    for end in listener, *(pair[0] for pair in pairs):
+        poller.register(end, select.POLLIN)
+    poller.poll(3600000)
 
 
 def passed_on():

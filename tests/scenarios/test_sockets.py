@@ -1,6 +1,8 @@
 """Cycles through sockets, the clients of a deadlocked server, and the idle connections that look like both."""
 import json
+import os
 import re
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from errno import EIO
 
@@ -89,6 +91,41 @@ def test_a_client_that_is_still_served_is_no_victim(blocked, check):
 def test_a_client_alone_leads_to_its_deadlocked_server(blocked, hangsnoop):
     hung = blocked("deadlocked_server unix", "futex*2 sleep*2 recv*2")
     assert hung.pid in only_finding(hangsnoop("check", "--json", "--pid", hung.pids[1]), "lock-cycle")["pids"]
+
+
+def test_a_heartbeat_only_lowers_the_certainty(blocked, check, once_still):
+    hung = blocked("both_send_with_heartbeats tcp", "send*2 sleep*2")
+    only_finding(once_still(lambda: check(hung, "--min-age", "0s")), "lock-cycle", "suspected")
+
+
+def test_a_wide_poll_is_read_after_a_stop(blocked, hangsnoop):
+    """It then shows as restart_syscall."""
+    server = blocked("wide_poll tcp", "poll")
+    os.kill(server.pid, signal.SIGSTOP)
+    server.settle("stopped")
+    os.kill(server.pid, signal.SIGCONT)
+    result = hangsnoop("why", "--json", server.settle("restart").pid)
+    assert result.select("wait", state="idle", summary=lambda text: "clients on port" in text), result
+
+
+def test_evidence_leaves_out_the_sockets_that_nothing_awaits(blocked, check, tmp_path):
+    saved = tmp_path / "evidence.json"
+    only_finding(check(blocked("among_spare_sockets pair", "recv*2"), "--evidence", saved), "lock-cycle")
+    assert 2 <= saved.read_text().count('"kind":"socket"') <= 4
+
+
+@pytest.mark.unsanitized
+def test_watch_reads_the_tables_once_for_idle_connections(blocked, program, run):
+    idle = blocked("threaded_server tcp")
+
+    def calls_on_sockets(*command):
+        result = run([*program("fail_call"), 0, EIO, "sockets", HANGSNOOP, *command, "--min-age", "0s", "--pid",
+                      idle.pid])
+        assert result.status == 0, result
+        return int(re.search(r"fail_call: (\d+) calls", result.stderr)[1])
+
+    # The waits may come of age in two scans, out of about ten.
+    assert 0 < calls_on_sockets("watch", "--probes", "off", "--duration", "2s") <= 2 * calls_on_sockets("check")
 
 
 def test_watch_reports_a_cycle_and_its_end(blocked, watch):

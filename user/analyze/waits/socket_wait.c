@@ -10,6 +10,9 @@
 #define YOUNGEST_ON_HOST (3 * SECOND)
 /* TCP goes on for a moment after both ends have blocked: the kernel makes room, and sends more. */
 #define SHORTEST_SILENCE SECOND
+enum {
+	LARGE_SERVER = 64 /* threads */
+};
 
 bool thread_reads_socket(const struct thread *thread)
 {
@@ -178,12 +181,18 @@ static void expand_socket(struct analysis *analysis, struct node *socket)
 	                                           : "is silent, and its other end is held by %s");
 }
 
-static bool is_worth_reading(const struct analysis *analysis, const struct thread *thread)
+/* A watch pays at every scan, so it passes over young waits, and the readers of a large, idle server. */
+static bool is_worth_reading(struct analysis *analysis, const struct node *node)
 {
 	const struct snapshot *snapshot = analysis->snapshot;
 
-	return analysis_has_revision(analysis, REVISION_ANSWERS) &&
-	       (snapshot->scoped || !snapshot->settle || thread->since <= analysis->now - YOUNGEST_ON_HOST);
+	if (!analysis_has_revision(analysis, REVISION_ANSWERS))
+		return false;
+	if (!snapshot->settle)
+		return true;
+	if (node->process->threads.count > LARGE_SERVER && idles_until_signal(analysis, node->process))
+		return false;
+	return snapshot->scoped || node->thread->since <= analysis->now - YOUNGEST_ON_HOST;
 }
 
 bool socket_wait(struct analysis *analysis, struct node *node, const struct awaited *awaited)
@@ -192,7 +201,7 @@ bool socket_wait(struct analysis *analysis, struct node *node, const struct awai
 	const struct peer *for_systemd = socket_peer(analysis, node, awaited);
 
 	if (!(for_systemd && (for_systemd->path || for_systemd->port)) &&
-	    !(is_worth_reading(analysis, node->thread) && socket_has_peer(analysis, node, awaited) &&
+	    !(is_worth_reading(analysis, node) && socket_has_peer(analysis, node, awaited) &&
 	      depends_on_holders(awaited)))
 		return false;
 	if (!analysis->snapshot->has_bpf && !wait_has(wait, POLLS)) {
