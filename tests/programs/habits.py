@@ -1,4 +1,5 @@
 """usage: habits.py HABIT. Says "ready", and then keeps up that habit in the current folder."""
+import contextlib
 import fcntl
 import os
 import select
@@ -19,10 +20,9 @@ def in_child(work):
     """Returns once a child has done the work. The child then sleeps with what the work returned."""
     done, signal = os.pipe()
     if os.fork() == 0:
-        kept = work()
-        os.write(signal, b".")
-        time.sleep(9999)
-        del kept
+        with contextlib.closing(work()):
+            os.write(signal, b".")
+            time.sleep(9999)
     os.read(done, 1)
 
 

@@ -14,7 +14,7 @@ UNTRACED = "system calls were not traced"
 
 @pytest.fixture
 def keeping(target, program):
-    """keeping("sqlite") is tests/programs/habits.py in that habit. Anything with a blank is a shell's loop."""
+    """keeping("sqlite") is tests/programs/habits.py in that habit. A line with a blank is a script."""
     def start(habit, under=()):
         started = target([*under, *(["sh", "-c", f"echo ready; {habit}"] if " " in habit
                                     else program(f"habits.py {habit}"))])
@@ -64,8 +64,8 @@ def habit(run):
     ("while cat /dev/null; do :; done", "works", "runs one command after another, such as cat"),
 ])
 def test_a_habit_is_told(keeping, habit, tmp_path, doing, kind, phrase):
-    told = habit(keeping(doing).pid)
-    assert told[0] == kind and re.fullmatch(phrase.format(folder=tmp_path).replace("RATE", RATE), told[1]), told
+    told, wanted = habit(keeping(doing).pid), phrase.format(folder=tmp_path).replace("RATE", RATE)
+    assert told[0] == kind and re.fullmatch(wanted, told[1]), told
 
 
 def test_a_loop_with_no_system_call_is_placed_by_its_samples(child, habit):

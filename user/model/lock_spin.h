@@ -6,7 +6,7 @@
 #include "model/stack.h"
 
 /* The thread keeps running, so no look can tell that this is still true. It is sampled again instead, at
- * doubling intervals. */
+ * growing intervals. */
 struct lock_spin {
 	struct fact fact;
 	bool is_found;

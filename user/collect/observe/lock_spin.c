@@ -10,12 +10,16 @@
 #include "target/live/proc_text.h"
 
 #define SPACING (4 * MSEC)
+/* It is short, since a thread that keeps yielding gets little CPU time on a busy host. */
+#define SAMPLE_PERIOD (53 * USEC)
 #define LONGEST_SAMPLING (700 * MSEC)
 #define LONGEST_PAUSE MINUTE
 #define LONGEST_PAUSE_WHEN_FOUND (4 * SECOND)
 enum {
 	MOST_AT_ONCE = 32,
+	MOST_IN_A_SCAN_OF_WATCH = 2,
 	ENOUGH_SAMPLES = 64, /* on a CPU */
+	FEWEST_SAMPLES = 12, /* when the time is up */
 	ENOUGH_NAPS = 3,
 	FEWEST_ROUNDS = 12,
 	DEEPEST_FRAME = 8,
@@ -164,7 +168,7 @@ static int sample_running(struct spinner *spinner)
 	int r = 0;
 
 	if (!spinner->sought_sampler)
-		cpu_sampler_open(spinner->reader.target.tid, &spinner->sampler);
+		cpu_sampler_open(spinner->reader.target.tid, SAMPLE_PERIOD, &spinner->sampler);
 	spinner->sought_sampler = true;
 	if (!spinner->sampler)
 		return 0;
@@ -228,7 +232,7 @@ static void conclude(struct spinner *spinner, int result)
 	spin->is_found = result == 0 && measure_progress(spinner) == spinner->progress;
 	spin->fact = process_reader_note_result(&spinner->reader, target_is_gone(result) ? 0 : result);
 	spin->pause =
-		MIN(MAX(2 * spin->pause, SECOND), spin->is_found ? LONGEST_PAUSE_WHEN_FOUND : LONGEST_PAUSE);
+		MIN(MAX(4 * spin->pause, SECOND), spin->is_found ? LONGEST_PAUSE_WHEN_FOUND : LONGEST_PAUSE);
 	spin->due = clock_now() + spin->pause;
 	/* The first stack is kept, so that the finding's words stay the same and its memory does not grow. */
 	if (spin->is_found && !spin->stack.frames.count)
@@ -250,8 +254,10 @@ static void sample_together(struct spinner *spinners, size_t count, nsec_t end)
 
 			if (spinner->is_done)
 				continue;
-			r = is_late ? -ESRCH : sample(spinner, round);
-			if (r < 0 || has_enough(spinner, round)) {
+			r = !is_late                            ? sample(spinner, round)
+			    : spinner->samples < FEWEST_SAMPLES ? -ESRCH
+			                                        : 0;
+			if (r < 0 || is_late || has_enough(spinner, round)) {
 				conclude(spinner, r);
 				left--;
 			}
@@ -261,17 +267,25 @@ static void sample_together(struct spinner *spinners, size_t count, nsec_t end)
 	}
 }
 
-/* Needs beyond the first MOST_AT_ONCE are left for the next round. */
+/* Needs beyond the first MOST_AT_ONCE are left for the next round. A watch must stay cheap, so it leaves all
+ * but a few for its next scan. */
 static void sample_spins(struct collector *collector, struct snapshot *snapshot, const need_vec *needs)
 {
+	bool is_watch = snapshot->settle && !snapshot->explains;
 	struct spinner spinners[MOST_AT_ONCE];
 	size_t count = 0;
 
-	vec_foreach(need, needs)
-		if (count < MOST_AT_ONCE)
-			spinners[count++] = (struct spinner){
-				.reader = process_reader_open(collector,
-			                                      snapshot_find_process(snapshot, need->pid))};
+	vec_foreach(need, needs) {
+		struct process *process = snapshot_find_process(snapshot, need->pid);
+
+		if (count < (is_watch ? MOST_IN_A_SCAN_OF_WATCH : MOST_AT_ONCE)) {
+			spinners[count++] =
+				(struct spinner){.reader = process_reader_open(collector, process)};
+		} else if (is_watch) {
+			process->spin.fact.state = process->spin.fact.state ?: FACT_GONE;
+			process->spin.due = clock_now();
+		}
+	}
 	sample_together(spinners, count, MIN(clock_now() + LONGEST_SAMPLING, collector->deadline));
 }
 

@@ -117,7 +117,7 @@ static void sum_up(struct observation *observation, subject_vec *subjects, const
 	vec_foreach(subject, subjects) {
 		struct process *process = subject->process;
 
-		if (process != reader.process) {
+		if (!reader.process || process != reader.process) {
 			process_reader_close(&reader);
 			reader = process_reader_open(observation->collector, process);
 		}

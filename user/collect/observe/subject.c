@@ -8,6 +8,7 @@
 
 /* How long a thread that runs may take to yield its samples. It can be starved of CPU time. */
 #define LONGEST_SAMPLING (600 * MSEC)
+#define SAMPLE_PERIOD (503 * USEC)
 #define LONGEST_SCRIPT_PAUSE (10 * SECOND)
 enum {
 	MOST_SAMPLERS = 32,
@@ -77,7 +78,8 @@ static void take_samples(struct observation *observation, struct subject *subjec
 	if (!subject->sought_sampler && subject->activity.looks_running >= 2 &&
 	    observation->samplers < MOST_SAMPLERS) {
 		subject->sought_sampler = true;
-		observation->samplers += cpu_sampler_open(subject->thread->tid, &subject->sampler) == 0;
+		observation->samplers +=
+			cpu_sampler_open(subject->thread->tid, SAMPLE_PERIOD, &subject->sampler) == 0;
 	}
 	if (!subject->sampler)
 		return;

@@ -6,8 +6,6 @@
 
 #include "arch/arch.h"
 
-/* Of the thread's own CPU time. It is no round number, so as not to keep step with a program's timers. */
-#define PERIOD (1009 * USEC)
 enum {
 	STACK_BYTES = 12 << 10,
 	RING_BYTES = 128 << 10
@@ -27,12 +25,12 @@ static uint64_t register_mask(const struct arch *arch)
 	return mask;
 }
 
-static int open_event(int tid, bool user_only)
+static int open_event(int tid, nsec_t period, bool user_only)
 {
 	struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE,
 	                                .size = PERF_ATTR_SIZE_VER3,
 	                                .config = PERF_COUNT_SW_TASK_CLOCK,
-	                                .sample_period = PERIOD,
+	                                .sample_period = period,
 	                                .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
 	                                .exclude_kernel = user_only,
 	                                .sample_regs_user = register_mask(arch_of_host()),
@@ -42,14 +40,14 @@ static int open_event(int tid, bool user_only)
 	return fd < 0 ? -errno : fd;
 }
 
-int cpu_sampler_open(int tid, struct cpu_sampler **ret)
+int cpu_sampler_open(int tid, nsec_t period, struct cpu_sampler **ret)
 {
-	int fd = open_event(tid, false), r;
+	int fd = open_event(tid, period, false), r;
 	void *pages;
 
 	/* Without privilege, a thread can be sampled only while it is outside the kernel. */
 	if (fd == -EACCES || fd == -EPERM)
-		fd = open_event(tid, true);
+		fd = open_event(tid, period, true);
 	if (fd < 0)
 		return fd;
 	pages = mmap(NULL, getpagesize() + RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);

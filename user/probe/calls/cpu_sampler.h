@@ -9,7 +9,8 @@ typedef VEC(struct stack_capture) capture_vec;
 
 struct cpu_sampler;
 
-int cpu_sampler_open(int tid, struct cpu_sampler **ret);
+/* The period is of the thread's own CPU time. A round number could keep step with a program's timers. */
+int cpu_sampler_open(int tid, nsec_t period, struct cpu_sampler **ret);
 /* Appends the samples that were taken since the last call. Only a few are buffered, and later ones are lost.
  */
 void cpu_sampler_drain(struct cpu_sampler *sampler, struct arena *arena, capture_vec *captures);
