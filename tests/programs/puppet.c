@@ -6,6 +6,7 @@
  * BOARD is a file of zeros where each thread shows how far it is. Standard input is the gate. */
 #include "passing.h"
 
+#include <netinet/in.h>
 #include <poll.h>
 #include <sched.h>
 #include <setjmp.h>
@@ -37,6 +38,12 @@ enum {
 	KEPT_MAPPED
 };
 
+enum channel {
+	CHANNEL_PIPE,
+	CHANNEL_UNIX,
+	CHANNEL_TCP
+};
+
 struct step {
 	const char *name;
 	int count;
@@ -57,6 +64,9 @@ static int step_count, thread_count, self;
 static const char *board_path;
 static int ends[MOST], mailboxes[MOST][2], locked[MOST], pids[MOST];
 static bool is_full[MOST], restarts[NSIG], jumps[NSIG];
+static enum channel channels[MOST];
+static int actors; /* threads of this process that have not ended, apart from its bystander */
+static sem_t curtain;
 static pthread_t threads[MOST];
 static pthread_mutex_t mutexes[MOST];
 static int waiters[MOST]; /* on each end, in this process */
@@ -106,6 +116,19 @@ static int open_file(int number)
 	return open(path, O_RDWR | O_CREAT, 0600);
 }
 
+/* To drain a TCP connection would free its sender only after a delayed ACK, so it is reset instead. */
+static void serve_socket(int fd, int end)
+{
+	static char bytes[PIPE_SIZE];
+
+	if (end % 2)
+		send(fd, bytes, MOST, MSG_DONTWAIT);
+	else if (channels[end / 2] == CHANNEL_TCP)
+		(void)connect(fd, &(struct sockaddr){.sa_family = AF_UNSPEC}, sizeof(struct sockaddr));
+	else
+		recv(fd, bytes, sizeof(bytes), MSG_DONTWAIT);
+}
+
 /* Feeds or drains a pipe's end, or with end -1 unlocks a file; then closes it. */
 static void let_go(int fd, int end)
 {
@@ -115,7 +138,9 @@ static void let_go(int fd, int end)
 		return;
 	for (int kind = LOCK_FLOCK; end < 0 && kind <= LOCK_OFD; kind++)
 		set_lock(fd, kind, F_UNLCK, 0, false);
-	if (end >= 0 && end % 2 != is_full[end / 2])
+	if (end >= 0 && end % 2 != is_full[end / 2] && channels[end / 2])
+		serve_socket(fd, end);
+	else if (end >= 0 && end % 2 != is_full[end / 2])
 		vmsplice(fd, &(struct iovec){bytes, end % 2 ? MOST : sizeof(bytes)}, 1, SPLICE_F_NONBLOCK);
 	close(fd);
 }
@@ -254,6 +279,21 @@ static void end_thread(void *argument)
 		let_go(MOST * 4, private_end);
 	else
 		let_go_of_all();
+	if (!__sync_sub_and_fetch(&actors, 1))
+		sem_post(&curtain);
+}
+
+/* It frees nobody, and ends only so that its process can. */
+static void *stand_by(void *has_timeout)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, NULL);
+	while (has_timeout ? sem_timedwait(&curtain, &(struct timespec){time(NULL) + HOUR, 0})
+	                   : sem_wait(&curtain))
+		continue;
+	return NULL;
 }
 
 static void meet_all(int round)
@@ -376,6 +416,9 @@ __attribute__((noreturn)) static void run_process(int number)
 	for_each_own(step, "fork", number) if (!(pids[step->n[1]] = fork())) run_process(step->n[1]);
 	close_what_is_not_ours();
 	set_signals();
+	sem_init(&curtain, 0, 0);
+	for_each_own(step, "thread", self) actors++;
+	for_each_own(step, "bystander", self) start_thread(stand_by, (void *)(intptr_t)step->n[1]);
 	for_each_own(step, "thread", self)
 	{
 		threads[step->n[1]] =
@@ -385,9 +428,40 @@ __attribute__((noreturn)) static void run_process(int number)
 	pthread_exit(act((void *)(intptr_t)first));
 }
 
-int main(int argc, char **argv)
+static void connect_over_tcp(int pair[2])
+{
+	struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+	int listener = socket(AF_INET, SOCK_STREAM, 0);
+
+	pair[1] = socket(AF_INET, SOCK_STREAM, 0);
+	must(!setsockopt(listener, SOL_SOCKET, SO_RCVBUF, &(int){1}, sizeof(int)) &&
+	     !bind(listener, (void *)&address, sizeof(address)) && !listen(listener, 1) &&
+	     !getsockname(listener, (void *)&address, &(socklen_t){sizeof(address)}) &&
+	     !connect(pair[1], (void *)&address, sizeof(address)));
+	pair[0] = accept(listener, NULL, NULL);
+	must(pair[0] >= 0 && !close(listener));
+}
+
+static void open_channel(enum channel channel, int pair[2], bool is_filled)
 {
 	static const char block[PIPE_SIZE];
+
+	if (channel == CHANNEL_PIPE) {
+		must(!pipe(pair) && (!is_filled || write(pair[1], block, sizeof(block)) > 0));
+		return;
+	}
+	if (channel == CHANNEL_TCP)
+		connect_over_tcp(pair);
+	else
+		must(!socketpair(AF_UNIX, SOCK_STREAM, 0, pair));
+	must(!setsockopt(pair[1], SOL_SOCKET, SO_SNDBUF, &(int){1}, sizeof(int)));
+	/* A delayed ACK makes room again. */
+	while (is_filled && send(pair[1], block, sizeof(block), MSG_DONTWAIT) > 0)
+		poll(&(struct pollfd){pair[1], POLLOUT, 0}, 1, channel == CHANNEL_TCP ? 60 : 0);
+}
+
+int main(int argc, char **argv)
+{
 	int fd = open(board_path = argv[1], O_RDWR);
 
 	board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -403,11 +477,11 @@ int main(int argc, char **argv)
 		if (mailboxes[step->n[0]][0] < 0)
 			must(!socketpair(AF_UNIX, SOCK_DGRAM, 0, mailboxes[step->n[0]]));
 	}
+	for_each(step, "socket") channels[step->n[0]] = step->n[1] ? CHANNEL_TCP : CHANNEL_UNIX;
 	for_each(step, "pipe")
 	{
-		must(!pipe(&ends[2 * step->n[0]]));
 		is_full[step->n[0]] = step->n[1];
-		must(!step->n[1] || write(ends[2 * step->n[0] + 1], block, sizeof(block)) > 0);
+		open_channel(channels[step->n[0]], &ends[2 * step->n[0]], step->n[1]);
 	}
 	for_each(step, "post") pass_descriptor(mailboxes[step->n[0]][1], ends[step->n[1]], &step->n[1]);
 	/* This process stays above the others, so that orphans remain its descendants. */

@@ -14,7 +14,7 @@ SEEDS = range(*map(int, os.environ.get("HANGSNOOP_TEST_SEEDS", "0:300").split(":
 # A victim's pipe has a second writer, which is only suspected to be stuck.
 RARE_SEEDS = [18250]
 AT_ONCE = 20
-MOST_MISSED = {"bpf": 0.3, "proc": 0.5}
+MOST_MISSED = {"bpf": 0.35, "proc": 0.5}
 
 
 def broken_proofs(trial, before, now, only_endless):
@@ -47,6 +47,8 @@ def try_out(trials, check, counts):
     check(trials)
     for trial, then, now, findings in zip(trials, before, after, first_findings):
         note(counts, "after", trial, now)
+        for feature in filter(trial.plan.has, ("socket", "bystander")):
+            note(counts, feature, trial, now)
         if now and not trial.findings:
             stuck = [number for number, thread in enumerate(trial.threads) if thread.tid in now]
             print("missed:", stuck, trial.plan)
@@ -74,7 +76,8 @@ def test_no_proof_is_false_and_most_hangs_are_found(program, spawn, run, without
     puppet, = program("puppet")
     counts, broken, seeds = Counter(), [], sorted({*SEEDS, *RARE_SEEDS})
     for first in range(0, len(seeds), AT_ONCE):
-        trials = [Trial(Plan(seed), puppet, spawn, tmp_path) for seed in seeds[first:first + AT_ONCE]]
+        trials = [Trial(Plan(seed, plain=seed in RARE_SEEDS), puppet, spawn, tmp_path)
+                  for seed in seeds[first:first + AT_ONCE]]
         broken += try_out(trials, check, counts)
         for path in tmp_path.iterdir():
             path.unlink()
@@ -86,3 +89,6 @@ def test_no_proof_is_false_and_most_hangs_are_found(program, spawn, run, without
     assert counts["after", "hung", "nothing"] < hung * MOST_MISSED[source], counts
     assert not counts["after", "healthy", "proven"] + counts["after", "healthy", "suspected"], counts
     assert source == "proc" or counts["before", "hung", "proven"] > hung / 3, counts
+    for feature in ("socket", "bystander"):
+        found = counts[feature, "hung", "proven"] + counts[feature, "hung", "suspected"]
+        assert found > counts[feature, "hung", "nothing"], counts

@@ -8,6 +8,7 @@ Processes, threads, mutexes and files are numbers. Pipe N has the read end 2N an
     lock:PROCESS,SLOT,FILE,KIND,IS_EXCLUSIVE,START,HOW_KEPT,ALSO_POSTED_TO
     catch:PROCESS,SIGNAL,RESTARTS,JUMPS_OUT                 timer:PROCESS,SIGNAL,LATER_BY
     tick:PROCESS (a handler at 1 kHz)                       cancel:THREAD,OTHER (when its own wait ends)
+    socket:PIPE,IS_TCP (the pipe is a pair of sockets)      bystander:PROCESS,HAS_TIMEOUT (it only idles)
     wait-CALL:THREAD,...        the one wait of each thread; see the methods below
 """
 import random
@@ -21,11 +22,13 @@ MOST_PIPES = 15
 
 
 class Plan:
-    def __init__(self, seed):
+    def __init__(self, seed, plain=False):
+        """A plain plan has no sockets and no bystanders."""
         self.seed, self.random, self.steps = seed, random.Random(seed), []
         # (process, signal): what goes on by itself or is ordinary input, and what a timer kills with.
         self.handled, self.fatal, self.ticking = [], [], []
         self.pipes = self.locks = 0
+        self.spliced = set()
         count = self.random.randint(1, 5)
         self.parents = [None] + [self.random.randrange(child) for child in range(1, count)]
         self.processes = range(len(self.parents))
@@ -40,6 +43,9 @@ class Plan:
             self.plan_wait(thread)
         for process in self.processes:
             self.plan_signals(process)
+        if not plain:
+            self.plan_sockets()
+            self.plan_bystanders()
 
     def add(self, name, *numbers):
         self.steps.append(f"{name}:{','.join(str(int(number)) for number in numbers)}")
@@ -109,6 +115,7 @@ class Plan:
     def splice(self, thread):
         for_input = self.chance(0.5)
         if self.has_pipes_left(2):
+            self.spliced |= {self.pipes, self.pipes + 1}
             self.add("wait-splice", thread, self.pipe_end(thread, False, for_input),
                      self.pipe_end(thread, True, not for_input))
             return True
@@ -181,6 +188,21 @@ class Plan:
                 self.handled.append((process, number))
             else:
                 self.fatal.append((process, number))
+
+    def has(self, name):
+        return any(step.startswith(f"{name}:") for step in self.steps)
+
+    def plan_sockets(self):
+        share = self.random.choice([0, 0.5, 1])
+        for pipe in range(self.pipes):
+            if pipe not in self.spliced and self.chance(share):
+                self.add("socket", pipe, self.chance(0.5))
+
+    def plan_bystanders(self):
+        share = self.random.choice([0, 0, 0.5, 1])
+        for process in self.processes:
+            if self.chance(share):
+                self.add("bystander", process, self.chance(0.5))
 
     def __repr__(self):
         return f"seed {self.seed}: {' '.join(self.steps)}"
