@@ -428,6 +428,39 @@ static void shared_queue(void)
 	pthread_exit(NULL);
 }
 
+static void initialise(void)
+{
+	meet();
+	sleep(HOUR);
+}
+
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+static NAMED void *initialise_first(void *unused)
+{
+	must(!pthread_once(&once, initialise));
+	return unused;
+}
+
+static void slow_initialiser(void)
+{
+	add_bystanders();
+	start_thread(initialise_first, NULL);
+	meet();
+	must(!pthread_once(&once, initialise));
+}
+
+/* A worker that waits on a queue of which it has both ends, as in Python's multiprocessing. */
+static void idle_worker(void)
+{
+	must(!pipe(down));
+	if (in_new_child())
+		read_input();
+	start_thread(wait_for_work, NULL);
+	add_bystanders();
+	reap();
+}
+
 int main(int argc, char **argv)
 {
 #define SHAPE(name)         \
@@ -460,6 +493,8 @@ int main(int argc, char **argv)
 		SHAPE(convoy),
 		SHAPE(busy_holder),
 		SHAPE(shared_queue),
+		SHAPE(slow_initialiser),
+		SHAPE(idle_worker),
 	};
 
 	company = argc > 2 ? argv[2] : "";

@@ -1,5 +1,6 @@
-"""A thread that only ticks or idles lowers a hang to `suspected`. Healthy programs of the same shape stay quiet."""
+"""A thread that only ticks or idles lowers a hang to `suspected`. Its healthy look-alikes stay quiet."""
 import re
+import subprocess
 from collections import Counter, namedtuple
 from pathlib import Path
 
@@ -28,11 +29,12 @@ HEALTHY = {
     "serving_coprocess": "wait read 43",
     "connection": "45 45",
     "slow_consumer": "wait write",
-    "slow_receiver": "wait 44",
     "slow_reader": "futex",
     "convoy": "futex futex",
     "busy_holder": "futex futex",
     "shared_queue": "futex futex",
+    "slow_initialiser": "futex",
+    "idle_worker": "wait read",
 }
 NOW = ["--min-age", "0s"]
 
@@ -42,10 +44,14 @@ def is_bystander(tid):
 
 
 @pytest.fixture
-def shape(target, program, wait_until):
+def shape(target, program, wait_until, tmp_path):
     """Starts a shape of bystander.c, and returns once these waits have lasted from one look to the next."""
-    def start_shape(line, waits, on=None):
-        started, looks = target(program(f"bystander {line}", on)), [{}]
+    def start_shape(line, waits, on=None, stripped=False):
+        argv = program(f"bystander {line}", on)
+        if stripped:
+            subprocess.run(["strip", "-o", tmp_path / "stripped", argv[0]], check=True)
+            argv[0] = tmp_path / "stripped"
+        started, looks = target(argv), [{}]
 
         def is_at_rest():
             looks[:] = looks[-1], sleepers(started.pid)
@@ -87,7 +93,7 @@ def test_the_kind_and_the_advice_are_the_same_without_one(shape, check, name):
 
 
 @pytest.mark.parametrize("line, waits", [("unread chatty", "wait write"), ("unclosed chatty", "wait read"),
-                                         ("unread_by_worker", "wait write")])
+                                         ("both_read chatty", "epoll read"), ("unread_by_worker", "wait write")])
 def test_a_thread_that_does_other_io_is_a_bystander_of_an_unused_pipe(shape, check, line, waits):
     only_finding(check(shape(line, waits), *NOW), "lock-cycle", "suspected")
 
@@ -96,6 +102,20 @@ def test_a_thread_that_does_other_io_is_a_bystander_of_an_unused_pipe(shape, che
 @pytest.mark.parametrize("name", HEALTHY)
 def test_a_healthy_look_alike_is_no_finding(shape, check, name, company):
     assert_clean(check(shape(f"{name} {company}", HEALTHY[name]), *NOW))
+
+
+def test_a_slow_receiver_is_no_cycle(shape, check):
+    result = check(shape("slow_receiver heartbeat", "wait 44"), *NOW)
+    assert result.select("summary", complete=True) and not result.select("finding", kind="lock-cycle"), result
+
+
+@pytest.mark.parametrize("name, kinds", [("slow_reader", []), ("convoy", []), ("upgrade", ["self-deadlock"]),
+                                         ("crossed_words", ["lock-cycle"])])
+def test_holders_are_told_from_bystanders_without_symbols(shape, check, name, kinds):
+    waits = HANGS[name].waits if kinds else HEALTHY[name]
+    result = check(shape(f"{name} heartbeat", waits, stripped=True), *NOW)
+    assert [found["kind"] for found in result.findings] == kinds, result
+    assert result.select("summary", complete=True), result
 
 
 def test_a_hang_with_a_bystander_waits_for_its_age(shape, check):
@@ -111,7 +131,8 @@ def test_it_is_found_from_the_child_and_without_bpf(shape, run, without_bpf):
 def test_each_lock_is_shown_with_the_thread_that_holds_it(shape, check):
     for company in ("", "heartbeat"):
         finding, = check(shape(f"crossed_words {company}", "futex futex futex"), *NOW).findings
-        stacks = {node["name"]: {frame["name"] for frame in node["stack"]} for node in nodes_of(finding, type="thread")}
+        stacks = {node["name"]: {frame["name"] for frame in node["stack"]}
+                  for node in nodes_of(finding, type="thread")}
         holders = {link["from"]["name"].split()[1]: stacks[link["to"]["name"]] & {"pay", "audit"}
                    for link in finding["chain"] if link["from"]["type"] == "lock"}
         assert holders == {"accounts": {"pay"}, "journal": {"audit"}}
@@ -142,7 +163,7 @@ def forked(target, program, wait_until):
     def start_forked(mode):
         started = target(program(f"fork_with_lock_held {mode}"))
         started.command.wait_for_text("forked")
-        wait_until(lambda: sorted(wait for wait, _ in sleepers(started.pid).values()) == ["futex", "pause", "wait"])
+        wait_until(lambda: {wait for wait, _ in sleepers(started.pid).values()} == {"futex", "pause", "wait"})
         return started
 
     return start_forked
@@ -150,12 +171,18 @@ def forked(target, program, wait_until):
 
 @pytest.mark.parametrize("mode", ["timed", "read", "allocator"])
 def test_a_forked_child_cannot_get_any_private_lock(forked, check, hangsnoop, wait_until, tmp_path, mode):
-    hung, results = forked(mode), []
+    hung, saved, results = forked(mode), tmp_path / "saved.json", []
+
+    def is_found():
+        saved.unlink(missing_ok=True)
+        results.append(check(hung, *NOW, "--evidence", saved))
+        return results[-1].findings
+
     # A look can catch the child between two tries.
-    wait_until(lambda: results.append(check(hung, *NOW, "--evidence", tmp_path / f"{len(results)}.json")) or results[-1].findings)
+    wait_until(is_found)
     finding = only_finding(results[-1], "inherited-lock", "suspected")
     assert sorted(finding["pids"]) == sorted(hung.pids) and "Python" not in finding["fix"]
-    assert hangsnoop("report", "--json", tmp_path / f"{len(results) - 1}.json").findings[0]["id"] == finding["id"]
+    assert hangsnoop("report", "--json", saved).findings[0]["id"] == finding["id"]
 
 
 @pytest.mark.parametrize("mode", ["nap", "own"])

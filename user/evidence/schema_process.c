@@ -67,6 +67,10 @@ const struct field awaited_fields[] = {
 static const struct field thread_io_fields[] = {FACT(fact), PLAIN(has_read), PLAIN(has_written), {}};
 #undef OWNER
 
+#define OWNER struct mention
+static const struct field mention_fields[] = {PLAIN(futex), PLAIN(is_found), {}};
+#undef OWNER
+
 #define OWNER struct thread
 const struct field thread_fields[] = {
 	PLAIN(tid, REQUIRED, KEY),
@@ -92,7 +96,7 @@ const struct field thread_fields[] = {
 	STRUCTS(awaited, awaited_fields),
 	STRUCT(io, thread_io_fields),
 	FACT(mentions_fact),
-	PLAINS(mentions),
+	STRUCTS(mentions, mention_fields),
 	{},
 };
 #undef OWNER

@@ -31,7 +31,7 @@
 	X(AWAITED, awaited, VALUE(thread, awaited_fact, awaited), UNTIL_THREAD_RUNS, 0) \
 	X(STEADY_WAIT, steady_wait, STATE(thread, steady_fact), UNTIL_THREAD_RUNS, 0) \
 	X(THREAD_IO, thread_io, VALUE(thread, io.fact, io), UNTIL_THREAD_RUNS, SAFE_WHEN_LATE) \
-	X(MENTIONS, mentions, VALUE(thread, mentions_fact, mentions), UNTIL_PROCESS_RUNS, READ_LAST) \
+	X(MENTIONS, mentions, VALUE(thread, mentions_fact, mentions), UNTIL_THREAD_RUNS, 0) \
 	X(PEER, peer, VALUE(awaited, peer.fact, peer), UNTIL_THREAD_RUNS, 0) \
 	X(TRAFFIC, traffic, STATE(awaited, peer.traffic.fact), FOR_ONE_SCAN, SAFE_WHEN_LATE | READ_LAST) \
 	X(LOCK, lock_words, VALUES(lock_words, fact, word, joined), UNTIL_PROCESS_RUNS, READ_LAST) \

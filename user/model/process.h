@@ -22,6 +22,12 @@ struct thread_io {
 	bool has_written;
 };
 
+/* Whether a thread's stack or code refers to a lock. */
+struct mention {
+	uint64_t futex;
+	bool is_found;
+};
+
 struct thread {
 	int tid;
 	int ns_tid;
@@ -52,10 +58,8 @@ struct thread {
 	struct fact awaited_fact;
 	VEC(struct awaited) awaited;
 	struct thread_io io;
-
-	/* The futexes of the contended locks that its stack or code refers to; in the process's arena. */
 	struct fact mentions_fact;
-	VEC(uint64_t) mentions;
+	VEC(struct mention) mentions; /* one for each lock that was contended when they were read */
 };
 
 struct identity {

@@ -309,10 +309,7 @@ address_vec unwinder_list_variables(struct unwinder *unwinder, const struct stac
 		struct image image = image_of_frame(unwinder, frame);
 		address_vec named = {};
 
-		/* The outermost frame is _start, whose neighbour in a stripped program may be any function.
-		 */
-		if (!image.module || module_is_c_runtime(frame->module) ||
-		    (stack->complete && frame == &stack->frames.items[stack->frames.count - 1]))
+		if (!image.module || module_is_c_runtime(frame->module))
 			continue;
 		variables_list(image.module, frame->offset, arena, &named);
 		vec_foreach(address, &named) {

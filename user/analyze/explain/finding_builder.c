@@ -7,6 +7,10 @@
 #include "analyze/waits/waits.h"
 #include "base/text.h"
 
+enum {
+	MOST_NOTES = 5
+};
+
 static void finding_involve(struct arena *arena, struct finding *finding, const struct chain_node *shown)
 {
 	if (shown->pid)
@@ -193,15 +197,26 @@ static bool begin(struct analysis *analysis, struct root *root, const bool *outl
 	return false;
 }
 
+/* A finding has only its first doubt as a note, but its bystanders are named in any case. */
+static void note_bystanders(struct analysis *analysis, struct finding_builder *builder)
+{
+	string_vec *notes = &builder->finding.notes;
+
+	vec_foreach(node, &builder->core)
+		if (((*node)->role == ROLE_WITH_BYSTANDERS || (*node)->has_no_owner) && (*node)->rule.doubt &&
+		    notes->count < MOST_NOTES && !strings_contain(notes, (*node)->rule.doubt))
+			vec_push(analysis->arena, notes, (*node)->rule.doubt);
+}
+
 static void finish(struct analysis *analysis, struct finding_builder *builder)
 {
-
 	const char *cause;
 
 	finding_build_chain(analysis, builder);
 	finding_work_out_end(analysis, builder);
 	if (builder->doubt)
 		vec_push(analysis->arena, &builder->finding.notes, builder->doubt);
+	note_bystanders(analysis, builder);
 	cause = finding_classes[builder->finding.kind]->explain(analysis, builder);
 	finding_conclude(analysis, &builder->finding, occurrence_of(analysis, builder->lead), cause);
 }

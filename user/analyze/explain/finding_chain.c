@@ -237,7 +237,7 @@ static void add_processes(struct chain_builder *chain, const node_vec *core)
 			                                   thread_link_phrase(node->process, node->thread),
 			                                   describe_node(analysis, node).name),
 			                      .victim = true},
-				true);
+				false);
 	}
 }
 

@@ -167,6 +167,17 @@ static bool has_moved_data(struct analysis *analysis, const struct process *proc
 	return by_reading ? thread->io.has_read || thread->wait.kind == WAIT_SPLICE : thread->io.has_written;
 }
 
+/* Whether the process awaits an answer on a pipe that has never carried one. */
+static bool was_never_answered(struct analysis *analysis, const struct root *root,
+                               const struct process *process)
+{
+	vec_foreach(node, &root->nodes)
+		if ((*node)->type == NODE_PIPE && !(*node)->awaited->for_writing &&
+		    (*node)->solved.waiters.items[0]->process == process)
+			return is_pipe_unused(analysis, *node, process);
+	return false;
+}
+
 static nsec_t last_blocked(const struct node *node)
 {
 	nsec_t last = 0;
@@ -222,6 +233,11 @@ static bool may_serve(const struct trial *trial, const struct root *root, const 
 		return !is_quiet(thread);
 	if (!from->awaited->for_writing && !is_quiet(thread))
 		return true;
+	/* A heartbeat may write to a log. It has run since, without feeding the pipe, and no exchange has
+	 * ever worked. */
+	if (!from->awaited->for_writing && thread->since > last_blocked(from) &&
+	    was_never_answered(trial->analysis, root, process))
+		return false;
 	return !is_unused && has_moved_data(trial->analysis, process, thread, from->awaited->for_writing);
 }
 
@@ -251,6 +267,16 @@ static bool has_only_bystanders(const struct trial *trial, const struct root *ro
 	return !is_served;
 }
 
+/* The waiter's process has the other end too: it is a shared queue, or how other threads wake an event loop.
+ */
+static bool is_own_channel(const struct node *node)
+{
+	vec_foreach(edge, &node->edges)
+		if (!edge->is_weak && edge->to->process == node->solved.waiters.items[0]->process)
+			return true;
+	return false;
+}
+
 /* Within one process, waiting for a pipe or a file lock is an ordinary way to wait for another thread. */
 static bool is_abnormal(const struct trial *trial, const struct root *root)
 {
@@ -261,6 +287,9 @@ static bool is_abnormal(const struct trial *trial, const struct root *root)
 		const struct node *node = *item;
 
 		if (node_type_has(node->type, OF_SYSTEMD) || node->role == ROLE_AWAITS_SIGCHLD)
+			return false;
+		if (trial->kind == TRIAL_MAIN_THREADS && is_descriptor(node) && !node_is_backlog(node) &&
+		    is_own_channel(node))
 			return false;
 		has_backlog |= node_is_backlog(node);
 		has_full_pipe |= node_is_backlog(node) && node->type == NODE_PIPE;

@@ -36,12 +36,20 @@ static const struct node *awaited_lock(const struct analysis *analysis, const st
 	                                                                          : NULL;
 }
 
+/* NULL if the thread has not been searched for this lock. */
+static const struct mention *mention_of(const struct thread *thread, const struct node *lock)
+{
+	vec_foreach(mention, &thread->mentions)
+		if (mention->futex == lock->waiter->wait.futex.address)
+			return mention;
+	return NULL;
+}
+
 static bool mentions(const struct thread *thread, const struct node *lock)
 {
-	vec_foreach(futex, &thread->mentions)
-		if (*futex == lock->waiter->wait.futex.address)
-			return true;
-	return false;
+	const struct mention *mention = mention_of(thread, lock);
+
+	return mention && mention->is_found;
 }
 
 static bool is_in_callers_function(const struct thread *thread, const struct node *lock)
@@ -57,14 +65,17 @@ static bool is_in_callers_function(const struct thread *thread, const struct nod
 static bool is_suspect(struct analysis *analysis, const struct node *lock, const struct thread *thread)
 {
 	const struct process *process = lock->process;
+	struct need need = {NEED_MENTIONS, process->pid, .tid = thread->tid};
 
 	if (thread->state == THREAD_STOPPED || wait_at_first_look(thread)->call_number < 0 ||
 	    !analysis_has_stack(analysis, process, thread) || !frames_caller(&thread->stack))
 		return true;
-	return is_in_callers_function(thread, lock) ||
-	       !analysis_has(analysis, thread->mentions_fact,
-	                     (struct need){NEED_MENTIONS, process->pid, .tid = thread->tid}) ||
-	       mentions(thread, lock);
+	if (is_in_callers_function(thread, lock) || !analysis_has(analysis, thread->mentions_fact, need))
+		return true;
+	if (mention_of(thread, lock))
+		return mentions(thread, lock);
+	analysis_need(analysis, need);
+	return true;
 }
 
 /* The main thread often knows every lock, because it made them and handed them to the other threads. */
@@ -149,6 +160,17 @@ const struct thread *lock_likely_holder(struct analysis *analysis, const struct 
 	                                      : likeliest_waiter(&inquest);
 }
 
+/* A pool of idle workers may queue for a lock for ever. Its holder is idle too, so what was read of it still
+ * holds, and nothing more need be read at later scans. */
+static bool has_known_idle_suspect(const struct node *lock)
+{
+	vec_foreach(thread, &lock->process->threads)
+		if (thread->tid != lock->process->pid && !thread_is_followed(lock->process, thread) &&
+		    (mentions(thread, lock) || is_in_callers_function(thread, lock)))
+			return true;
+	return false;
+}
+
 /* Returns whether it has replaced the lock's edge to its process. */
 static bool narrow(struct analysis *analysis, struct node *lock)
 {
@@ -185,7 +207,8 @@ bool bystanders_of_locks(struct analysis *analysis)
 
 		if (!lock->has_no_owner || lock->cause || lock->role == ROLE_MAY_BE_IDLE || !lock->address ||
 		    process_live_threads(lock->process) == 1 ||
-		    (!analysis->snapshot->asked && !node_has_lasting_waiter(analysis, lock)))
+		    (!analysis->snapshot->asked &&
+		     (!node_has_lasting_waiter(analysis, lock) || has_known_idle_suspect(lock))))
 			continue;
 		locks++;
 		changed |= narrow(analysis, lock);

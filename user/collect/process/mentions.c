@@ -1,6 +1,7 @@
 /* Which contended locks a thread *mentions*: its registers or its stack point to the lock, or a function on
  * its stack names it. A lock's holder nearly always does, as it has to release the lock later. Only the
  * locks' addresses are kept. */
+#include "base/clock.h"
 #include "collect/fact_reader.h"
 
 enum {
@@ -29,7 +30,7 @@ static void add_lock(struct search *search, struct unwinder *unwinder, const str
 	const struct lock_words *words = process_find_lock(search->reader->process, wait->futex.address);
 	uint64_t start = (words ? words->rwlock_address : 0) ?: wait->futex.address;
 
-	if (wait->kind != WAIT_LOCK && !(words && words->rwlock_address))
+	if (wait->kind != WAIT_LOCK && (wait->kind != WAIT_IDLE || !words))
 		return;
 	for (size_t i = 0; i < search->count; i++)
 		if (search->locks[i].futex == wait->futex.address)
@@ -109,7 +110,7 @@ static int search_code(struct search *search, struct unwinder *unwinder)
 	return 0;
 }
 
-static int read_mentions(struct process_reader *reader, unused const struct need *need, void *holder)
+static int read_mentions(struct process_reader *reader, struct thread *holder)
 {
 	struct search search = {.reader = reader, .thread = holder};
 	struct unwinder *unwinder;
@@ -125,9 +126,32 @@ static int read_mentions(struct process_reader *reader, unused const struct need
 		return -ESRCH;
 	r = search_stack(&search) ?: search_code(&search, unwinder);
 	for (size_t i = 0; r == 0 && i < search.count; i++)
-		if (search.locks[i].is_found)
-			vec_push(&reader->process->arena, &search.thread->mentions, search.locks[i].futex);
+		vec_push(&holder->arena, &holder->mentions,
+		         (struct mention){search.locks[i].futex, search.locks[i].is_found});
 	return r;
 }
 
-const struct fact_reader mentions_fact_reader = {.read = read_mentions};
+/* Unlike most facts, this one is read again on request, as another lock may have become contended since. */
+static void read_all(struct collector *collector, struct snapshot *snapshot, const need_vec *needs)
+{
+	for (size_t i = 0; i < needs->count;) {
+		struct process *process = snapshot_find_process(snapshot, needs->items[i].pid);
+		cleanup(process_reader_close) struct process_reader reader =
+			process_reader_open(collector, process);
+		struct table done = {};
+
+		for (; i < needs->count && needs->items[i].pid == process->pid; i++) {
+			struct thread *thread = process_find_thread(process, needs->items[i].tid);
+
+			if (!thread || table_get_number(&done, thread->tid) ||
+			    clock_now() >= collector->deadline)
+				continue;
+			table_set_number(&reader.arena, &done, thread->tid, thread);
+			thread->mentions.count = 0;
+			thread->mentions_fact =
+				process_reader_note_result(&reader, read_mentions(&reader, thread));
+		}
+	}
+}
+
+const struct fact_reader mentions_fact_reader = {.sample = read_all};
