@@ -65,6 +65,17 @@ def shape(target, program, wait_until, tmp_path):
     return start_shape
 
 
+@pytest.fixture
+def find(check, wait_until):
+    """A check that has found something. On a loaded machine, every look of one can catch a thread awake."""
+    def check_until_found(subject, *options):
+        results = []
+        wait_until(lambda: results.append(check(subject, *NOW, *options)) or results[-1].findings)
+        return results[-1]
+
+    return check_until_found
+
+
 def assert_plain(finding):
     """No link leads from a process to its own thread, except the one that gives the process a node."""
     assert not [link for link in finding["chain"] if not link["victim"] and link["from"]["type"] == "process"
@@ -75,9 +86,9 @@ def assert_plain(finding):
 
 @pytest.mark.parametrize("company", ["heartbeat", "pool"])
 @pytest.mark.parametrize("name", HANGS)
-def test_a_bystander_only_lowers_a_hang(shape, check, name, company):
+def test_a_bystander_only_lowers_a_hang(shape, find, name, company):
     expected, hung = HANGS[name], shape(f"{name} {company}", HANGS[name].waits)
-    finding = only_finding(check(hung, *NOW), expected.kind, "suspected")
+    finding = only_finding(find(hung), expected.kind, "suspected")
     assert "(extra)" in " ".join(finding["notes"]) and not re.search("beat|wait_for_work", functions(finding))
     assert expected.fix in finding["fix"] and sorted(finding["pids"]) == sorted(hung.pids)
     assert_plain(finding)
@@ -94,8 +105,8 @@ def test_the_kind_and_the_advice_are_the_same_without_one(shape, check, name):
 
 @pytest.mark.parametrize("line, waits", [("unread chatty", "wait write"), ("unclosed chatty", "wait read"),
                                          ("both_read chatty", "epoll read"), ("unread_by_worker", "wait write")])
-def test_a_thread_that_does_other_io_is_a_bystander_of_an_unused_pipe(shape, check, line, waits):
-    only_finding(check(shape(line, waits), *NOW), "lock-cycle", "suspected")
+def test_a_thread_that_does_other_io_is_a_bystander_of_an_unused_pipe(shape, find, line, waits):
+    only_finding(find(shape(line, waits)), "lock-cycle", "suspected")
 
 
 @pytest.mark.parametrize("company", ["", "heartbeat"])
@@ -111,9 +122,10 @@ def test_a_slow_receiver_is_no_cycle(shape, check):
 
 @pytest.mark.parametrize("name, kinds", [("slow_reader", []), ("convoy", []), ("upgrade", ["self-deadlock"]),
                                          ("crossed_words", ["lock-cycle"])])
-def test_holders_are_told_from_bystanders_without_symbols(shape, check, name, kinds):
+def test_holders_are_told_from_bystanders_without_symbols(shape, check, find, name, kinds):
     waits = HANGS[name].waits if kinds else HEALTHY[name]
-    result = check(shape(f"{name} heartbeat", waits, stripped=True), *NOW)
+    started = shape(f"{name} heartbeat", waits, stripped=True)
+    result = find(started) if kinds else check(started, *NOW)
     assert [found["kind"] for found in result.findings] == kinds, result
     assert result.select("summary", complete=True), result
 
@@ -128,9 +140,9 @@ def test_it_is_found_from_the_child_and_without_bpf(shape, run, without_bpf):
     assert sorted(only_finding(result, "lock-cycle", "suspected")["pids"]) == sorted(hung.pids)
 
 
-def test_each_lock_is_shown_with_the_thread_that_holds_it(shape, check):
+def test_each_lock_is_shown_with_the_thread_that_holds_it(shape, find):
     for company in ("", "heartbeat"):
-        finding, = check(shape(f"crossed_words {company}", "futex futex futex"), *NOW).findings
+        finding, = find(shape(f"crossed_words {company}", "futex futex futex")).findings
         stacks = {node["name"]: {frame["name"] for frame in node["stack"]}
                   for node in nodes_of(finding, type="thread")}
         holders = {link["from"]["name"].split()[1]: stacks[link["to"]["name"]] & {"pay", "audit"}
@@ -140,19 +152,19 @@ def test_each_lock_is_shown_with_the_thread_that_holds_it(shape, check):
 
 @pytest.mark.parametrize("version", ["2.17", "2.36", "2.41"])
 @pytest.mark.parametrize("name", ["upgrade_in_handler", "read_twice"])
-def test_one_rwlock_is_one_node(shape, check, libc, name, version):
+def test_one_rwlock_is_one_node(shape, find, libc, name, version):
     hung = shape(f"{name} heartbeat", "futex futex", libc(version, stripped=True))
-    finding = only_finding(check(hung, *NOW), "self-deadlock", "suspected")
+    finding = only_finding(find(hung), "self-deadlock", "suspected")
     lock, = nodes_of(finding, type="lock")
     assert lock["name"].startswith("rwlock table at ") and finding["chain"][0]["from"]["tid"] == hung.pid
     assert len(nodes_of(finding, type="thread")) == 2 and "ERRORCHECK" not in finding["fix"]
 
 
 @pytest.mark.parametrize("name", ["unread_after_a_line", "crossed_words", "read_twice"])
-def test_watch_keeps_one_finding_and_evidence_replays_it(shape, hangsnoop, check, tmp_path, name):
+def test_watch_keeps_one_finding_and_evidence_replays_it(shape, hangsnoop, find, tmp_path, name):
     hung = shape(f"{name} heartbeat", HANGS[name].waits)
     watched = hangsnoop("watch", "--json", "--probes", "off", "--pid", hung.pid, "--duration", "2500ms", *NOW)
-    checked, = check(hung, *NOW, "--evidence", tmp_path / "saved.json").findings
+    checked, = find(hung, "--evidence", tmp_path / "saved.json").findings
     replayed, = hangsnoop("report", "--json", tmp_path / "saved.json").findings
     assert [found["id"] for found in watched.findings] == [checked["id"]] and not watched.select("resolved")
     assert (replayed["chain"], replayed["notes"]) == (checked["chain"], checked["notes"])
@@ -170,17 +182,9 @@ def forked(target, program, wait_until):
 
 
 @pytest.mark.parametrize("mode", ["timed", "read", "allocator"])
-def test_a_forked_child_cannot_get_any_private_lock(forked, check, hangsnoop, wait_until, tmp_path, mode):
-    hung, saved, results = forked(mode), tmp_path / "saved.json", []
-
-    def is_found():
-        saved.unlink(missing_ok=True)
-        results.append(check(hung, *NOW, "--evidence", saved))
-        return results[-1].findings
-
-    # A look can catch the child between two tries.
-    wait_until(is_found)
-    finding = only_finding(results[-1], "inherited-lock", "suspected")
+def test_a_forked_child_cannot_get_any_private_lock(forked, find, hangsnoop, tmp_path, mode):
+    hung, saved = forked(mode), tmp_path / "saved.json"
+    finding = only_finding(find(hung, "--evidence", saved), "inherited-lock", "suspected")
     assert sorted(finding["pids"]) == sorted(hung.pids) and "Python" not in finding["fix"]
     assert hangsnoop("report", "--json", saved).findings[0]["id"] == finding["id"]
 

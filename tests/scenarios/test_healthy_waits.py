@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from support.hangs import assert_clean
+from support.hangs import assert_clean, only_finding
 
 WAITS = {
     "healthy_wait pool": "futex*9",
@@ -20,7 +20,6 @@ WAITS = {
     "healthy_wait.py pool": "futex*4 poll read*2",
     "openmp_fork no-fork": "pause futex*2",
     "file_lock_cycle patient": "pause flock",
-    "stopped_reader": "write futex*3 stopped",
 }
 SIDE_EXITS = {
     "hangup": "poll sleep",
@@ -53,10 +52,16 @@ def test_a_healthy_wait_is_no_finding(target, program, check, line):
     assert_clean(check(target(program(line), WAITS[line]), "--min-age", "0s"))
 
 
-@pytest.mark.parametrize("line", ["healthy_wait pool", "healthy_wait semaphore", "stopped_reader"])
+@pytest.mark.parametrize("line", ["healthy_wait pool", "healthy_wait semaphore"])
 def test_nor_on_an_old_stripped_libc(target, program, check, libc, incident_libc, line):
     resting = target(program(line, libc(incident_libc.version, stripped=True)), WAITS[line])
     assert_clean(check(resting, "--min-age", "0s"))
+
+
+def test_a_stopped_reader_is_no_deadlock(target, program, check, libc, incident_libc):
+    for on in (None, libc(incident_libc.version, stripped=True)):
+        resting = target(program("stopped_reader", on), "write futex*3 stopped")
+        only_finding(check(resting, "--min-age", "0s"), "stopped-holder", "suspected")
 
 
 def test_a_stopped_process_is_no_finding_until_it_is_continued(ring, check):

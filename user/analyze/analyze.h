@@ -10,9 +10,10 @@
  * in the snapshot. */
 struct conclusion {
 	struct verdict verdict;
-	need_vec needs;               /* the facts to collect before analysing again */
-	int_vec consulted;            /* the processes that the verdict rests on */
-	nsec_t old_enough_at;         /* when the youngest wait will be old enough to suspect, or 0 */
+	need_vec needs;           /* the facts to collect before analysing again */
+	int_vec consulted;        /* the processes that the verdict rests on */
+	nsec_t old_enough_at;     /* when the youngest wait will be old enough to suspect, or 0 */
+	bool has_awake_bystander; /* a hang may be hidden by a thread that the look happened to catch awake */
 	bool has_wait_of_unknown_age; /* some wait seems too young only because signals keep waking its thread
 	                               */
 };

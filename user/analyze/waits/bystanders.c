@@ -41,6 +41,12 @@ const struct wait *wait_at_first_look(const struct thread *thread)
 	return thread->moved ? &thread->left_wait : &thread->wait;
 }
 
+void note_if_awake(struct analysis *analysis, const struct thread *thread)
+{
+	analysis->conclusion->has_awake_bystander |=
+		thread->state != THREAD_STOPPED && wait_at_first_look(thread)->call_number < 0;
+}
+
 const char *bystanders_note(struct analysis *analysis, const struct process *process,
                             const thread_vec *bystanders)
 {

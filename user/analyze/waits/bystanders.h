@@ -31,6 +31,8 @@ bool thread_may_be_in_cycle(const struct analysis *analysis, const struct proces
 bool node_is_backlog(const struct node *node);
 /* The wait that the scan's first look found the thread in. */
 const struct wait *wait_at_first_look(const struct thread *thread);
+/* Call it for a thread that stands in the way of a finding. If it was awake, another scan is worth a try. */
+void note_if_awake(struct analysis *analysis, const struct thread *thread);
 /* A sentence that names the bystanders, for a finding's notes; NULL if there are none. */
 const char *bystanders_note(struct analysis *analysis, const struct process *process,
                             const thread_vec *bystanders);

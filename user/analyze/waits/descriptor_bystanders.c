@@ -258,8 +258,10 @@ static bool has_only_bystanders(const struct trial *trial, const struct root *ro
 		if (thread->state == THREAD_DEAD || (node && node->solved.stuck[LEVEL_HOPEFUL]))
 			continue;
 		/* Go on after the first, so that all facts are asked for in one round. */
-		is_served |=
-			thread->state == THREAD_STOPPED || may_serve(trial, root, detour, thread, is_unused);
+		if (thread->state == THREAD_STOPPED || may_serve(trial, root, detour, thread, is_unused)) {
+			is_served = true;
+			note_if_awake(analysis, thread);
+		}
 		vec_push(analysis->arena, &bystanders, thread);
 	}
 	detour->from->edges.items[detour->index].to->rule.doubt =
