@@ -134,6 +134,17 @@ def test_a_hang_with_a_bystander_waits_for_its_age(shape, check):
     assert_clean(check(shape("unread heartbeat", "wait write"), "--min-age", "1h"))
 
 
+def test_why_gives_the_cycle_before_it_is_old_enough_for_a_finding(shape, hangsnoop, wait_until):
+    hung = shape("unread pool", "wait write")
+
+    def cause():
+        result = hangsnoop("why", "--json", "--min-age", "1h", "--observe", "0", hung.pid)
+        assert not result.findings, result
+        return result.select("wait")[0]["cause"]["type"]
+
+    wait_until(lambda: cause() == "cycle")
+
+
 def test_it_is_found_from_the_child_and_without_bpf(shape, run, without_bpf):
     hung = shape("unread heartbeat", "wait write")
     result = run([*without_bpf, "check", "--json", *NOW, "--pid", hung.pids[1]])

@@ -3,13 +3,16 @@
 #include "analyze/graph/solve.h"
 #include "analyze/waits/waits.h"
 
+/* For a person who asks why, a cycle is the answer even while it is too young to be a finding. */
+#define YOUNGEST_IF_ASKED (200 * MSEC)
+
 /* Without BPF a single scan knows no ages, and goes on to watch whatever looks stuck. */
 bool wait_has_lasted(const struct analysis *analysis, const struct thread *thread)
 {
 	const struct snapshot *snapshot = analysis->snapshot;
+	nsec_t age = snapshot->asked ? MIN(snapshot->min_age, YOUNGEST_IF_ASKED) : snapshot->min_age;
 
-	return thread->since <= analysis->now - snapshot->min_age ||
-	       (thread->since_is_lower_bound && !snapshot->settle);
+	return thread->since <= analysis->now - age || (thread->since_is_lower_bound && !snapshot->settle);
 }
 
 bool node_has_lasting_waiter(const struct analysis *analysis, const struct node *node)
@@ -41,10 +44,12 @@ const struct wait *wait_at_first_look(const struct thread *thread)
 	return thread->moved ? &thread->left_wait : &thread->wait;
 }
 
+/* `why` observes a thread that is awake, and so has no use for another scan. */
 void note_if_awake(struct analysis *analysis, const struct thread *thread)
 {
-	analysis->conclusion->has_awake_bystander |=
-		thread->state != THREAD_STOPPED && wait_at_first_look(thread)->call_number < 0;
+	analysis->conclusion->has_awake_bystander |= !analysis->snapshot->asked &&
+	                                             thread->state != THREAD_STOPPED &&
+	                                             wait_at_first_look(thread)->call_number < 0;
 }
 
 const char *bystanders_note(struct analysis *analysis, const struct process *process,

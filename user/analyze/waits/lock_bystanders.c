@@ -182,11 +182,11 @@ static bool narrow(struct analysis *analysis, struct node *lock)
 	if (is_all_stuck && !text_is(lock->name, "rwlock"))
 		return false;
 	inquest = hold_inquest(analysis, lock);
-	for (size_t i = 0, count = node_has_lasting_waiter(analysis, lock) ? inquest.suspects.count : 0;
-	     i < count; i++)
-		note_if_awake(analysis, inquest.suspects.items[i]);
+	vec_foreach(suspect, &inquest.suspects)
+		note_if_awake(analysis, *suspect);
 	waiter = inquest.suspects.count ? NULL : likeliest_waiter(&inquest);
-	if (inquest.suspects.count ? is_all_stuck : !waiter || !is_surely_a_lock(lock))
+	if (inquest.suspects.count ? is_all_stuck
+	                           : !waiter || !is_surely_a_lock(lock) || !wait_has_lasted(analysis, waiter))
 		return false;
 	lock->edges.count = 0;
 	vec_foreach(suspect, &inquest.suspects)
