@@ -5,6 +5,7 @@
 #include "analyze/analyze.h"
 #include "base/text.h"
 #include "evidence_mutator.h"
+#include "output/format/answer_text.h"
 #include "output/format/document.h"
 #include "output/format/metrics.h"
 #include "output/format/record_json.h"
@@ -16,12 +17,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static const char *render(struct arena *arena, const struct verdict *verdict)
 {
 	struct ledger ledger = {};
-	struct document document = {&verdict->origin, &ledger, &verdict->gaps, &(struct tally){}};
+	cleanup(told_free) struct told told = {};
+	struct digest digest = digest_of(arena, verdict);
+	struct document document = {&verdict->origin, &ledger, &verdict->gaps, &(struct tally){},
+	                            verdict->asked ? &digest : NULL};
 	struct scan_figures figures =
 		metrics_figures(&verdict->origin, &verdict->gaps, verdict->oldest_job_age);
 	string_vec lines = {};
 
 	ledger_update(&ledger, verdict);
+	vec_foreach(answer, &verdict->answers)
+		record_to_json_line(arena, &(struct record){RECORD_WAIT, &verdict->origin, .answer = answer});
+	print_answers(&(struct printer){arena, {.columns = 60}, .origin = &verdict->origin}, &told, &digest);
 	vec_foreach(entry, &ledger.entries) {
 		struct record record = {RECORD_FINDING, &verdict->origin, .finding = &entry->finding};
 

@@ -114,9 +114,21 @@ def test_a_shells_stack_and_a_wait_that_was_shown_take_no_room(why):
     nameless = [{"module": "/usr/bin/flock", "offset": hex(offset)} for offset in (16, 32, 48)]
     flock = {**FLOCK, "stack": [*stack("flock"), *nameless, *stack("__libc_start_main", "_start")]}
     chain = [link(shell, flock, "waits for its child"), link(flock, LOCK, "waits for the lock"), CHAIN[2]]
-    text = why(answer(shell, chain), answer(flock, chain[1:], since=ago(hours=2, minutes=5))).stdout
+    text = why(answer(shell, chain), answer(flock, chain[1:]), answer(BACKUP, state="sleeping")).stdout
     assert "wait4" not in text and " flock < flock x3\n" in text
-    assert "Also        pid 4107 (flock) has waited 2h 5m, as shown above\n" in text
+    assert "Also" not in text and "Others" not in text
+
+
+def test_a_sleeper_is_told_in_full_if_it_has_a_chain_or_is_nearly_alone(why):
+    text = why(answer(DEPLOY, CHAIN[:1], state="sleeping"), idle(7, count=12)).stdout
+    assert text.startswith("pid 4100 (deploy.sh) has waited") and "waits for its child" in text
+    assert why(idle(7), idle(8)).stdout.startswith("pid 7 (server) is idle\n")
+
+
+def test_a_link_that_repeats_the_headline_is_left_out_unless_it_is_a_guess(why):
+    for guessed in (False, True):
+        only = answer(FLOCK, [{**CHAIN[1], "guessed": guessed}], summary="flock has waited for /run/app.lock")
+        assert ("waits for the lock" in why(only).stdout) == guessed
 
 
 def test_a_terminal_wraps_sentences_but_no_command(why):

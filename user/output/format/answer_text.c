@@ -1,6 +1,5 @@
 #include "output/format/answer_text.h"
 
-#include "base/duration.h"
 #include "base/text.h"
 #include "output/format/prose.h"
 
@@ -66,10 +65,20 @@ static void print_stacks(struct printer *printer, struct told *told, const struc
 	}
 }
 
+/* A link to a process does not, as it adds the command line. */
+static bool chain_repeats_summary(const struct answer *answer)
+{
+	const struct link *link = answer->chain.items;
+
+	return answer->chain.count == 1 && !link->guessed && !link->file &&
+	       !node_type_has(link->to.type, IS_TASK) && strstr(answer->summary, link->to.name);
+}
+
 static void print_details(struct printer *printer, struct told *told, const struct answer *answer)
 {
 	tell_answer(told, answer);
-	print_chain(printer, &answer->chain, MOST_LINKS);
+	if (!chain_repeats_summary(answer))
+		print_chain(printer, &answer->chain, MOST_LINKS);
 	print_stacks(printer, told, answer);
 	printer->heading = "Note";
 	for (size_t i = 0; i < MIN(answer->notes.count, MOST_NOTES); i++)
@@ -87,14 +96,6 @@ static int print_briefly(struct printer *printer, struct told *told, const struc
 	const link_vec *chain = &answer->chain;
 	int rows = 1;
 
-	if (answer->state != STATE_STOPPED && answer->count == 1 && told_wait_of(told, &answer->thread)) {
-		print_row(printer, NULL,
-		          arena_printf(arena, "%s has waited %s%s, as shown above",
-		                       chain->count ? chain->items[0].from.name : answer->thread.name,
-		                       answer->since_is_lower_bound ? "at least " : "",
-		                       duration_format(arena, printer->origin->now - answer->since)));
-		return rows;
-	}
 	print_row(printer, NULL, prose_answer(arena, answer));
 	if (!tell_cause(told, answer))
 		return rows;
@@ -134,6 +135,8 @@ static void print_further(struct printer *printer, struct told *told, const stru
 
 	printer->heading = "Also";
 	for (size_t i = 1; i < digest->active.count; i++) {
+		if (told_covers(told, digest->active.items[i]))
+			continue;
 		if (rows < FURTHER_ROWS)
 			rows += print_briefly(printer, told, digest->active.items[i]);
 		else
@@ -142,12 +145,15 @@ static void print_further(struct printer *printer, struct told *told, const stru
 	print_left_out(printer, left_out, "");
 }
 
-static void print_resting(struct printer *printer, const struct digest *digest)
+static void print_resting(struct printer *printer, struct told *told, const struct digest *digest)
 {
 	int64_t left_out = 0;
+	int rows = 0;
 
 	vec_foreach(group, &digest->resting) {
-		if (group - digest->resting.items < MOST_RESTING)
+		if (group->threads == 1 && told_covers(told, group->first))
+			continue;
+		if (rows++ < MOST_RESTING)
 			print_row(printer, NULL, digest_describe(printer->arena, group));
 		else
 			left_out += group->threads;
@@ -161,8 +167,7 @@ static void print_all_resting(struct printer *printer, struct told *told, const 
 	const struct resting *first = digest->resting.items;
 
 	printer->heading = "Threads";
-	if (digest->resting.count > 1 || first->threads > 1)
-		print_resting(printer, digest);
+	print_resting(printer, told, digest);
 	print_stacks(printer, told, first->first);
 	printer->heading = "Note";
 	vec_foreach(note, &first->first->notes)
@@ -179,7 +184,7 @@ void print_answers(struct printer *printer, struct told *told, const struct dige
 		print_details(printer, told, digest->active.items[0]);
 		print_further(printer, told, digest);
 		printer->heading = "Others";
-		print_resting(printer, digest);
+		print_resting(printer, told, digest);
 		print_line_end(printer);
 	} else if (digest->resting.count) {
 		print_all_resting(printer, told, digest);

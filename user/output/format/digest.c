@@ -29,11 +29,27 @@ static const char *all_at_rest(struct arena *arena, const struct digest *digest,
 		return blind ? "No wait to explain in what could be seen"
 		             : "No wait to explain: apart from idle threads, none has waited for --min-age";
 	state = idle == threads ? "idle" : idle ? "idle or sleeping" : "sleeping";
-	if (threads == 1)
-		return arena_printf(arena, "%s%s", blind ? "In what could be seen, " : "",
-		                    digest->resting.items[0].first->summary);
 	return arena_printf(arena, "All %s threads%s are %s", prose_number(arena, threads),
 	                    blind ? " that could be seen" : "", state);
+}
+
+static bool is_resting(const struct answer *answer)
+{
+	return answer->state == STATE_IDLE || answer->state == STATE_SLEEPING;
+}
+
+/* Even if all threads rest, the first is worth more than a count when it waits for another, or is nearly
+ * alone. */
+static bool first_is_told_in_full(const answer_vec *answers)
+{
+	int64_t threads = 0;
+
+	vec_foreach(answer, answers) {
+		if (!is_resting(answer))
+			return false;
+		threads += answer->count;
+	}
+	return answers->count && (threads <= 2 || answers->items[0].chain.count);
 }
 
 struct digest digest_of(struct arena *arena, const struct verdict *verdict)
@@ -42,9 +58,10 @@ struct digest digest_of(struct arena *arena, const struct verdict *verdict)
 	size_t most = verdict->answers.count;
 	struct digest digest = {.resting = {arena_array(arena, struct resting, most), 0, most}};
 	struct table groups = {};
+	bool first_in_full = first_is_told_in_full(&verdict->answers);
 
 	vec_foreach(answer, &verdict->answers) {
-		if (answer->state == STATE_IDLE || answer->state == STATE_SLEEPING)
+		if (is_resting(answer) && !(first_in_full && answer == verdict->answers.items))
 			add_resting(arena, &digest, &groups, answer);
 		else
 			vec_push(arena, &digest.active, answer);
@@ -56,13 +73,24 @@ struct digest digest_of(struct arena *arena, const struct verdict *verdict)
 	return digest;
 }
 
+/* The chain and the cause call a process of one thread by its pid. */
+static const char *thread_name(const struct answer *answer)
+{
+	const struct chain_node *same =
+		answer->chain.count ? &answer->chain.items[0].from : &answer->cause_node;
+
+	if (node_type_has(same->type, IS_TASK) && (same->tid ?: same->pid) == answer->thread.tid)
+		return same->name;
+	return answer->thread.name;
+}
+
 const char *digest_describe(struct arena *arena, const struct resting *resting)
 {
 	const struct answer *first = resting->first;
 	const char *state = first->state == STATE_IDLE && !text_after(first->doing, "idle") ? "idle, " : "";
 
 	if (resting->threads == 1)
-		return arena_printf(arena, "%s is %s%s", first->thread.name, state, first->doing);
+		return arena_printf(arena, "%s is %s%s", thread_name(first), state, first->doing);
 	return arena_printf(arena, "%s threads are %s%s", prose_number(arena, resting->threads), state,
 	                    first->doing);
 }

@@ -24,6 +24,11 @@ static const char *node_key(struct told *told, const struct chain_node *node)
 	return arena_printf(&told->arena, "%d %zu %s;", node->type, strlen(node->name), node->name);
 }
 
+static bool told_wait_of(struct told *told, const struct chain_node *node)
+{
+	return table_get_string(&told->waiters, node_key(told, node));
+}
+
 bool tell_link(struct told *told, const struct link *link)
 {
 	if (!told)
@@ -85,7 +90,12 @@ link_vec tell_chain(struct told *told, struct arena *arena, const link_vec *chai
 	return news;
 }
 
-bool told_wait_of(struct told *told, const struct chain_node *node)
+bool told_covers(struct told *told, const struct answer *answer)
 {
-	return table_get_string(&told->waiters, node_key(told, node));
+	const char *as_cause = arena_printf(&told->arena, "cause %s", node_key(told, &answer->thread));
+
+	if (answer->count > 1)
+		return false;
+	return told_wait_of(told, &answer->thread) ||
+	       (!answer->chain.count && table_get_string(&told->keys, as_cause));
 }

@@ -26,8 +26,9 @@ bool tell_answer(struct told *told, const struct answer *answer);
 /* The links of a finding's chain that are news. If a part of the cause has been told, the rest is no chain
  * any more, and is returned as victims. */
 link_vec tell_chain(struct told *told, struct arena *arena, const link_vec *chain);
-/* Whether a link has said what this node waits for. It notes nothing, and `told` must not be NULL. */
-bool told_wait_of(struct told *told, const struct chain_node *node);
+/* Whether the answer is about one thread, whose wait a chain has shown, or at which one has ended. It notes
+ * nothing, and `told` must not be NULL. */
+bool told_covers(struct told *told, const struct answer *answer);
 
 static inline void told_free(struct told *told)
 {
