@@ -10,14 +10,14 @@ from pathlib import Path
 from support.cache import call
 from support.machine import accelerator
 
-from . import guests, native, sockets
+from . import answers, guests, native, sockets
 from .stage import Stage
 from .table import HEADER
 
 ROWS = {"auto": native.auto, "leak": guests.leak, "all": native.all_probes, "hot": native.hot_paths,
         "bcc": guests.bcc, "units": guests.units, "ready": native.ready, "check": native.check,
         "quiet": native.quiet, "host": guests.host, "growth": native.growth, "jobs": guests.jobs,
-        "connections": sockets.quiet, "sockets": sockets.growth}
+        "connections": sockets.quiet, "sockets": sockets.growth, "why": answers.why}
 
 
 def describe_machine(stage):

@@ -170,7 +170,7 @@ static void word(struct inquiry *inquiry, const struct trail *trail, const struc
 	    (!earlier->count || earlier->items[earlier->count - 1].finding != finding->id))
 		answer->summary = arena_printf(arena, "%s: a deadlock%s%s", finding->summary,
 		                               age ? ", for " : "", age ?: "");
-	else if (trail->state == STATE_IDLE)
+	else if (trail->state == STATE_IDLE && !trail->next)
 		answer->summary = arena_printf(arena, "%s is idle, waiting for %s", who, trail->goal);
 	else if (trail->attempt && trail->habit.phrase)
 		answer->summary = summary_of_attempt(arena, trail, who, goal);

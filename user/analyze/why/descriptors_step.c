@@ -77,6 +77,8 @@ static void other_step(struct inquiry *inquiry, struct trail *trail, const struc
 	            !(text_after(descriptor->path, "/dev/") || text_after(descriptor->path, "/proc/") ||
 	              text_after(descriptor->path, "/sys/")))) {
 		kernel_step(inquiry, trail);
+	} else if (text_is(descriptor->type, "inotify")) {
+		trail_idle(inquiry, trail, "changes to files");
 	} else if (is_polled && trail->thread->awaited.count > 1) {
 		trail_idle(inquiry, trail, "events");
 	} else {
@@ -127,7 +129,8 @@ static void add_systemd_edges(struct analysis *analysis, struct node *node)
 static void choose_descriptor(struct inquiry *inquiry, struct trail *trail)
 {
 	struct trail best = {}, idlest = {};
-	bool listens = false, serves = trail->thread->awaited.count > MOST_IN_ONE_CALL;
+	bool listens = false, is_inward = trail->thread->awaited.count,
+	     serves = trail->thread->awaited.count > MOST_IN_ONE_CALL;
 
 	vec_foreach(awaited, &trail->thread->awaited) {
 		struct trail draft = *trail;
@@ -136,6 +139,7 @@ static void choose_descriptor(struct inquiry *inquiry, struct trail *trail)
 			continue;
 		descriptor_step(inquiry, &draft, awaited);
 		listens |= draft.listens;
+		is_inward &= draft.is_inward;
 		serves |= draft.serves;
 		if (draft.state == STATE_IDLE && (!idlest.thread || idle_rank(&draft) > idle_rank(&idlest)))
 			idlest = draft;
@@ -149,6 +153,7 @@ static void choose_descriptor(struct inquiry *inquiry, struct trail *trail)
 	else
 		trail_idle(inquiry, trail, "events");
 	trail->listens = listens;
+	trail->is_inward = is_inward;
 }
 
 void descriptors_step(struct inquiry *inquiry, struct trail *trail)

@@ -10,7 +10,7 @@
 
 /* What the threads of a process do, as far as that can lead one of them to signal a condition. */
 struct company {
-	int listeners; /* they run, or wait for input from outside the process */
+	int listeners; /* they run, or wait for some kind of input */
 	int tickers;   /* they wake at a timeout */
 };
 
@@ -42,6 +42,14 @@ static const char *kind_of_condition(const struct stack *stack)
 	       : frames_pass_through(stack, "sem_")             ? "semaphore"
 	       : frames_pass_through(stack, "pthread_barrier_") ? "barrier"
 	                                                        : "futex";
+}
+
+static bool is_exiting(const struct stack *stack)
+{
+	vec_foreach(frame, &stack->frames)
+		if (text_in(frame->function, "exit", "Py_FinalizeEx"))
+			return true;
+	return false;
 }
 
 /* The workers of a pool of processes share a semaphore with their parent. */
@@ -77,7 +85,9 @@ static void no_waker_step(struct inquiry *inquiry, struct trail *trail, const ch
 	trail_end(inquiry, trail, CAUSE_NO_WAKER, note ? WEIGHT_UNKNOWN : WEIGHT_NO_WAKER,
 	          arena_printf(inquiry->arena, "%s, which %s", name,
 	                       note ? "nothing in sight is about to signal" : "no thread is left to signal"));
-	trail->end.note = note;
+	trail->end.note = is_exiting(&trail->thread->stack)
+	                          ? "It is exiting, and waits for its other threads to end."
+	                          : note;
 }
 
 /* A main thread that waits for a result most likely waits for the thread that is stuck. */
@@ -93,26 +103,43 @@ static bool sibling_step(struct inquiry *inquiry, struct trail *trail)
 	return true;
 }
 
+/* The helper threads of a pool wait on pipes of their own, which bring nothing from outside. */
+static bool has_source_of_work(struct inquiry *inquiry, const struct trail *trail)
+{
+	vec_foreach(thread, &trail->process->threads) {
+		const struct trail *other = thread->tid == trail->thread->tid || thread->state == THREAD_DEAD
+		                                    ? NULL
+		                                    : trail_of_thread(inquiry, trail->process, thread);
+
+		if (other && !other->is_inward && !wait_is_on_futex(&other->thread->wait) &&
+		    other->thread->wait.kind != WAIT_SLEEP)
+			return true;
+	}
+	return false;
+}
+
 /* Nothing tells who is to signal a condition. Workers wait on one all day, so it counts as idle while any
- * thread can still bring work. */
+ * thread can still bring work. A main thread is held to more. */
 static void condition_step(struct inquiry *inquiry, struct trail *trail)
 {
 	const struct company *company = company_of(inquiry, trail->process);
 	const struct thread *thread = trail->thread;
-	bool is_main = thread == process_live_thread(trail->process) || thread->tid == trail->process->pid;
+	bool is_main = thread->tid == process_live_thread(trail->process)->tid,
+	     is_alone = !company->listeners && !company->tickers;
 
 	if (is_main && sibling_step(inquiry, trail))
 		return;
-	if (company->listeners || wait_will_time_out(&thread->wait) || (company->tickers && !is_main) ||
+	if (wait_will_time_out(&thread->wait) ||
 	    (thread->wait.futex.shared && is_pool_worker(inquiry->analysis, trail->process)) ||
-	    (company->tickers && runtime_ticks_by_itself(inquiry->analysis, trail->process, thread)))
+	    (!is_alone && (!is_main || has_source_of_work(inquiry, trail) ||
+	                   runtime_ticks_by_itself(inquiry->analysis, trail->process, thread))))
 		trail_idle(inquiry, trail, "work from another thread");
 	else if (thread->wait.futex.shared)
 		no_waker_step(inquiry, trail, "It lies in shared memory, so another process may signal it.");
-	else if (company->tickers)
+	else if (!is_alone)
 		no_waker_step(inquiry, trail,
-		              "Its other threads only wait, or wake at a timeout. One of the latter may yet "
-		              "signal it.");
+		              "Its other threads only wait for each other, or wake at a timeout. One of them "
+		              "may yet signal it.");
 	else
 		no_waker_step(inquiry, trail, NULL);
 }

@@ -129,6 +129,7 @@ static bool input_step(struct inquiry *inquiry, struct trail *trail, const holdi
 	vec_foreach(holding, holdings) {
 		if (holding->process == trail->process) {
 			trail_idle(inquiry, trail, "events");
+			trail->is_inward = true;
 			return true;
 		}
 		if (kinship_is_ancestor(inquiry->analysis->snapshot, holding->process, trail->process) &&
@@ -173,6 +174,10 @@ static void weigh_far_end(struct inquiry *inquiry, struct trail *trail, const pr
 		if (rests_on_stopped(inquiry, trail, holders, awaited))
 			trail_stall(trail, KIND_STOPPED_HOLDER, trail->end.process, awaited,
 			            later_of_both(trail));
+	} else if (trail->end.type == CAUSE_WORK && !awaited->for_writing &&
+	           trail->thread->tid != trail->process->pid) {
+		trail_idle(inquiry, trail, "the output of a process that is idle");
+		trail->is_inward = true;
 	} else if (trail_next_is_asleep(trail)) {
 		trail_blame_next(inquiry, trail, CAUSE_HOLDER, deed);
 		trail->end.detail = is_full ? END_FULL : END_PLAIN;

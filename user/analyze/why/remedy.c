@@ -292,8 +292,11 @@ struct remedy remedy_of(struct inquiry *inquiry, const struct trail *trail)
 	case CAUSE_SPINNING:
 		return with_fix(remedy_kill(inquiry, end->process, NULL,
 		                            "ends the process, and loses whatever is not saved"),
-		                "have the loop act on the result that it keeps getting: leave it at end of "
-		                "file or on an error, and block instead of trying again");
+		                habit_of(inquiry->analysis, end->process, end->thread).attempt
+		                        ? "have the loop act on the result that it keeps getting: leave it "
+		                          "at end of file or on an error, and block instead of trying again"
+		                        : "give the loop in this stack a limit; if it waits for another "
+		                          "thread, have it block on a condition variable");
 	case CAUSE_UNKNOWN:
 	case CAUSE_BUSY:
 	case CAUSE_TIMER:

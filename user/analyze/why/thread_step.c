@@ -1,9 +1,11 @@
 /* Starts each trail: from the thread's state, from what it was seen to repeat, or from its kind of wait. */
+#include "analyze/why/kinship.h"
 #include "analyze/why/step.h"
 #include "base/duration.h"
 
 /* A timeout of this length or less, in a wait that lasts, is one round of a loop. */
 #define LONGEST_POLL (2 * SECOND)
+#define YOUNGEST_CYCLE (300 * MSEC)
 /* `sleep infinity` asks for more than this. */
 #define ENDLESS_SLEEP (3650 * DAY)
 
@@ -115,8 +117,11 @@ static bool attempt_step(struct inquiry *inquiry, struct trail *trail)
 	if (draft.state != STATE_BLOCKED && !draft.next)
 		return false;
 	*trail = draft;
-	if (trail->state == STATE_BLOCKED)
+	/* A server that reaps its idle workers now and then is as idle as they are. */
+	if (trail->state != STATE_IDLE) {
 		trail->state = STATE_POLLING;
+		trail->weight = MAX(trail->weight, WEIGHT_QUIET);
+	}
 	trail->since_is_lower_bound = true;
 	if (trail->hops.count) {
 		trail->hops.items->format = "%.0s";
@@ -211,9 +216,18 @@ void thread_step(struct inquiry *inquiry, struct trail *trail)
 	if (wait->sleep == SLEEP_UNINTERRUPTIBLE)
 		return kernel_step(inquiry, trail);
 	/* The same fact has the length of a timeout that was passed in memory. */
-	if (wait_will_time_out(wait) && inquiry->analysis->snapshot->explains)
+	if (wait_will_time_out(wait) && (wait->kind == WAIT_SLEEP || inquiry->analysis->snapshot->explains))
 		analysis_has_awaited(inquiry->analysis, trail->process, thread);
 	follow_wait(inquiry, trail);
 	if (wait_will_time_out(wait))
 		weigh_timeout(inquiry, trail);
+	/* Two that keep answering each other can both be caught asleep. */
+	if (trail->weight == WEIGHT_LOOP && trail->since > inquiry->analysis->now - YOUNGEST_CYCLE)
+		trail->is_worth_observing = true;
+	/* A script's loop has a new child in each round, so what it repeats says more than that child. */
+	if (trail->state == STATE_SLEEPING && trail->habit.phrase && trail->next &&
+	    process_is_shell(trail->process)) {
+		trail->hops.count = 0;
+		end_in_state(inquiry, trail, STATE_SLEEPING, CAUSE_TIMER, WEIGHT_TIMER, trail->habit.phrase);
+	}
 }

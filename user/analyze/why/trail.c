@@ -87,7 +87,7 @@ const struct trail *trail_of_process(struct inquiry *inquiry, const struct proce
                                      const struct thread *but)
 {
 	const struct trail *best = but ? NULL : table_get_number(&inquiry->of_process, process->pid),
-			   *mover = NULL;
+			   *mover = NULL, *server = NULL;
 	bool is_final = !but;
 
 	if (best)
@@ -104,10 +104,15 @@ const struct trail *trail_of_process(struct inquiry *inquiry, const struct proce
 			best = trail;
 		if (!trail->is_open && (trail->state == STATE_RUNNING || trail->state == STATE_SLEEPING))
 			mover = mover ?: trail;
+		if (!trail->is_open && trail->state == STATE_IDLE && trail->serves)
+			server = server ?: trail;
 	}
 	/* The solver has weighed such threads, and has not called this a deadlock. */
 	if (best && is_loop(best) && mover)
 		best = mover;
+	/* A server with a heartbeat is idle, and not asleep. */
+	if (server && !is_loop(best) && best->weight <= WEIGHT_TIMER)
+		best = server;
 	if (is_final)
 		table_set_number(inquiry->arena, &inquiry->of_process, process->pid, (void *)best);
 	return best;

@@ -97,8 +97,9 @@ struct trail {
 	nsec_t since;
 	bool since_is_lower_bound;
 
-	bool serves; /* it waits on a listener, or on a connection that it has accepted */
-	bool listens;
+	bool serves;    /* it waits on a listener, or on a connection that it has accepted */
+	bool listens;   /* it waits for new connections, or relays a terminal */
+	bool is_inward; /* it is idle on pipes of its own, or of its idle children */
 	bool is_worth_observing;
 	bool is_open;     /* it is still being worked out, so whatever reaches it has found a cycle */
 	bool was_reached; /* while it was open */
