@@ -152,6 +152,7 @@ const struct field snapshot_fields[] = {
 	PLAIN(explains),
 	PLAIN(asked),
 	PLAIN(observe),
+	PLAIN(own_pid),
 	PLAIN(scoped),
 	PLAIN(scope_has_systemd),
 	PLAINS(scope_units, MAY_NAME_HOST),

@@ -35,6 +35,7 @@ struct snapshot {
 	bool explains;  /* analysis answers for every thread in scope, and asks for the facts to do so */
 	bool asked;     /* a person asked why, so the answers are printed */
 	nsec_t observe; /* how long threads that run or poll may be observed for those answers, in all */
+	int own_pid;    /* of the hangsnoop that took it, which a shell or a pipe may be waiting for */
 	bool scoped;
 	bool scope_has_systemd; /* if false, systemd is queried only when a wait leads to it */
 	string_vec scope_units;

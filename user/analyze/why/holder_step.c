@@ -55,6 +55,17 @@ static bool leak_step(struct inquiry *inquiry, struct trail *trail, const holdin
 	return true;
 }
 
+/* In many pools, one worker waits for the next task while it holds a lock, and the others queue for that
+ * lock. */
+static bool are_in_one_pool(const struct trail *waiter, const struct trail *holder)
+{
+	const struct process *a = waiter->process, *b = holder->process;
+
+	if (a == b)
+		return waiter->thread->tid != a->pid && holder->thread->tid != a->pid && !holder->next;
+	return a->forked && b->forked && a->parent == b->parent && holder->listens;
+}
+
 void lock_step_finish(struct inquiry *inquiry, struct trail *trail, const char *lock,
                       const struct awaited *awaited)
 {
@@ -67,6 +78,8 @@ void lock_step_finish(struct inquiry *inquiry, struct trail *trail, const char *
 	} else if (end->type == CAUSE_TERMINAL && end->detail != END_FULL) {
 		trail->weight = WEIGHT_ABANDONED;
 		trail_stall(trail, KIND_UNANSWERED_PROMPT, end->process, awaited, later_of_both(trail));
+	} else if (end->type == CAUSE_WORK && are_in_one_pool(trail, trail->next)) {
+		return trail_idle(inquiry, trail, "its turn to wait for work");
 	} else if (trail_next_is_asleep(trail)) {
 		trail_blame_next(
 			inquiry, trail, CAUSE_HOLDER,
@@ -127,7 +140,8 @@ static bool is_stopped(const struct process *process)
 static bool input_step(struct inquiry *inquiry, struct trail *trail, const holding_vec *holdings)
 {
 	vec_foreach(holding, holdings) {
-		if (holding->process == trail->process) {
+		if (holding->process == trail->process ||
+		    holding->process->pid == inquiry->analysis->snapshot->own_pid) {
 			trail_idle(inquiry, trail, "events");
 			trail->is_inward = true;
 			return true;

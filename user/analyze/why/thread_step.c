@@ -202,6 +202,8 @@ void thread_step(struct inquiry *inquiry, struct trail *trail)
 	const struct thread *thread = trail->thread;
 	const struct wait *wait = &thread->wait;
 
+	if (trail->process->pid == inquiry->analysis->snapshot->own_pid)
+		return trail_idle(inquiry, trail, "this report");
 	if (thread->state == THREAD_DEAD)
 		return zombie_step(inquiry, trail);
 	if (thread->state == THREAD_STOPPED)

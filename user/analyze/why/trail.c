@@ -83,6 +83,12 @@ const struct trail *trail_of_thread(struct inquiry *inquiry, const struct proces
 	return trail;
 }
 
+static bool waits_beside(const struct thread *a, const struct thread *b)
+{
+	return wait_is_on_futex(&a->wait) && wait_is_on_futex(&b->wait) &&
+	       a->wait.futex.address == b->wait.futex.address;
+}
+
 const struct trail *trail_of_process(struct inquiry *inquiry, const struct process *process,
                                      const struct thread *but)
 {
@@ -95,7 +101,7 @@ const struct trail *trail_of_process(struct inquiry *inquiry, const struct proce
 	vec_foreach(thread, &process->threads) {
 		const struct trail *trail;
 
-		if ((but && thread->tid == but->tid) ||
+		if ((but && (thread->tid == but->tid || waits_beside(thread, but))) ||
 		    (thread->state == THREAD_DEAD && process_live_thread(process)))
 			continue;
 		trail = trail_of_thread(inquiry, process, thread);

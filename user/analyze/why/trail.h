@@ -125,8 +125,8 @@ struct inquiry {
 
 const struct trail *trail_of_thread(struct inquiry *inquiry, const struct process *process,
                                     const struct thread *thread);
-/* The heaviest of its threads' trails, leaving out the thread `but`, which may be NULL. NULL if there is
- * none. */
+/* The heaviest of its threads' trails, leaving out the thread `but`, which may be NULL, and all on the same
+ * futex. NULL if there is none. */
 const struct trail *trail_of_process(struct inquiry *inquiry, const struct process *process,
                                      const struct thread *but);
 /* Whether `a` explains more than `b`, which may be NULL. */

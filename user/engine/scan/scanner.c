@@ -115,6 +115,7 @@ int scanner_open(struct scanner *scanner, const struct settings *settings, nsec_
 	                              scanner->collector.backend->arch->name,
 	                              .min_age = settings->min_age,
 	                              .settle = settle,
+	                              .own_pid = getpid(),
 	                              .expects_refusals = settings->needs_no_root};
 	scanner->no_procfs = procfs_gap();
 	if (r == 0 && scanner->no_procfs) {

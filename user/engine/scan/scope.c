@@ -143,7 +143,7 @@ void scope_mark(struct snapshot *snapshot, const struct settings *settings)
 
 	vec_foreach(process, &snapshot->processes)
 		process->in_scope |= !snapshot->scoped || scope_has_member(snapshot, &process->identity);
-	if (settings->pids.count || settings->own_children)
+	if (settings->pids.count || settings->own_children || (snapshot->scoped && snapshot->asked))
 		snapshot_spread_scope(snapshot, settings->own_children ? own_pid : 0);
 	snapshot->processes_in_scope = snapshot->threads_in_scope = snapshot->blocked_in_scope = 0;
 	vec_foreach(process, &snapshot->processes) {
