@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	cleanup(arena_free) struct arena arena = {};
 	struct verdict verdict = {.origin = {"host", "first-boot", HOUR, 0}};
 	struct ledger ledger = {};
-	struct document document = {&verdict.origin, &ledger, &verdict.gaps, &(struct tally){}};
+	struct document document = {&verdict.origin, &ledger, &verdict.gaps, &(struct tally){}, NULL};
 
 	if (state_parse(&ledger, (const char *)data, size, &verdict.origin) < 0 && ledger.entries.count)
 		abort();

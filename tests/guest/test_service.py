@@ -56,8 +56,8 @@ def test_the_sandbox_hides_nothing(any_guest, libc):
 
     leak = journal.wait_for("finding", kind="fork-lock-leak", certainty="proven", pids=[leaker.pid])
     assert "malloc_trim(0)" in leak["fix"]
-    contained = journal.wait_for("finding", lambda record: senders.pid not in record["pids"], kind="lock-cycle",
-                                 certainty="proven")
+    contained = journal.wait_for("finding", lambda record: senders.pid not in record["pids"],
+                                 kind="lock-cycle", certainty="proven")
     threads = [node for node in chain_nodes(contained) if node["type"] == "thread"]
     assert {(node["exe"], node["ns_pid"], node["stack_complete"]) for node in threads} == {
         ("/mnt/private", 1, True)}

@@ -10,8 +10,8 @@ import termios
 import pytest
 
 from support.browser import Browser
-from support.made_up import (BLIND, HOSTILE, HOSTILE_SHOWN, ago, digest, hostile_finding, job_cycle, link, node,
-                             stack)
+from support.made_up import (BLIND, HOSTILE, HOSTILE_SHOWN, ago, digest, hostile_finding, job_cycle, link,
+                             node, stack)
 
 FORMATS = ["text", "json", "dot", "html"]
 CONTRACT = {"schema", "time", "type", "host", "boot_id", "thread", "count", "state", "summary", "since",
@@ -19,7 +19,8 @@ CONTRACT = {"schema", "time", "type", "host", "boot_id", "thread", "count", "sta
 
 
 def task(pid, name, *functions):
-    return node("thread", f"pid {pid} ({name})", pid=pid, tid=pid, stack=stack(*functions), stack_complete=True)
+    return node("thread", f"pid {pid} ({name})", pid=pid, tid=pid, stack=stack(*functions),
+                stack_complete=True)
 
 
 DEPLOY, FLOCK = task(4100, "deploy.sh", "wait4", "deploy"), task(4107, "flock", "flock", "take_turn")
@@ -245,8 +246,8 @@ def test_graphviz_draws_each_cause_once(why):
 def test_the_page_in_a_browser(why, family, tmp_path):
     page, browser = tmp_path / "why.html", Browser(family, tmp_path / "profile")
     ring = [link(task(1, "outside"), RING[0]["from"], "waits for the ring"), *RING]
-    page.write_bytes(why(answer(DEPLOY, CHAIN, **ADVICE), answer(ring[0]["from"], ring, cause="cycle"), path(50, 40),
-                         *hostile_answers(), format="html").output)
+    page.write_bytes(why(answer(DEPLOY, CHAIN, **ADVICE), answer(ring[0]["from"], ring, cause="cycle"),
+                         path(50, 40), *hostile_answers(), format="html").output)
     browser.open(page)
 
     def each(selector, expression="it.textContent"):

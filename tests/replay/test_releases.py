@@ -57,8 +57,9 @@ def cut_to(now, then):
 
 
 def chain_fields(record):
-    return {(side, field) for link in record.get("chain", []) for side in ("from", "to") for field in link[side]
-            } | {field for link in record.get("chain", []) for field in link}
+    links = record.get("chain", [])
+    return {field for link in links for field in link} | \
+        {(side, field) for link in links for side in ("from", "to") for field in link[side]}
 
 
 def assert_kept(now, then):
