@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support import ROOT
 from support.hangs import (assert_clean, frames, functions, only_finding, nodes_of, sleepers, threads_of,
                            unblock)
 
@@ -176,6 +177,14 @@ def test_two_hangs_of_one_program_share_a_fingerprint_and_not_an_id(hang, check)
     assert len(result.findings) == len({first["id"], second["id"], third["id"]}) == 3
     assert first["fingerprint"] == second["fingerprint"] != third["fingerprint"]
     assert check(one).findings[0]["id"] == first["id"]
+
+
+def test_a_fingerprint_does_not_depend_on_which_stacks_were_read(hang, check, hangsnoop, tmp_path):
+    hung = hang("pipe_cycle unread")
+    results = (check(hung), check(hung, "--evidence", tmp_path / "saved.json"),
+               hangsnoop("why", "--json", hung.pid))
+    released = hangsnoop("report", "--json", ROOT / "tests/replay/764f8f8/pipe-cycle-unread.json")
+    assert len({result.findings[0]["fingerprint"] for result in (*results, released)}) == 1
 
 
 def test_a_wait_is_followed_out_of_the_scope(hang, hangsnoop):

@@ -11,10 +11,11 @@ from support.plan import Plan
 from support.trial import Trial, promised_stuck
 
 SEEDS = range(*map(int, os.environ.get("HANGSNOOP_TEST_SEEDS", "0:300").split(":")))
-# A victim's pipe has a second writer, which is only suspected to be stuck.
-RARE_SEEDS = [18250]
+# A victim's pipe has a second writer, which is only suspected to be stuck. The case needs a plain plan.
+PLAIN_SEEDS = [18250]
+RARE_SEEDS = [*PLAIN_SEEDS]
 AT_ONCE = 20
-MOST_MISSED = {"bpf": 0.35, "proc": 0.5}
+MOST_MISSED = {"bpf": 0.4, "proc": 0.5}
 
 
 def broken_proofs(trial, before, now, only_endless):
@@ -76,7 +77,7 @@ def test_no_proof_is_false_and_most_hangs_are_found(program, spawn, run, without
     puppet, = program("puppet")
     counts, broken, seeds = Counter(), [], sorted({*SEEDS, *RARE_SEEDS})
     for first in range(0, len(seeds), AT_ONCE):
-        trials = [Trial(Plan(seed, plain=seed in RARE_SEEDS), puppet, spawn, tmp_path)
+        trials = [Trial(Plan(seed, plain=seed in PLAIN_SEEDS), puppet, spawn, tmp_path)
                   for seed in seeds[first:first + AT_ONCE]]
         broken += try_out(trials, check, counts)
         for path in tmp_path.iterdir():

@@ -19,6 +19,9 @@ static const char *call_of(struct arena *arena, const struct process *process, c
 	const char *entry = call.entry,
 		   *from = call.caller && !call.caller->signal ? call.caller->function : NULL;
 
+	/* Its stack may have been read for another reason, and a fingerprint must not depend on that. */
+	if (thread_is_shown_as_process(process, thread))
+		return wait_syscall_name(arena, &thread->wait);
 	if (!entry)
 		return from ?: wait_syscall_name(arena, &thread->wait);
 	return from ? arena_printf(arena, "%s (called from %s)", entry, from) : entry;

@@ -43,11 +43,15 @@ struct chain_node describe_unit(const char *unit)
 	return (struct chain_node){text_ends(unit, ".timer") ? NODE_TIMER : NODE_UNIT, unit, .unit = unit};
 }
 
+bool thread_is_shown_as_process(const struct process *process, const struct thread *thread)
+{
+	return process_live_threads(process) <= 1 && wait_is_indefinite(&thread->wait) &&
+	       !wait_is_on_futex(&thread->wait);
+}
+
 struct chain_node describe_thread_node(struct analysis *analysis, const struct node *node)
 {
-	const struct wait *wait = &node->thread->wait;
-
-	if (process_live_threads(node->process) <= 1 && wait_is_indefinite(wait) && !wait_is_on_futex(wait))
+	if (thread_is_shown_as_process(node->process, node->thread))
 		return describe_process(analysis, node->process);
 	return describe_thread(analysis, node->process, node->thread);
 }
