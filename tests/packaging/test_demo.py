@@ -8,3 +8,4 @@ from support import ROOT
 def test_the_demo_explains_a_real_deadlock(run):
     result = run([ROOT / "scripts/demo"], cwd="/")
     assert result.status == 0 and "inherited-lock" in result.stdout and "(proven)" in result.stdout, result
+    assert "which is stopped" in result.stdout, result

@@ -13,6 +13,6 @@ def test_its_examples_fit_80_columns():
 def test_its_output_is_real(hangsnoop):
     printed = " ".join(word for sample in sorted(ROOT.glob("tests/evidence/*.json"))
                        for word in hangsnoop("report", sample).stdout.split())
-    examples = re.findall(r"^    [A-Z ]+ \(proven\).*?\n\n(?=\S)", README, re.M | re.S)
+    examples = re.findall(r"^    (?:[A-Z ]+ \(proven\)|pid \d+ ).*?\n\n(?=\S)", README, re.M | re.S)
     lines = [" ".join(line.split()) for example in examples for line in example.splitlines()]
-    assert examples and [line for line in lines if line not in printed] == []
+    assert len(examples) == 3 and [line for line in lines if line not in printed] == []

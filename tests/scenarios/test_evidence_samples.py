@@ -51,6 +51,11 @@ def test_version_1_of_a_false_proof_is_corrected(hangsnoop):
     assert_clean(hangsnoop("report", "--json", ROOT / "tests/evidence/v1-healthy-poll.json"))
 
 
+def test_version_1_of_an_answer(hangsnoop):
+    first = hangsnoop("report", "--json", ROOT / "tests/evidence/v1-why-stopped-holder.json").records[0]
+    assert (first["thread"]["pid"], first["cause"]["type"], first["cause"]["node"]["pid"]) == (186, "stopped", 184)
+
+
 def test_a_unit_named_after_its_host_keeps_its_fingerprint(hangsnoop, tmp_path):
     named, copy = tmp_path / "named.json", tmp_path / "copy.json"
     named.write_text(CYCLE.read_text().replace("sync_b.", "mon@db7.").replace('"guest"', '"db7.example.org"'))

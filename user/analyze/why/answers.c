@@ -147,7 +147,8 @@ static const char *summary_of_attempt(struct arena *arena, const struct trail *t
 	const struct end *end = &trail->end;
 
 	if (end->thread->tid == trail->thread->tid)
-		return arena_printf(arena, "%s %s", who, trail->habit.phrase);
+		return arena_printf(arena, "%s %s%s", who, trail->habit.phrase,
+		                    trail->next ? ", and is itself what that waits for" : "");
 	if (end->detail == END_LOCK && end->awaited == trail->attempt->awaited.items)
 		return arena_printf(arena, "%s %s; %s holds it", who, trail->habit.phrase,
 		                    trail_name(arena, end->process, NULL));

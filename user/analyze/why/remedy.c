@@ -1,7 +1,11 @@
 #include "analyze/why/remedy.h"
 
+#include <signal.h>
+
 #include "analyze/explain/job_finding.h"
 #include "analyze/graph/describe.h"
+#include "analyze/why/kinship.h"
+#include "analyze/why/runtimes.h"
 #include "base/text.h"
 #include "runtime/glibc/frames.h"
 
@@ -19,8 +23,18 @@ static const char *list_pids(struct arena *arena, int_vec *pids)
 	return text_join(arena, &words, " ");
 }
 
-struct remedy remedy_kill(struct inquiry *inquiry, const struct process *process, const process_vec *others,
-                          const char *effect)
+/* A process that is well will clean up and exit in its handler for SIGTERM. One that is stuck may not. */
+static bool needs_sigkill(struct analysis *analysis, const struct process *process, bool is_well)
+{
+	const struct thread *thread = process_live_thread(process);
+
+	return process_survives_sigterm(analysis, process) &&
+	       !(is_well && signals_catch(&process->signals, SIGTERM) && !process_is_shell(process) &&
+	         thread && thread->state != THREAD_STOPPED);
+}
+
+static struct remedy end_processes(struct inquiry *inquiry, const struct process *process,
+                                   const process_vec *others, bool are_well, const char *effect)
 {
 	bool stubborn = false;
 	int_vec pids = {};
@@ -31,7 +45,7 @@ struct remedy remedy_kill(struct inquiry *inquiry, const struct process *process
 		if (victim->pid == 1)
 			continue;
 		vec_push(inquiry->arena, &pids, victim->pid);
-		stubborn |= process_survives_sigterm(inquiry->analysis, victim);
+		stubborn |= needs_sigkill(inquiry->analysis, victim, are_well);
 	}
 	if (!pids.count)
 		return (struct remedy){
@@ -39,6 +53,12 @@ struct remedy remedy_kill(struct inquiry *inquiry, const struct process *process
 	return (struct remedy){arena_printf(inquiry->arena, "kill %s%s", stubborn ? "-KILL " : "",
 	                                    list_pids(inquiry->arena, &pids)),
 	                       .effect = effect};
+}
+
+struct remedy remedy_kill(struct inquiry *inquiry, const struct process *process, const process_vec *others,
+                          const char *effect)
+{
+	return end_processes(inquiry, process, others, false, effect);
 }
 
 static struct remedy with_fix(struct remedy remedy, const char *fix)
@@ -158,8 +178,8 @@ static struct remedy for_terminal(struct inquiry *inquiry, const struct end *end
 		                            "ends that shell; to lose nothing, type exit in it instead"),
 		                "do not leave a shell open under a lock or in a job");
 	return with_fix(
-		remedy_kill(
-			inquiry, end->process, NULL,
+		end_processes(
+			inquiry, end->process, NULL, true,
 			arena_printf(
 				inquiry->arena,
 				"makes the command that asks fail; to let it finish, answer on %s instead",
@@ -173,9 +193,9 @@ static struct remedy for_holder(struct inquiry *inquiry, const struct end *end)
 
 	switch (end->detail) {
 	case END_LEAK:
-		return with_fix(remedy_kill(inquiry, end->process, &end->holders,
-		                            is_lock ? "ends what was left behind, and so frees the lock"
-		                                    : "ends what was left behind, and so closes the pipe"),
+		return with_fix(end_processes(inquiry, end->process, &end->holders, true,
+		                              is_lock ? "ends what was left behind, and so frees the lock"
+		                                      : "ends what was left behind, and so closes the pipe"),
 		                is_lock ? "keep the lock's descriptor from the daemon: flock -o, 9>&- in a "
 		                          "shell, or O_CLOEXEC"
 		                        : "start the daemon with its streams redirected, as in </dev/null "
@@ -191,9 +211,10 @@ static struct remedy for_holder(struct inquiry *inquiry, const struct end *end)
 			return (struct remedy){.effect = "it goes on when the holder releases the lock; "
 			                                 "short of that, only a restart ends it",
 			                       "release the lock before sleeping or waiting for input"};
-		return with_fix(remedy_kill(inquiry, end->process, &end->holders,
-		                            "ends the holder, and so frees the lock; its work is cut short"),
-		                "have the holder release the lock sooner, or give its waiters a timeout");
+		return with_fix(
+			end_processes(inquiry, end->process, &end->holders, true,
+		                      "ends the holder, and so frees the lock; its work is cut short"),
+			"have the holder release the lock sooner, or give its waiters a timeout");
 	case END_FULL:
 		return with_fix(remedy_kill(inquiry, end->process, &end->holders,
 		                            "ends the reader, so that the write fails"),
@@ -245,8 +266,12 @@ static struct remedy for_no_waker(struct inquiry *inquiry, const struct end *end
 		return (struct remedy){};
 	return with_fix(
 		remedy_kill(inquiry, end->process, NULL, "ends the process, and loses whatever is not saved"),
-		"a wake-up was lost or is never sent: wait in a loop on a flag that the waker sets under the "
-		"same mutex, and signal on every path");
+		runtime_is_unread(&end->thread->stack)
+			? "this is also how its language waits for a lock: take locks in one order, and do "
+	                  "not fork while threads run"
+			: "a wake-up was lost or is never sent: wait in a loop on a flag that the waker sets "
+	                  "under the "
+			  "same mutex, and signal on every path");
 }
 
 struct remedy remedy_of(struct inquiry *inquiry, const struct trail *trail)

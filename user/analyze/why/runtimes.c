@@ -40,6 +40,11 @@ bool runtime_ticks_by_itself(struct analysis *analysis, const struct process *pr
 	                          !module_is_c_runtime(thread->stack.frames.items->module);
 }
 
+bool runtime_is_unread(const struct stack *stack)
+{
+	return language_of(stack);
+}
+
 void runtime_note_unread(struct analysis *analysis, const struct thread *thread)
 {
 	const struct language *language = language_of(&thread->stack);

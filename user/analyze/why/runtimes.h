@@ -8,5 +8,6 @@
  * thread commonly waits for good. */
 bool runtime_ticks_by_itself(struct analysis *analysis, const struct process *process,
                              const struct thread *thread);
+bool runtime_is_unread(const struct stack *stack);
 /* Adds a gap if the thread's stack, which must be known, is in such a runtime. */
 void runtime_note_unread(struct analysis *analysis, const struct thread *thread);

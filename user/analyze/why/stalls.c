@@ -209,7 +209,7 @@ static void report(struct inquiry *inquiry, const struct queue *queue)
  * victims. */
 static void add_to_deadlock(struct inquiry *inquiry, const struct trail *trail)
 {
-	struct finding *finding = trail->end.root && !trail->stuck
+	struct finding *finding = trail->end.root && wait_will_time_out(&trail->thread->wait)
 	                                  ? (struct finding *)deadlocks_finding(inquiry, trail->end.root)
 	                                  : NULL;
 	struct chain_builder chain = {.analysis = inquiry->analysis};
@@ -218,8 +218,10 @@ static void add_to_deadlock(struct inquiry *inquiry, const struct trail *trail)
 		return;
 	if (finding->chain.count < MOST_LINKS)
 		trail_add_hops(&chain, trail, LINK_VICTIM);
-	vec_foreach(link, &chain.links)
+	vec_foreach(link, &chain.links) {
+		link->guessed = true;
 		finding_add_link(inquiry->arena, finding, *link);
+	}
 	vec_push(inquiry->arena, &finding->pids, trail->process->pid);
 	vec_sort_unique(&finding->pids, compare_ints);
 	vec_sort_unique(&finding->units, compare_strings);
