@@ -139,21 +139,13 @@ static bool is_stopped(const struct process *process)
  * idle. */
 static bool input_step(struct inquiry *inquiry, struct trail *trail, const holding_vec *holdings)
 {
-	vec_foreach(holding, holdings) {
+	vec_foreach(holding, holdings)
 		if (holding->process == trail->process ||
-		    holding->process->pid == inquiry->analysis->snapshot->own_pid) {
-			trail_idle(inquiry, trail, "events");
-			trail->is_inward = true;
+		    (kinship_is_ancestor(inquiry->analysis->snapshot, holding->process, trail->process) &&
+		     !is_stopped(holding->process))) {
+			trail_idle_on(inquiry, trail, holding->process);
 			return true;
 		}
-		if (kinship_is_ancestor(inquiry->analysis->snapshot, holding->process, trail->process) &&
-		    !is_stopped(holding->process)) {
-			trail_idle(inquiry, trail,
-			           arena_printf(inquiry->arena, "input from pid %d (%s)",
-			                        holding->process->pid, holding->process->name));
-			return true;
-		}
-	}
 	return false;
 }
 
@@ -217,6 +209,9 @@ void pipe_step(struct inquiry *inquiry, struct trail *trail, const struct awaite
 		return trail_idle(inquiry, trail,
 		                  awaited->descriptor.path ? arena_printf(inquiry->arena, "input on %s", name)
 		                                           : "events");
+	if (!awaited->for_writing && search_stops_at_parent(inquiry, trail, awaited, is_far_end))
+		return trail_idle_on(inquiry, trail,
+		                     analysis_process(inquiry->analysis, trail->process->parent));
 	holdings = search_holders(inquiry, trail, awaited, is_far_end);
 	if (!awaited->for_writing && input_step(inquiry, trail, &holdings))
 		return;

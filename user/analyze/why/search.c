@@ -4,7 +4,8 @@
  * since some time was in its holder's hands by then. So a process is listed once after that time, and from
  * then on only the descriptors that it was known to have are checked. */
 struct search {
-	nsec_t oldest_listing; /* among the processes whose descriptors are not known now */
+	const struct process
+		*stalest; /* of those whose descriptors are not known now, the one listed longest ago */
 	bool scope_is_listed;
 	bool wants_scope;
 	nsec_t wants_all_since;
@@ -24,11 +25,12 @@ static struct search *search_of(struct inquiry *inquiry)
 	if (search)
 		return search;
 	search = inquiry->search = arena_new(inquiry->arena, struct search);
-	search->oldest_listing = INT64_MAX;
+
 	search->scope_is_listed = true;
 	vec_foreach(process, &snapshot->processes)
 		if (!process_is_searched(process)) {
-			search->oldest_listing = MIN(search->oldest_listing, process->listed_at);
+			if (!search->stalest || process->listed_at < search->stalest->listed_at)
+				search->stalest = process;
 			search->scope_is_listed &= !is_near(snapshot, process) || process->listed_at;
 		}
 	return search;
@@ -50,7 +52,35 @@ bool search_is_complete(struct inquiry *inquiry, const struct trail *trail)
 	nsec_t since = waits_since(inquiry, trail);
 
 	search->wants_all_since = MAX(search->wants_all_since, since);
-	return search->oldest_listing >= since;
+	if (!search->stalest || search->stalest->listed_at >= since)
+		return true;
+	analysis_consult(inquiry->analysis, search->stalest);
+	return false;
+}
+
+/* Each worker of a pool may have inherited the pipes of all earlier ones, so listing them all takes quadratic
+ * time. Their parent has the other ends, which makes them idle. */
+bool search_stops_at_parent(struct inquiry *inquiry, const struct trail *trail, const struct awaited *awaited,
+                            holding_filter filter)
+{
+	struct analysis *analysis = inquiry->analysis;
+	const struct process *parent =
+		analysis->snapshot->explains ? analysis_process(analysis, trail->process->parent) : NULL;
+	const struct thread *thread = parent ? process_live_thread(parent) : NULL;
+	holding_vec holdings;
+
+	if (!thread || thread->state == THREAD_STOPPED || !parent->in_scope)
+		return false;
+	if (!process_is_searched(parent)) {
+		analysis_need(analysis, (struct need){NEED_DESCRIPTORS, .pid = parent->pid});
+		return true;
+	}
+	holdings =
+		holders_find(analysis, &(struct node){.process = trail->process, .awaited = awaited}, filter);
+	vec_foreach(holding, &holdings)
+		if (holding->process == parent)
+			return true;
+	return false;
 }
 
 holding_vec search_holders(struct inquiry *inquiry, const struct trail *trail, const struct awaited *awaited,

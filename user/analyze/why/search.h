@@ -9,6 +9,9 @@
  * Asks for the descriptors of the processes in scope first, and for all others' only if that finds none. */
 holding_vec search_holders(struct inquiry *inquiry, const struct trail *trail, const struct awaited *awaited,
                            holding_filter filter);
+/* Whether the waiter's parent is such a holder, or has yet to be listed to tell. */
+bool search_stops_at_parent(struct inquiry *inquiry, const struct trail *trail, const struct awaited *awaited,
+                            holding_filter filter);
 /* Whether every process that could be such a holder has been listed. Asks for those that have not. */
 bool search_is_complete(struct inquiry *inquiry, const struct trail *trail);
 /* Asks for the descriptors that the calls so far have lacked. */

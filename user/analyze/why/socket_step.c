@@ -223,11 +223,7 @@ static bool pair_step(struct inquiry *inquiry, struct trail *trail, const holdin
 	vec_foreach(holding, holdings)
 		if (holding->process == trail->process ||
 		    kinship_is_ancestor(inquiry->analysis->snapshot, holding->process, trail->process)) {
-			trail_idle(inquiry, trail,
-			           holding->process == trail->process
-			                   ? "events"
-			                   : arena_printf(inquiry->arena, "input from pid %d (%s)",
-			                                  holding->process->pid, holding->process->name));
+			trail_idle_on(inquiry, trail, holding->process);
 			return true;
 		}
 	return false;

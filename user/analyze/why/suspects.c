@@ -177,7 +177,8 @@ trail_vec suspects_find(struct inquiry *inquiry)
 	trail_vec trails = {};
 
 	vec_foreach(process, &snapshot->processes)
-		sieve.any_is_stopped |= has_long_been_stopped(&sieve, process);
+		if (!sieve.any_is_stopped && has_long_been_stopped(&sieve, process))
+			sieve.any_is_stopped = analysis_consult(inquiry->analysis, process);
 	vec_foreach(process, &snapshot->processes)
 		for (size_t i = 0; process->in_scope && i < process->threads.count; i++)
 			if (is_suspect(&sieve, process, &process->threads.items[i]))

@@ -182,6 +182,15 @@ void trail_idle(struct inquiry *inquiry, struct trail *trail, const char *goal)
 	trail->end.clause = arena_printf(inquiry->arena, "is idle, waiting for %s", goal);
 }
 
+void trail_idle_on(struct inquiry *inquiry, struct trail *trail, const struct process *source)
+{
+	trail->is_inward = source == trail->process;
+	trail_idle(inquiry, trail,
+	           trail->is_inward ? "events"
+	                            : arena_printf(inquiry->arena, "input from pid %d (%s)", source->pid,
+	                                           source->name));
+}
+
 bool trail_next_is_asleep(const struct trail *trail)
 {
 	return trail->end.type == CAUSE_TIMER || trail->end.type == CAUSE_WORK;

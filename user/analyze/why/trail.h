@@ -146,6 +146,8 @@ void trail_end(struct inquiry *inquiry, struct trail *trail, enum cause_type typ
                const char *goal);
 /* Drops the hops so far. */
 void trail_idle(struct inquiry *inquiry, struct trail *trail, const char *goal);
+/* For a thread that reads what an ancestor, or its own process, is to write. */
+void trail_idle_on(struct inquiry *inquiry, struct trail *trail, const struct process *source);
 /* After trail_join(): whether the next thread only sleeps or idles, and so is itself the cause. */
 bool trail_next_is_asleep(const struct trail *trail);
 /* Makes the next trail's process the cause. `deed` is what it does to the waiter: "holds the lock on /x". */
