@@ -1,4 +1,4 @@
-"""`why` and `check` on a whole host: hangs that need systemd, cron or dpkg, and a healthy host that looks like them."""
+"""`why` and `check` on a whole host: hangs under systemd, cron and dpkg, and a healthy look-alike."""
 import pytest
 
 from support.answers import first_answer, programs, restless, story, until
@@ -23,7 +23,8 @@ TRICKLES = python("""
 
 def only(guest, kind, is_whole):
     """The host's one finding, once it has all its victims."""
-    result = until(lambda: guest.hangsnoop(*CHECK, "--json"), lambda result: any(map(is_whole, result.findings)))
+    result = until(lambda: guest.hangsnoop(*CHECK, "--json"),
+                   lambda result: any(map(is_whole, result.findings)))
     assert [finding["kind"] for finding in result.findings] == [kind], result
     return result.findings[0]
 
@@ -31,12 +32,13 @@ def only(guest, kind, is_whole):
 @pytest.mark.parametrize("any_guest", ["bullseye", "trixie"], indirect=True)
 def test_a_service_and_a_job_behind_a_frozen_holder(any_guest):
     guest = any_guest
-    guest.run("systemd-run -q -u holder flock /run/app.lock sh -c 'until test -e /run/go; do sleep 0.2; done'")
+    guest.run("systemd-run -q -u holder flock /run/app.lock sh -c 'until [ -e /go ]; do sleep 0.2; done'")
     guest.wait_until("! flock -n /run/app.lock true")
-    guest.run("""systemctl freeze holder && touch /run/go
+    guest.run("""systemctl freeze holder && touch /go
                  systemd-run -q -u app flock /run/app.lock true
                  systemd-run -q -u batch --no-block -p Type=oneshot flock /run/app.lock true""")
-    finding = only(guest, "stopped-holder", lambda found: "job" in story(found) and "app.service" in found["units"])
+    finding = only(guest, "stopped-holder",
+                   lambda found: "job" in story(found) and "app.service" in found["units"])
     answer = first_answer(lambda: guest.hangsnoop(*WHY), "stopped", "is frozen")
     assert answer["finding"] == finding["id"] and finding["unit"] == "holder.service"
     assert answer["unblock"].startswith("systemctl thaw holder.service ")
@@ -58,7 +60,8 @@ def test_a_queue_of_scheduled_jobs_behind_a_mute_server_is_one_finding(guest):
 
 def test_a_job_that_polls_for_the_lock_of_a_dpkg_that_asks_a_question(guest):
     guest.write_files({
-        "/tmp/asks/DEBIAN/control": "Package: asks\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: asks\n",
+        "/tmp/asks/DEBIAN/control": "Package: asks\nVersion: 1\nArchitecture: all\n"
+                                    "Maintainer: none\nDescription: asks\n",
         "/tmp/asks/DEBIAN/postinst": script("read answer"),
         "/opt/terminal": ON_A_TERMINAL,
         # As apt does, which the guests lack.
@@ -69,18 +72,21 @@ def test_a_job_that_polls_for_the_lock_of_a_dpkg_that_asks_a_question(guest):
                     fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     break
         """)})
-    guest.run("dpkg-deb -b /tmp/asks /tmp/asks.deb; systemd-run -q -u admin /opt/terminal dpkg -i /tmp/asks.deb")
+    guest.run("dpkg-deb -b /tmp/asks /tmp/asks.deb")
+    guest.run("systemd-run -q -u admin /opt/terminal dpkg -i /tmp/asks.deb")
     guest.wait_until("pgrep -f 'asks[.]postinst'")
     guest.run("systemd-run -q -u upgrade --no-block -p Type=oneshot /opt/upgrade")
     for targets in (), ("upgrade",):
-        answer = first_answer(lambda: guest.hangsnoop(*WHY, "--observe", "4s", *targets), "terminal", "lock-frontend")
+        answer = first_answer(lambda: guest.hangsnoop(*WHY, "--observe", "4s", *targets),
+                              "terminal", "lock-frontend")
         assert answer["state"] == "polling" and programs(answer)[1:] == ["dpkg", "dash"]
     guest.run(answer["unblock"])
     guest.wait_until("! systemctl list-jobs | grep upgrade")
 
 
 def test_a_job_that_asks_a_question(guest):
-    guest.run("systemd-run -q -u asks --no-block -p Type=oneshot -p StandardInput=tty -p TTYPath=/dev/tty9 sh -c 'read a'")
+    guest.run("systemd-run -q -u asks --no-block -p Type=oneshot -p StandardInput=tty "
+              "-p TTYPath=/dev/tty9 sh -c 'read a'")
     finding = only(guest, "unanswered-prompt", lambda found: found["unit"] == "asks.service")
     assert "waits for input on terminal /dev/tty9" in story(finding)
 
@@ -99,7 +105,8 @@ def test_a_host_with_a_login_a_stopped_job_and_idle_and_slow_connections_is_clea
     watch = guest.watch("--min-age", "1s", "--duration", "8s").wait()
     check = guest.hangsnoop(*CHECK, "--json")
     assert (watch.findings, check.findings, check.status) == ([], [], 0), (watch, check)
-    assert restless(guest.hangsnoop(*WHY, "nginx", "redis-server", "ssh", "rsyslog", "cron", "dbus", "systemd-journald", "idle80", "idle6379")) == []
+    idle = "nginx redis-server ssh rsyslog cron dbus systemd-journald idle80 idle6379"
+    assert restless(guest.hangsnoop(*WHY, *idle.split())) == []
     host = guest.hangsnoop(*WHY)
     assert host.select("wait", state="stopped") and host.findings == []
-    assert [text for text in restless(host) if "(sleep) is stopped" not in text and "(trickles)" not in text] == []
+    assert all("(sleep) is stopped" in text or "(trickles)" in text for text in restless(host)), host

@@ -53,7 +53,8 @@ def test_version_1_of_a_false_proof_is_corrected(hangsnoop):
 
 def test_version_1_of_an_answer(hangsnoop):
     first = hangsnoop("report", "--json", ROOT / "tests/evidence/v1-why-stopped-holder.json").records[0]
-    assert (first["thread"]["pid"], first["cause"]["type"], first["cause"]["node"]["pid"]) == (186, "stopped", 184)
+    assert first["thread"]["pid"] == 186
+    assert (first["cause"]["type"], first["cause"]["node"]["pid"]) == ("stopped", 184)
 
 
 def test_a_unit_named_after_its_host_keeps_its_fingerprint(hangsnoop, tmp_path):

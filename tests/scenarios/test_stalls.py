@@ -47,14 +47,15 @@ def pair(server, client, domain):
 @pytest.fixture
 def stall(check):
     """stall(target, kind) is the only finding, once the wait is old enough."""
-    return lambda subject, kind: only_finding(until(lambda: check(subject, *AGE), lambda result: result.findings),
-                                              kind, "suspected")
+    return lambda subject, kind: only_finding(
+        until(lambda: check(subject, *AGE), lambda result: result.findings), kind, "suspected")
 
 
 @pytest.fixture
 def assert_quiet(check, hangsnoop):
     def look(subject):
-        assert_clean(hangsnoop("watch", "--json", "-p", subject.pid, "--duration", "900ms", "--probes", "off", *AGE))
+        assert_clean(hangsnoop("watch", "--json", "-p", subject.pid, "--duration", "900ms",
+                               "--probes", "off", *AGE))
         assert_clean(check(subject, *AGE))
         assert subject.command.status is None, subject.command
 
@@ -90,7 +91,8 @@ def test_a_socket_to_a_stopped_server(target, stall, domain, client):
 @pytest.mark.parametrize("argv, waits", [
     (shell("sh -c 'kill -STOP $$'"), "wait stopped"),
     (shell("{ sh -c 'kill -STOP $$' & exec sleep 9999; } | cat"), "wait sleep stopped read"),
-    ([*PYTHON, f"import os, signal, subprocess\nworker = subprocess.Popen('cat', stdin=-1)\n{STOP}"], "stopped read"),
+    ([*PYTHON, f"import os, signal, subprocess\nworker = subprocess.Popen('cat', stdin=-1)\n{STOP}"],
+     "stopped read"),
     (pair(f"{TAKES}; link.send(b'hello'); link.recv(1)", STOP, "tcp"), "stopped 45"),
 ], ids=["a job", "one of two writers", "the parent of an idle worker", "an idle client"])
 def test_what_is_stopped_and_holds_nobody_up(target, assert_quiet, argv, waits):
@@ -99,7 +101,7 @@ def test_what_is_stopped_and_holds_nobody_up(target, assert_quiet, argv, waits):
 
 @pytest.mark.parametrize("argv, advice", [
     (shell("sh -c 'sleep 9999 & echo $! >daemon' | cat"), ">/dev/null"),
-    ([*PYTHON, "import subprocess; subprocess.check_output('setsid sleep 9999 & echo $! >daemon', shell=True)"], ">/dev/null"),
+    ([*PYTHON, "import os; os.popen('setsid sleep 9999 & echo $! >daemon').read()"], ">/dev/null"),
     (shell("flock lock sh -c 'sleep 9999 & echo $! >daemon'; flock lock true"), "flock -o"),
     (shell("(flock 9; tail -f /dev/null & echo $! >daemon) 9>lock; flock lock true"), "9>&-"),
 ], ids=["pipeline", "captured output", "flock", "flock in a shell"])
@@ -127,7 +129,8 @@ def test_an_orphan_that_took_the_lock_itself_is_no_leak(target, run, check, tmp_
 
 
 @DOMAINS
-@pytest.mark.parametrize("server, client", [("pass", ASKS), (TAKES, ASKS), (TAKES, "client.sendall(bytes(1 << 26))")],
+@pytest.mark.parametrize("server, client", [("pass", ASKS), (TAKES, ASKS),
+                                            (TAKES, "client.sendall(bytes(1 << 26))")],
                          ids=["unaccepted", "unread", "full"])
 def test_a_peer_that_takes_nothing(target, stall, domain, server, client):
     both = target(pair(f"{server}; time.sleep(9999)", client, domain))
@@ -149,7 +152,8 @@ def test_a_slow_or_idle_connection(target, assert_quiet, domain, server, client)
 
 def test_a_lock_queue_behind_a_client_of_a_mute_server_is_one_finding(target, stall):
     both = target(pair(f"{TAKES}; time.sleep(9999)",
-                       f"import fcntl; fcntl.flock(lock := open('lock', 'w'), fcntl.LOCK_EX); {ASKS}", "tcp"), "45 sleep")
+                       f"import fcntl; fcntl.flock(lock := open('lock', 'w'), fcntl.LOCK_EX); {ASKS}", "tcp"),
+                  "45 sleep")
     queue = target(shell("for i in 1 2 3; do flock lock true & done; wait"), "wait flock*3")
     assert stall(queue, "peer-stalled")["pids"] == sorted(both.pids + queue.pids)
 
@@ -180,5 +184,5 @@ def test_watch_reports_a_stall_once_and_then_its_end(target, watch, check):
 def test_a_stall_is_found_without_bpf(target, run, without_bpf):
     target(["flock", "-F", "lock", "sh", "-c", "kill -STOP $$"], "stopped")
     waiter = target(["flock", "lock", "true"], "flock")
-    finding = only_finding(run([*without_bpf, "check", "--json", "--pid", waiter.pid, *AGE]), "stopped-holder", "suspected")
-    assert finding["since_is_lower_bound"]
+    result = run([*without_bpf, "check", "--json", "--pid", waiter.pid, *AGE])
+    assert only_finding(result, "stopped-holder", "suspected")["since_is_lower_bound"]

@@ -1,4 +1,4 @@
-"""`why` follows each kind of wait to its end, leads with the answer that matters, and calls idle threads idle."""
+"""`why` follows each kind of wait to its end, leads with what matters, and calls idle threads idle."""
 import os
 import signal
 import subprocess
@@ -56,8 +56,9 @@ def test_a_queue_behind_a_stopped_holder_is_one_answer_and_its_way_out_works(tar
 
 
 def test_a_process_that_a_debugger_has_stopped_names_the_debugger(target, why):
-    traced = target([*PYTHON, "import ctypes, os, time\nif not os.fork():\n ctypes.CDLL(None).ptrace(0, 0, 0, 0)\n"
-                              " os.kill(os.getpid(), 19)\ntime.sleep(9999)"])
+    traced = target([*PYTHON, "import ctypes, os, time\nif not os.fork():\n"
+                              " ctypes.CDLL(None).ptrace(0, 0, 0, 0); os.kill(os.getpid(), 19)\n"
+                              "time.sleep(9999)"])
     answer = first_answer(why(traced), "stopped", f"by its tracer, pid {traced.pid}")
     assert (answer["state"], answer["unblock"].split()[:2]) == ("stopped", ["kill", str(traced.pid)])
 
@@ -74,7 +75,8 @@ def test_a_lock_leads_out_of_the_scope_to_its_sleeping_holder(target, why, waite
 
 
 def test_a_mutex_leads_to_its_sleeping_holder(target, program, why):
-    answer = first_answer(why(target(program("healthy_wait slow-holder"), gated=True)), "holder", "holds mutex")
+    slow = target(program("healthy_wait slow-holder"), gated=True)
+    answer = first_answer(why(slow), "holder", "holds mutex")
     assert [link["to"]["type"] for link in answer["chain"]][-2:] == ["lock", "thread"]
     assert answer["unblock"] is None and answer["finding"] is None
 
@@ -149,10 +151,11 @@ def test_a_socket_leads_to_its_peer(target, why, domain, server, client, saying)
 
 def test_a_client_with_a_timeout_is_the_victim_of_a_deadlock_outside_the_scope(target, why):
     server = target([*PYTHON, "import ctypes, socket\nlistener = socket.socket(socket.AF_UNIX)\n"
-                              "listener.bind('socket'); listener.listen()\nmutex = ctypes.create_string_buffer(64)\n"
+                              "listener.bind('socket'); listener.listen()\n"
+                              "mutex = ctypes.create_string_buffer(64)\n"
                               "while True: ctypes.CDLL(None).pthread_mutex_lock(mutex)"], "futex")
-    client = target([*PYTHON, "import socket\nclient = socket.socket(socket.AF_UNIX)\nclient.settimeout(3600)\n"
-                              f"client.connect('socket'); {ASKS}"], "poll")
+    client = target([*PYTHON, "import socket\nclient = socket.socket(socket.AF_UNIX)\n"
+                              f"client.settimeout(3600); client.connect('socket'); {ASKS}"], "poll")
     result = why(client)()
     answer, (finding,) = result.records[0], result.findings
     assert (answer["cause"]["type"], answer["cause"]["node"]["pid"]) == ("cycle", server.pid)
@@ -165,7 +168,8 @@ def test_a_server_and_its_pool_are_idle(target, why, domain):
     for _ in range(5): threading.Thread(target=threading.Event().wait).start()
     threading.Thread(target=kept.recv, args=[1]).start()
     listener.accept()"""
-    pair = target([*PYTHON, SERVER.format(server=server, client="client.recv(1)"), domain], "45*2 288 futex*5")
+    pair = target([*PYTHON, SERVER.format(server=server, client="client.recv(1)"), domain],
+                  "45*2 288 futex*5")
     result = why(pair)()
     assert restless(result) == [] and {wait["cause"]["type"] for wait in result.select("wait")} == {"work"}
     assert sorted(wait["count"] for wait in result.select("wait")) == [1, 1, 1, 5]
@@ -176,9 +180,11 @@ def test_a_server_and_its_pool_are_idle(target, why, domain):
 def test_a_silent_host_is_named_with_its_retransmissions(target, why):
     """In a network namespace of its own, where nothing answers for the address."""
     script = ("ip link add near type veth peer name far; ip address add 192.0.2.1/24 dev near; "
-              "ip link set near up; ip link set far up; ip neighbour add 192.0.2.9 lladdr 2:0:0:0:0:9 dev near; "
+              "ip link set near up; ip link set far up; "
+              "ip neighbour add 192.0.2.9 lladdr 2:0:0:0:0:9 dev near; "
               "exec 3<>/dev/tcp/192.0.2.9/5432")
-    client = target(["unshare", "--net", "bash", "-ec", script], env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"})
+    client = target(["unshare", "--net", "bash", "-ec", script],
+                    env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"})
     answer = first_answer(why(client), "remote", "retransmission")
     assert answer["cause"]["node"] == {"type": "peer", "name": "192.0.2.9:5432"}
     assert "192.0.2.9" not in why(client, "--redact")().stdout
@@ -214,7 +220,8 @@ def test_answers_replay_from_evidence(target, hangsnoop, tmp_path, form):
     os.kill(holder.pid, signal.SIGSTOP)
     holder.settle("stopped")
     waiter = target(shell("flock lock true | cat"), "wait flock read")
-    live = hangsnoop("why", waiter.pid, "--format", form, "--min-age", "0s", "--evidence", tmp_path / "evidence")
+    live = hangsnoop("why", waiter.pid, "--format", form, "--min-age", "0s",
+                     "--evidence", tmp_path / "evidence")
     replay = hangsnoop("report", tmp_path / "evidence", "--format", form)
     assert f"pid {holder.pid} (sleep)" in live.stdout and live.status == replay.status == 1
     assert replay.stdout.replace('"command":"report"', '"command":"why"') == live.stdout

@@ -10,8 +10,8 @@ static bool is_backend_that(struct inquiry *inquiry, const struct process *proce
 {
 	const char *title =
 		text_is(process->name, "postgres") && analysis_has_identity(inquiry->analysis, process)
-			? process->identity.command
-			: NULL;
+			? process->identity.command ?: ""
+			: "";
 	size_t length = text_after(title, "postgres: ") ? strlen(title) : 0;
 
 	while (length && title[length - 1] == ' ')

@@ -251,6 +251,9 @@ static struct remedy for_peer(struct inquiry *inquiry, const struct end *end)
 
 static struct remedy for_no_waker(struct inquiry *inquiry, const struct end *end)
 {
+	const char *fix = "a wake-up was lost or is never sent: wait in a loop on a flag that the waker sets "
+			  "under the same mutex, and signal on every path";
+
 	if (end->detail == END_PATH && end->awaited)
 		return with_fix(
 			remedy_kill(inquiry, end->process, NULL,
@@ -264,14 +267,12 @@ static struct remedy for_no_waker(struct inquiry *inquiry, const struct end *end
 		                       "give the loop a limit, so that it ends in an error"};
 	if (end->note)
 		return (struct remedy){};
+	if (runtime_is_unread(&end->thread->stack))
+		fix = "this is also how its language waits for a lock: take locks in one order, and do not "
+		      "fork while threads run";
 	return with_fix(
 		remedy_kill(inquiry, end->process, NULL, "ends the process, and loses whatever is not saved"),
-		runtime_is_unread(&end->thread->stack)
-			? "this is also how its language waits for a lock: take locks in one order, and do "
-	                  "not fork while threads run"
-			: "a wake-up was lost or is never sent: wait in a loop on a flag that the waker sets "
-	                  "under the "
-			  "same mutex, and signal on every path");
+		fix);
 }
 
 struct remedy remedy_of(struct inquiry *inquiry, const struct trail *trail)
