@@ -104,7 +104,8 @@ def test_the_kind_and_the_advice_are_the_same_without_one(shape, check, name):
 
 
 @pytest.mark.parametrize("line, waits", [("unread chatty", "wait write"), ("unclosed chatty", "wait read"),
-                                         ("both_read chatty", "epoll read"), ("unread_by_worker", "wait write")])
+                                         ("both_read chatty", "epoll read"),
+                                         ("unread_by_worker", "wait write")])
 def test_a_thread_that_does_other_io_is_a_bystander_of_an_unused_pipe(shape, find, line, waits):
     only_finding(find(shape(line, waits)), "lock-cycle", "suspected")
 
