@@ -13,7 +13,8 @@ from support.trial import Trial, promised_stuck
 SEEDS = range(*map(int, os.environ.get("HANGSNOOP_TEST_SEEDS", "0:300").split(":")))
 # A victim's pipe has a second writer, which is only suspected to be stuck. The case needs a plain plan.
 PLAIN_SEEDS = [18250]
-RARE_SEEDS = [*PLAIN_SEEDS]
+# 1441: a thread polls two sockets, and only one leads to a deadlock.
+RARE_SEEDS = [*PLAIN_SEEDS, 1441]
 AT_ONCE = 20
 MOST_MISSED = {"bpf": 0.4, "proc": 0.5}
 
