@@ -17,6 +17,8 @@ import time
 LIBC = ctypes.CDLL(None, use_errno=True)
 CLONE_NEWNET = 0x40000000
 TRANSPORT = sys.argv[2] if len(sys.argv) > 2 else "tcp"
+ADDRESSES = {"tcp": (socket.AF_INET, ("127.0.0.1", 0)), "tcp6": (socket.AF_INET6, ("::1", 0)),
+             "veth": (socket.AF_INET, ("0.0.0.0", 0))}
 PAIRS = {"pair": socket.SOCK_STREAM, "seqpacket": socket.SOCK_SEQPACKET, "datagram": socket.SOCK_DGRAM}
 
 
@@ -45,8 +47,7 @@ def listen(backlog=8):
     """Gives the listener, and a function that connects to it."""
     if TRANSPORT == "veth":
         enter_new_network()
-    family, address = {"tcp": (socket.AF_INET, ("127.0.0.1", 0)), "tcp6": (socket.AF_INET6, ("::1", 0)),
-                       "veth": (socket.AF_INET, ("0.0.0.0", 0))}.get(TRANSPORT, (socket.AF_UNIX, "server.sock"))
+    family, address = ADDRESSES.get(TRANSPORT, (socket.AF_UNIX, "server.sock"))
     listener = socket.socket(family)
     listener.bind(address)
     listener.listen(backlog)
@@ -131,7 +132,8 @@ def both_receive():
 
 
 def among_spare_sockets():
-    spare = [socket.socketpair() for _ in range(50)]
+    for _ in range(100):
+        socket.socket().detach()
     converse(receive, receive)
 
 

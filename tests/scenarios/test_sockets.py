@@ -1,4 +1,4 @@
-"""Cycles through sockets, the clients of a deadlocked server, and the idle connections that look like both."""
+"""Cycles through sockets, the clients of a deadlocked server, and idle connections that look like both."""
 import json
 import os
 import re
@@ -15,7 +15,8 @@ CALLS = {"connect": 42, "send": 44, "recv": 45, "accept": 288}
 CYCLES = {
     **{f"both_send {transport}": "send*2"
        for transport in ("tcp", "tcp6", "unix", "seqpacket", "datagram", "veth", "shared-path")},
-    **{f"both_receive {transport}": "recv*2" for transport in ("tcp", "pair", "datagram", "veth", "shared-path")},
+    **{f"both_receive {transport}": "recv*2"
+       for transport in ("tcp", "pair", "datagram", "veth", "shared-path")},
     "both_poll tcp": "select*2",
     "unread_child pair": "wait send",
     "with_pipe tcp": "read recv",
@@ -80,7 +81,8 @@ def test_the_clients_of_a_deadlocked_server_are_its_victims(blocked, check, tran
     hung = blocked(f"deadlocked_server {transport}", "futex*2 sleep*2 recv*2")
     finding = only_finding(check(hung), "lock-cycle")
     assert finding["pids"] == sorted(hung.pids)
-    assert nodes_of(finding, type="socket")
+    assert sorted("not been accepted" in link["why"] for link in finding["chain"]
+                  if link["from"]["type"] == "socket") == [False, True]
 
 
 def test_a_client_that_is_still_served_is_no_victim(blocked, check):
@@ -119,13 +121,14 @@ def test_watch_reads_the_tables_once_for_idle_connections(blocked, program, run)
     idle = blocked("threaded_server tcp")
 
     def calls_on_sockets(*command):
-        result = run([*program("fail_call"), 0, EIO, "sockets", HANGSNOOP, *command, "--min-age", "0s", "--pid",
-                      idle.pid])
+        result = run([*program("fail_call"), 0, EIO, "sockets", HANGSNOOP, *command, "--min-age", "0s",
+                      "--pid", idle.pid])
         assert result.status == 0, result
         return int(re.search(r"fail_call: (\d+) calls", result.stderr)[1])
 
     # The waits may come of age in two scans, out of about ten.
-    assert 0 < calls_on_sockets("watch", "--probes", "off", "--duration", "2s") <= 2 * calls_on_sockets("check")
+    most = 2 * calls_on_sockets("check")
+    assert 0 < calls_on_sockets("watch", "--probes", "off", "--duration", "2s") <= most
 
 
 def test_watch_reports_a_cycle_and_its_end(blocked, watch):
