@@ -125,7 +125,7 @@ bool socket_clients_attach(struct analysis *analysis)
 		socket->edges.count = 0;
 		socket->rule.guessed = changed = true;
 		analysis_edge(analysis, socket, thread,
-		              "seems to be left unserved, as its server cannot rely on %s");
+		              "seems to be left unserved, as its server is blocked in %s");
 	}
 	return changed;
 }
