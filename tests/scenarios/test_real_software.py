@@ -1,9 +1,12 @@
-"""Real servers and runtimes give no finding, idle or under load. They listen on unix sockets only."""
+"""Real servers and runtimes give no finding, idle or under load, and `why` calls their idle threads idle.
+
+They listen on unix sockets only."""
 import shutil
 
 import pytest
 
 from support import PROGRAMS
+from support.answers import restless, until
 from support.cache import cached, call
 from support.hangs import AS_NOBODY, assert_clean
 
@@ -50,11 +53,18 @@ def assert_quiet(hangsnoop, check):
 
 
 @pytest.fixture
-def assert_quiet_server(assert_quiet, target, open_folder, wait_until):
+def assert_idle(hangsnoop):
+    return lambda server: until(lambda: hangsnoop("why", "--json", server.pid, "--observe", "500ms"),
+                                lambda result: not restless(result))
+
+
+@pytest.fixture
+def assert_quiet_server(assert_quiet, assert_idle, target, open_folder, wait_until):
     def look(argv, is_ready, load):
         server = target([*AS_NOBODY, *argv], cwd=open_folder)
         wait_until(lambda: is_ready(server) or server.command.status is not None)
         assert_quiet(server)
+        assert_idle(server)
         client = target(load, cwd=open_folder)
         assert_quiet(server)
         assert client.command.status is None, client.command
@@ -65,10 +75,11 @@ def assert_quiet_server(assert_quiet, target, open_folder, wait_until):
 @pytest.mark.parametrize("argv", [["java", PROGRAMS / "Pool.java"], ["node", PROGRAMS / "pool.js"],
                                   ["/usr/bin/python3", PROGRAMS / "healthy_wait.py", "pool"]],
                          ids=["java", "node", "python"])
-def test_a_runtime_with_a_pool(target, assert_quiet, argv):
+def test_a_runtime_with_a_pool(target, assert_quiet, assert_idle, argv):
     pool = target(argv, gated=True)
     pool.command.wait_for_text("serving")
     assert_quiet(pool)
+    assert_idle(pool)
     assert_quiet(pool.open_gate())
 
 

@@ -196,6 +196,23 @@ def test_a_call_that_has_no_decoder_is_named(target, why):
     first_answer(why(target(["unshare", "--ipc", *PYTHON, code])), "no-waker", "in semtimedop")
 
 
+def test_a_shell_waits_for_its_foreground_command_and_not_for_a_stopped_job(target, why):
+    script = target(shell("sh -c 'kill -STOP $$' & sleep 0.1; sleep 9999"), "wait stopped sleep")
+    first_answer(why(script), "stopped")
+    until(why(script), lambda result: result.select("wait", thread=lambda thread: thread["pid"] == script.pid,
+                                                    cause=lambda cause: cause["type"] == "timer"))
+
+
+def test_a_young_suspicion_has_its_findings_advice(target, why):
+    code = ("import subprocess, threading, time\nthreading.Thread(target=time.sleep, args=[9999]).start()\n"
+            "subprocess.Popen(['seq', '999999'], stdout=-1).wait()")
+    hung = target([*PYTHON, code], "wait sleep write")
+    young, (finding,) = why(hung)(), why(hung, "--min-age", "0s")().findings
+    answer = young.records[0]
+    assert (answer["cause"]["type"], answer["finding"], young.status) == ("cycle", None, 0)
+    assert (answer["fix"], answer["unblock"]) == (finding["fix"], finding["unblock"])
+
+
 def test_a_sleep_says_when_it_ends(target, why):
     answer, = why(target(["sleep", "3600"], "sleep"))().select("wait")
     assert (answer["state"], answer["cause"]["type"]) == ("sleeping", "timer") and answer["ends"][0].isdigit()

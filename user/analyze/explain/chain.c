@@ -140,18 +140,25 @@ void chain_add_edge(struct chain_builder *chain, const struct node *from, const 
 
 /* The edge that decides the node's state: one to a stuck node if it is stuck itself, and else one to a node
  * that moves. NULL if it has only weak edges, or none. */
-static const struct edge *deciding_edge(const struct node *node)
+static const struct edge *deciding_edge(const struct node *node, const struct table *passed)
 {
-	const struct edge *first = NULL;
+	const struct edge *first = NULL, *deciding = NULL;
 
 	vec_foreach(edge, &node->edges) {
+		const struct node *to = edge->to;
+
 		if (edge->is_weak)
 			continue;
-		if (edge->to->solved.stuck[LEVEL_LOOSE] == node->solved.stuck[LEVEL_LOOSE])
-			return edge;
 		first = first ?: edge;
+		if (to->solved.stuck[LEVEL_LOOSE] != node->solved.stuck[LEVEL_LOOSE])
+			continue;
+		/* Of a process's threads, one that wants another lock says more than one that only joins. */
+		if (to->thread && to->thread->wait.kind == WAIT_LOCK &&
+		    !table_get_number(passed, to->solved.index))
+			return edge;
+		deciding = deciding ?: edge;
 	}
-	return first;
+	return deciding ?: first;
 }
 
 struct chain_walk chain_follow(struct chain_builder *chain, const struct node *start)
@@ -161,7 +168,7 @@ struct chain_walk chain_follow(struct chain_builder *chain, const struct node *s
 	struct table passed = {};
 
 	while (!table_get_number(&passed, node->solved.index)) {
-		const struct edge *edge = deciding_edge(node);
+		const struct edge *edge = deciding_edge(node, &passed);
 
 		if (node->rule.can_move && !node->solved.stuck[LEVEL_LOOSE])
 			return (struct chain_walk){CHAIN_ENDS_AT_MOVER, node, node->rule.can_move};

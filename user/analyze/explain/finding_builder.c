@@ -167,7 +167,8 @@ static void date_cycle(struct analysis *analysis, const struct finding_builder *
 	finding->since = finding->since ?: analysis->now;
 }
 
-/* Returns false if the root is not to be reported, or not yet. */
+/* Returns false if the root is not to be reported, or not yet. An answer needs the words for a young one too.
+ */
 static bool begin(struct analysis *analysis, struct root *root, const bool *outlasting,
                   struct finding_builder *builder)
 {
@@ -194,7 +195,8 @@ static bool begin(struct analysis *analysis, struct root *root, const bool *outl
 	vec_foreach(node, &builder->core)
 		if ((*node)->type == NODE_THREAD && (*node)->thread->since == finding->since)
 			analysis->conclusion->has_wait_of_unknown_age |= thread_keeps_waking(analysis, *node);
-	return false;
+	builder->is_young = true;
+	return analysis->snapshot->asked;
 }
 
 /* A finding has only its first doubt as a note, but its bystanders are named in any case. */
@@ -210,6 +212,7 @@ static void note_bystanders(struct analysis *analysis, struct finding_builder *b
 
 static void finish(struct analysis *analysis, struct finding_builder *builder)
 {
+	finding_vec *findings = &analysis->conclusion->verdict.findings;
 	const char *cause;
 
 	finding_build_chain(analysis, builder);
@@ -219,6 +222,8 @@ static void finish(struct analysis *analysis, struct finding_builder *builder)
 	note_bystanders(analysis, builder);
 	cause = finding_classes[builder->finding.kind]->explain(analysis, builder);
 	finding_conclude(analysis, &builder->finding, occurrence_of(analysis, builder->lead), cause);
+	if (builder->is_young)
+		vec_push(analysis->arena, &analysis->young_findings, findings->items[--findings->count]);
 }
 
 static int compare_drafts(const void *left, const void *right)

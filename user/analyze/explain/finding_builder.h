@@ -19,6 +19,7 @@ struct finding_builder {
 	node_vec core;
 	node_vec victims;
 	struct listed_victims *listed;
+	bool is_young;      /* it is only suspected, and not yet --min-age old */
 	bool lacks_victims; /* distant victims were left out, since an earlier finding lists them */
 	const char *doubt;  /* what may end it from outside its cycle, or NULL */
 	struct finding finding;

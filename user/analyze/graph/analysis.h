@@ -39,6 +39,7 @@ struct analysis {
 	size_t reached; /* the first `reached` nodes come from the scope; the rest are possible victims */
 	VEC(struct expansion) expansions; /* of the nodes whose edges are yet to be added */
 	struct table nodes_by_key;
+	finding_vec young_findings; /* not to be reported yet; worked out only if a person asked why */
 	struct holders *holders;
 	struct sockets *sockets;
 	struct table namesakes;

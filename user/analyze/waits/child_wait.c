@@ -100,7 +100,7 @@ void family_weak_edge(struct analysis *analysis, struct node *from, const struct
 		vec_push(analysis->arena, &from->edges, (struct edge){family, NULL, true});
 }
 
-void child_wait(struct analysis *analysis, struct node *node)
+static void add_children(struct analysis *analysis, struct node *node, bool foreground_only)
 {
 	const struct process_info *info = analysis_consult(analysis, node->process);
 	int wanted = node->thread->wait.child;
@@ -118,7 +118,7 @@ void child_wait(struct analysis *analysis, struct node *node)
 			analysis_edge(analysis, node, process_node(analysis, *child),
 			              "waits for its child, %s");
 	}
-	if (info->in_job && node->edges.count > 1)
+	if (foreground_only && node->edges.count > 1)
 		set_background_aside(analysis, node);
 	/* wait() also returns at each stop of a process that is being traced, whoever its parent is. */
 	vec_foreach(tracee, &info->tracees)
@@ -127,6 +127,16 @@ void child_wait(struct analysis *analysis, struct node *node)
 	if (!wanted && node->edges.count && may_adopt(analysis, node->process) &&
 	    analysis_has_revision(analysis, REVISION_RESCUERS))
 		family_weak_edge(analysis, node, node->process);
+}
+
+void child_wait(struct analysis *analysis, struct node *node)
+{
+	add_children(analysis, node, analysis_consult(analysis, node->process)->in_job);
+}
+
+void foreground_wait(struct analysis *analysis, struct node *node)
+{
+	add_children(analysis, node, true);
 }
 
 bool child_wait_by_signal(struct analysis *analysis, struct node *node)

@@ -9,13 +9,11 @@
 
 static bool may_spin(const struct process *process, const struct thread *thread)
 {
-	const struct wait *wait = &thread->wait;
-
 	if (!process->forked || process->is_32_bit || process->threads.count != 1)
 		return false;
 	return thread->state == THREAD_RUNNING ||
-	       (thread->state == THREAD_ASLEEP &&
-	        (thread->moved || (wait_will_time_out(wait) && !wait_has(wait, NAMES_FILES))));
+	       (thread->state == THREAD_ASLEEP && (thread->moved || (wait_will_time_out(&thread->wait) &&
+	                                                             !wait_has(&thread->wait, NAMES_FILES))));
 }
 
 bool thread_spins_on_lock(const struct process *process, const struct thread *thread)

@@ -24,6 +24,8 @@ void thread_seek_wait(struct analysis *analysis, const struct process *process, 
 WAIT_KIND_TABLE(AS_DECLARATION) /* NOLINT(readability-redundant-declaration): kinds can share a function */
 #undef AS_DECLARATION
 
+/* Like child_wait(), but a shell's background commands get only weak edges even outside a job. */
+void foreground_wait(struct analysis *analysis, struct node *node);
 /* Adds an edge to each live child, and returns whether there was one. */
 bool child_wait_by_signal(struct analysis *analysis, struct node *node);
 

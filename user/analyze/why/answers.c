@@ -18,6 +18,7 @@ enum {
 struct group {
 	const struct trail *trail; /* of the thread that has waited longest */
 	const struct finding *finding;
+	const struct finding *young; /* what will be its finding at --min-age, or NULL */
 	int count;
 };
 
@@ -41,8 +42,10 @@ static bool is_of_interest(const struct analysis *analysis, const struct trail *
 
 static const struct finding *finding_of(struct inquiry *inquiry, const struct trail *trail)
 {
-	const struct finding *finding = trail->end.root ? deadlocks_finding(inquiry, trail->end.root)
-	                                                : stalls_finding(inquiry, trail);
+	const struct finding *finding =
+		trail->end.root ? deadlocks_finding(inquiry, trail->end.root,
+	                                            &inquiry->analysis->conclusion->verdict.findings)
+				: stalls_finding(inquiry, trail);
 
 	vec_foreach(other, &inquiry->analysis->conclusion->verdict.findings)
 		if (!finding && trail->state != STATE_IDLE &&
@@ -101,7 +104,8 @@ static int rank(const struct group *group)
 
 	return trail->state == STATE_IDLE
 	               ? -1
-	               : 2 * (certainty * (WEIGHT_DEADLOCK + 1) + (int)trail->weight) + is_in_cycle(trail);
+	               : 2 * (certainty * (WEIGHT_DEADLOCK + 1) + (int)trail->weight) +
+	                         (is_in_cycle(trail) && trail->thread->wait.kind != WAIT_JOIN);
 }
 
 /* Of a deadlock, a member explains most. Of any other hang, the thread furthest from the cause does, since
@@ -155,11 +159,19 @@ static const char *summary_of_attempt(struct arena *arena, const struct trail *t
 	return arena_printf(arena, "%s %s, and so waits for %s", who, trail->habit.phrase, goal);
 }
 
+static bool is_first_mention(struct inquiry *inquiry, const struct finding *finding)
+{
+	bool is_first = !table_get_string(&inquiry->mentioned, finding->id);
+
+	table_set_string(inquiry->arena, &inquiry->mentioned, finding->id, inquiry);
+	return is_first;
+}
+
 /* The first answer for a deadlock tells the whole of it, in the finding's words. */
 static void word(struct inquiry *inquiry, const struct trail *trail, const struct finding *finding,
                  struct answer *answer)
 {
-	const answer_vec *earlier = &inquiry->analysis->conclusion->verdict.answers;
+
 	struct arena *arena = inquiry->arena;
 	const char *who = trail_name(arena, trail->process, trail->thread), *age = age_of(inquiry, trail);
 	const char *goal = goal_of(inquiry, trail, answer), *clause = trail->end.clause ?: "waits";
@@ -167,9 +179,9 @@ static void word(struct inquiry *inquiry, const struct trail *trail, const struc
 	answer->doing = trail->state == STATE_SLEEPING ? "sleeping"
 	                : goal ? arena_printf(arena, "waiting for %s", trail->goal ?: goal)
 	                       : answer_state_names[trail->state];
-	if (is_in_cycle(trail) && finding &&
-	    (!earlier->count || earlier->items[earlier->count - 1].finding != finding->id))
-		answer->summary = arena_printf(arena, "%s: a deadlock%s%s", finding->summary,
+	if (is_in_cycle(trail) && finding && is_first_mention(inquiry, finding))
+		answer->summary = arena_printf(arena, "%s: %s deadlock%s%s", finding->summary,
+		                               finding->certainty == CERTAINTY_PROVEN ? "a" : "probably a",
 		                               age ? ", for " : "", age ?: "");
 	else if (trail->state == STATE_IDLE && !trail->next)
 		answer->summary = arena_printf(arena, "%s is idle, waiting for %s", who, trail->goal);
@@ -187,7 +199,7 @@ static void word(struct inquiry *inquiry, const struct trail *trail, const struc
 
 static void advise(struct inquiry *inquiry, const struct group *group, struct answer *answer)
 {
-	const struct finding *finding = group->finding;
+	const struct finding *finding = group->young ?: group->finding;
 	struct remedy remedy;
 
 	if (finding && finding->kind != KIND_JOB_STALLED) {
@@ -208,7 +220,9 @@ static void advise(struct inquiry *inquiry, const struct group *group, struct an
 		vec_push(inquiry->arena, &answer->notes, group->trail->end.note);
 	if (group->trail->habit.note && group->trail->state != STATE_IDLE)
 		vec_push(inquiry->arena, &answer->notes, group->trail->habit.note);
-	if (group->trail->end.root && !finding)
+	for (size_t i = 0; group->young && i < group->young->notes.count; i++)
+		vec_push(inquiry->arena, &answer->notes, group->young->notes.items[i]);
+	if (group->trail->end.root && !group->finding)
 		vec_push(inquiry->arena, &answer->notes,
 		         "This is not proven, and has not lasted --min-age, so it is no finding yet.");
 }
@@ -243,7 +257,7 @@ static void add_answer(struct inquiry *inquiry, const struct group *group)
 
 	trail_add_all(&chain, trail, answers->count < MOST_WHOLE_CHAINS ? SIZE_MAX : LINKS_OF_OTHERS);
 	answer.chain = chain.links;
-	word(inquiry, trail, group->finding, &answer);
+	word(inquiry, trail, group->young ?: group->finding, &answer);
 	advise(inquiry, group, &answer);
 	if (analysis->snapshot->asked)
 		runtime_note_unread(analysis, trail->thread);
@@ -269,8 +283,14 @@ void answers_build(struct inquiry *inquiry)
 			analysis_has_stack(analysis, (*trail)->process, (*trail)->thread);
 		add_to_group(inquiry, &by_likeness, &groups, *trail);
 	}
-	vec_foreach(group, &groups)
-		(*group)->finding = finding_of(inquiry, (*group)->trail);
+	vec_foreach(group, &groups) {
+		const struct trail *trail = (*group)->trail;
+
+		(*group)->finding = finding_of(inquiry, trail);
+		if (trail->end.root && !(*group)->finding)
+			(*group)->young =
+				deadlocks_finding(inquiry, trail->end.root, &analysis->young_findings);
+	}
 	vec_sort(&groups, compare_groups);
 	vec_foreach(group, &groups)
 		add_answer(inquiry, *group);

@@ -46,7 +46,7 @@ void child_step(struct inquiry *inquiry, struct trail *trail)
 
 	if (stranger_step(inquiry, trail))
 		return;
-	child_wait(inquiry->analysis, &node);
+	foreground_wait(inquiry->analysis, &node);
 	vec_foreach(edge, &node.edges) {
 		const struct trail *next = edge->is_weak || !process_live_thread(edge->to->process)
 		                                   ? NULL

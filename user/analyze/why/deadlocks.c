@@ -22,9 +22,9 @@ static bool is_deadlock(const struct root *root)
 	return has_job || !may_be_idle;
 }
 
-static void index_findings(struct inquiry *inquiry)
+static void index_findings(struct inquiry *inquiry, const finding_vec *findings)
 {
-	vec_foreach(finding, &inquiry->analysis->conclusion->verdict.findings)
+	vec_foreach(finding, findings)
 		vec_foreach(link, &finding->chain)
 			if (!link->victim && finding->certainty != CERTAINTY_RISK &&
 			    finding->kind != KIND_JOB_STALLED)
@@ -84,7 +84,8 @@ static struct deadlocks *deadlocks_of(struct inquiry *inquiry)
 	if (inquiry->deadlocks)
 		return inquiry->deadlocks;
 	inquiry->deadlocks = arena_new(inquiry->arena, struct deadlocks);
-	index_findings(inquiry);
+	index_findings(inquiry, &inquiry->analysis->young_findings);
+	index_findings(inquiry, &inquiry->analysis->conclusion->verdict.findings);
 	vec_foreach(node, &inquiry->analysis->nodes) {
 		const struct root *root = (*node)->solved.root;
 
@@ -95,14 +96,15 @@ static struct deadlocks *deadlocks_of(struct inquiry *inquiry)
 	return inquiry->deadlocks;
 }
 
-const struct finding *deadlocks_finding(struct inquiry *inquiry, const struct root *root)
+const struct finding *deadlocks_finding(struct inquiry *inquiry, const struct root *root,
+                                        const finding_vec *findings)
 {
 	const char *id = id_of_root(deadlocks_of(inquiry), root);
 	const struct node *lead = root->nodes.items[0];
 
 	/* A finding shows only one of the children that inherited the same lock, and lists the others' pids.
 	 */
-	vec_foreach(finding, &inquiry->analysis->conclusion->verdict.findings)
+	vec_foreach(finding, findings)
 		if (id ? finding->id == id
 		       : lead->rule.dead_end && lead->process && finding->kind == lead->cause->kind &&
 		                    ints_contain(&finding->pids, lead->process->pid))

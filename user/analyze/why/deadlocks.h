@@ -3,5 +3,6 @@
 
 #include "analyze/why/trail.h"
 
-/* NULL if the root is too young to be reported. */
-const struct finding *deadlocks_finding(struct inquiry *inquiry, const struct root *root);
+/* NULL if none of these is the root's. */
+const struct finding *deadlocks_finding(struct inquiry *inquiry, const struct root *root,
+                                        const finding_vec *findings);

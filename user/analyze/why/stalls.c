@@ -209,9 +209,11 @@ static void report(struct inquiry *inquiry, const struct queue *queue)
  * victims. */
 static void add_to_deadlock(struct inquiry *inquiry, const struct trail *trail)
 {
-	struct finding *finding = trail->end.root && wait_will_time_out(&trail->thread->wait)
-	                                  ? (struct finding *)deadlocks_finding(inquiry, trail->end.root)
-	                                  : NULL;
+	struct finding *finding =
+		trail->end.root && wait_will_time_out(&trail->thread->wait)
+			? (struct finding *)deadlocks_finding(
+				  inquiry, trail->end.root, &inquiry->analysis->conclusion->verdict.findings)
+			: NULL;
 	struct chain_builder chain = {.analysis = inquiry->analysis};
 
 	if (!finding || ints_contain(&finding->pids, trail->process->pid))

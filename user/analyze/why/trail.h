@@ -114,6 +114,7 @@ struct inquiry {
 	struct table of_process; /* the heaviest trail, by pid */
 	struct table companies;  /* see futex_step.c */
 	struct table stalls;     /* a finding's id, by its stall; see stalls.c */
+	struct table mentioned;  /* the ids of the findings that an answer has told of */
 	trail_vec answered;      /* of all threads in scope, if there are answers */
 	trail_vec loops;         /* the trails that ended at an open one */
 	int_vec outsiders;       /* the pids of such trails outside the scope */

@@ -27,11 +27,13 @@ static const struct manager *unanswering_manager(const struct scanner *scanner)
 	return manager && manager->last_error && manager->jobs_fact.state != FACT_FAILED ? manager : NULL;
 }
 
-/* Whether the scan is worth repeating: a signal handler wakes a stuck thread for a moment, and a reload makes
- * systemd drop the connection once. */
-static bool was_unlucky(const struct scanner *scanner)
+/* Whether the scan is worth repeating: a signal handler wakes a stuck thread for a moment, a heartbeat is
+ * caught on a CPU, and a reload makes systemd drop the connection once. */
+static bool was_unlucky(const struct scanner *scanner, const struct conclusion *conclusion)
 {
-	return scanner->lost_a_finding || unanswering_manager(scanner);
+	return scanner->lost_a_finding ||
+	       (conclusion->has_awake_bystander && !conclusion->verdict.findings.count) ||
+	       unanswering_manager(scanner);
 }
 
 static bool lacks_ages(const struct scanner *scanner, const struct conclusion *conclusion, nsec_t began)
@@ -74,8 +76,9 @@ struct conclusion examine(struct scanner *scanner)
 	struct conclusion conclusion = scanner_conclude(scanner);
 	const struct manager *manager;
 
-	for (int tries = 1;
-	     tries < MOST_TRIES && was_unlucky(scanner) && clock_now() + SECOND < scanner->deadline; tries++)
+	for (int tries = 1; tries < MOST_TRIES && was_unlucky(scanner, &conclusion) &&
+	                    clock_now() + SECOND < scanner->deadline;
+	     tries++)
 		conclusion = scan_again(scanner, &conclusion, PAUSE);
 	if (lacks_ages(scanner, &conclusion, began))
 		conclusion = scanner->snapshot.asked ? do_without_ages(scanner, conclusion)
