@@ -15,7 +15,7 @@ def answer(pid, saying, *options):
 
 def why(stage):
     with started([stage.new.compile("lock_queue"), 1000], "queued") as hung:
-        settle(hung.pid, "read futex*1000")
+        settle(hung.pid, "pause futex*1000")
         peers = {name: lambda argv=argv: stacks([*argv, hung.pid], "queue_up", 1000)
                  for name, argv in (("gdb", GDB), ("eu-stack", ["eu-stack", "-p"]))}
         samples = interleave(9, ours=lambda: answer(hung.pid, "holds mutex"), **peers,

@@ -54,8 +54,9 @@ def assert_quiet(hangsnoop, check):
 
 @pytest.fixture
 def assert_idle(hangsnoop):
+    """Apart from the thread that keeps looking for the test's gate, which is told as just that."""
     return lambda server: until(lambda: hangsnoop("why", "--json", server.pid, "--observe", "500ms"),
-                                lambda result: not restless(result))
+                                lambda result: all(str(server.gate) in text for text in restless(result)))
 
 
 @pytest.fixture

@@ -177,6 +177,13 @@ def test_a_server_and_its_pool_are_idle(target, why, domain):
     assert result.select("coverage", subject="Python", blind=False) and result.status == 0
 
 
+def test_workers_that_queue_for_their_turn_to_wait_are_idle(target, why, program):
+    result = why(target(program("lock_queue 3 pool"), "pause*2 futex*2"))()
+    assert restless(result) == []
+    assert result.select("wait", count=2, summary=lambda text: "its turn" in text)
+    first_answer(why(target(program("lock_queue 3"), "pause futex*3")), "holder", "holds mutex")
+
+
 def test_a_silent_host_is_named_with_its_retransmissions(target, why):
     """In a network namespace of its own, where nothing answers for the address."""
     script = ("ip link add near type veth peer name far; ip address add 192.0.2.1/24 dev near; "
@@ -207,9 +214,8 @@ def test_a_young_suspicion_has_its_findings_advice(target, why):
     code = ("import subprocess, threading, time\nthreading.Thread(target=time.sleep, args=[9999]).start()\n"
             "subprocess.Popen(['seq', '999999'], stdout=-1).wait()")
     hung = target([*PYTHON, code], "wait sleep write")
-    young, (finding,) = why(hung)(), why(hung, "--min-age", "0s")().findings
-    answer = young.records[0]
-    assert (answer["cause"]["type"], answer["finding"], young.status) == ("cycle", None, 0)
+    answer, (finding,) = first_answer(why(hung), "cycle"), why(hung, "--min-age", "0s")().findings
+    assert answer["finding"] is None
     assert (answer["fix"], answer["unblock"]) == (finding["fix"], finding["unblock"])
 
 

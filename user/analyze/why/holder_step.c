@@ -4,6 +4,12 @@
 #include "analyze/why/kinship.h"
 #include "analyze/why/search.h"
 #include "analyze/why/step.h"
+#include "base/text.h"
+#include "runtime/runtime.h"
+
+enum {
+	SMALL_FUNCTION = 256 /* bytes */
+};
 
 static void end_unseen(struct inquiry *inquiry, struct trail *trail, enum weight weight, const char *name)
 {
@@ -55,15 +61,32 @@ static bool leak_step(struct inquiry *inquiry, struct trail *trail, const holdin
 	return true;
 }
 
+/* Whether the holder is in the function that the waiter takes the lock in. Without names, it goes by how near
+ * the two places are. */
+static bool run_same_code(struct analysis *analysis, const struct trail *waiter, const struct trail *holder)
+{
+	const struct frame *caller = runtime_of(waiter->process)->call_of(&waiter->thread->stack).caller;
+
+	if (!caller || !analysis_has_stack(analysis, holder->process, holder->thread))
+		return false;
+	vec_foreach(frame, &holder->thread->stack.frames)
+		if (caller->function ? text_is(frame->function, caller->function)
+		                     : text_is(frame->module, caller->module ?: "") &&
+		                               frame->offset - caller->offset < SMALL_FUNCTION)
+			return true;
+	return false;
+}
+
 /* In many pools, one worker waits for the next task while it holds a lock, and the others queue for that
- * lock. */
-static bool are_in_one_pool(const struct trail *waiter, const struct trail *holder)
+ * lock. Redis parks each I/O thread on a mutex that its main thread holds. */
+static bool are_in_one_pool(struct analysis *analysis, const struct trail *waiter, const struct trail *holder)
 {
 	const struct process *a = waiter->process, *b = holder->process;
 
-	if (a == b)
-		return waiter->thread->tid != a->pid && holder->thread->tid != a->pid && !holder->next;
-	return a->forked && b->forked && a->parent == b->parent && holder->listens;
+	if (a != b)
+		return a->forked && b->forked && a->parent == b->parent && holder->listens;
+	return text_after(waiter->thread->name, "io_thd_") ||
+	       (!holder->next && run_same_code(analysis, waiter, holder));
 }
 
 void lock_step_finish(struct inquiry *inquiry, struct trail *trail, const char *lock,
@@ -78,7 +101,7 @@ void lock_step_finish(struct inquiry *inquiry, struct trail *trail, const char *
 	} else if (end->type == CAUSE_TERMINAL && end->detail != END_FULL) {
 		trail->weight = WEIGHT_ABANDONED;
 		trail_stall(trail, KIND_UNANSWERED_PROMPT, end->process, awaited, later_of_both(trail));
-	} else if (end->type == CAUSE_WORK && are_in_one_pool(trail, trail->next)) {
+	} else if (end->type == CAUSE_WORK && are_in_one_pool(inquiry->analysis, trail, trail->next)) {
 		return trail_idle(inquiry, trail, "its turn to wait for work");
 	} else if (trail_next_is_asleep(trail)) {
 		trail_blame_next(
