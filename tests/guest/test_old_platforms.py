@@ -4,6 +4,7 @@ import dataclasses
 import pytest
 
 from support import ROOT
+from support.answers import until
 from support.job_cycles import ON_EVERY_VERSION, ORDERINGS
 from support.service import Journal, show
 from support.stage import CHECK, Performance, service
@@ -58,10 +59,10 @@ def test_a_healthy_host_is_clean_until_a_service_loops(any_guest, libc):
     guest.units({"flaky.service": service("StartLimitIntervalSec=0", "Restart=always", "RestartSec=1",
                                           "ExecStart=false")})
     guest.run("systemctl start flaky")
-    # One scan counts the restarts that it sees itself, which on a slow machine may be too few.
-    check = guest.hangsnoop(*CHECK, "--json", under=centos_7)
-    assert check.select("finding", kind="restart-loop") or check.select(
-        "coverage", subject="flaky.service", blind=True), check
+    # One scan counts the restarts that it sees itself, which may be too few, or none if it falls in a run.
+    until(lambda: guest.hangsnoop(*CHECK, "--json", under=centos_7),
+          lambda check: check.select("finding", kind="restart-loop")
+          or check.select("coverage", subject="flaky.service", blind=True))
     watch = guest.watch("--min-age", "1s", under=centos_7)
     assert watch.wait_for("finding", kind="restart-loop")["units"] == ["flaky.service"]
 

@@ -6,26 +6,11 @@ import time
 
 import pytest
 
-from support.answers import PYTHON, story, until
+from support.answers import ASKS, PYTHON, pair, shell, story, until
 from support.hangs import assert_clean, only_finding, unblock
 
 AGE = ("--min-age", "300ms")
 STOP = "os.kill(os.getpid(), signal.SIGSTOP)"
-PAIR = """
-import os, signal, socket, sys, threading, time
-domain, address = (socket.AF_UNIX, "socket") if sys.argv[1] == "unix" else (socket.AF_INET, ("127.0.0.1", 0))
-listener, client = socket.socket(domain), socket.socket(domain)
-listener.bind(address)
-listener.listen()
-address = listener.getsockname()
-if not os.fork():
-    {server}
-    sys.exit()
-listener.close()
-client.connect(address)
-{client}
-"""
-ASKS = "client.send(b'hello'); client.recv(1)"
 TAKES = "link = listener.accept()[0]"
 PROMPT = """
 import os, pty, sys
@@ -34,14 +19,6 @@ if not pty.fork()[0]:
 os.wait()
 """
 DOMAINS = pytest.mark.parametrize("domain", ["tcp", "unix"])
-
-
-def shell(script):
-    return ["bash", "-c", f"{script}; :"]
-
-
-def pair(server, client, domain):
-    return [*PYTHON, PAIR.format(server=server, client=client), domain]
 
 
 @pytest.fixture

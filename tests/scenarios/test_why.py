@@ -6,24 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from support.answers import PYTHON, first_answer, programs, restless, story, until
+from support.answers import ASKS, PYTHON, first_answer, pair, programs, restless, shell, story, until
 from support.hangs import unblock
 
-SERVER = """
-import os, socket, sys, threading, time
-domain, address = (socket.AF_UNIX, "socket") if sys.argv[1] == "unix" else (socket.AF_INET, ("127.0.0.1", 0))
-listener, client = socket.socket(domain), socket.socket(domain)
-listener.bind(address)
-listener.listen()
-address = listener.getsockname()
-if not os.fork():
-    {server}
-    time.sleep(9999)
-listener.close()
-client.connect(address)
-{client}
-"""
-ASKS = "client.send(b'hello'); client.recv(1)"
 ON_A_TERMINAL = """
 import os, pty, sys
 if not pty.fork()[0]:
@@ -36,10 +21,6 @@ os.wait()
 def why(hangsnoop):
     """why(target, *options) asks each time that it is called."""
     return lambda subject, *options: lambda: hangsnoop("why", "--json", subject.pid, *options)
-
-
-def shell(script):
-    return ["bash", "-c", f"{script}; :"]
 
 
 def test_a_queue_behind_a_stopped_holder_is_one_answer_and_its_way_out_works(target, why, tmp_path):
@@ -143,9 +124,9 @@ def test_a_loop_that_waits_for_a_zombie_to_go(target, why):
     ("kept = listener.accept()", "client.sendall(bytes(1 << 26))", "unread"),
 ], ids=["unaccepted", "unread", "unanswered", "timeout", "full"])
 def test_a_socket_leads_to_its_peer(target, why, domain, server, client, saying):
-    pair = target([*PYTHON, SERVER.format(server=server, client=client), domain])
-    answer = first_answer(why(pair), "peer", saying)
-    assert [answer["thread"]["pid"], answer["cause"]["node"]["pid"]] == pair.pids
+    both = target(pair(f"{server}; time.sleep(9999)", client, domain))
+    answer = first_answer(why(both), "peer", saying)
+    assert [answer["thread"]["pid"], answer["cause"]["node"]["pid"]] == both.pids
     assert (answer["ends"] != "unknown") == ("settimeout" in client)
 
 
@@ -168,9 +149,8 @@ def test_a_server_and_its_pool_are_idle(target, why, domain):
     for _ in range(5): threading.Thread(target=threading.Event().wait).start()
     threading.Thread(target=kept.recv, args=[1]).start()
     listener.accept()"""
-    pair = target([*PYTHON, SERVER.format(server=server, client="client.recv(1)"), domain],
-                  "45*2 288 futex*5")
-    result = why(pair)()
+    both = target(pair(server, "client.recv(1)", domain), "45*2 288 futex*5")
+    result = why(both)()
     assert restless(result) == [] and {wait["cause"]["type"] for wait in result.select("wait")} == {"work"}
     assert sorted(wait["count"] for wait in result.select("wait")) == [1, 1, 1, 5]
     assert result.select("wait", summary=lambda text: "waiting for clients on" in text)

@@ -3,6 +3,31 @@ from .process import wait_until
 
 PYTHON = ["/usr/bin/python3", "-c"]
 AT_REST = {"idle", "sleeping"}
+PAIR = """
+import os, signal, socket, sys, threading, time
+domain, address = (socket.AF_UNIX, "socket") if sys.argv[1] == "unix" else (socket.AF_INET, ("127.0.0.1", 0))
+listener, client = socket.socket(domain), socket.socket(domain)
+listener.bind(address)
+listener.listen()
+address = listener.getsockname()
+if not os.fork():
+    {server}
+    sys.exit()
+listener.close()
+client.connect(address)
+{client}
+"""
+ASKS = "client.send(b'hello'); client.recv(1)"
+
+
+def shell(script):
+    """The last command keeps bash from replacing itself with the one before."""
+    return ["bash", "-c", f"{script}; :"]
+
+
+def pair(server, client, domain):
+    """A client, and its server as its child, that each run a line of Python. The domain is tcp or unix."""
+    return [*PYTHON, PAIR.format(server=server, client=client), domain]
 
 
 def until(ask, is_ready):

@@ -161,8 +161,13 @@ void descriptors_step(struct inquiry *inquiry, struct trail *trail)
 	const struct thread *thread = trail->thread;
 	bool is_loop = thread->wait.kind == WAIT_EVENTS || thread->wait.kind == WAIT_EPOLL;
 
-	if ((thread->wait.kind != WAIT_EVENTS || inquiry->analysis->snapshot->explains) &&
-	    !analysis_has_awaited(inquiry->analysis, trail->process, thread) && !is_loop)
+	/* To list an epoll set holds up its server, and a timeout would have `watch` do that at every scan.
+	 */
+	if (is_loop && !inquiry->analysis->snapshot->explains &&
+	    (thread->wait.kind == WAIT_EVENTS || wait_will_time_out(&thread->wait) ||
+	     process_has_many_descriptors(trail->process)))
+		return trail_idle(inquiry, trail, "events");
+	if (!analysis_has_awaited(inquiry->analysis, trail->process, thread) && !is_loop)
 		return trail_end(inquiry, trail, CAUSE_UNKNOWN, WEIGHT_QUIET,
 		                 "a descriptor that could not be read");
 	if (!trail->attempt && graph_step(inquiry, trail, add_systemd_edges))

@@ -178,7 +178,8 @@ static nsec_t untaken_since(const struct trail *trail, const struct process *hol
 {
 	nsec_t since = peer->unaccepted || peer->traffic.far_end_never_read ? 0 : process_last_ran(holder);
 
-	return MIN(MAX(since, trail->since), peer->traffic.unchanged_since ?: INT64_MAX);
+	return MIN(MAX(since, MAX(trail->since, peer->traffic.last_sent)),
+	           peer->traffic.unchanged_since ?: INT64_MAX);
 }
 
 static void find_stall(struct inquiry *inquiry, struct trail *trail, const process_vec *holders,

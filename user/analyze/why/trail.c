@@ -3,7 +3,7 @@
 #include "analyze/why/step.h"
 
 enum {
-	DEEPEST_TRAIL = 1000, /* in threads; each takes a few frames of our stack */
+	DEEPEST_TRAIL = 250, /* in threads; each takes a few frames of our stack */
 	MOST_RETRIES = 1000
 };
 
