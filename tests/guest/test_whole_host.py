@@ -8,7 +8,7 @@ def test_a_fresh_host_is_clean(any_guest):
     assert check.select("summary", complete=True)
     doctor = any_guest.hangsnoop("doctor")
     assert doctor.status == 0, doctor
-    assert str(any_guest.systemd_version) in doctor.stdout
+    assert str(any_guest.systemd_version) in doctor.stdout and "followed to its peer" in doctor.stdout
 
 
 def test_dist_needs_no_library_of_the_host(any_guest):

@@ -340,3 +340,8 @@ def test_watch_says_when_it_has_ended_its_command(hangsnoop):
     ended = hangsnoop("watch", "--probes", "off", "--duration", "300ms", "--", "sleep", "1000")
     assert ended.status == 0 and "ended sleep" in ended.stderr and "hangsnoop run" in ended.stderr, ended
     assert hangsnoop("watch", "--probes", "off", "--duration", "1h", "--", "true").stderr == ""
+
+
+def test_without_root_it_proves_a_deadlock_on_a_file_lock(unprivileged):
+    result = unprivileged("run", "--", "flock", "lock", "flock", "lock", "true")
+    assert result.status == 124 and "DEADLOCK (proven)" in result.stderr, result

@@ -164,12 +164,12 @@ static void weigh_hidden_descriptors(struct analysis *analysis, struct node *nod
 			node_can_move(node, MOVE_UNSEEN_HOLDER);
 }
 
-/* `run` cannot read other users' processes without root. But a pipe of its command can reach them only over a
- * socket. If the command inherited the pipe, hangsnoop holds it too, and is outside the scope. */
+/* `run` cannot read other users' processes without root. But a pipe or a locked file of its command can reach
+ * them only over a socket. If the command inherited it, hangsnoop holds it too, and is outside the scope. */
 static bool is_confined_to_scope(struct analysis *analysis, const struct node *node,
                                  const holding_vec *holdings)
 {
-	if (!analysis->snapshot->expects_refusals || node->type != NODE_PIPE || !holdings->count)
+	if (!analysis->snapshot->expects_refusals || node->type == NODE_SOCKET || !holdings->count)
 		return false;
 	vec_foreach(holding, holdings)
 		if (!holding->process->in_scope)

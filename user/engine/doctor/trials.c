@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include "base/text.h"
+#include "collect/socket/networks.h"
 #include "engine/scan/scanner.h"
 #include "engine/scan/visibility.h"
 #include "probe/libc/libc_probes.h"
@@ -211,6 +212,26 @@ static void try_systemd(struct doctor *doctor)
 		works(doctor, "systemd", "its job transitions can be probed");
 }
 
+static void try_sockets(struct doctor *doctor)
+{
+	cleanup(networks_forget) struct networks networks = {};
+	struct network *own;
+	int r = networks_find_of_thread(&networks, getpid(), &own);
+
+	r = r ?: network_read(&networks, own, PART_TCP) ?: network_read(&networks, own, PART_UNIX);
+	if (r == 0)
+		works(doctor, "sockets", "the kernel lists them, so a wait on one is followed to its peer");
+	else
+		falls_short(
+			doctor, "sockets",
+			(struct gap){
+				GAP_PROCESS, "sockets",
+				arena_printf(doctor->arena,
+		                             "they cannot be listed (%s), so a wait on one is not followed",
+		                             strerror(-r)),
+				.remedy = gap_remedy(r)});
+}
+
 int doctor_try_all(const struct settings *settings, struct arena *arena, trial_vec *ret)
 {
 	struct doctor doctor = {arena, .trials = ret};
@@ -233,6 +254,7 @@ int doctor_try_all(const struct settings *settings, struct arena *arena, trial_v
 		falls_short(&doctor, "processes", *doctor.scanner.no_procfs);
 	} else if (r == 0) {
 		try_kernel(&doctor);
+		try_sockets(&doctor);
 		try_libcs_in_use(&doctor);
 		r = try_libc_files(&doctor);
 		try_systemd(&doctor);
