@@ -181,6 +181,9 @@ static bool narrow(struct analysis *analysis, struct node *lock)
 	/* Such a hang is found as it is, and its id rests on that. Only a retaken rwlock is told apart. */
 	if (is_all_stuck && !text_is(lock->name, "rwlock"))
 		return false;
+	/* Threads whose stacks cannot be read would all suspect each other, on no evidence. */
+	if (!frames_caller(&lock->waiter->stack))
+		return false;
 	inquest = hold_inquest(analysis, lock);
 	vec_foreach(suspect, &inquest.suspects)
 		note_if_awake(analysis, *suspect);
