@@ -41,6 +41,9 @@ int main(void)
 	must(faults >= 0 && !ioctl(faults, UFFDIO_API, &api));
 	pthread_mutex_lock(page);
 	waiter = start_thread(queue_up, page);
+	/* A waiter that came later would fault on the page itself. */
+	while (__atomic_load_n((int *)page, __ATOMIC_RELAXED) != 2)
+		usleep(1000);
 	wait_for_gate();
 	if (in_new_child())
 		serve_when_told(faults, page);

@@ -164,6 +164,12 @@ def test_workers_that_queue_for_their_turn_to_wait_are_idle(target, why, program
     first_answer(why(target(program("lock_queue 3"), "pause futex*3")), "holder", "holds mutex")
 
 
+def test_threads_that_differ_only_deep_in_their_stacks_are_told_apart(target, why, program):
+    waits = why(target(program("two_pools"), "pause*201"))().select("wait")
+    callers = {wait["count"]: [frame["name"] for frame in wait["thread"]["stack"]] for wait in waits}
+    assert sorted(callers) == [1, 50, 150] and "serve_many" in callers[150] and "serve_few" in callers[50]
+
+
 def test_a_silent_host_is_named_with_its_retransmissions(target, why):
     """In a network namespace of its own, where nothing answers for the address."""
     script = ("ip link add near type veth peer name far; ip address add 192.0.2.1/24 dev near; "

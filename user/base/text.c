@@ -7,13 +7,6 @@ bool text_is(const char *text, const char *wanted)
 	return text && wanted && strcmp(text, wanted) == 0;
 }
 
-const char *text_after(const char *text, const char *prefix)
-{
-	size_t length = strlen(prefix);
-
-	return text && strncmp(text, prefix, length) == 0 ? text + length : NULL;
-}
-
 bool text_ends(const char *text, const char *suffix)
 {
 	return text && strlen(text) >= strlen(suffix) &&

@@ -5,8 +5,17 @@
 #include "base/arena.h"
 
 bool text_is(const char *text, const char *wanted);
-/* Returns what follows the prefix, or NULL. */
-const char *text_after(const char *text, const char *prefix);
+
+/* Returns what follows the prefix, or NULL. Inline, since it is asked of every frame with a literal prefix.
+ */
+static inline const char *text_after(const char *text, const char *prefix)
+{
+	size_t length = strlen(prefix);
+
+	return text && (!length || *text == *prefix) && strncmp(text, prefix, length) == 0 ? text + length
+	                                                                                   : NULL;
+}
+
 bool text_ends(const char *text, const char *suffix);
 bool text_among(const char *text, const char *const *candidates);
 #define text_in(text, ...) text_among(text, (const char *const[]){__VA_ARGS__, NULL})

@@ -32,7 +32,7 @@ static int compare_needs(const void *left, const void *right)
 {
 	const struct need *a = left, *b = right;
 
-	return compare_ints(&a->pid, &b->pid) ?: need_has(a->kind, READ_LAST) - need_has(b->kind, READ_LAST) ?: (int)a->kind - (int)b->kind;
+	return compare_ints(&a->pid, &b->pid) ?: need_has(a->kind, READ_LAST) - need_has(b->kind, READ_LAST) ?: (int)a->kind - (int)b->kind ?: compare_ints(&a->tid, &b->tid);
 }
 
 static void read_processes(struct collector *collector, struct snapshot *snapshot, const need_vec *needs,

@@ -120,6 +120,9 @@ static void mark_moved(const struct merge *merge, struct thread *thread)
 static void merge_woken_thread(const struct merge *merge, const struct process *process,
                                struct thread *thread, bool same)
 {
+	/* Nothing checked whether it ran while its stack was read. */
+	if (thread->wait.kind != WAIT_LOCK && thread_is_parked(thread, merge->previous))
+		thread->stack.complete = false;
 	/* systemd wakes its clients at every change on the host, and they go straight back to their wait. */
 	if (same && (process->client.jobs.count || process->client.units.count))
 		return;

@@ -29,8 +29,10 @@ void gap_add(struct arena *arena, gap_vec *gaps, struct gap gap)
 	vec_foreach(known, gaps) {
 		if (known->reason != gap.reason)
 			continue;
-		if (text_is(known->subject, gap.subject))
+		if (text_is(known->subject, gap.subject)) {
+			known->blind |= gap.blind;
 			return;
+		}
 		if (text_is(known->subject, overflow)) {
 			known->count++;
 			known->blind |= gap.blind;

@@ -34,8 +34,8 @@ typedef VEC(struct gap) gap_vec;
 
 extern const char *const gap_reason_names[GAP_REASONS];
 
-/* Adds a copy of the gap, unless the list has one with the same reason and subject. After 100 gaps with one
- * reason, the rest are only counted, in a single extra gap. */
+/* Adds a copy of the gap, unless the list has one with the same reason and subject, which is then blind if
+ * either is. After 100 gaps with one reason, the rest are only counted, in a single extra gap. */
 void gap_add(struct arena *arena, gap_vec *gaps, struct gap gap);
 /* What to do about a read that failed with this errno. */
 const char *gap_remedy(int error);

@@ -1,7 +1,5 @@
 #include "model/mapping.h"
 
-#include <fnmatch.h>
-
 #include "base/text.h"
 
 static int compare_address(const void *key, const void *item)
@@ -19,19 +17,30 @@ const struct mapping *mapping_find(const mapping_vec *mappings, uint64_t address
 	return bsearch(&address, mappings->items, mappings->count, sizeof(struct mapping), compare_address);
 }
 
-static bool is_named(const char *path, const char *pattern)
+/* These are asked of every frame of every stack, which is too often for fnmatch(). */
+static bool is_named(const char *name, const char *start, const char *next_characters)
 {
-	return path && fnmatch(pattern, path_name(path), 0) == 0;
+	const char *rest = text_after(name, start);
+
+	return rest && *rest && strchr(next_characters, *rest);
+}
+
+static bool names_libc(const char *name)
+{
+	return text_after(name, "libc.so") || text_after(name, "ld-musl-") ||
+	       (is_named(name, "libc-", "0123456789") && strstr(name, ".so"));
 }
 
 bool module_is_libc(const char *path)
 {
-	return is_named(path, "libc.so*") || is_named(path, "libc-[0-9]*.so*") || is_named(path, "ld-musl-*");
+	return names_libc(path_name(path));
 }
 
 bool module_is_c_runtime(const char *path)
 {
-	return module_is_libc(path) || is_named(path, "libpthread[.-]*") || is_named(path, "librt[.-]*");
+	const char *name = path_name(path);
+
+	return names_libc(name) || is_named(name, "libpthread", ".-") || is_named(name, "librt", ".-");
 }
 
 const struct mapping *mapping_find_libc(const mapping_vec *mappings)

@@ -37,6 +37,11 @@ void process_index_locks(struct process *process)
 		                 (void *)(i + 1));
 }
 
+bool thread_is_parked(const struct thread *thread, nsec_t now)
+{
+	return wait_is_indefinite(&thread->wait) && thread->since <= now - 100 * MSEC;
+}
+
 const struct thread *process_live_thread(const struct process *process)
 {
 	const struct thread *leader = process_find_thread(process, process->pid);

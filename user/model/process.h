@@ -231,6 +231,8 @@ void process_index_locks(struct process *process);
 /* Rounds a start time in nanoseconds down to the clock ticks that /proc counts in, so that BPF
  * and /proc agree. */
 nsec_t start_time_round(uint64_t start);
+/* Whether it has been in an indefinite wait for so long that it is unlikely to wake during a scan. */
+bool thread_is_parked(const struct thread *thread, nsec_t now);
 /* NULL for a zombie. */
 const struct thread *process_live_thread(const struct process *process);
 size_t process_live_threads(const struct process *process);

@@ -7,7 +7,8 @@
 enum {
 	CACHE_PAGE = 4096, /* no architecture has smaller pages, so one is mapped whole or not at all */
 	CACHED_PAGES = 16,
-	MOST_SPANS = 4
+	MOST_SPANS = 64,
+	STACK_TOP = 2048 /* bytes, which is all the frames of most waiting threads */
 };
 
 /* A range of a target's memory, and where it is to be copied. */
@@ -27,4 +28,6 @@ struct cached_page {
 struct page_cache {
 	struct cached_page slots[CACHED_PAGES];
 	unsigned misses;
+	struct memory_span *tops; /* of many stacks, read in one request; NULL until first used */
+	size_t top_count;
 };

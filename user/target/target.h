@@ -64,6 +64,10 @@ int target_read(struct target *target, uint64_t address, void *buffer, size_t si
 /* Like target_read(), but also fetches the next page. Use it only for stacks: elsewhere, reading a page that
  * is not needed could block. */
 int target_read_ahead(struct target *target, uint64_t address, void *buffer, size_t size);
+/* Reads the tops of up to MOST_SPANS stacks in one request, for target_read_ahead(). It needs the mappings.
+ * What it cannot read is left for that function to try. */
+void target_fetch_stack_tops(struct target *target, const uint64_t *stack_pointers, size_t count);
+bool target_has_stack_top(const struct target *target, uint64_t stack_pointer);
 /* Bypasses the cache, and reads up to MOST_SPANS spans in one request. */
 int target_read_now(const struct target *target, const struct memory_span *spans, size_t count);
 void target_forget_pages(struct target *target);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "elf/demangle.h"
+#include "unwind/precedent.h"
 #include "unwind/site.h"
 #include "unwind/variables.h"
 
@@ -38,6 +39,7 @@ struct unwinder {
 	struct arena arena;
 	VEC(struct image) images;
 	struct table places;
+	struct precedent precedent;
 };
 
 /* The memory of one stack that is being unwound. */
@@ -63,6 +65,7 @@ void unwinder_free(struct unwinder *unwinder)
 	vec_foreach(image, &unwinder->images)
 		if (image->module)
 			module_put(image->module);
+	arena_free(&unwinder->precedent.arena);
 	arena_free(&unwinder->arena);
 	free(unwinder);
 }
@@ -155,6 +158,7 @@ static bool read_stack_word(void *context, uint64_t address, uint64_t *ret)
 {
 	const struct stack_memory *memory = context;
 	const struct stack_capture *capture = memory->capture;
+	struct precedent *precedent = &memory->unwinder->precedent;
 	struct target *target = memory->unwinder->target;
 	uint64_t top = capture ? capture->registers.value[target->backend->arch->stack_pointer] : 0;
 
@@ -165,8 +169,12 @@ static bool read_stack_word(void *context, uint64_t address, uint64_t *ret)
 		memcpy(ret, (const char *)capture->bytes + (address - top), sizeof(*ret));
 		return true;
 	}
-	return target->pages.misses - memory->misses_before < MOST_PAGE_READS &&
-	       note_result(memory->unwinder, target_read_ahead(target, address, ret, sizeof(*ret))) == 0;
+	if (target->pages.misses - memory->misses_before >= MOST_PAGE_READS ||
+	    note_result(memory->unwinder, target_read_ahead(target, address, ret, sizeof(*ret))) < 0)
+		return false;
+	if (!capture)
+		vec_push(&precedent->arena, &precedent->words, (struct stack_word){address, *ret});
+	return true;
 }
 
 /* An undefined return address is not enough: coroutines end their stacks that way too, but their thread has
@@ -260,7 +268,13 @@ static struct stack unwind(struct unwinder *unwinder, const struct registers *re
 struct stack unwinder_unwind(struct unwinder *unwinder, const struct registers *registers,
                              struct arena *arena)
 {
-	return unwind(unwinder, registers, NULL, arena);
+	struct precedent *precedent = &unwinder->precedent;
+
+	if (!precedent_holds(precedent, unwinder->target, registers)) {
+		precedent_begin(precedent, registers);
+		precedent->stack = unwind(unwinder, registers, NULL, &precedent->arena);
+	}
+	return stack_copy(arena, &precedent->stack);
 }
 
 struct stack unwinder_unwind_capture(struct unwinder *unwinder, const struct stack_capture *capture,

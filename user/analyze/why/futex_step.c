@@ -10,7 +10,7 @@
 
 /* What the threads of a process do, as far as that can lead one of them to signal a condition. */
 struct company {
-	int listeners; /* they run, or wait for some kind of input */
+	int listeners; /* they run, or wait for a lock or some kind of input */
 	int tickers;   /* they wake at a timeout */
 };
 
@@ -27,7 +27,7 @@ static const struct company *company_of(struct inquiry *inquiry, const struct pr
 
 		if (thread->state == THREAD_DEAD)
 			continue;
-		if (!wait_is_on_futex(wait) && wait->kind != WAIT_SLEEP)
+		if (wait->kind == WAIT_LOCK || (!wait_is_on_futex(wait) && wait->kind != WAIT_SLEEP))
 			company->listeners++;
 		else if (wait_will_time_out(wait))
 			company->tickers++;

@@ -47,10 +47,17 @@ static void join_task(struct inquiry *inquiry, struct trail *trail, const struct
 bool graph_step(struct inquiry *inquiry, struct trail *trail, expander add_edges)
 {
 	struct node start = {NODE_THREAD, .process = trail->process, .thread = trail->thread};
-	const struct node *node = &start;
+	const struct node *known = analysis_find_node(inquiry->analysis, NODE_THREAD,
+	                                              (uint64_t[3]){trail->thread->tid}),
+			  *node = &start;
 	const struct edge *edge;
 
-	add_edges(inquiry->analysis, &start);
+	/* The solver has already found the lock of a wait that has no timeout. */
+	if (known && known->thread == trail->thread && known->edges.count &&
+	    known->edges.items->to->type == NODE_LOCK)
+		start = *known;
+	else
+		add_edges(inquiry->analysis, &start);
 	analysis_expand(inquiry->analysis);
 	for (int hops = 0; hops < MOST_HOPS && (edge = main_edge(node)); hops++, node = edge->to) {
 		if (node_type_has(edge->to->type, IS_TASK)) {

@@ -57,7 +57,7 @@ void kernel_step(struct inquiry *inquiry, struct trail *trail)
 			"Who is to end this call is not read. `ipcs` lists System V semaphores and queues.";
 		return;
 	}
-	if (!call && !in_d_state) {
+	if (!call && !in_d_state && !inquiry->analysis->snapshot->has_bpf) {
 		trail_end(inquiry, trail, CAUSE_UNKNOWN, WEIGHT_UNKNOWN, "something that could not be read");
 		trail->end.note =
 			"It sleeps outside any system call, as in a page fault, or we may not read its call.";

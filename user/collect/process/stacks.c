@@ -15,6 +15,35 @@ static int judge_stack(const struct stack *stack, int error)
 	return error;
 }
 
+/* Once the stacks of two neighbours in the same call are wanted, those of a whole pool will be. */
+static void fetch_pool(struct process_reader *reader, const struct thread *thread)
+{
+	const struct arch *arch = reader->target.backend->arch;
+	const struct thread *first = reader->process->threads.items,
+			    *end = first + reader->process->threads.count;
+	uint64_t place = thread->record->registers[arch->instruction_pointer], stack_pointers[MOST_SPANS];
+	size_t count = 0;
+
+	if (thread == first || !thread[-1].stack_fact.state ||
+	    target_has_stack_top(&reader->target, thread->record->registers[arch->stack_pointer]))
+		return;
+	for (const struct thread *next = thread;
+	     next < end && count < MOST_SPANS && !next->stack_fact.state &&
+	     next->record->registers[arch->instruction_pointer] == place;
+	     next++)
+		stack_pointers[count++] = next->record->registers[arch->stack_pointer];
+	if (count > 1)
+		target_fetch_stack_tops(&reader->target, stack_pointers, count);
+}
+
+/* The second look notices if a lock's waiter has run, and if a thread that has long been parked has. Others
+ * are free to run before that look. */
+static bool may_run_unnoticed(const struct process_reader *reader, const struct thread *thread)
+{
+	return wait_indefinite_kind(&thread->wait) != WAIT_LOCK &&
+	       !thread_is_parked(thread, reader->collector->reader_look);
+}
+
 static int read_stack(struct process_reader *reader, unused const struct need *need, void *holder)
 {
 	struct thread *thread = holder;
@@ -36,13 +65,12 @@ static int read_stack(struct process_reader *reader, unused const struct need *n
 	if (r < 0)
 		return r;
 	memcpy(registers.value, thread->record->registers, sizeof(registers.value));
+	fetch_pool(reader, thread);
 	errno = 0;
 	thread->stack = unwinder_unwind(unwinder, &registers, &thread->arena);
 	reader->file_error = file_read_failure() ?: reader->file_error;
 	r = reader->file_error ?: unwinder_last_error(unwinder);
-	/* The second look confirms that a lock's waiter has not run. Other threads are free to run before
-	 * that look, so check here that they did not run while their stacks were read. */
-	if (wait_indefinite_kind(&thread->wait) != WAIT_LOCK)
+	if (may_run_unnoticed(reader, thread))
 		has_run = target_thread_has_run(&reader->target, thread->tid, thread->record->switches);
 	if (has_run)
 		thread->stack.complete = false;

@@ -141,9 +141,10 @@ bool frames_in_allocator(const struct stack *stack)
 	                                    "cfree",          "memalign",      "mallopt", "valloc",
 	                                    "posix_memalign", "aligned_alloc", "_int_",   "mallinfo"};
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (frames_pass_through(stack, names[i]) && !frames_pass_through(stack, "freeaddrinfo"))
-			return true;
+	for (size_t depth = end_of_call(stack, 0); depth-- > 0;)
+		for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+			if (text_after(stack->frames.items[depth].function, names[i]))
+				return !frames_pass_through(stack, "freeaddrinfo");
 	return false;
 }
 
