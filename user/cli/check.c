@@ -1,4 +1,6 @@
 /* `check` and `why`, which make the same examination and differ in what they ask of it. */
+#include <malloc.h>
+
 #include "cli/check.h"
 
 #include "cli/debug_chains.h"
@@ -35,6 +37,9 @@ int check_run(const struct options *options)
 	struct conclusion conclusion;
 	int saved, status;
 
+	/* Each round of analysis frees its memory, and the next would only fault it in again. */
+	mallopt(M_TRIM_THRESHOLD, 16 << 20);
+	mallopt(M_MMAP_THRESHOLD, 4 << 20);
 	if (reporter_new(&options->report, &reporter) < 0 ||
 	    scanner_open(&scanner, &options->settings, 0) < 0)
 		return EXIT_UNKNOWN;
