@@ -40,7 +40,7 @@ static void read_environment_file(struct shell *shell, const char *name)
 	if (tree_find(tree, shell->arena, name, &path) < 0 ||
 	    tree_read(tree, shell->arena, path, SCRIPT_LIMIT, &text, NULL) < 0)
 		return;
-	for (at = text_after(text, "\xef\xbb\xbf") ?: text; *(at += strspn(at, " \t\r\n"));
+	for (at = strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text; *(at += strspn(at, " \t\r\n"));
 	     at += strcspn(at, "\r\n")) {
 		const char *key = arena_strndup(shell->arena, at, shell_name_length(at));
 
