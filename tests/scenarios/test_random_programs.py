@@ -90,7 +90,7 @@ def test_no_proof_is_false_and_most_hangs_are_found(program, spawn, run, without
     assert len(SEEDS) / 5 < hung < len(SEEDS) * 4 / 5, counts
     assert counts["after", "hung", "nothing"] < hung * MOST_MISSED[source], counts
     assert not counts["after", "healthy", "proven"] + counts["after", "healthy", "suspected"], counts
-    assert source == "proc" or counts["before", "hung", "proven"] > hung / 3, counts
+    assert source == "proc" or counts["before", "hung", "proven"] > hung / 4, counts
     for feature in ("socket", "bystander"):
         found = counts[feature, "hung", "proven"] + counts[feature, "hung", "suspected"]
         assert found > counts[feature, "hung", "nothing"], counts

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from support.answers import ASKS, PYTHON, pair, shell, story, until
+from support.answers import ASKS, PYTHON, datagrams, pair, shell, story, until
 from support.hangs import assert_clean, only_finding, unblock
 
 AGE = ("--min-age", "300ms")
@@ -125,6 +125,25 @@ def test_a_peer_that_takes_nothing(target, stall, domain, server, client):
 ], ids=["a slow answer", "an idle client", "a slow reader"])
 def test_a_slow_or_idle_connection(target, assert_quiet, domain, server, client):
     assert_quiet(target(pair(server, client, domain)))
+
+
+@pytest.mark.parametrize("address", ["log", "\0log"], ids=["file", "abstract"])
+@pytest.mark.parametrize("send", ["sendto(b'line', address)", "sendmsg([b'line'], [], 0, address)"],
+                         ids=["sendto", "sendmsg"])
+def test_datagrams_to_a_stopped_logger(target, stall, address, send):
+    both = target(["unshare", "--net", *datagrams(f"{STOP}; [server.recv(9) for _ in range(2000)]",
+                                                  f"for _ in range(2000): client.{send}", address)])
+    finding = stall(both, "stopped-holder")
+    assert "log leads to pid" in story(finding) and "has left datagrams unread" in story(finding)
+    unblock(finding, both)
+    assert both.command.wait().status == 0
+
+
+def test_a_logger_that_reads_slowly(target, assert_quiet):
+    """Each sender waits long for its turn, and every datagram has the same size."""
+    assert_quiet(target(datagrams("while server.recv(9): time.sleep(0.02)",
+                                  "for _ in range(6): os.fork()\nwhile True: client.sendto(b'line', address)",
+                                  "log")))
 
 
 def test_a_lock_queue_behind_a_client_of_a_mute_server_is_one_finding(target, stall):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.answers import ASKS, PYTHON, first_answer, pair, programs, restless, shell, story, until
+from support.answers import ASKS, PYTHON, datagrams, first_answer, pair, programs, restless, shell, story, until
 from support.hangs import unblock
 
 ON_A_TERMINAL = """
@@ -15,6 +15,11 @@ if not pty.fork()[0]:
     os.execvp(sys.argv[1], sys.argv[1:])
 os.wait()
 """
+# For a network namespace of the test's own: nothing answers for 192.0.2.9.
+SILENT_HOST = ("ip link add near type veth peer name far; ip address add 192.0.2.1/24 dev near; "
+               "ip link set near up; ip link set far up; "
+               "ip neighbour add 192.0.2.9 lladdr 2:0:0:0:0:9 dev near")
+WITH_SBIN = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
 
 
 @pytest.fixture
@@ -86,6 +91,15 @@ def test_a_prompt_on_a_terminal(target, why):
     assert asking.command.wait().status == 0
 
 
+@pytest.mark.parametrize("command", ["cat", "stty sane"])
+def test_a_command_that_timeout_has_put_in_the_background(target, why, command):
+    asking = target([*PYTHON, ON_A_TERMINAL, *shell(f"timeout 9999 {command}")])
+    answer = first_answer(why(asking), "stopped", "used the terminal from the background")
+    assert answer["unblock"].startswith("kill -KILL") and "--foreground" in answer["fix"]
+    unblock(answer, asking)
+    assert asking.command.wait().status == 0
+
+
 @pytest.mark.parametrize("argv", ["bash --norc -i", "dash -i", "zsh -f -i"])
 def test_a_shell_at_its_prompt_is_idle(target, why, argv):
     result = until(why(target([*PYTHON, ON_A_TERMINAL, *argv.split()])),
@@ -130,6 +144,46 @@ def test_a_socket_leads_to_its_peer(target, why, domain, server, client, saying)
     assert (answer["ends"] != "unknown") == ("settimeout" in client)
 
 
+@pytest.mark.parametrize("host", ["127.0.0.1", "::1"])
+@pytest.mark.parametrize("server, saying", [("time.sleep(9999)", "has left datagrams unread"),
+                                            ("while True: server.recv(9)", "has not answered")])
+def test_a_udp_request_leads_to_its_server(target, why, host, server, saying):
+    both = target(datagrams(server, f"client.connect(address); {ASKS}", (host, 0)))
+    answer = first_answer(why(both), "peer", saying)
+    assert [answer["thread"]["pid"], answer["cause"]["node"]["pid"]] == both.pids
+    assert answer["chain"][0]["guessed"] and why(both, "--min-age", "0s")().findings == []
+
+
+def test_a_udp_server_is_idle(target, why):
+    both = target(datagrams("server.recv(9)", "time.sleep(9999)", ("127.0.0.1", 0)), "45 sleep")
+    assert restless(why(both)()) == []
+
+
+def test_a_lookup_names_its_silent_name_server(target, why, tmp_path):
+    (tmp_path / "resolv.conf").write_text("nameserver 192.0.2.9\noptions timeout:30 attempts:5\n")
+    script = f"{SILENT_HOST}; mount --bind resolv.conf /etc/resolv.conf; exec getent -s dns ahosts a.invalid"
+    client = target(["unshare", "--net", "--mount", "bash", "-ec", script], env=WITH_SBIN)
+    first_answer(why(client), "remote", "an answer from name server 192.0.2.9:53")
+    assert "192.0.2.9" not in why(client, "--redact")().stdout
+
+
+@pytest.mark.parametrize("pause, cause, state", [("pass", "spinning", "running"),
+                                                 ("time.sleep(0.05)", "kernel", "polling")])
+@pytest.mark.parametrize("call, error, advice", [
+    ("listener.accept()", "too many open files", "prlimit"),
+    ("os.write(full, b'x')", "no space left on device", "df -i")], ids=["descriptors", "room"])
+def test_a_loop_that_lacks_a_resource_is_not_to_be_killed(target, why, hangsnoop, pause, cause, state, call,
+                                                          error, advice):
+    looping = target([*PYTHON, "import os, resource, socket, time\n"
+                               "listener = socket.create_server(('127.0.0.1', 0))\n"
+                               "full = os.open('/dev/full', os.O_WRONLY)\n"
+                               "resource.setrlimit(resource.RLIMIT_NOFILE, (full, full))\n"
+                               f"while True:\n try: {call}\n except OSError: {pause}"])
+    answer = first_answer(why(looping), cause, error)
+    assert (answer["state"], answer["unblock"]) == (state, None)
+    assert advice in hangsnoop("why", looping.pid).stdout
+
+
 def test_a_client_with_a_timeout_is_the_victim_of_a_deadlock_outside_the_scope(target, why):
     server = target([*PYTHON, "import ctypes, socket\nlistener = socket.socket(socket.AF_UNIX)\n"
                               "listener.bind('socket'); listener.listen()\n"
@@ -171,13 +225,8 @@ def test_threads_that_differ_only_deep_in_their_stacks_are_told_apart(target, wh
 
 
 def test_a_silent_host_is_named_with_its_retransmissions(target, why):
-    """In a network namespace of its own, where nothing answers for the address."""
-    script = ("ip link add near type veth peer name far; ip address add 192.0.2.1/24 dev near; "
-              "ip link set near up; ip link set far up; "
-              "ip neighbour add 192.0.2.9 lladdr 2:0:0:0:0:9 dev near; "
-              "exec 3<>/dev/tcp/192.0.2.9/5432")
-    client = target(["unshare", "--net", "bash", "-ec", script],
-                    env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"})
+    script = f"{SILENT_HOST}; exec 3<>/dev/tcp/192.0.2.9/5432"
+    client = target(["unshare", "--net", "bash", "-ec", script], env=WITH_SBIN)
     answer = first_answer(why(client), "remote", "retransmission")
     assert answer["cause"]["node"] == {"type": "peer", "name": "192.0.2.9:5432"}
     assert "192.0.2.9" not in why(client, "--redact")().stdout

@@ -17,6 +17,17 @@ listener.close()
 client.connect(address)
 {client}
 """
+DATAGRAMS = """
+import os, signal, socket, sys, time
+server, client = (socket.socket(socket.{family}, socket.SOCK_DGRAM) for _ in range(2))
+server.bind({address!r})
+address = server.getsockname()
+if not os.fork():
+    {server}
+    sys.exit()
+server.close()
+{client}
+"""
 ASKS = "client.send(b'hello'); client.recv(1)"
 
 
@@ -28,6 +39,12 @@ def shell(script):
 def pair(server, client, domain):
     """A client, and its server as its child, that each run a line of Python. The domain is tcp or unix."""
     return [*PYTHON, PAIR.format(server=server, client=client), domain]
+
+
+def datagrams(server, client, address):
+    """As pair(), with datagram sockets: unix ones if the address is a name, and else UDP."""
+    family = "AF_UNIX" if isinstance(address, str) else "AF_INET6" if ":" in address[0] else "AF_INET"
+    return [*PYTHON, DATAGRAMS.format(server=server, client=client, family=family, address=address)]
 
 
 def until(ask, is_ready):

@@ -169,7 +169,12 @@ static const struct field timer_signal_fields[] = {
 
 #define OWNER struct signals
 static const struct field signals_fields[] = {
-	FACT(fact), PLAIN(caught), PLAIN(ignored), PLAIN(blocked), STRUCTS(of_timers, timer_signal_fields),
+	FACT(fact),
+	PLAIN(caught),
+	PLAIN(ignored),
+	PLAIN(blocked),
+	PLAIN(stopped_by),
+	STRUCTS(of_timers, timer_signal_fields),
 	{},
 };
 #undef OWNER

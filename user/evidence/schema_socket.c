@@ -37,6 +37,7 @@ const struct field peer_fields[] = {
 	PLAIN(is_server),
 	PLAIN(is_local),
 	PLAIN(is_in_other_network),
+	PLAIN(is_datagram),
 	PLAIN(unaccepted),
 	PLAIN(listener_is_guessed),
 	PLAIN(inode),

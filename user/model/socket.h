@@ -1,5 +1,5 @@
-/* What is known of a TCP or unix socket that a thread waits on. Its *far end* is the socket at the other end
- * of the connection. */
+/* What is known of a TCP, UDP or unix socket that a thread waits on. Its *far end* is the socket at the other
+ * end of the connection. */
 #pragma once
 
 #include "base/arena.h"
@@ -37,14 +37,16 @@ struct peer {
 	struct fact fact;
 	enum socket_state state;
 	const char *path;    /* the unix address that the server listens on, or NULL */
-	const char *address; /* of TCP's far end, or of a listener itself: "10.0.0.7:5432", "[::1]:80" */
+	const char *address; /* of an IP far end, or of a listener itself: "10.0.0.7:5432", "[::1]:80" */
 	int port;            /* of a far end on this host */
 	int local_port;
 	bool is_server;           /* this end was accepted from a listener */
 	bool is_local;            /* the far end, or the listener that is to accept it, is on this host */
 	bool is_in_other_network; /* and in another network namespace than hangsnoop */
+	bool is_datagram;         /* then `untaken` only tells whether anything is */
 	bool unaccepted;
-	bool listener_is_guessed; /* another listener has the same address */
+	bool listener_is_guessed; /* another listener has the same address, or a datagram names its receiver
+	                           */
 	uint64_t inode; /* of the far end; of the listener while the connection is unaccepted; or 0 */
 	struct traffic traffic;
 };

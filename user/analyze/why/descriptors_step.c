@@ -47,29 +47,14 @@ static void terminal_step(struct inquiry *inquiry, struct trail *trail, const st
 	trail->end.detail = awaited->for_writing ? END_FULL : END_PLAIN;
 }
 
-/* The resolver uses UDP, whose sockets are not looked up. */
-static bool asks_name_server(struct analysis *analysis, const struct trail *trail)
-{
-	if (!analysis_has_stack(analysis, trail->process, trail->thread))
-		return false;
-	vec_foreach(frame, &trail->thread->stack.frames)
-		if (text_after(frame->function, "getaddrinfo") || text_after(frame->function, "gethostby") ||
-		    text_after(frame->function, "getnameinfo"))
-			return true;
-	return false;
-}
-
 static void other_step(struct inquiry *inquiry, struct trail *trail, const struct awaited *awaited)
 {
 	const struct descriptor *descriptor = &awaited->descriptor;
 	bool is_polled = wait_has(&trail->thread->wait, POLLS);
 
-	if (text_after(descriptor->type, "UDP") && asks_name_server(inquiry->analysis, trail)) {
-		trail_hop(inquiry, trail, "waits for an answer from %s",
-		          (struct spot){.name = "a name server", .type = NODE_PEER});
-		trail_end(inquiry, trail, CAUSE_REMOTE, WEIGHT_UNANSWERED,
-		          "an answer from a name server of /etc/resolv.conf");
-	} else if (text_is(descriptor->type, "timerfd") && !is_polled) {
+	if (udp_step(inquiry, trail, awaited))
+		return;
+	if (text_is(descriptor->type, "timerfd") && !is_polled) {
 		trail_end(inquiry, trail, CAUSE_TIMER, WEIGHT_TIMER, "a timer");
 		trail->state = STATE_SLEEPING;
 	} else if (descriptor->path && !is_polled &&

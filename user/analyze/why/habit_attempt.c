@@ -21,6 +21,7 @@ enum weight {
 	/* From here on it is *telling*: it counts even if the thread exchanges a little data. */
 	ATTEMPT_CREATES_PATH,
 	ATTEMPT_CONNECTS,
+	ATTEMPT_LACKS_RESOURCE,
 	ATTEMPT_LOCKS_FILE
 };
 
@@ -122,6 +123,12 @@ static bool polls_a_server(const struct repeated_call *call)
 	return servers == 1 && call->wait.kind != WAIT_EPOLL;
 }
 
+bool habit_is_shortage(const struct repeated_call *call)
+{
+	return call->error == EMFILE || call->error == ENFILE ||
+	       (moves_data(call) && (call->error == ENOSPC || call->error == EDQUOT));
+}
+
 static enum weight weigh(const struct activity *activity, const struct repeated_call *call)
 {
 	enum wait_kind kind = call->wait.kind;
@@ -130,6 +137,8 @@ static enum weight weigh(const struct activity *activity, const struct repeated_
 	/* A signal handler has run, or the call is to be restarted. */
 	if (call->error == EINTR || call->error >= 512)
 		return NO_ATTEMPT;
+	if (habit_is_shortage(call))
+		return ATTEMPT_LACKS_RESOURCE;
 	if (call->wait.call == SYSCALL_connect)
 		return call->error && call->error != EISCONN && call->awaited.count &&
 		                       !is_routine_path(activity, call->awaited.items->peer.path ?: "-")

@@ -15,3 +15,5 @@ struct traffic_seen habit_traffic(const struct activity *activity);
 const struct repeated_call *habit_attempt(const struct activity *activity);
 /* NULL if no new descendant ran that program to its end. */
 const struct child_runs *habit_runs_of(const struct activity *activity, const char *program);
+/* Whether it fails for want of descriptors, or of room on a disk. */
+bool habit_is_shortage(const struct repeated_call *call);

@@ -66,6 +66,9 @@ void kernel_step(struct inquiry *inquiry, struct trail *trail)
 	trail_end(inquiry, trail, CAUSE_KERNEL, WEIGHT_KERNEL,
 	          arena_printf(inquiry->arena, "the kernel, in %s%s%s", call ?: "a page fault",
 	                       object_of(inquiry, trail), in_d_state ? " (D state)" : ""));
+	/* A call that keeps failing does not sleep in the kernel, and its error says what is wrong. */
+	if (trail->attempt)
+		return;
 	trail->end.note = "Waits inside the kernel are not read, so the mount, device or lock behind this "
 			  "one is not named.";
 	/* Healthy disk I/O is in D state much of the time. */

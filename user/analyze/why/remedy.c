@@ -13,6 +13,9 @@ enum {
 	MOST_PIDS = 32
 };
 
+static const struct remedy for_retries = {.effect = "it goes on once what it keeps trying succeeds",
+                                          "give the loop a limit, so that it ends in an error"};
+
 static const char *list_pids(struct arena *arena, int_vec *pids)
 {
 	string_vec words = {};
@@ -103,10 +106,9 @@ static bool is_stopped_by_signal(const struct process *process)
 	       thread->wait.sleep != SLEEP_FROZEN;
 }
 
-/* A whole job is stopped at once, so the other holders and the children have to go on too. */
-static struct remedy resume(struct inquiry *inquiry, const struct end *end)
+/* A whole job is stopped at once, so the other holders and the children need the signal too. */
+static const char *stopped_family(struct inquiry *inquiry, const struct end *end)
 {
-	const struct stack *stack = &end->thread->stack;
 	process_vec family = {};
 	int_vec pids = {};
 
@@ -120,8 +122,15 @@ static struct remedy resume(struct inquiry *inquiry, const struct end *end)
 		vec_foreach(child, &analysis_consult(inquiry->analysis, family.items[i])->children)
 			vec_push(inquiry->arena, &family, *child);
 	}
+	return list_pids(inquiry->arena, &pids);
+}
+
+static struct remedy resume(struct inquiry *inquiry, const struct end *end)
+{
+	const struct stack *stack = &end->thread->stack;
+
 	return (struct remedy){
-		arena_printf(inquiry->arena, "kill -CONT %s", list_pids(inquiry->arena, &pids)),
+		arena_printf(inquiry->arena, "kill -CONT %s", stopped_family(inquiry, end)),
 		frames_pass_through(stack, "read") || frames_pass_through(stack, "tcsetattr")
 			? "lets it go on; if it stops again, it is a background job that needs its terminal: "
 			  "use fg"
@@ -137,6 +146,13 @@ static struct remedy for_stopped(struct inquiry *inquiry, const struct end *end)
 
 	if (end->thread->wait.sleep == SLEEP_FROZEN)
 		return thaw(inquiry, end->process);
+	if (end->detail == END_BACKGROUND)
+		return (struct remedy){
+			arena_printf(inquiry->arena, "kill -KILL %s", stopped_family(inquiry, end)),
+			"ends it; after SIGCONT it would only stop again, unless a shell's fg gives it the "
+			"terminal",
+			"take its input from /dev/null and use its option for asking no questions, or keep "
+			"it in the foreground, as with timeout --foreground"};
 	if (!end->thread->tracer)
 		return resume(inquiry, end);
 	if (!tracer)
@@ -221,6 +237,8 @@ static struct remedy for_holder(struct inquiry *inquiry, const struct end *end)
 		                "have the reader keep draining the pipe, or close it");
 	case END_PLAIN:
 	case END_PROMPT:
+	case END_SHORTAGE:
+	case END_BACKGROUND:
 	case END_PATH:
 		break;
 	}
@@ -263,8 +281,7 @@ static struct remedy for_no_waker(struct inquiry *inquiry, const struct end *end
 			"start the FIFO's other side first, open it with O_NONBLOCK, or keep FIFOs out of "
 			"the files that it is given");
 	if (end->detail == END_PATH)
-		return (struct remedy){.effect = "it goes on once what it keeps trying succeeds",
-		                       "give the loop a limit, so that it ends in an error"};
+		return for_retries;
 	if (end->note)
 		return (struct remedy){};
 	if (runtime_is_unread(&end->thread->stack))
@@ -275,10 +292,36 @@ static struct remedy for_no_waker(struct inquiry *inquiry, const struct end *end
 		fix);
 }
 
+/* A loop whose call fails for want of a resource goes on once it has that, so nothing needs to be killed. */
+static struct remedy for_shortage(struct inquiry *inquiry, const struct end *end)
+{
+	const struct repeated_call *attempt = habit_of(inquiry->analysis, end->process, end->thread).attempt;
+
+	switch (attempt ? attempt->error : 0) {
+	case EMFILE:
+		return (struct remedy){
+			.effect = arena_printf(inquiry->arena,
+		                               "it has reached its limit of open files: `prlimit --pid %d "
+		                               "--nofile` shows that, and with =N raises it",
+		                               end->process->pid),
+			"close the descriptors that it leaks, or raise its limit (LimitNOFILE=, ulimit -n)"};
+	case ENFILE:
+		return (struct remedy){
+			.effect =
+				"the host has reached its limit of open files: raise the sysctl fs.file-max"};
+	default:
+		return (struct remedy){.effect = "it goes on once there is room: see `df` and `df -i` for "
+		                                 "that file, and any quota",
+		                       for_retries.fix};
+	}
+}
+
 struct remedy remedy_of(struct inquiry *inquiry, const struct trail *trail)
 {
 	const struct end *end = &trail->end;
 
+	if (end->detail == END_SHORTAGE)
+		return for_shortage(inquiry, end);
 	switch (end->type) {
 	case CAUSE_CYCLE:
 		return remedy_kill(inquiry, end->process, NULL,
@@ -306,6 +349,8 @@ struct remedy remedy_of(struct inquiry *inquiry, const struct trail *trail)
 		                               end->process->parent),
 			"have the parent wait for its children; in a container, run an init as PID 1"};
 	case CAUSE_KERNEL:
+		if (!end->note)
+			return for_retries;
 		return (struct remedy){
 			.effect = arena_printf(inquiry->arena,
 		                               "`cat /proc/%d/stack` shows where in the kernel it sleeps%s",

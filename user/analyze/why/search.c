@@ -101,6 +101,16 @@ holding_vec search_holders(struct inquiry *inquiry, const struct trail *trail, c
 	return found;
 }
 
+static bool is_socket(unused const struct node *node, const struct holding *holding)
+{
+	return holding->descriptor->kind == DESCRIPTOR_SOCKET;
+}
+
+holding_vec search_far_end(struct inquiry *inquiry, const struct trail *trail, const struct peer *peer)
+{
+	return search_holders(inquiry, trail, &(struct awaited){.descriptor.inode = peer->inode}, is_socket);
+}
+
 static bool had_one(const struct search *search, const struct process *process)
 {
 	vec_foreach(known, &process->known_descriptors)

@@ -9,6 +9,8 @@
  * Asks for the descriptors of the processes in scope first, and for all others' only if that finds none. */
 holding_vec search_holders(struct inquiry *inquiry, const struct trail *trail, const struct awaited *awaited,
                            holding_filter filter);
+/* The same for the socket at the far end of a connection. */
+holding_vec search_far_end(struct inquiry *inquiry, const struct trail *trail, const struct peer *peer);
 /* Whether the waiter's parent is such a holder, or has yet to be listed to tell. */
 bool search_stops_at_parent(struct inquiry *inquiry, const struct trail *trail, const struct awaited *awaited,
                             holding_filter filter);

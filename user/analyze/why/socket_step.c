@@ -8,12 +8,6 @@
 #include "base/duration.h"
 #include "base/text.h"
 
-enum {
-	/* A blocking call of a client library polls its socket, and perhaps a descriptor or two to be woken
-	 * by. */
-	MOST_IN_A_CALL = 3
-};
-
 const struct peer *socket_step_peer(struct analysis *analysis, const struct process *process,
                                     const struct thread *thread, const struct awaited *awaited, bool fresh)
 {
@@ -33,14 +27,6 @@ static bool lies_untaken(const struct awaited *awaited)
 	       peer->traffic.untaken;
 }
 
-static bool is_in_a_call(const struct trail *trail)
-{
-	const struct thread *thread = trail->thread;
-
-	return thread->tid == trail->process->pid && thread->wait.kind != WAIT_EPOLL &&
-	       thread->awaited.count <= MOST_IN_A_CALL;
-}
-
 /* A client that spoke last awaits an answer. A unix socket keeps no such times, so there it goes by how the
  * client waits. */
 static bool awaits_answer(const struct trail *trail, const struct awaited *awaited)
@@ -48,7 +34,7 @@ static bool awaits_answer(const struct trail *trail, const struct awaited *await
 	const struct traffic *traffic = &awaited->peer.traffic;
 
 	if (awaited->descriptor.kind == DESCRIPTOR_UNIX_SOCKET)
-		return is_in_a_call(trail);
+		return trail_is_in_a_call(trail);
 	return traffic->sent && (!traffic->received || traffic->last_sent > traffic->last_received);
 }
 
@@ -114,7 +100,7 @@ static void remote_step(struct inquiry *inquiry, struct trail *trail, const stru
 	const char *address = peer->address ?: "another host", *traffic = describe_traffic(inquiry, peer);
 	bool is_stuck = lies_untaken(awaited) || peer->traffic.retransmissions;
 
-	if (!is_stuck && !awaits_answer(trail, awaited) && !is_in_a_call(trail))
+	if (!is_stuck && !awaits_answer(trail, awaited) && !trail_is_in_a_call(trail))
 		return trail_idle(inquiry, trail, arena_printf(inquiry->arena, "data from %s", address));
 	trail_hop(inquiry, trail,
 	          peer->state == SOCKET_CONNECTING ? "waits to connect to %s"
@@ -130,11 +116,6 @@ static void remote_step(struct inquiry *inquiry, struct trail *trail, const stru
 	trail->end.awaited = awaited;
 }
 
-static bool is_socket(unused const struct node *node, const struct holding *holding)
-{
-	return holding->descriptor->kind == DESCRIPTOR_SOCKET;
-}
-
 static const char *deed_of(struct arena *arena, const struct awaited *awaited)
 {
 	const struct peer *peer = &awaited->peer;
@@ -143,6 +124,8 @@ static const char *deed_of(struct arena *arena, const struct awaited *awaited)
 		return "has a full queue of connections to accept";
 	if (peer->unaccepted)
 		return "has not accepted the connection";
+	if (peer->traffic.untaken && peer->is_datagram)
+		return "has left datagrams unread";
 	if (peer->traffic.untaken)
 		return arena_printf(arena, "has left %" PRId64 " byte%s unread", peer->traffic.untaken,
 		                    peer->traffic.untaken > 1 ? "s" : "");
@@ -169,7 +152,7 @@ static bool is_idle_connection(const struct trail *trail, const struct trail *ne
 	if (awaits_answer(trail, awaited))
 		return awaited->descriptor.kind == DESCRIPTOR_UNIX_SOCKET && next->state == STATE_IDLE &&
 		       reads_far_end(next->process, &awaited->peer);
-	return !is_in_a_call(trail) || next->state == STATE_IDLE;
+	return !trail_is_in_a_call(trail) || next->state == STATE_IDLE;
 }
 
 /* Since when the peer is known to have taken nothing. A peer that reads slowly wakes its writer only seldom,
@@ -178,8 +161,9 @@ static nsec_t untaken_since(const struct trail *trail, const struct process *hol
 {
 	nsec_t since = peer->unaccepted || peer->traffic.far_end_never_read ? 0 : process_last_ran(holder);
 
-	return MIN(MAX(since, MAX(trail->since, peer->traffic.last_sent)),
-	           peer->traffic.unchanged_since ?: INT64_MAX);
+	since = MAX(since, MAX(trail->since, peer->traffic.last_sent));
+	/* A queue of datagrams shows only its first, so it can look the same while it is being read. */
+	return peer->is_datagram ? since : MIN(since, peer->traffic.unchanged_since ?: INT64_MAX);
 }
 
 static void find_stall(struct inquiry *inquiry, struct trail *trail, const process_vec *holders,
@@ -234,8 +218,7 @@ static void local_step(struct inquiry *inquiry, struct trail *trail, const struc
 {
 	const struct peer *peer = &awaited->peer;
 	const char *name = socket_name(inquiry->arena, awaited), *deed = deed_of(inquiry->arena, awaited);
-	holding_vec holdings =
-		search_holders(inquiry, trail, &(struct awaited){.descriptor.inode = peer->inode}, is_socket);
+	holding_vec holdings = search_far_end(inquiry, trail, peer);
 	process_vec holders = {};
 	const struct trail *next;
 	struct hop *hop;
@@ -243,7 +226,7 @@ static void local_step(struct inquiry *inquiry, struct trail *trail, const struc
 	if (pair_step(inquiry, trail, &holdings, awaited))
 		return;
 	/* A client that has asked nothing is not held up by whatever its server does. */
-	next = lies_untaken(awaited) || awaits_answer(trail, awaited) || is_in_a_call(trail)
+	next = lies_untaken(awaited) || awaits_answer(trail, awaited) || trail_is_in_a_call(trail)
 	               ? search_heaviest(inquiry, &holdings, &holders)
 	               : NULL;
 	if (next ? is_idle_connection(trail, next, awaited)

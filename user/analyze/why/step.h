@@ -21,6 +21,7 @@ void socket_step(struct inquiry *inquiry, struct trail *trail, const struct awai
 
 /* These return false, and leave the trail alone, if they do not apply. */
 bool deadlock_step(struct inquiry *inquiry, struct trail *trail);
+bool udp_step(struct inquiry *inquiry, struct trail *trail, const struct awaited *awaited);
 bool postgres_step(struct inquiry *inquiry, struct trail *trail);
 /* Follows the edges that `add_edges` gives the thread in the wait graph, as far as the next thread. */
 bool graph_step(struct inquiry *inquiry, struct trail *trail, expander add_edges);

@@ -1,4 +1,7 @@
 /* Starts each trail: from the thread's state, from what it was seen to repeat, or from its kind of wait. */
+#include <signal.h>
+
+#include "analyze/why/habit_attempt.h"
 #include "analyze/why/kinship.h"
 #include "analyze/why/step.h"
 #include "base/duration.h"
@@ -17,18 +20,30 @@ static void end_in_state(struct inquiry *inquiry, struct trail *trail, enum answ
 	trail->end.clause = clause;
 }
 
+static bool was_stopped_by_terminal(struct analysis *analysis, const struct process *process)
+{
+	return analysis_has_revision(analysis, REVISION_ANSWERS) && analysis_has_signals(analysis, process) &&
+	       (process->signals.stopped_by == SIGTTIN || process->signals.stopped_by == SIGTTOU);
+}
+
 static void stopped_step(struct inquiry *inquiry, struct trail *trail)
 {
 	const struct process *tracer =
 		trail->thread->tracer ? analysis_process(inquiry->analysis, trail->thread->tracer) : NULL;
 	const char *clause = "is stopped";
+	enum end_detail detail = END_PLAIN;
 
 	if (trail->thread->wait.sleep == SLEEP_FROZEN)
 		clause = "is frozen";
 	else if (tracer)
 		clause = arena_printf(inquiry->arena, "is stopped by its tracer, pid %d (%s)", tracer->pid,
 		                      tracer->name);
-	end_in_state(inquiry, trail, STATE_STOPPED, CAUSE_STOPPED, WEIGHT_PAUSED, clause);
+	else if (was_stopped_by_terminal(inquiry->analysis, trail->process))
+		detail = END_BACKGROUND;
+	end_in_state(inquiry, trail, STATE_STOPPED, CAUSE_STOPPED, WEIGHT_PAUSED,
+	             detail == END_BACKGROUND ? "is stopped, as its job used the terminal from the background"
+	                                      : clause);
+	trail->end.detail = detail;
 }
 
 static void zombie_step(struct inquiry *inquiry, struct trail *trail)
@@ -147,6 +162,13 @@ static bool habit_step(struct inquiry *inquiry, struct trail *trail)
 {
 	const struct habit *habit = &trail->habit;
 
+	if (habit->attempt && habit_is_shortage(habit->attempt)) {
+		end_in_state(inquiry, trail, habit->kind == HABIT_SPINS ? STATE_RUNNING : STATE_POLLING,
+		             habit->kind == HABIT_SPINS ? CAUSE_SPINNING : CAUSE_KERNEL, WEIGHT_SPINNING,
+		             habit->phrase);
+		trail->end.detail = END_SHORTAGE;
+		return true;
+	}
 	if (awaits_somebody(habit) && attempt_step(inquiry, trail))
 		return true;
 	if (habit->kind == HABIT_SPINS)

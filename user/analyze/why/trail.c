@@ -4,7 +4,10 @@
 
 enum {
 	DEEPEST_TRAIL = 250, /* in threads; each takes a few frames of our stack */
-	MOST_RETRIES = 1000
+	MOST_RETRIES = 1000,
+	/* A blocking call of a client library polls its socket, and perhaps a descriptor or two to be woken
+	 * by. */
+	MOST_IN_A_CALL = 3
 };
 
 static bool is_loop(const struct trail *trail)
@@ -189,6 +192,14 @@ void trail_idle_on(struct inquiry *inquiry, struct trail *trail, const struct pr
 	           trail->is_inward ? "events"
 	                            : arena_printf(inquiry->arena, "input from pid %d (%s)", source->pid,
 	                                           source->name));
+}
+
+bool trail_is_in_a_call(const struct trail *trail)
+{
+	const struct thread *thread = trail->thread;
+
+	return thread->tid == trail->process->pid && thread->wait.kind != WAIT_EPOLL &&
+	       thread->awaited.count <= MOST_IN_A_CALL;
 }
 
 bool trail_next_is_asleep(const struct trail *trail)

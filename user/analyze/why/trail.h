@@ -49,11 +49,13 @@ struct hop {
 enum end_detail {
 	END_PLAIN,
 	END_LOCK,
-	END_FULL,    /* a pipe or socket that is not drained, or a terminal that takes no output */
-	END_LEAK,    /* only left-behind processes have it */
-	END_PROMPT,  /* a shell at its prompt, which is idle unless it holds something up */
-	END_SESSION, /* a database session with an open transaction */
-	END_PATH     /* a FIFO that has no other end, or a file that is looked for */
+	END_FULL,       /* a pipe or socket that is not drained, or a terminal that takes no output */
+	END_LEAK,       /* only left-behind processes have it */
+	END_PROMPT,     /* a shell at its prompt, which is idle unless it holds something up */
+	END_BACKGROUND, /* stopped for using its terminal from the background */
+	END_SHORTAGE,   /* a call keeps failing for want of descriptors or of room */
+	END_SESSION,    /* a database session with an open transaction */
+	END_PATH        /* a FIFO that has no other end, or a file that is looked for */
 };
 
 struct end {
@@ -149,6 +151,8 @@ void trail_end(struct inquiry *inquiry, struct trail *trail, enum cause_type typ
 void trail_idle(struct inquiry *inquiry, struct trail *trail, const char *goal);
 /* For a thread that reads what an ancestor, or its own process, is to write. */
 void trail_idle_on(struct inquiry *inquiry, struct trail *trail, const struct process *source);
+/* Whether it is a main thread that waits on so few descriptors that it seems to be in one blocking call. */
+bool trail_is_in_a_call(const struct trail *trail);
 /* After trail_join(): whether the next thread only sleeps or idles, and so is itself the cause. */
 bool trail_next_is_asleep(const struct trail *trail);
 /* Makes the next trail's process the cause. `deed` is what it does to the waiter: "holds the lock on /x". */

@@ -76,7 +76,9 @@ int network_read(struct networks *networks, struct network *network, enum networ
 	if (network->has_tried[part])
 		return *error;
 	if (part == PART_TCP)
-		*error = tcp_table_read(arena, network->tid, &network->tcp);
+		*error = inet_table_read(arena, network->tid, IPPROTO_TCP, &network->tcp);
+	else if (part == PART_UDP)
+		*error = inet_table_read(arena, network->tid, IPPROTO_UDP, &network->udp);
 	else if (part == PART_UNIX)
 		*error = unix_table_read(arena, network->tid, &network->unix_sockets);
 	else
@@ -89,6 +91,7 @@ void networks_forget(struct networks *networks)
 {
 	vec_foreach(network, &networks->known) {
 		free((*network)->tcp.rows.items);
+		free((*network)->udp.rows.items);
 		free((*network)->unix_sockets.rows.items);
 	}
 	arena_free(&networks->arena);

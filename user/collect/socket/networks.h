@@ -2,12 +2,13 @@
  * the end of the scan. */
 #pragma once
 
-#include "collect/socket/tcp_table.h"
+#include "collect/socket/inet_table.h"
 #include "collect/socket/unix_table.h"
 #include "model/snapshot.h"
 
 enum network_part {
 	PART_TCP,
+	PART_UDP,
 	PART_UNIX,
 	PART_ADDRESSES,
 	NETWORK_PARTS
@@ -17,7 +18,8 @@ struct network {
 	int tid; /* of a thread in it; 0 if it is our own */
 	bool has_tried[NETWORK_PARTS];
 	int errors[NETWORK_PARTS];
-	struct tcp_table tcp;
+	struct inet_table tcp;
+	struct inet_table udp;
 	struct unix_table unix_sockets;
 	struct table addresses;
 };

@@ -40,7 +40,7 @@ static const struct unix_row *pick_by_backlog(const struct search *search, const
 
 static const struct unix_row *pick_by_file(const struct search *search, const struct unix_table *table)
 {
-	return unix_table_listener_at(table, search->file.status.st_dev, search->file.status.st_ino);
+	return unix_table_bound_to(table, search->file.status.st_dev, search->file.status.st_ino);
 }
 
 static int has_socket(struct networks *networks, struct network *network, void *data)
@@ -94,7 +94,8 @@ static int seek_destination(struct search *search)
 	if (r != 0)
 		return r;
 	search->network = query->home;
-	search->found = unix_table_listener_named(&query->home->unix_sockets, query->destination);
+	search->found = (query->sends_to_it ? unix_table_receiver_named : unix_table_listener_named)(
+		&query->home->unix_sockets, query->destination);
 	search->query->peer.listener_is_guessed = search->found && *query->destination != '@';
 	return search->found != NULL;
 }
@@ -115,6 +116,24 @@ static int find_listener(struct search *search, const struct unix_row *near)
 	peer->inode = search->found->inode;
 	peer->path = peer->path ?: search->found->name;
 	peer->is_in_other_network = search->network->tid;
+	return 0;
+}
+
+/* A sender may also be held up by what it has sent to other sockets, so the receiver is a guess. */
+static int find_receiver(struct search *search, const struct unix_row *near)
+{
+	struct peer *peer = &search->query->peer;
+	int r = seek_destination(search);
+
+	peer->state = SOCKET_UNCONNECTED;
+	peer->path = search->query->destination;
+	if (r <= 0)
+		return r;
+	peer->state = SOCKET_CONNECTED;
+	peer->inode = search->found->inode;
+	peer->listener_is_guessed = true;
+	peer->is_in_other_network = search->network->tid;
+	peer->traffic.untaken = search->found->unread ?: near->charged;
 	return 0;
 }
 
@@ -156,10 +175,13 @@ int unix_peer_find(struct peer_query *query)
 		return r ?: -ESRCH;
 	*peer = (struct peer){.state = near->state,
 	                      .is_local = true,
+	                      .is_datagram = near->is_datagram,
 	                      .is_in_other_network = search.network->tid,
 	                      .traffic.unread = near->unread};
-	if (near->state == SOCKET_CONNECTED ? !near->far_inode
-	                                    : near->state == SOCKET_UNKNOWN && query->destination)
+	if (near->is_datagram && query->sends_to_it)
+		r = find_receiver(&search, near);
+	else if (near->state == SOCKET_CONNECTED ? !near->far_inode
+	                                         : near->state == SOCKET_UNKNOWN && query->destination)
 		r = find_listener(&search, near);
 	else
 		r = find_far_end(&search, near);

@@ -20,8 +20,8 @@ const char *unix_name(struct arena *arena, const char *bytes, size_t length)
 	              : arena_printf(arena, "@%.*s", (int)length - 1, bytes + 1);
 }
 
-static void index_listener(struct unix_table *table, const struct unix_row *row,
-                           const struct nlattr *const *attributes)
+static void index_address(struct unix_table *table, const struct unix_row *row,
+                          const struct nlattr *const *attributes)
 {
 	const struct nlattr *clients = attributes[UNIX_DIAG_ICONS];
 	void *inode = (void *)(uintptr_t)row->inode;
@@ -31,7 +31,8 @@ static void index_listener(struct unix_table *table, const struct unix_row *row,
 		table_set_number(table->arena, &table->by_client,
 		                 ((const uint32_t *)mnl_attr_get_payload(clients))[i], inode);
 	if (row->name)
-		table_set_string(table->arena, &table->by_name, row->name, inode);
+		table_set_string(table->arena, row->is_datagram ? &table->by_datagram_name : &table->by_name,
+		                 row->name, inode);
 	netlink_copy(attributes[UNIX_DIAG_VFS], &file, sizeof(file));
 	if (file.udiag_vfs_ino)
 		table_set(table->arena, &table->by_file, &file, sizeof(file), inode);
@@ -71,9 +72,9 @@ static int take_socket(const struct nlmsghdr *message, void *data)
 	if (name)
 		row->name =
 			unix_name(table->arena, mnl_attr_get_payload(name), mnl_attr_get_payload_len(name));
-	if (row->state == SOCKET_LISTENING)
-		index_listener(table, row, attributes);
-	else
+	if (row->state == SOCKET_LISTENING || (row->is_datagram && row->name))
+		index_address(table, row, attributes);
+	if (row->state != SOCKET_LISTENING)
 		row->charged = queues.udiag_wqueue;
 	return MNL_CB_OK;
 }
@@ -109,7 +110,12 @@ const struct unix_row *unix_table_listener_named(const struct unix_table *table,
 	return unix_table_find(table, (uintptr_t)table_get_string(&table->by_name, name));
 }
 
-const struct unix_row *unix_table_listener_at(const struct unix_table *table, dev_t device, ino_t inode)
+const struct unix_row *unix_table_receiver_named(const struct unix_table *table, const char *name)
+{
+	return unix_table_find(table, (uintptr_t)table_get_string(&table->by_datagram_name, name));
+}
+
+const struct unix_row *unix_table_bound_to(const struct unix_table *table, dev_t device, ino_t inode)
 {
 	struct unix_diag_vfs file = {(uint32_t)inode, major(device) << MINOR_BITS | minor(device)};
 

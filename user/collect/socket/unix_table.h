@@ -20,10 +20,11 @@ struct unix_table {
 	struct arena *arena;
 	VEC(struct unix_row) rows;
 	struct row_index by_inode;
-	/* The values of these three are the inodes of listeners. */
+	/* The values of these are the inodes of listeners, and of datagram sockets that have an address. */
 	struct table by_client; /* by the inode of a socket whose connection it has yet to accept */
 	struct table by_name;
-	struct table by_file; /* by the device and the inode of its file */
+	struct table by_datagram_name; /* sockets of two types can have the same abstract name */
+	struct table by_file;          /* by the device and the inode of its file */
 };
 
 /* `tid` is as for netlink_dump(). The caller frees `rows.items`, also after a failure. */
@@ -32,7 +33,8 @@ int unix_table_read(struct arena *arena, int tid, struct unix_table *table);
 const struct unix_row *unix_table_find(const struct unix_table *table, uint32_t inode);
 const struct unix_row *unix_table_listener_for(const struct unix_table *table, uint32_t client);
 const struct unix_row *unix_table_listener_named(const struct unix_table *table, const char *name);
-const struct unix_row *unix_table_listener_at(const struct unix_table *table, dev_t device, ino_t inode);
+const struct unix_row *unix_table_receiver_named(const struct unix_table *table, const char *name);
+const struct unix_row *unix_table_bound_to(const struct unix_table *table, dev_t device, ino_t inode);
 
 /* The text of a `sun_path` of that length, or NULL if it is empty. An abstract name gets an @, as systemd
  * writes it. */

@@ -36,20 +36,21 @@ int proc_parse_stat(const char *text, struct proc_stat *ret)
 		TERMINAL = 7,
 		FLAGS = 9,
 		START = 22,
-		STACK_START = 28
+		STACK_START = 28,
+		EXIT_CODE = 52
 	};
 	const char *name = strchr(text, '('), *name_end = strrchr(text, ')');
-	uint64_t fields[STACK_START + 1];
+	uint64_t fields[EXIT_CODE + 1];
 	char *next;
 
 	if (!name || !name_end || name_end < name || name_end[1] != ' ' || !name_end[2])
 		return -EBADMSG;
 	next = (char *)name_end + 3;
-	for (int i = PARENT; i <= STACK_START; i++) {
+	for (int i = PARENT; i <= EXIT_CODE; i++) {
 		const char *field = next;
 
 		fields[i] = strtoull(field, &next, 10);
-		if (next == field)
+		if (next == field && i <= STACK_START)
 			return -EBADMSG;
 	}
 	*ret = (struct proc_stat){.state = name_end[2],
@@ -57,7 +58,8 @@ int proc_parse_stat(const char *text, struct proc_stat *ret)
 	                          .terminal = fields[TERMINAL],
 	                          .flags = fields[FLAGS],
 	                          .start_ticks = fields[START],
-	                          .stack_start = fields[STACK_START]};
+	                          .stack_start = fields[STACK_START],
+	                          .exit_code = (int)fields[EXIT_CODE]};
 	memcpy(ret->comm, name + 1, MIN((size_t)(name_end - name - 1), sizeof(ret->comm) - 1));
 	return 0;
 }

@@ -16,6 +16,7 @@ struct proc_stat {
 	unsigned flags;
 	uint64_t start_ticks;
 	uint64_t stack_start;
+	int exit_code; /* of a stopped process: the signal, until its parent has asked for it */
 };
 
 struct proc_cgroup {

@@ -1,7 +1,7 @@
 /* It has a member named `unused`, so it must come before base/base.h. */
 #include <linux/inet_diag.h>
 
-#include "collect/socket/tcp_table.h"
+#include "collect/socket/inet_table.h"
 
 #include <arpa/inet.h>
 #include <linux/rtnetlink.h>
@@ -48,7 +48,7 @@ static struct in6_addr address_from(int family, const void *bytes)
 	return address;
 }
 
-static void add_counters(struct tcp_row *row, const struct nlattr *attribute)
+static void add_counters(struct inet_row *row, const struct nlattr *attribute)
 {
 	struct tcp_info info = {};
 
@@ -67,11 +67,11 @@ static int take_socket(const struct nlmsghdr *message, void *data)
 {
 	const struct inet_diag_msg *found = mnl_nlmsg_get_payload(message);
 	const struct nlattr *attributes[INET_DIAG_INFO + 1];
-	struct tcp_row *row = rows_add(&((struct tcp_table *)data)->rows);
+	struct inet_row *row = rows_add(&((struct inet_table *)data)->rows);
 	enum tcp_state state = found->idiag_state;
 
 	netlink_attributes(message, sizeof(*found), attributes, ARRAY_SIZE(attributes));
-	row->ends = (struct tcp_ends){
+	row->ends = (struct inet_ends){
 		{address_from(found->idiag_family, found->id.idiag_src), ntohs(found->id.idiag_sport)},
 		{address_from(found->idiag_family, found->id.idiag_dst), ntohs(found->id.idiag_dport)}};
 	row->inode = found->idiag_inode;
@@ -87,9 +87,9 @@ static int take_socket(const struct nlmsghdr *message, void *data)
 
 /* With SO_REUSEPORT several listeners share an address, and nothing says which one has a given connection.
  * The one with the longest queue stands for all. */
-static void index_listener(struct arena *arena, struct tcp_table *table, struct tcp_row *row)
+static void index_listener(struct arena *arena, struct inet_table *table, struct inet_row *row)
 {
-	struct tcp_row *other = table_get(&table->listeners, &row->ends.near, sizeof(row->ends.near));
+	struct inet_row *other = table_get(&table->listeners, &row->ends.near, sizeof(row->ends.near));
 
 	if (other && other->unread && row->unread)
 		other->has_rival = row->has_rival = true;
@@ -97,9 +97,9 @@ static void index_listener(struct arena *arena, struct tcp_table *table, struct 
 		table_set(arena, &table->listeners, &row->ends.near, sizeof(row->ends.near), row);
 }
 
-int tcp_table_read(struct arena *arena, int tid, struct tcp_table *table)
+int inet_table_read(struct arena *arena, int tid, int protocol, struct inet_table *table)
 {
-	struct inet_diag_req_v2 request = {AF_INET, IPPROTO_TCP, .idiag_ext = 1 << (INET_DIAG_INFO - 1),
+	struct inet_diag_req_v2 request = {AF_INET, protocol, .idiag_ext = 1 << (INET_DIAG_INFO - 1),
 	                                   .idiag_states = ((1 << TCP_STATES) - 1) & ~(1 << TIME_WAIT)};
 	struct dump dump = {NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, &request,
 	                    sizeof(request),   take_socket,         table};
@@ -113,9 +113,12 @@ int tcp_table_read(struct arena *arena, int tid, struct tcp_table *table)
 		return r;
 	table->by_inode = row_index_of(arena, &table->rows, inode);
 	table->by_ends = row_index_of(arena, &table->rows, ends);
-	vec_foreach(row, &table->rows)
-		if (row->state == SOCKET_LISTENING)
+	vec_foreach(row, &table->rows) {
+		if (protocol == IPPROTO_UDP && !row->ends.far.port)
+			row->state = SOCKET_UNCONNECTED;
+		if (row->state == SOCKET_LISTENING || row->state == SOCKET_UNCONNECTED)
 			index_listener(arena, table, row);
+	}
 	return 0;
 }
 
@@ -154,9 +157,9 @@ int addresses_read(struct arena *arena, int tid, struct table *addresses)
 	return r;
 }
 
-const struct tcp_row *tcp_table_listener(const struct tcp_table *table, struct tcp_end end)
+const struct inet_row *inet_table_listener(const struct inet_table *table, struct inet_end end)
 {
-	const struct tcp_row *found = table_get(&table->listeners, &end, sizeof(end));
+	const struct inet_row *found = table_get(&table->listeners, &end, sizeof(end));
 
 	if (!found && IN6_IS_ADDR_V4MAPPED(&end.address)) {
 		end.address = address_from(AF_INET, &(struct in_addr){});
@@ -166,13 +169,13 @@ const struct tcp_row *tcp_table_listener(const struct tcp_table *table, struct t
 	return found ?: table_get(&table->listeners, &end, sizeof(end));
 }
 
-bool tcp_end_is_loopback(const struct tcp_end *end)
+bool inet_end_is_loopback(const struct inet_end *end)
 {
 	return IN6_IS_ADDR_LOOPBACK(&end->address) ||
 	       (IN6_IS_ADDR_V4MAPPED(&end->address) && end->address.s6_addr[IPV4_OFFSET] == IN_LOOPBACKNET);
 }
 
-const char *tcp_end_text(struct arena *arena, const struct tcp_end *end)
+const char *inet_end_text(struct arena *arena, const struct inet_end *end)
 {
 	char text[INET6_ADDRSTRLEN];
 

@@ -1,4 +1,5 @@
-/* The TCP sockets of one network namespace, and its addresses. IPv4 addresses are kept in their IPv6 form
+/* The TCP or UDP sockets of one network namespace, and its addresses. IPv4 addresses are kept in their IPv6
+ * form
  * (::ffff:10.0.0.7), since the two ends of a connection need not be of one family. */
 #pragma once
 
@@ -8,18 +9,18 @@
 #include "collect/socket/row_index.h"
 #include "model/socket.h"
 
-struct tcp_end {
+struct inet_end {
 	struct in6_addr address;
 	uint32_t port;
 };
 
-struct tcp_ends {
-	struct tcp_end near;
-	struct tcp_end far;
+struct inet_ends {
+	struct inet_end near;
+	struct inet_end far;
 };
 
-struct tcp_row {
-	struct tcp_ends ends;
+struct inet_row {
+	struct inet_ends ends;
 	uint32_t inode; /* 0 before accept() and after close() */
 	uint32_t unread;
 	uint32_t unsent;
@@ -33,21 +34,21 @@ struct tcp_row {
 	int64_t received;
 };
 
-struct tcp_table {
-	VEC(struct tcp_row) rows;
+struct inet_table {
+	VEC(struct inet_row) rows;
 	struct row_index by_inode;
 	struct row_index by_ends;
-	struct table listeners;
+	struct table listeners; /* of UDP, the sockets that are not connected */
 	nsec_t read_at;
 };
 
 /* For these two, `tid` is as for netlink_dump(). The caller frees `rows.items`, also after a failure. */
-int tcp_table_read(struct arena *arena, int tid, struct tcp_table *table);
+int inet_table_read(struct arena *arena, int tid, int protocol, struct inet_table *table);
 /* Fills a set whose keys are `struct in6_addr`. */
 int addresses_read(struct arena *arena, int tid, struct table *addresses);
 
 /* The listener that takes connections to that end, or NULL. */
-const struct tcp_row *tcp_table_listener(const struct tcp_table *table, struct tcp_end end);
-bool tcp_end_is_loopback(const struct tcp_end *end);
+const struct inet_row *inet_table_listener(const struct inet_table *table, struct inet_end end);
+bool inet_end_is_loopback(const struct inet_end *end);
 /* "10.0.0.7:5432" or "[::1]:80" */
-const char *tcp_end_text(struct arena *arena, const struct tcp_end *end);
+const char *inet_end_text(struct arena *arena, const struct inet_end *end);
