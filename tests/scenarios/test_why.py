@@ -120,6 +120,25 @@ def test_a_heartbeat_makes_a_lost_wake_up_a_guess(target, program, why):
     assert answer["chain"][0]["guessed"] and (answer["ends"], answer["unblock"]) == ("unknown", None)
 
 
+@pytest.mark.parametrize("mode, waits, cause, saying, fix", [
+    ("barrier", "sleep futex", "no-waker", "barrier round_end", "fewer threads have reached"),
+    ("destroy", "sleep futex", "no-waker", "condition variable tasks", "cannot be destroyed"),
+    ("close", "sleep 45", "no-waker", "which another thread has closed", "shutdown()"),
+    ("spin", "sleep futex", "spinning", "pthread_spin_lock", "who holds a spin lock")])
+def test_the_fix_fits_the_mistake(target, program, why, mode, waits, cause, saying, fix):
+    hung = target(program(f"thread_misuse {mode}"), waits, gated=True)
+    hung.open_gate()
+    answer = first_answer(why(hung), cause, saying)
+    assert answer["thread"]["tid"] == hung.pid and fix in answer["fix"]
+
+
+def test_a_loop_that_waits_for_a_process_says_what_that_one_does(target, why):
+    sleeper = target(["sleep", "9999"], "sleep")
+    answer = first_answer(why(target(["tail", f"--pid={sleeper.pid}", "-s0.1", "-f", "/dev/null"])), "timer",
+                          "has ended")
+    assert f"has ended; pid {sleeper.pid} (sleep) is in a sleep" in story(answer)
+
+
 def test_a_loop_that_waits_for_a_zombie_to_go(target, why):
     parent = target([*PYTHON, "import os, time\nos.fork() or os._exit(0)\ntime.sleep(9999)"], "sleep")
     zombie = first_answer(why(parent), "zombie")["cause"]["node"]["pid"]

@@ -141,6 +141,27 @@ static void choose_descriptor(struct inquiry *inquiry, struct trail *trail)
 	trail->is_inward = is_inward;
 }
 
+/* close() does not wake a call that is blocked on the descriptor. But the descriptor is also gone if the
+ * thread has just gone on, so this is a guess. */
+static bool closed_step(struct inquiry *inquiry, struct trail *trail)
+{
+	const struct thread *thread = trail->thread;
+	const char *name;
+
+	if (thread->awaited_fact.state != FACT_GONE || wait_kinds[thread->wait.kind].object != ON_FD ||
+	    thread->moved || trail->process->threads.count < 2)
+		return false;
+	name = arena_printf(inquiry->arena, "descriptor %d", thread->wait.fd);
+	trail_hop(inquiry, trail, "waits on %s, which another thread has closed",
+	          (struct spot){.name = name, .type = NODE_CONDITION})
+		->guessed = true;
+	trail_end(inquiry, trail, CAUSE_NO_WAKER, WEIGHT_NO_WAKER,
+	          arena_printf(inquiry->arena, "%s, which another thread has closed", name));
+	trail->end.fix = "close() does not wake a thread that is blocked on the descriptor: wake it first, "
+			 "with shutdown() or through a second descriptor that it polls";
+	return true;
+}
+
 void descriptors_step(struct inquiry *inquiry, struct trail *trail)
 {
 	const struct thread *thread = trail->thread;
@@ -152,9 +173,12 @@ void descriptors_step(struct inquiry *inquiry, struct trail *trail)
 	    (thread->wait.kind == WAIT_EVENTS || wait_will_time_out(&thread->wait) ||
 	     process_has_many_descriptors(trail->process)))
 		return trail_idle(inquiry, trail, "events");
-	if (!analysis_has_awaited(inquiry->analysis, trail->process, thread) && !is_loop)
-		return trail_end(inquiry, trail, CAUSE_UNKNOWN, WEIGHT_QUIET,
-		                 "a descriptor that could not be read");
+	if (!analysis_has_awaited(inquiry->analysis, trail->process, thread) && !is_loop) {
+		if (!closed_step(inquiry, trail))
+			trail_end(inquiry, trail, CAUSE_UNKNOWN, WEIGHT_QUIET,
+			          "a descriptor that could not be read");
+		return;
+	}
 	if (!trail->attempt && graph_step(inquiry, trail, add_systemd_edges))
 		return;
 	choose_descriptor(inquiry, trail);

@@ -44,6 +44,17 @@ static const char *kind_of_condition(const struct stack *stack)
 	                                                        : "futex";
 }
 
+static const char *fix_of_misuse(const struct stack *stack)
+{
+	if (frames_pass_through(stack, "pthread_barrier_wait"))
+		return "fewer threads have reached the barrier than it counts: have each one arrive on every "
+		       "path, errors too";
+	if (frames_pass_through(stack, "pthread_cond_destroy"))
+		return "a condition variable cannot be destroyed while it has waiters: wake and join them "
+		       "first, and in a forked child leave with _exit()";
+	return NULL;
+}
+
 static bool is_exiting(const struct stack *stack)
 {
 	vec_foreach(frame, &stack->frames)
@@ -85,6 +96,7 @@ static void no_waker_step(struct inquiry *inquiry, struct trail *trail, const ch
 	trail_end(inquiry, trail, CAUSE_NO_WAKER, note ? WEIGHT_UNKNOWN : WEIGHT_NO_WAKER,
 	          arena_printf(inquiry->arena, "%s, which %s", name,
 	                       note ? "nothing in sight is about to signal" : "no thread is left to signal"));
+	trail->end.fix = fix_of_misuse(&trail->thread->stack);
 	trail->end.note = is_exiting(&trail->thread->stack)
 	                          ? "It is exiting, and waits for its other threads to end."
 	                          : note;

@@ -173,6 +173,8 @@ static const char *prompt_fix(const struct process *process)
 		       "credentials";
 	if (text_in(process->name, "ssh", "scp", "sftp"))
 		return "pass -o BatchMode=yes, so that ssh fails instead of asking";
+	if (text_in(process->name, "less", "more", "pager"))
+		return "turn the pager off, with --no-pager or PAGER=cat";
 	if (text_is(process->name, "sudo"))
 		return "use sudo -n, which fails instead of asking";
 	if (text_in(process->name, "dpkg", "apt", "apt-get", "frontend", "whiptail") ||
@@ -316,10 +318,8 @@ static struct remedy for_shortage(struct inquiry *inquiry, const struct end *end
 	}
 }
 
-struct remedy remedy_of(struct inquiry *inquiry, const struct trail *trail)
+static struct remedy for_end(struct inquiry *inquiry, const struct end *end)
 {
-	const struct end *end = &trail->end;
-
 	if (end->detail == END_SHORTAGE)
 		return for_shortage(inquiry, end);
 	switch (end->type) {
@@ -376,4 +376,11 @@ struct remedy remedy_of(struct inquiry *inquiry, const struct trail *trail)
 		break;
 	}
 	return (struct remedy){};
+}
+
+struct remedy remedy_of(struct inquiry *inquiry, const struct trail *trail)
+{
+	struct remedy remedy = for_end(inquiry, &trail->end);
+
+	return with_fix(remedy, trail->end.fix ?: remedy.fix);
 }

@@ -5,6 +5,7 @@
 #include "analyze/why/kinship.h"
 #include "analyze/why/step.h"
 #include "base/duration.h"
+#include "runtime/glibc/frames.h"
 
 /* A timeout of this length or less, in a wait that lasts, is one round of a loop. */
 #define LONGEST_POLL (2 * SECOND)
@@ -185,6 +186,10 @@ static bool habit_step(struct inquiry *inquiry, struct trail *trail)
 	if (habit->kind == HABIT_SPINS && habit->attempt && habit->attempt->awaited.count &&
 	    habit->attempt->awaited.items->peer.state == SOCKET_HUNG_UP)
 		trail->end.note = "The other end has closed the connection, so nothing more will come on it.";
+	if (habit->kind == HABIT_SPINS && habit->stack &&
+	    (frames_pass_through(habit->stack, "pthread_spin_lock") || frames_name_a_lock(habit->stack)))
+		trail->end.fix = "nothing records who holds a spin lock: look for a path that does not "
+				 "release it, or for two that are taken in different orders";
 	return true;
 }
 

@@ -68,6 +68,7 @@ struct end {
 	const struct awaited *awaited; /* the descriptor in question, or NULL */
 	process_vec holders;           /* all that have that descriptor's lock or other end */
 	const struct root *root;       /* of a deadlock that the solver has found, or NULL */
+	const char *fix;               /* in place of the usual one for its type, or NULL */
 	const char *note;              /* or NULL */
 };
 

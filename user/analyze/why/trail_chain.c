@@ -61,7 +61,11 @@ static struct link link_of(struct analysis *analysis, const struct trail *trail,
 		name = arena_printf(analysis->arena, "%s of pid %d", name, link.to.pid);
 	link.why = arena_printf(analysis->arena, "%s%s", arena_printf(analysis->arena, hop->format, name),
 	                        hop->suffix ?: "");
-	if (ends)
+	/* The first hop of a thread that polls says what it tries, and does not end in a name. */
+	if (ends && trail->attempt && hop == trail->hops.items)
+		link.why =
+			arena_printf(analysis->arena, "%s; %s %s", link.why, name, trail->next->end.clause);
+	else if (ends)
 		link.why = arena_printf(analysis->arena, "%s, %s %s", link.why, hop->suffix ? "and" : "which",
 		                        trail->next->end.clause);
 	return link;
