@@ -30,7 +30,7 @@ class Trial:
         with path.open("r+b") as file:
             self._board = mmap.mmap(file.fileno(), 0)
         self._top = spawn([puppet, path, *plan.steps], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
-        self.pid, self.findings, self._ticks = self._top.pid, [], 0
+        self.pid, self.findings, self._ticks, self._sleepers = self._top.pid, [], 0, {}
 
     @property
     def threads(self):
@@ -39,7 +39,7 @@ class Trial:
 
     def _is_at_rest(self):
         """Two looks that agree, with nobody awake: nothing is left that could wake anybody."""
-        first = sleepers(self.pid)
+        first = self._sleepers = sleepers(self.pid)
         return all(int(thread.name) in first or is_dead(thread) for thread in threads_of(self.pid)) and \
             "sleep" not in {wait for wait, _ in first.values()} and first == sleepers(self.pid)
 
@@ -78,9 +78,10 @@ class Trial:
         self._signal(self.plan.fatal)
 
     def waiting(self):
-        """The threads whose wait has not ended, by itself or with their process."""
-        alive = sleepers(self.pid)
-        return {thread.tid: thread for thread in self.threads if not thread.has_ended and thread.tid in alive}
+        """The threads whose wait had not ended at the last settle(), by itself or with their process. One
+        more walk of the tree could miss a process whose parent is exiting."""
+        return {thread.tid: thread for thread in self.threads
+                if not thread.has_ended and thread.tid in self._sleepers}
 
     def close(self):
         self._top.stdin.close()
