@@ -282,9 +282,10 @@ static void coprocess(void)
 	sleep(HOUR);
 }
 
+/* The pause stands for a preemption by the reader that the write has woken. */
 static void *feed(void *unused)
 {
-	while (write(down[1], "?", 1) == 1)
+	while (write(down[1], "?", 1) == 1 && !usleep(BEAT / 10))
 		sleep(HOUR);
 	return unused;
 }

@@ -8,6 +8,7 @@
 #include "analyze/waits/holders.h"
 #include "analyze/waits/waits.h"
 
+#define LONGEST_PREEMPTION (500 * MSEC)
 enum {
 	MOST_STEPS = 8 /* each leads through one more process with bystanders, and solves the graph */
 };
@@ -178,14 +179,14 @@ static bool was_never_answered(struct analysis *analysis, const struct root *roo
 	return false;
 }
 
-static nsec_t last_blocked(const struct node *node)
+/* Whether the thread has run since the waiters blocked. A reader that a write has woken can take the writer's
+ * CPU, and be asleep again before the writer is, so a run just after does not count. */
+static bool has_run_since(const struct thread *thread, const struct node *node)
 {
-	nsec_t last = 0;
-
 	vec_foreach(waiter, &node->solved.waiters)
-		if ((*waiter)->thread)
-			last = MAX(last, (*waiter)->thread->since);
-	return last;
+		if ((*waiter)->thread && thread->since <= (*waiter)->thread->since + LONGEST_PREEMPTION)
+			return false;
+	return true;
 }
 
 /* Whether every wait of the cycle is one to send, so that each side would have to be a slow consumer. */
@@ -207,7 +208,7 @@ static bool may_serve_socket(struct analysis *analysis, const struct root *root,
 	bool sleeps = wait_will_time_out(wait_at_first_look(thread));
 
 	if (!socket->awaited->for_writing)
-		return !is_quiet(thread) || (sleeps && thread->since <= last_blocked(socket));
+		return !is_quiet(thread) || (sleeps && !has_run_since(thread, socket));
 	if (traffic->far_end_never_read || thread->wait.kind == WAIT_ACCEPT)
 		return socket->awaited->peer.unaccepted && !is_quiet(thread);
 	return !is_quiet(thread) ||
@@ -235,7 +236,7 @@ static bool may_serve(const struct trial *trial, const struct root *root, const 
 		return true;
 	/* A heartbeat may write to a log. It has run since, without feeding the pipe, and no exchange has
 	 * ever worked. */
-	if (!from->awaited->for_writing && thread->since > last_blocked(from) &&
+	if (!from->awaited->for_writing && has_run_since(thread, from) &&
 	    was_never_answered(trial->analysis, root, process))
 		return false;
 	return !is_unused && has_moved_data(trial->analysis, process, thread, from->awaited->for_writing);
