@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from support.answers import ASKS, PYTHON, datagrams, first_answer, pair, programs, restless, shell, story, until
+from support.answers import (ASKS, PYTHON, datagrams, first_answer, pair, programs, restless, shell, story,
+                             until)
 from support.hangs import unblock
 
 ON_A_TERMINAL = """
