@@ -2,6 +2,7 @@
 import functools
 import os
 import shutil
+import signal
 import tempfile
 
 import pytest
@@ -12,6 +13,14 @@ from support.libc import CONDA_LIBCS, conda_client
 pytest.register_assert_rewrite("support.stage")
 
 SANITIZER_REPORTS = ("ERROR: AddressSanitizer", "ERROR: LeakSanitizer", ": runtime error: ")
+
+
+def pytest_configure():
+    """A suite that a script starts with &, or under nohup, ignores these signals, and so would every program
+    that it runs. That changes what can wake them, and so what hangsnoop rightly says of them."""
+    for number, usual in ((signal.SIGINT, signal.default_int_handler), (signal.SIGQUIT, signal.SIG_DFL),
+                          (signal.SIGHUP, signal.SIG_DFL)):
+        signal.signal(number, usual)
 
 
 @pytest.hookimpl(tryfirst=True)
