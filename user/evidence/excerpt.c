@@ -35,7 +35,7 @@ static struct process without_data(struct arena *arena, const struct process *pr
 
 static void note_socket(struct arena *arena, struct table *sockets, const struct awaited *awaited)
 {
-	if (!awaited_is_connection(awaited) && !awaited_is_udp(awaited))
+	if (!awaited_has_peer(awaited))
 		return;
 	table_set_number(arena, sockets, awaited->descriptor.inode, sockets);
 	table_set_number(arena, sockets, awaited->peer.inode, sockets);

@@ -45,8 +45,7 @@ struct peer {
 	bool is_in_other_network; /* and in another network namespace than hangsnoop */
 	bool is_datagram;         /* then `untaken` only tells whether anything is */
 	bool unaccepted;
-	bool listener_is_guessed; /* another listener has the same address, or a datagram names its receiver
-	                           */
+	bool listener_is_guessed; /* another has the same address, or it receives a sendto() */
 	uint64_t inode; /* of the far end; of the listener while the connection is unaccepted; or 0 */
 	struct traffic traffic;
 };

@@ -76,7 +76,7 @@ static void weigh_traffic(struct analysis *analysis, struct node *socket)
 	}
 }
 
-static bool is_far_end(unused const struct node *socket, const struct holding *holding)
+bool socket_is_far_end(unused const struct node *socket, const struct holding *holding)
 {
 	return holding->descriptor->kind == DESCRIPTOR_SOCKET;
 }
@@ -169,7 +169,7 @@ static void expand_socket(struct analysis *analysis, struct node *socket)
 		node_can_move(socket, MOVE_NO_WAKER_FOUND);
 	if (socket->rule.can_move)
 		return;
-	holdings = holders_find(analysis, socket, is_far_end);
+	holdings = holders_find(analysis, socket, socket_is_far_end);
 	if (is_idle_connection(analysis, socket, &holdings)) {
 		node_can_move(socket, MOVE_FILE_NOT_FOLLOWED);
 		return;

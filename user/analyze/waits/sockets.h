@@ -1,10 +1,12 @@
 /* What the parts of analysis that follow sockets share. docs/sockets.md gives the rules. */
 #pragma once
 
-#include "analyze/graph/analysis.h"
+#include "analyze/waits/holders.h"
 
 /* Asks for the far end of one of the thread's sockets. */
 bool socket_has_peer(struct analysis *analysis, const struct node *thread, const struct awaited *awaited);
+/* The holding_filter for the holders of a far end. */
+bool socket_is_far_end(const struct node *socket, const struct holding *holding);
 /* Makes the socket wait for the start job of the service behind it. Returns whether there is one. */
 bool socket_awaits_activation(struct analysis *analysis, struct node *socket);
 /* Whether the thread is known to be in a call that reads from one socket. */

@@ -1,5 +1,6 @@
 #include "analyze/why/search.h"
 
+#include "analyze/waits/sockets.h"
 /* A busy process loses its list of descriptors at every scan of `watch`. But what a thread has waited for
  * since some time was in its holder's hands by then. So a process is listed once after that time, and from
  * then on only the descriptors that it was known to have are checked. */
@@ -101,14 +102,10 @@ holding_vec search_holders(struct inquiry *inquiry, const struct trail *trail, c
 	return found;
 }
 
-static bool is_socket(unused const struct node *node, const struct holding *holding)
-{
-	return holding->descriptor->kind == DESCRIPTOR_SOCKET;
-}
-
 holding_vec search_far_end(struct inquiry *inquiry, const struct trail *trail, const struct peer *peer)
 {
-	return search_holders(inquiry, trail, &(struct awaited){.descriptor.inode = peer->inode}, is_socket);
+	return search_holders(inquiry, trail, &(struct awaited){.descriptor.inode = peer->inode},
+	                      socket_is_far_end);
 }
 
 static bool had_one(const struct search *search, const struct process *process)

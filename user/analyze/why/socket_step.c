@@ -116,7 +116,7 @@ static void remote_step(struct inquiry *inquiry, struct trail *trail, const stru
 	trail->end.awaited = awaited;
 }
 
-static const char *deed_of(struct arena *arena, const struct awaited *awaited)
+const char *socket_step_deed(struct arena *arena, const struct awaited *awaited)
 {
 	const struct peer *peer = &awaited->peer;
 
@@ -217,7 +217,8 @@ static bool pair_step(struct inquiry *inquiry, struct trail *trail, const holdin
 static void local_step(struct inquiry *inquiry, struct trail *trail, const struct awaited *awaited)
 {
 	const struct peer *peer = &awaited->peer;
-	const char *name = socket_name(inquiry->arena, awaited), *deed = deed_of(inquiry->arena, awaited);
+	const char *name = socket_name(inquiry->arena, awaited),
+		   *deed = socket_step_deed(inquiry->arena, awaited);
 	holding_vec holdings = search_far_end(inquiry, trail, peer);
 	process_vec holders = {};
 	const struct trail *next;

@@ -18,6 +18,8 @@ void kernel_step(struct inquiry *inquiry, struct trail *trail);
 /* These follow one of the descriptors that a thread waits on. */
 void pipe_step(struct inquiry *inquiry, struct trail *trail, const struct awaited *awaited);
 void socket_step(struct inquiry *inquiry, struct trail *trail, const struct awaited *awaited);
+/* What the far end's holder fails to do: "has not answered". */
+const char *socket_step_deed(struct arena *arena, const struct awaited *awaited);
 
 /* These return false, and leave the trail alone, if they do not apply. */
 bool deadlock_step(struct inquiry *inquiry, struct trail *trail);

@@ -18,7 +18,7 @@ static bool is_in_resolver(struct analysis *analysis, const struct trail *trail)
 static void local_step(struct inquiry *inquiry, struct trail *trail, const struct awaited *awaited,
                        const char *server)
 {
-	const char *deed = awaited->peer.traffic.untaken ? "has left datagrams unread" : "has not answered";
+	const char *deed = socket_step_deed(inquiry->arena, awaited);
 	holding_vec holdings = search_far_end(inquiry, trail, &awaited->peer);
 	process_vec holders = {};
 	const struct trail *next = search_heaviest(inquiry, &holdings, &holders);

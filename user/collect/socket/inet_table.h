@@ -1,6 +1,5 @@
 /* The TCP or UDP sockets of one network namespace, and its addresses. IPv4 addresses are kept in their IPv6
- * form
- * (::ffff:10.0.0.7), since the two ends of a connection need not be of one family. */
+ * form (::ffff:10.0.0.7), since the two ends of a connection need not be of one family. */
 #pragma once
 
 #include <netinet/in.h>

@@ -38,7 +38,7 @@ static int read_as_thread(struct process_reader *reader, int tid, struct arena *
 	struct peer *new = &query.peer;
 	int r;
 
-	if (!awaited_is_connection(awaited) && !awaited_is_udp(awaited))
+	if (!awaited_has_peer(awaited))
 		return 0;
 	r = networks_find_of_thread(query.networks, tid, &query.home);
 	if (r == 0 && awaited->descriptor.kind == DESCRIPTOR_UNIX_SOCKET)
