@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
-#include "target/guard.h"
+#include "base/guard.h"
 #include "target/target.h"
 
 static int read_open_link(unused struct arena *arena, void *fd)

@@ -4,10 +4,10 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include "base/guard.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "elf/elf_file.h"
-#include "target/guard.h"
 
 enum {
 	LONGEST_FIRST_LINE = 256

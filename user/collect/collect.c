@@ -1,9 +1,9 @@
 #include "collect/collect.h"
 
 #include "base/clock.h"
+#include "base/guard.h"
 #include "collect/fact_reader.h"
 #include "model/process_facts.h"
-#include "target/guard.h"
 
 #define AS_DECLARATION(id, name, ...) extern const struct fact_reader name##_fact_reader;
 FACT_KIND_TABLE(AS_DECLARATION)

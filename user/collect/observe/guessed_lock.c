@@ -1,7 +1,7 @@
 #include "collect/observe/guessed_lock.h"
 
 #include "base/file.h"
-#include "target/guard.h"
+#include "base/guard.h"
 #include "target/live/descriptor_peek.h"
 #include "target/live/proc_text.h"
 

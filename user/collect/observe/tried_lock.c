@@ -4,8 +4,8 @@
 #include <sys/file.h>
 #include <sys/syscall.h>
 
+#include "base/guard.h"
 #include "collect/waits/file_lock.h"
-#include "target/guard.h"
 #include "target/live/descriptor_peek.h"
 #include "target/live/live.h"
 

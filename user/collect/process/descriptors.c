@@ -7,9 +7,9 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/guard.h"
 #include "base/text.h"
 #include "collect/fact_reader.h"
-#include "target/guard.h"
 #include "target/live/descriptor_peek.h"
 #include "target/live/proc_text.h"
 

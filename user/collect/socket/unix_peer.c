@@ -5,9 +5,9 @@
 #include <sys/syscall.h>
 #include <sys/un.h>
 
+#include "base/guard.h"
 #include "base/text.h"
 #include "collect/socket/peer.h"
-#include "target/guard.h"
 
 struct socket_file {
 	int tid;

@@ -1,9 +1,9 @@
 /* Finds the After= or Before= line in a unit file that makes one job wait for another. */
 #include <limits.h>
 
+#include "base/guard.h"
 #include "collect/fact_reader.h"
 #include "systemd/unit_file.h"
-#include "target/guard.h"
 
 enum {
 	NAME_SIZE = 256

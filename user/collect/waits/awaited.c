@@ -2,8 +2,8 @@
 
 #include <poll.h>
 
+#include "base/guard.h"
 #include "collect/collect.h"
-#include "target/guard.h"
 #include "target/live/descriptor_peek.h"
 
 void awaited_add(struct arena *arena, struct awaited_list *list, int fd, unsigned events)

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/guard.h"
 #include "base/log.h"
-#include "target/guard.h"
 
 struct locating {
 	int fd; /* a duplicate for the worker thread, which may outlive the caller's descriptor */

@@ -6,7 +6,7 @@
 #include <sys/uio.h>
 
 #include "base/file.h"
-#include "target/guard.h"
+#include "base/guard.h"
 #include "target/live/proc_text.h"
 
 /* Room for half a million mappings. */

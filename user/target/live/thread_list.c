@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/guard.h"
 #include "base/text.h"
-#include "target/guard.h"
 #include "target/live/live.h"
 #include "target/live/proc_text.h"
 

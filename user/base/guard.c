@@ -1,4 +1,4 @@
-#include "target/guard.h"
+#include "base/guard.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 
-#define PATIENCE (400 * MSEC)
+#define ROUND (400 * MSEC)
 enum {
 	MOST_STUCK_WORKERS = 64,
 	MOST_ROUNDS_WHILE_BUSY = 25,
@@ -140,14 +140,14 @@ static bool is_busy(const struct worker *worker)
 	return name_end && strncmp(name_end, ") R", 3) == 0;
 }
 
-static bool await_worker(struct worker *worker)
+static bool await_worker(struct worker *worker, int rounds_asleep)
 {
 	int asleep = 0;
 
-	/* Give up only after seeing the worker asleep twice in a row, since a busy worker also
+	/* Give up only after seeing the worker asleep several times in a row, since a busy worker also
 	 * sleeps now and then. */
-	for (int round = 0; round < MOST_ROUNDS_WHILE_BUSY && asleep < 2; round++) {
-		nsec_t deadline = clock_now() + PATIENCE;
+	for (int round = 0; round < MOST_ROUNDS_WHILE_BUSY && asleep < rounds_asleep; round++) {
+		nsec_t deadline = clock_now() + ROUND;
 		struct timespec until = {deadline / SECOND, deadline % SECOND};
 		bool busy;
 
@@ -164,7 +164,8 @@ static bool await_worker(struct worker *worker)
 	return !worker->work;
 }
 
-static int run_locked(int pid, guarded_work work, void *arguments, size_t size, struct arena *keep)
+static int run_locked(int pid, guarded_work work, void *arguments, size_t size, struct arena *keep,
+                      nsec_t patience)
 {
 	struct worker **slot = stuck_slot(NULL), *worker;
 
@@ -178,7 +179,7 @@ static int run_locked(int pid, guarded_work work, void *arguments, size_t size, 
 	worker->work = work;
 	worker->arguments = memcpy(must(malloc(size)), arguments, size);
 	pthread_cond_signal(&worker->changed);
-	if (!await_worker(worker)) {
+	if (!await_worker(worker, (int)(patience / ROUND))) {
 		worker->abandoned = true;
 		*slot = take(current);
 		return -ETIMEDOUT;
@@ -189,19 +190,25 @@ static int run_locked(int pid, guarded_work work, void *arguments, size_t size, 
 	return worker->result;
 }
 
-int guard_run(int pid, guarded_work work, void *arguments, size_t size, struct arena *keep)
+int guard_run_patiently(int pid, guarded_work work, void *arguments, size_t size, struct arena *keep,
+                        nsec_t patience)
 {
 	int r, callers_errno = errno;
 
 	pthread_mutex_lock(&lock);
-	r = run_locked(pid, work, arguments, size, keep);
+	r = run_locked(pid, work, arguments, size, keep, patience);
 	pthread_mutex_unlock(&lock);
 	timeouts += r == -ETIMEDOUT;
 	/* Older kernels fail with EACCES on a /proc link whose process was reaped after the lookup. */
-	if (r == -EACCES && pid && getpgid(pid) < 0 && errno == ESRCH)
+	if (r == -EACCES && pid > 0 && getpgid(pid) < 0 && errno == ESRCH)
 		r = -ESRCH;
 	errno = callers_errno;
 	return r;
+}
+
+int guard_run(int pid, guarded_work work, void *arguments, size_t size, struct arena *keep)
+{
+	return guard_run_patiently(pid, work, arguments, size, keep, 2 * ROUND);
 }
 
 void guard_note_failure(int error)

@@ -1,6 +1,6 @@
-/* Reading a process can block for ever: behind its memory-map lock, or on its dead file server. So such reads
- * are *guarded*: they run on a worker thread, which is abandoned if it gets stuck. Only one thread may call
- * these functions. */
+/* Reading a process can block for ever: behind its memory-map lock, or on its dead file server. So can
+ * writing a file. So such calls are *guarded*: they run on a worker thread, which is abandoned if it gets
+ * stuck. Only one thread may call these functions. */
 #pragma once
 
 #include "base/arena.h"
@@ -11,6 +11,9 @@ typedef int (*guarded_work)(struct arena *arena, void *arguments);
  * work returns, the arguments are copied back and what it allocated moves to `keep`. Fails with -ETIMEDOUT if
  * the work is stuck, and at once while earlier work on the same pid still is. */
 int guard_run(int pid, guarded_work work, void *arguments, size_t size, struct arena *keep);
+/* For work that may sleep longer than a second when all is well. */
+int guard_run_patiently(int pid, guarded_work work, void *arguments, size_t size, struct arena *keep,
+                        nsec_t patience);
 
 /* For guarded work that carries on after a failed read. guard_run() then fails with this error, so that
  * "could not be read" is not mistaken for "is not there". */
