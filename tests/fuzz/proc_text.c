@@ -1,6 +1,7 @@
 /* Every parser of /proc's text, on the same input. */
 #include "target/live/proc_text.h"
 #include "collect/waits/wait_reader.h"
+#include "target/live/mount_table.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -40,6 +41,18 @@ static void try_cgroup(struct arena *arena, const char *text)
 		abort();
 }
 
+static void try_mounts(struct arena *arena, const char *text)
+{
+	mount_table mounts = mount_table_parse(arena, arena_strdup(arena, text));
+
+	vec_foreach(mount, &mounts) {
+		if (!mount_of_path(&mounts, mount->point) ||
+		    mount_of_device(&mounts, mount->device)->device != mount->device)
+			abort();
+		mount_option(arena, mount, "addr");
+	}
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	cleanup(arena_free) struct arena arena = {};
@@ -50,6 +63,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	try_task(text);
 	try_maps(&arena, text);
 	try_cgroup(&arena, text);
+	try_mounts(&arena, text);
 	for (const char *entry = text; (entry = proc_parse_timer(entry, &timer));)
 		if (timer.signal < 0 || timer.signal > 64)
 			abort();
