@@ -15,6 +15,7 @@ enum {
 	STATE_INTERRUPTIBLE = 1,
 	STATE_STOPPED_OR_TRACED = 4 | 8,
 	STATE_PARKED_OR_IDLE = 0x40 | 0x400,
+	STATE_WAKE_KILL = 0x100,
 	STATE_FROZEN = 0x8000,
 	FLAG_FROZEN = 0x10000, /* before Linux 6.1 */
 	USER_CODE_64 = 0x33,
@@ -131,12 +132,18 @@ static __always_inline enum task_state read_state(struct task_struct *task, stru
 	else
 		state = BPF_CORE_READ((struct task_struct___5_13 *)task, state);
 	record->is_frozen = (state & STATE_FROZEN) != 0;
+	record->is_killable = (state & STATE_WAKE_KILL) != 0;
 	if (task->exit_state)
 		return TASK_IS_DEAD;
 	if (state & (STATE_STOPPED_OR_TRACED | STATE_FROZEN))
 		return TASK_IS_STOPPED;
-	/* An idle kernel thread sleeps uninterruptibly too, but waits only for work. */
-	if (task->flags & TASK_FLAG_KERNEL && state & STATE_PARKED_OR_IDLE)
+	/* Before Linux 6.1, the freezer of cgroup v1 keeps a thread in D state. */
+	if (state && !(task->flags & TASK_FLAG_KERNEL) && task->flags & FLAG_FROZEN) {
+		record->is_frozen = true;
+		return TASK_IS_STOPPED;
+	}
+	/* An idle thread, mostly the kernel's own, sleeps uninterruptibly too, but waits only for work. */
+	if (state & STATE_PARKED_OR_IDLE)
 		return TASK_IS_WAITING;
 	return !state ? TASK_IS_RUNNING : state & STATE_INTERRUPTIBLE ? TASK_IS_WAITING : TASK_IS_BLOCKED;
 }
@@ -194,8 +201,7 @@ static __always_inline bool has_socket_timeout(struct task_struct *task, const s
 
 static __always_inline bool is_in_freezer(struct task_struct *task)
 {
-	return (bpf_core_field_exists(task->frozen) && BPF_CORE_READ_BITFIELD_PROBED(task, frozen)) ||
-	       (!bpf_core_field_exists(task->__state) && task->flags & FLAG_FROZEN);
+	return bpf_core_field_exists(task->frozen) && BPF_CORE_READ_BITFIELD_PROBED(task, frozen);
 }
 
 static __always_inline void read_registers(struct task_struct *task, struct task_record *record)
@@ -215,8 +221,12 @@ static __always_inline void read_registers(struct task_struct *task, struct task
 	}
 	if ((record->state == TASK_IS_STOPPED && !record->is_frozen) || (int)from.orig_ax < 0)
 		return;
-	/* The thread is asleep although its system call has returned: most often a freezer holds it. */
+	/* The thread is asleep although its system call has returned. It is ending, or the kernel holds it
+	 * back on its way out, as for a memory limit; or else a freezer holds it. */
 	if ((long)from.ax != NO_SUCH_CALL) {
+		if ((record->state == TASK_IS_BLOCKED || record->flags & TASK_FLAGS_ENDING) &&
+		    !record->is_frozen && !is_in_freezer(task))
+			return;
 		record->state = TASK_IS_STOPPED;
 		record->is_frozen |= is_in_freezer(task);
 		if (!record->is_frozen)
@@ -252,12 +262,15 @@ int list_tasks(struct bpf_iter__task *context)
 		return 0;
 	__builtin_memset(&record, 0, sizeof(record));
 	record.syscall = -1;
+	record.task = (__u64)task;
 	record.flags = task->flags;
 	record.start = task->start_boottime;
 	record.execs = task->self_exec_id;
 	record.switches = task->nvcsw + task->nivcsw;
 	record.last_arrival = last_arrival(task);
 	record.state = read_state(task, &record);
+	if (record.state == TASK_IS_BLOCKED)
+		record.in_iowait = BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
 	bpf_core_read(record.name, sizeof(record.name), &task->comm);
 	read_ids(task, &record);
 	if (!(record.flags & TASK_FLAG_KERNEL))

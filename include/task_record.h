@@ -11,6 +11,8 @@ enum task_state {
 };
 
 enum {
+	/* PF_EXITING, PF_DUMPCORE and PF_SIGNALED: it has left its last system call for good. */
+	TASK_FLAGS_ENDING = 0x4 | 0x200 | 0x400,
 	TASK_FLAG_FORKED = 0x40,      /* PF_FORKNOEXEC */
 	TASK_FLAG_KERNEL = 0x00200000 /* PF_KTHREAD */
 };
@@ -54,6 +56,8 @@ struct task_record {
 	__u8 is_32_bit;
 	__u8 has_socket_timeout;
 	__u8 is_frozen;
+	__u8 is_killable;
+	__u8 in_iowait;
 	__u8 is_subreaper;
 	__u8 has_unread_timers;
 	char name[16];
@@ -63,6 +67,7 @@ struct task_record {
 	__u64 last_arrival; /* when it last got a CPU, on the scheduler's clock; 0 if unknown */
 	__s64 alarm_at;
 	__s64 alarm_interval;
+	__u64 task;          /* the kernel address of its task_struct */
 	__u64 files;         /* the kernel address of its descriptor table */
 	__u64 registers[17]; /* in DWARF's order */
 };

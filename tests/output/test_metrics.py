@@ -38,7 +38,7 @@ def test_no_finding_metric_before_the_first_scan(served):
                                                                        "hangsnoop_events_lost_total"]
     watch.verdict()
     values = samples(get(port))
-    assert [value for series, value in values.items() if series.startswith("hangsnoop_findings{")] == [0] * 48
+    assert [value for series, value in values.items() if series.startswith("hangsnoop_findings{")] == [0] * 51
     assert values["hangsnoop_events_lost_total"] == 4
 
 
@@ -59,7 +59,8 @@ def test_values(check, tmp_path, prometheus_bin):
     assert (tmp_path / "metrics").stat().st_mode & 0o777 == 0o644
 
 
-@pytest.mark.parametrize("kind", ["stopped-holder", "leaked-descriptor", "peer-stalled", "unanswered-prompt"])
+@pytest.mark.parametrize("kind", ["stopped-holder", "leaked-descriptor", "peer-stalled", "unanswered-prompt",
+                                  "kernel-stall"])
 def test_a_wait_behind_one_process_is_counted_until_it_ends(served, kind):
     watch, port = served
     series = f'hangsnoop_findings{{kind="{kind}",certainty="suspected"}}'

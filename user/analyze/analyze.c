@@ -7,6 +7,7 @@
 #include "analyze/waits/bystanders.h"
 #include "analyze/waits/handlers.h"
 #include "analyze/waits/holder_search.h"
+#include "analyze/waits/kernel_wait.h"
 #include "analyze/waits/sockets.h"
 #include "analyze/waits/spin_wait.h"
 #include "analyze/waits/waits.h"
@@ -155,19 +156,38 @@ static size_t most_socket_readers(const struct analysis *analysis)
 	return snapshot->scoped ? MOST_WATCHED_READERS : 1;
 }
 
+/* A process that a mount holds up cannot fork, and one mount can hold up thousands. Its libc is examined once
+ * it moves again. */
+static bool is_held_by_mount(struct analysis *analysis, const struct process *process)
+{
+	const struct thread *thread =
+		process_live_threads(process) == 1 ? process_live_thread(process) : NULL;
+	const struct kernel_wait *wait = thread ? kernel_wait_of(analysis, process, thread) : NULL;
+	const struct resource *resource =
+		wait ? kernel_wait_resource(&analysis->snapshot->kernel, wait) : NULL;
+
+	return resource &&
+	       (resource->is_halted || resource->kind == RESOURCE_FUSE || resource->kind == RESOURCE_NFS) &&
+	       (wait->began ?: thread->since) <= analysis->now - analysis->snapshot->min_age;
+}
+
 static void seed_process(struct analysis *analysis, const struct process *process)
 {
 	size_t readers = 0, most_readers = most_socket_readers(analysis);
 
 	if (process->traced ||
-	    analysis_started(analysis, process) <= analysis->now - analysis->snapshot->settle) {
+	    (analysis_started(analysis, process) <= analysis->now - analysis->snapshot->settle &&
+	     !is_held_by_mount(analysis, process))) {
 		fork_leak_node(analysis, process);
 		note_libc_gap(analysis, process);
 		spin_wait_seek(analysis, process);
 	}
 	vec_foreach(thread, &process->threads) {
-		if (thread_is_followed(process, thread) && can_start_a_chain(analysis, process, thread) &&
-		    (!thread_reads_socket(thread) || readers++ < most_readers || thread->tid == process->pid))
+		if ((thread_may_wait_in_kernel(thread) &&
+		     kernel_wait_is_followed(analysis, process, thread)) ||
+		    (thread_is_followed(process, thread) && can_start_a_chain(analysis, process, thread) &&
+		     (!thread_reads_socket(thread) || readers++ < most_readers ||
+		      thread->tid == process->pid)))
 			thread_node(analysis, process, thread);
 		else if (process_ticks(process))
 			thread_seek_wait(analysis, process, thread);

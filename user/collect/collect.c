@@ -70,10 +70,25 @@ static void take_samples(struct collector *collector, struct snapshot *snapshot,
 	fact_readers[kind]->sample(collector, snapshot, &of_kind);
 }
 
+/* Returns whether any of the needs is for such a fact. */
+static bool take_first_samples(struct collector *collector, struct snapshot *snapshot, const need_vec *needs)
+{
+	bool any = false;
+
+	vec_foreach(need, needs)
+		any |= need_has(need->kind, READ_FIRST);
+	for (enum need_kind kind = 0; any && kind < NEED_KINDS; kind++)
+		if (need_has(kind, READ_FIRST))
+			take_samples(collector, snapshot, needs, kind);
+	return any;
+}
+
 void collect(struct collector *collector, struct snapshot *snapshot, need_vec *needs, nsec_t deadline)
 {
 	collector->snapshot = snapshot;
 	collector->deadline = deadline;
+	if (take_first_samples(collector, snapshot, needs))
+		return;
 	vec_sort(needs, compare_needs);
 	read_processes(collector, snapshot, needs, deadline);
 	for (enum need_kind kind = 0; kind < NEED_KINDS; kind++)
@@ -98,5 +113,6 @@ void collect_end_scan(struct collector *collector)
 	arena_free(&collector->arena);
 	process_reader_close(&collector->reader);
 	networks_forget(&collector->networks);
+	kernel_sources_end_scan(&collector->kernel);
 	unwinder_flush();
 }

@@ -1,6 +1,7 @@
 /* Reads the facts that analysis needs into the snapshot. A *round* is one call of collect(). */
 #pragma once
 
+#include "collect/kernel/kernel_sources.h"
 #include "collect/process/process_reader.h"
 #include "collect/socket/networks.h"
 #include "model/need.h"
@@ -25,6 +26,7 @@ struct collector {
 	const struct target_backend *backend;
 	struct libc_catalogue libcs;
 	struct reference_counter counter;
+	struct kernel_sources kernel;
 	struct process_reader reader;    /* kept open between rounds, to avoid reading the mappings again */
 	nsec_t reader_look;              /* the time of the look that `reader` is valid for */
 	const struct snapshot *snapshot; /* of the current round */
@@ -37,7 +39,7 @@ struct collector {
 	bool scans_once;                    /* there is no later scan to see a service restart */
 };
 
-/* Stops at the deadline. Reorders the needs. */
+/* Stops at the deadline. Reorders the needs. If some are to be read first, the others are left for later. */
 void collect(struct collector *collector, struct snapshot *snapshot, need_vec *needs, nsec_t deadline);
 /* Lists again the jobs that were read in this scan, and marks those that have changed. */
 void collect_confirm_jobs(struct collector *collector, struct snapshot *snapshot);

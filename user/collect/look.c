@@ -71,6 +71,7 @@ static void fill_thread(const struct merge *merge, const struct task_record *rec
 	thread->start = start_time_round(record->start);
 	thread->switches = record->switches;
 	thread->wait = wait_decode(merge->arch, record);
+	thread->is_killable = record->is_killable;
 	thread->tracer = record->tracer;
 	thread->record = record;
 	thread->since_is_lower_bound = !record->last_arrival;
@@ -275,6 +276,18 @@ static void merge_kernel_threads(struct merge *merge, const struct task_list *li
 	snapshot->kernel_threads = threads;
 }
 
+static void forget_kernel_view(struct snapshot *snapshot)
+{
+	struct process kernel = {
+		.threads = {snapshot->kernel_threads.items, snapshot->kernel_threads.count, 0}};
+
+	vec_foreach(process, &snapshot->processes)
+		process_forget(process, WITH_KERNEL_VIEW);
+	process_forget(&kernel, WITH_KERNEL_VIEW);
+	arena_free(&snapshot->kernel.arena);
+	snapshot->kernel = (struct kernel_view){};
+}
+
 void look_merge(struct snapshot *snapshot, const struct arch *arch, struct task_list *list, enum look look)
 {
 	struct merge merge = {.arch = arch,
@@ -284,6 +297,8 @@ void look_merge(struct snapshot *snapshot, const struct arch *arch, struct task_
 	                      .arrival_offset = list->arrival_offset};
 	__typeof__(snapshot->processes) processes = {};
 
+	if (look == LOOK_FIRST && snapshot->kernel.waits.count)
+		forget_kernel_view(snapshot);
 	sort_records(list);
 	for (size_t i = 0; i < list->count; i++)
 		processes.capacity += !is_kernel_thread(&list->records[i]) &&

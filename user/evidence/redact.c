@@ -130,7 +130,14 @@ static void redact_value(const struct redactor *redactor, const struct field *fi
 static void redact_struct(const struct redactor *redactor, const struct field *fields, void *owner)
 {
 	struct peer *peer = fields == peer_fields ? owner : NULL;
+	struct resource *resource = fields == resource_fields ? owner : NULL;
 
+	if (resource && resource->address)
+		resource->address = without_address(redactor, resource->address);
+	/* What a network filesystem mounts names its server, and perhaps an account there. */
+	if (resource && (resource->kind == RESOURCE_NFS || resource->kind == RESOURCE_FUSE ||
+	                 (resource->kind == RESOURCE_FILESYSTEM && !resource->below.count)))
+		resource->source = NULL;
 	if (peer && peer->address)
 		peer->address = without_address(redactor, peer->address);
 	for (const struct field *field = fields; field->name; field++) {

@@ -166,6 +166,7 @@ const struct field snapshot_fields[] = {
 	PLAIN(blocked_in_scope),
 	STRUCTS(processes, process_fields),
 	STRUCTS(kernel_threads, thread_fields),
+	STRUCT(kernel, kernel_view_fields),
 	STRUCTS(managers, manager_fields),
 	STRUCTS(history, event_fields),
 	STRUCTS(gaps, gap_fields),

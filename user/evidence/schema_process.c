@@ -8,6 +8,17 @@ static const char *const thread_state_names[THREAD_STATES] = {
 	[THREAD_STOPPED] = "stopped",
 	[THREAD_DEAD] = "dead",
 };
+static const char *const kernel_area_names[KERNEL_AREAS] = {
+	[AREA_OTHER] = "other",
+	[AREA_STORAGE] = "storage",
+	[AREA_FREEZE] = "freeze",
+	[AREA_FUSE] = "fuse",
+	[AREA_NFS] = "nfs",
+	[AREA_USERFAULT] = "userfault",
+	[AREA_CORE_DUMP] = "core-dump",
+	[AREA_NAMESPACE_EXIT] = "namespace-exit",
+	[AREA_MEMORY_LIMIT] = "memory-limit",
+};
 static const char *const libc_family_names[] = {
 	[LIBC_OTHER] = "other", [LIBC_GLIBC] = "glibc", [LIBC_MUSL] = "musl"};
 
@@ -82,6 +93,7 @@ const struct field thread_fields[] = {
 	PLAIN(since),
 	PLAIN(since_is_lower_bound),
 	PLAIN(moved),
+	PLAIN(is_killable),
 	STRUCT(wait, wait_fields),
 
 	STRUCT(left_wait, wait_fields),
@@ -97,6 +109,12 @@ const struct field thread_fields[] = {
 	STRUCT(io, thread_io_fields),
 	FACT(mentions_fact),
 	STRUCTS(mentions, mention_fields),
+	FACT(kernel_stack_fact),
+	PLAIN(kernel_stack),
+	ENUM(kernel_area, kernel_area_names),
+	FACT(kernel_wait_fact),
+	PLAIN(kernel_wait),
+	FACT(progress_fact),
 	{},
 };
 #undef OWNER

@@ -10,5 +10,6 @@ const char *const cause_type_names[CAUSE_TYPES] = {
 	[CAUSE_TERMINAL] = "terminal", [CAUSE_HOLDER] = "holder",     [CAUSE_PEER] = "peer",
 	[CAUSE_REMOTE] = "remote",     [CAUSE_ZOMBIE] = "zombie",     [CAUSE_KERNEL] = "kernel",
 	[CAUSE_NO_WAKER] = "no-waker", [CAUSE_SPINNING] = "spinning", [CAUSE_BUSY] = "busy",
-	[CAUSE_TIMER] = "timer",       [CAUSE_WORK] = "work",
+	[CAUSE_TIMER] = "timer",       [CAUSE_WORK] = "work",         [CAUSE_FILESYSTEM] = "filesystem",
+	[CAUSE_DEVICE] = "device",
 };

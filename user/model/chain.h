@@ -16,7 +16,8 @@ enum node_trait {
 	IS_TASK = 1 << 0, /* a thread or a process */
 	IS_LOCK = 1 << 1,
 	HAS_HOLDERS = 1 << 2, /* it waits for the processes that have it open */
-	OF_SYSTEMD = 1 << 3
+	OF_SYSTEMD = 1 << 3,
+	IN_KERNEL = 1 << 4
 };
 
 struct node_type_info {

@@ -32,6 +32,11 @@
 	X(STEADY_WAIT, steady_wait, STATE(thread, steady_fact), UNTIL_THREAD_RUNS, 0) \
 	X(THREAD_IO, thread_io, VALUE(thread, io.fact, io), UNTIL_THREAD_RUNS, SAFE_WHEN_LATE) \
 	X(MENTIONS, mentions, VALUE(thread, mentions_fact, mentions), UNTIL_THREAD_RUNS, 0) \
+	X(KERNEL_STACK, kernel_stack, VALUES(thread, kernel_stack_fact, kernel_stack, kernel_area), \
+	  UNTIL_THREAD_RUNS, OF_KERNEL | READ_FIRST) \
+	X(KERNEL_WAIT, kernel_wait, VALUE(thread, kernel_wait_fact, kernel_wait), \
+	  WITH_KERNEL_VIEW, OF_KERNEL | READ_FIRST) \
+	X(PROGRESS, progress, STATE(thread, progress_fact), WITH_KERNEL_VIEW, OF_KERNEL) \
 	X(PEER, peer, VALUE(awaited, peer.fact, peer), UNTIL_THREAD_RUNS, 0) \
 	X(TRAFFIC, traffic, STATE(awaited, peer.traffic.fact), FOR_ONE_SCAN, SAFE_WHEN_LATE | READ_LAST) \
 	X(LOCK, lock_words, VALUES(lock_words, fact, word, joined), UNTIL_PROCESS_RUNS, READ_LAST) \

@@ -18,6 +18,7 @@ enum finding_kind {
 
 enum finding_topic {
 	ABOUT_PROCESSES, /* the finding ends when one of its processes exits */
+	ABOUT_KERNEL,    /* the finding lasts for as long as its cause has any victim */
 	ABOUT_SYSTEMD    /* the finding outlives its processes, and is visible only while systemd answers */
 };
 

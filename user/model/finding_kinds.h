@@ -32,6 +32,8 @@
 	  peer_stalled_class) \
 	X(UNANSWERED_PROMPT,    "unanswered-prompt",    "PROMPT",          ABOUT_PROCESSES, AGE_AND_END, \
 	  unanswered_prompt_class) \
+	X(KERNEL_STALL,         "kernel-stall",         "KERNEL STALL",    ABOUT_KERNEL,    AGE_AND_END, \
+	  kernel_stall_class) \
 	X(JOB_CYCLE,            "job-cycle",            "DEADLOCK",        ABOUT_SYSTEMD,   AGE_AND_END, \
 	  job_cycle_class) \
 	X(JOB_STALLED,          "job-stalled",          "STALLED",         ABOUT_SYSTEMD,   AGE_AND_END, \

@@ -40,14 +40,17 @@ enum fact_lifetime {
 	UNTIL_THREAD_RUNS = 1 << 1,
 	UNTIL_PROCESS_RUNS = 1 << 2, /* until any thread of the process runs */
 	UNTIL_EXEC = 1 << 3,
-	UNTIL_STALE = 1 << 4 /* engine/watch/systemd_cache.c decides when */
+	WITH_KERNEL_VIEW = 1 << 4, /* one scan too, but most scans read none and so have none to forget */
+	UNTIL_STALE = 1 << 5       /* engine/watch/systemd_cache.c decides when */
 };
 
 enum fact_trait {
 	DETAIL_ONLY = 1 << 0,    /* failing to read it cannot hide a hang, so its gap is not blind */
 	SAFE_WHEN_LATE = 1 << 1, /* safe to read after a scan's last look, when no look can confirm it */
 	KEEPS_PARTS = 1 << 2,    /* the partial result of a failed read is kept until the next try */
-	READ_LAST = 1 << 3       /* read after the other facts of the same round, which its reader uses */
+	READ_LAST = 1 << 3,      /* read after the other facts of the same round, which its reader uses */
+	READ_FIRST = 1 << 4, /* read in a round of its own, since it shows which other reads would block */
+	OF_KERNEL = 1 << 5   /* kernel threads have it too */
 };
 
 struct fact_kind {

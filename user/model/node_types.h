@@ -4,7 +4,9 @@
  *   name      its name in records
  *   shape     in a Graphviz graph
  *   traits    see `enum node_trait`
- *   describe  the function in analyze/ that turns a node of the graph into one of a chain */
+ *   describe  the function in analyze/ that turns a node of the graph into one of a chain
+ *
+ * KERNEL_LOCK is only in the graph. A chain shows it as a LOCK. */
 #pragma once
 
 /* clang-format off */
@@ -19,6 +21,9 @@
 	X(TERMINAL,  "terminal",  "house",     0,                     describe_named_node) \
 	X(PEER,      "peer",      "house",     0,                     describe_named_node) \
 	X(CONDITION, "condition", "ellipse",   0,                     describe_named_node) \
+	X(MOUNT,     "mount",     "cylinder",  IN_KERNEL,             describe_named_node) \
+	X(DEVICE,    "device",    "cylinder",  IN_KERNEL,             describe_named_node) \
+	X(KERNEL_LOCK, "kernel-lock", "ellipse", IN_KERNEL,           describe_kernel_lock_node) \
 	X(JOB,       "job",       "component", OF_SYSTEMD,            describe_job_node) \
 	X(UNIT,      "unit",      "component", OF_SYSTEMD,            describe_unit_node) \
 	X(TIMER,     "timer",     "component", OF_SYSTEMD,            describe_unit_node) \

@@ -15,6 +15,20 @@ enum thread_state {
 	THREAD_STATES
 };
 
+/* Which part of the kernel a thread sleeps in, as far as the names on its kernel stack tell. */
+enum kernel_area {
+	AREA_OTHER,
+	AREA_STORAGE, /* a filesystem, the page cache or the block layer */
+	AREA_FREEZE,  /* it would write to a filesystem, and a freeze keeps it out */
+	AREA_FUSE,
+	AREA_NFS,
+	AREA_USERFAULT,
+	AREA_CORE_DUMP,
+	AREA_NAMESPACE_EXIT,
+	AREA_MEMORY_LIMIT,
+	KERNEL_AREAS
+};
+
 /* What the kernel has counted for one thread, in read(), write() and their like; not in recv() or send(). */
 struct thread_io {
 	struct fact fact;
@@ -37,7 +51,8 @@ struct thread {
 	uint64_t switches;
 	nsec_t since; /* when it last ran */
 	bool since_is_lower_bound;
-	bool moved; /* it ran between the two looks of this scan */
+	bool moved;       /* it ran between the two looks of this scan */
+	bool is_killable; /* in D state, SIGKILL would wake it; false without BPF */
 	struct wait wait;
 
 	struct wait left_wait; /* if it moved, the wait that the first look found it in */
@@ -60,6 +75,13 @@ struct thread {
 	struct thread_io io;
 	struct fact mentions_fact;
 	VEC(struct mention) mentions; /* one for each lock that was contended when they were read */
+
+	struct fact kernel_stack_fact;
+	struct stack kernel_stack;
+	enum kernel_area kernel_area;
+	struct fact kernel_wait_fact;
+	int kernel_wait;           /* its number in the snapshot's `kernel` */
+	struct fact progress_fact; /* known once that wait's resources have been watched for long enough */
 };
 
 struct identity {
@@ -192,6 +214,7 @@ struct process {
 	uint64_t execs;
 	bool forked; /* it was forked, and has not called exec since */
 	bool is_32_bit;
+	bool is_kernel_thread; /* analysis has made it up, to stand for one; never saved */
 	bool in_scope;
 	bool traced;     /* a probe saw it do something suspicious, so it is examined even if just started */
 	int last_error;  /* the errno of the last fact that failed; 0 while none has */

@@ -18,6 +18,12 @@ struct thread *snapshot_find_kernel_thread(const struct snapshot *snapshot, int 
 	               sizeof(struct thread), compare_ints);
 }
 
+struct thread *snapshot_find_thread(const struct snapshot *snapshot, int pid, int tid)
+{
+	return process_find_thread(snapshot_find_process(snapshot, pid), tid)
+	               ?: snapshot_find_kernel_thread(snapshot, tid);
+}
+
 struct manager *snapshot_find_manager(const struct snapshot *snapshot, int pid)
 {
 	vec_foreach(manager, &snapshot->managers)
@@ -71,6 +77,7 @@ void snapshot_free(struct snapshot *snapshot)
 		arena_free(&thread->arena);
 	vec_foreach(manager, &snapshot->managers)
 		manager_forget(manager);
+	arena_free(&snapshot->kernel.arena);
 	arena_free(&snapshot->managers_arena);
 	arena_free(&snapshot->history_arena);
 	arena_free(&snapshot->gaps_arena);

@@ -2,8 +2,8 @@
  * An evidence file holds one snapshot. */
 #pragma once
 
+#include "model/kernel.h"
 #include "model/manager.h"
-#include "model/process.h"
 #include "model/verdict.h"
 
 /* A finding's original id and fingerprint. Redaction changes the names that they are derived from, so
@@ -22,7 +22,9 @@ enum {
 	REVISION_RESCUERS = 1,
 	/* Added sockets and their holders, terminals, and what is needed to answer for every thread. */
 	REVISION_ANSWERS = 2,
-	SNAPSHOT_REVISION = REVISION_ANSWERS
+	/* Added kernel stacks, and what threads wait for inside the kernel. */
+	REVISION_KERNEL = 3,
+	SNAPSHOT_REVISION = REVISION_KERNEL
 };
 
 struct snapshot {
@@ -53,6 +55,8 @@ struct snapshot {
 	VEC(struct thread) kernel_threads; /* by tid; they belong to no process, and are in no scope */
 	VEC(struct alias) aliases;
 
+	struct kernel_view kernel; /* freed at the next scan */
+
 	struct arena managers_arena;
 	VEC(struct manager) managers; /* the system's first; none without systemd */
 
@@ -65,6 +69,8 @@ struct snapshot {
 
 struct process *snapshot_find_process(const struct snapshot *snapshot, int pid);
 struct thread *snapshot_find_kernel_thread(const struct snapshot *snapshot, int tid);
+/* A thread of that process, or the kernel thread with that id. */
+struct thread *snapshot_find_thread(const struct snapshot *snapshot, int pid, int tid);
 struct manager *snapshot_find_manager(const struct snapshot *snapshot, int pid);
 struct manager *snapshot_system_manager(const struct snapshot *snapshot);
 struct manager *snapshot_user_manager(const struct snapshot *snapshot, int uid);

@@ -10,6 +10,8 @@ struct frame {
 	const char *function; /* NULL unless a symbol really covers the address */
 	const char *file;     /* NULL without debug information */
 	int line;
+	bool kernel;    /* `module` is then "[kernel]" or a module's name in brackets, and `offset` is in
+	                   `function` */
 	bool signal;    /* the kernel's signal frame: the next frame was interrupted */
 	bool tail_call; /* inferred, not on the stack: the next frame called it, and it made a tail call */
 };

@@ -20,7 +20,8 @@ struct verdict {
 	answer_vec answers; /* the one that best explains the hang first, and idle ones last */
 	int unjudged;       /* blocked threads in scope that are in no finding */
 	gap_vec gaps;
-	int processes; /* examined */
+	VEC(uint64_t) stalled_mounts; /* the device numbers of filesystems on which a write would block */
+	int processes;                /* examined */
 	int threads;
 	int jobs;
 	int units;

@@ -20,6 +20,7 @@ const struct field frame_fields[] = {
 	PLAIN(offset, IN_RECORDS(always)),
 	PLAIN(file, MAY_NAME_HOST),
 	PLAIN(line, SIGNED),
+	PLAIN(kernel),
 	PLAIN(signal),
 	PLAIN(tail_call),
 	{},

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "model/kernel.h"
 #include "model/mapping.h"
 #include "target/page_cache.h"
 #include "target/tasks.h"
@@ -36,11 +37,12 @@ struct target_backend {
 	                 const char **ret);
 };
 
-/* Set the first three members, and leave the rest zero. */
+/* Set the members before `arena`, and leave the rest zero. */
 struct target {
 	const struct target_backend *backend;
 	int pid;
 	int tid; /* a live thread: after its main thread exits, a process shows nothing under its pid */
+	const struct kernel_view *kernel; /* says on which mounts no file may be opened; or NULL */
 
 	struct arena arena;
 	struct page_cache pages;
@@ -77,9 +79,12 @@ int target_read_mappings(struct target *target);
 
 /* Files. */
 
-/* A descriptor of the very file that is mapped, also in a container or after an upgrade has deleted it. */
+/* A descriptor of the very file that is mapped, also in a container or after an upgrade has deleted it.
+ * Fails with -EHOSTDOWN if it is on a mount that threads are stuck on. */
 static inline int target_open_mapping(const struct target *target, const struct mapping *mapping)
 {
+	if (target->kernel && kernel_view_shuns(target->kernel, mapping->device))
+		return -EHOSTDOWN;
 	return target->backend->open_mapping(target, mapping);
 }
 

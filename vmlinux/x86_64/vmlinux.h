@@ -228,6 +228,7 @@ struct task_struct {
 	int tgid;
 	unsigned int ptrace;
 	unsigned int frozen : 1;
+	unsigned int in_iowait : 1;
 	struct task_struct *real_parent;
 	struct task_struct *parent;
 	struct task_struct *group_leader;

@@ -21,8 +21,9 @@ static bool has_exited(const struct snapshot *snapshot, const struct finding *fi
 {
 	const struct process *process = snapshot_find_process(snapshot, shown->pid);
 
-	return shown->pid && (!process || !process_live_thread(process) ||
-	                      process->start - snapshot->suspended > finding->since + SECOND);
+	return shown->pid && !snapshot_find_kernel_thread(snapshot, shown->pid) &&
+	       (!process || !process_live_thread(process) ||
+	        process->start - snapshot->suspended > finding->since + SECOND);
 }
 
 static bool is_hidden(const gap_vec *gaps, const struct finding *finding)
@@ -106,7 +107,8 @@ bool absence_explain(const struct snapshot *snapshot, const gap_vec *gaps, const
 
 	*ret = RESOLVED_EXITED;
 	vec_foreach(link, &finding->chain)
-		if (!is_of_systemd(finding) && !link->victim && has_exited(snapshot, finding, &link->from))
+		if (finding_kinds[finding->kind].about == ABOUT_PROCESSES && !link->victim &&
+		    has_exited(snapshot, finding, &link->from))
 			return true;
 	/* A risk comes from traced events, so it stays open for as long as its process lives. */
 	if (finding->certainty == CERTAINTY_RISK)

@@ -14,7 +14,7 @@ enum {
 static uint64_t likeness(struct arena *arena, const struct chain_node *shown)
 {
 	const char *name = shown->type == NODE_THREAD || shown->type == NODE_PROCESS ? shown->exe ?: ""
-	                   : shown->type == NODE_LOCK                                ? ""
+	                   : shown->type == NODE_LOCK && shown->address              ? ""
 	                                                                             : shown->name;
 	VEC(uint64_t) parts = {};
 
@@ -68,14 +68,24 @@ void chain_add_link(struct chain_builder *chain, struct link link, bool grouped)
 		chain_append(chain, link);
 		if (grouped)
 			table_set(arena, &chain->alike, key, sizeof(key), (void *)chain->links.count);
+		chain->last_number = chain->links.count;
 		return;
 	}
+	chain->last_number = number;
 	involve(chain, &link.from);
 	involve(chain, &link.to);
 	if (!first)
 		chain->left_out++;
 	else if (!text_is(first->name, link.from.name))
 		first->count = MAX(first->count, 1) + 1;
+}
+
+void chain_add_alike(struct chain_builder *chain, size_t number, int pid)
+{
+	struct chain_node *first = &chain->links.items[number - 1].from;
+
+	first->count = MAX(first->count, 1) + 1;
+	vec_push(chain->analysis->arena, &chain->pids, pid);
 }
 
 static bool is_guess(struct analysis *analysis, const struct node *node)

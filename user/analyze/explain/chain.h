@@ -13,9 +13,10 @@ enum link_flag {
 struct chain_builder {
 	struct analysis *analysis;
 	link_vec links;
-	int_vec pids;     /* of all links, including those left out; may contain duplicates */
-	string_vec units; /* likewise */
-	size_t left_out;  /* how many links were dropped because of the limit on links */
+	int_vec pids;       /* of all links, including those left out; may contain duplicates */
+	string_vec units;   /* likewise */
+	size_t last_number; /* of the link that the last one was added as or counted under, plus 1; else 0 */
+	size_t left_out;    /* how many links were dropped because of the limit on links */
 
 	struct table added_edges;     /* pairs of nodes */
 	struct table alike;           /* from a hash of a link's two ends to the link's index, plus 1 */
@@ -29,6 +30,8 @@ void chain_add_edge(struct chain_builder *chain, const struct node *from, const 
 void chain_add_edge_to_thread(struct chain_builder *chain, const struct node *from, const struct edge *edge,
                               const struct node *thread, unsigned flags);
 void chain_add_link(struct chain_builder *chain, struct link link, bool grouped);
+/* Counts one more thread under a link that is there, without describing it. */
+void chain_add_alike(struct chain_builder *chain, size_t number, int pid);
 /* Appends the link even if the limit on links has been reached. */
 void chain_append(struct chain_builder *chain, struct link link);
 

@@ -1,6 +1,7 @@
 #include "analyze/explain/finding_builder.h"
 
 #include "analyze/explain/doubts.h"
+#include "analyze/explain/kernel_cycle.h"
 #include "analyze/findings/finding_class.h"
 #include "analyze/graph/describe.h"
 #include "analyze/graph/solve.h"
@@ -56,7 +57,7 @@ static struct node_counts count_nodes(const struct root *root)
 
 		counts.jobs += node_type_has(node->type, OF_SYSTEMD);
 		counts.threads += node->type == NODE_THREAD;
-		counts.locks += node_type_has(node->type, IS_LOCK);
+		counts.locks += node_type_has(node->type, IS_LOCK | IN_KERNEL);
 		counts.futex_locks += node->type == NODE_LOCK;
 		counts.idle_locks += node->role == ROLE_MAY_BE_IDLE;
 
@@ -220,7 +221,8 @@ static void finish(struct analysis *analysis, struct finding_builder *builder)
 	if (builder->doubt)
 		vec_push(analysis->arena, &builder->finding.notes, builder->doubt);
 	note_bystanders(analysis, builder);
-	cause = finding_classes[builder->finding.kind]->explain(analysis, builder);
+	cause = is_kernel_cycle(builder) ? kernel_cycle_explain(analysis, builder)
+	                                 : finding_classes[builder->finding.kind]->explain(analysis, builder);
 	finding_conclude(analysis, &builder->finding, occurrence_of(analysis, builder->lead), cause);
 	if (builder->is_young)
 		vec_push(analysis->arena, &analysis->young_findings, findings->items[--findings->count]);

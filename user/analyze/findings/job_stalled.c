@@ -1,6 +1,7 @@
 /* `job-stalled`: a running job whose processes all sleep, with nothing due to wake them. */
 #include "analyze/explain/job_finding.h"
 #include "analyze/graph/describe.h"
+#include "analyze/waits/kernel_wait.h"
 
 static void advise(struct analysis *analysis, struct finding_builder *builder)
 {
@@ -28,6 +29,14 @@ static void advise(struct analysis *analysis, struct finding_builder *builder)
 	                           : unit_command(arena, stubborn ? "kill --signal=KILL" : "kill", job->unit);
 	finding->unblock_effect = "ends the unit's processes and so this job; the jobs behind it go on, "
 				  "unless they require the unit";
+	vec_foreach(link, &job->cause->links)
+		if (!process_can_be_killed(analysis, analysis_process(analysis, link->to.pid))) {
+			finding->unblock = NULL;
+			finding->unblock_effect = arena_printf(
+				arena,
+				"no signal ends the wait of pid %d in the kernel: see `hangsnoop why %d`",
+				link->to.pid, link->to.pid);
+		}
 	finding->fix = arena_printf(
 		arena, "give the call that it sleeps in a timeout, so that it fails instead of hanging%s",
 		job_timeout_advice(analysis, builder));

@@ -4,6 +4,11 @@ enum {
 	MOST_EDGES = 1000000
 };
 
+struct kernel_process {
+	struct process process;
+	struct process_info info;
+};
+
 struct expansion {
 	struct node *node;
 	expander expand;
@@ -134,7 +139,7 @@ void analysis_gap(struct analysis *analysis, struct gap gap)
 static void add_process_gap(struct analysis *analysis, const struct process *process, enum need_kind kind,
                             int error)
 {
-	bool blocked = error == ETIMEDOUT;
+	bool blocked = error == ETIMEDOUT || error == EHOSTDOWN;
 
 	if (analysis->snapshot->expects_refusals && !process->in_scope &&
 	    (error == EACCES || error == EPERM)) {
@@ -160,7 +165,8 @@ static void add_process_gap(struct analysis *analysis, const struct process *pro
 
 void analysis_need(struct analysis *analysis, struct need need)
 {
-	vec_push(analysis->arena, &analysis->conclusion->needs, need);
+	if (need_has(need.kind, OF_KERNEL) || !table_get_number(&analysis->kernel_threads, need.pid))
+		vec_push(analysis->arena, &analysis->conclusion->needs, need);
 }
 
 bool analysis_has(struct analysis *analysis, struct fact fact, struct need need)
@@ -173,7 +179,7 @@ bool analysis_has(struct analysis *analysis, struct fact fact, struct need need)
 		                         need.kind == NEED_USER_MANAGER
 		                                 ? snapshot_user_manager(analysis->snapshot, (int)need.which)
 		                                 : snapshot_find_manager(analysis->snapshot, need.pid)));
-	else if (fact.state == FACT_FAILED)
+	else if (fact.state == FACT_FAILED && analysis_process(analysis, need.pid))
 		add_process_gap(analysis, analysis_process(analysis, need.pid), need.kind, fact.error);
 	return fact.state == FACT_KNOWN;
 }
@@ -230,6 +236,8 @@ bool analysis_has_revision(const struct analysis *analysis, int revision)
 
 struct process_info *analysis_process_info(const struct analysis *analysis, const struct process *process)
 {
+	if (process->is_kernel_thread)
+		return &((struct kernel_process *)process)->info;
 	return &analysis->process_infos[process - analysis->snapshot->processes.items];
 }
 
@@ -250,6 +258,21 @@ const struct process *analysis_process(struct analysis *analysis, int pid)
 	if (process)
 		analysis_consult(analysis, process);
 	return process;
+}
+
+const struct process *analysis_kernel_thread(struct analysis *analysis, int tid)
+{
+	struct thread *thread = snapshot_find_kernel_thread(analysis->snapshot, tid);
+	struct kernel_process *made = table_get_number(&analysis->kernel_threads, tid);
+
+	if (made || !thread)
+		return made ? &made->process : NULL;
+	made = arena_new(analysis->arena, struct kernel_process);
+	made->process = (struct process){tid, .start = thread->start, .is_kernel_thread = true,
+	                                 .threads = {thread, 1, 1}};
+	memcpy(made->process.name, thread->name, sizeof(made->process.name));
+	table_set_number(analysis->arena, &analysis->kernel_threads, tid, made);
+	return &made->process;
 }
 
 nsec_t analysis_started(const struct analysis *analysis, const struct process *process)

@@ -43,6 +43,7 @@ struct analysis {
 	struct holders *holders;
 	struct sockets *sockets;
 	struct table namesakes;
+	struct table kernel_threads; /* the process that stands for each, by its id */
 	size_t edges;
 };
 
@@ -89,6 +90,9 @@ struct process_info *analysis_process_info(const struct analysis *analysis, cons
 /* Both count the process as consulted. */
 struct process_info *analysis_consult(struct analysis *analysis, const struct process *process);
 const struct process *analysis_process(struct analysis *analysis, int pid);
+/* A process that stands for this kernel thread, so that it can be part of a chain; or NULL. It has no facts
+ * but those of the kernel. */
+const struct process *analysis_kernel_thread(struct analysis *analysis, int tid);
 nsec_t analysis_started(const struct analysis *analysis, const struct process *process);
 /* Whether a wait that began at `since` is at least --min-age old. If not, records when it will be. */
 bool analysis_is_old_enough(struct analysis *analysis, nsec_t since);

@@ -25,6 +25,21 @@ struct chain_node describe_process(struct analysis *analysis, const struct proce
 	                           .unit = identity->user_unit ?: identity->unit};
 }
 
+/* The kernel's frames of an ordinary wait, such as one for a pipe, would tell nothing new. */
+static struct stack whole_stack(struct arena *arena, const struct thread *thread, struct stack user)
+{
+	struct stack whole = {.complete = user.complete};
+
+	if (!thread->kernel_stack.frames.count ||
+	    (!thread_waits_in_kernel(thread) && thread->wait.kind != WAIT_NONE))
+		return user;
+	vec_foreach(frame, &thread->kernel_stack.frames)
+		vec_push(arena, &whole.frames, *frame);
+	vec_foreach(frame, &user.frames)
+		vec_push(arena, &whole.frames, *frame);
+	return whole;
+}
+
 struct chain_node describe_thread(struct analysis *analysis, const struct process *process,
                                   const struct thread *thread)
 {
@@ -35,6 +50,8 @@ struct chain_node describe_thread(struct analysis *analysis, const struct proces
 	shown.tid = thread->tid;
 	if (analysis_has_stack(analysis, process, thread))
 		shown.stack = thread->stack;
+	shown.stack = whole_stack(analysis->arena, thread, shown.stack);
+	shown.stack.complete |= process->is_kernel_thread && thread->kernel_stack.complete;
 	return shown;
 }
 
@@ -46,7 +63,7 @@ struct chain_node describe_unit(const char *unit)
 bool thread_is_shown_as_process(const struct process *process, const struct thread *thread)
 {
 	return process_live_threads(process) <= 1 && wait_is_indefinite(&thread->wait) &&
-	       !wait_is_on_futex(&thread->wait);
+	       !wait_is_on_futex(&thread->wait) && !thread_waits_in_kernel(thread);
 }
 
 struct chain_node describe_thread_node(struct analysis *analysis, const struct node *node)
@@ -69,6 +86,11 @@ struct chain_node describe_descriptor_node(struct analysis *analysis, const stru
 struct chain_node describe_named_node(unused struct analysis *analysis, const struct node *node)
 {
 	return (struct chain_node){node->type, .name = node->name};
+}
+
+struct chain_node describe_kernel_lock_node(unused struct analysis *analysis, const struct node *node)
+{
+	return (struct chain_node){NODE_LOCK, .name = node->name};
 }
 
 struct chain_node describe_node(struct analysis *analysis, const struct node *node)

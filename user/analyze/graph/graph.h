@@ -78,6 +78,7 @@ struct node {
 	uint64_t address;
 	bool has_no_owner; /* of a lock: it does not record who holds it */
 	const struct awaited *awaited;
+	const struct resource *resource;
 	const struct manager *manager;
 	const struct job *job;
 	const char *unit;

@@ -2,6 +2,7 @@
  * depend on its kind of wait. */
 #include "analyze/waits/bystanders.h"
 #include "analyze/waits/handlers.h"
+#include "analyze/waits/kernel_wait.h"
 #include "analyze/waits/spin_wait.h"
 #include "analyze/waits/timers.h"
 #include "analyze/waits/waits.h"
@@ -95,6 +96,8 @@ static enum move_reason reason_not_to_follow(struct analysis *analysis, const st
 
 static void expand_thread(struct analysis *analysis, struct node *node)
 {
+	if (kernel_wait_is_followed(analysis, node->process, node->thread))
+		return kernel_wait_add_edges(analysis, node);
 	if (spin_wait(analysis, node))
 		return;
 	thread_seek_wait(analysis, node->process, node->thread);
@@ -165,13 +168,18 @@ const char *thread_link_phrase(const struct process *process, const struct threa
 	return thread->tid == process->pid ? "is blocked in its main thread" : "has a blocked thread: %s";
 }
 
+static bool has_edges(struct analysis *analysis, const struct process *process, const struct thread *thread)
+{
+	return thread_is_followed(process, thread) || kernel_wait_is_followed(analysis, process, thread);
+}
+
 static void expand_process(struct analysis *analysis, struct node *node)
 {
 	const struct process *process = node->process;
 	bool alone = process_live_threads(process) == 1;
 
 	vec_foreach(thread, &process->threads)
-		if (thread->state != THREAD_DEAD && !thread_is_followed(process, thread))
+		if (thread->state != THREAD_DEAD && !has_edges(analysis, process, thread))
 			node_can_move(node, move_reason_of_thread(thread));
 	if (!process_live_thread(process))
 		node_can_move(node, MOVE_EXITED);
@@ -180,7 +188,7 @@ static void expand_process(struct analysis *analysis, struct node *node)
 	if (node->rule.can_move && !node->rule.is_loose)
 		return;
 	vec_foreach(thread, &process->threads)
-		if (thread_is_followed(process, thread))
+		if (has_edges(analysis, process, thread))
 			analysis_edge(analysis, node, thread_node(analysis, process, thread),
 			              thread_link_phrase(process, thread));
 }

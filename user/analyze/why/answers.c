@@ -5,14 +5,15 @@
 #include "analyze/why/remedy.h"
 #include "analyze/why/runtimes.h"
 #include "analyze/why/stalls.h"
-#include "analyze/why/trail_chain.h"
+#include "analyze/why/waiters.h"
 #include "base/duration.h"
 #include "base/text.h"
 
 enum {
 	/* Each thread of one long chain has an answer, so whole chains for all would take quadratic space. */
 	MOST_WHOLE_CHAINS = 32,
-	LINKS_OF_OTHERS = 6
+	LINKS_OF_OTHERS = 6,
+	MOST_UNWOUND = 16 /* of the threads that are alike inside the kernel */
 };
 
 struct group {
@@ -23,6 +24,11 @@ struct group {
 };
 
 typedef VEC(struct group *) group_vec;
+
+struct crowd {
+	struct group *group; /* of the last one whose stack was read */
+	int count;
+};
 
 /* On a whole host, only what has lasted is of interest. A thread that polls, and any thread without BPF, may
  * have been at it for as long as its process has lived. */
@@ -74,8 +80,8 @@ static const char *likeness(struct arena *arena, const struct trail *trail)
 	                    end->spot.name ?: "");
 }
 
-static void add_to_group(struct inquiry *inquiry, struct table *by_likeness, group_vec *groups,
-                         const struct trail *trail)
+static struct group *add_to_group(struct inquiry *inquiry, struct table *by_likeness, group_vec *groups,
+                                  const struct trail *trail)
 {
 	cleanup(arena_free) struct arena scratch = {};
 	const char *key = likeness(&scratch, trail);
@@ -87,6 +93,16 @@ static void add_to_group(struct inquiry *inquiry, struct table *by_likeness, gro
 	}
 	if (!group->count++ || trail->since < group->trail->since)
 		group->trail = trail;
+	return group;
+}
+
+static struct crowd *crowd_of(struct inquiry *inquiry, struct table *crowds, const struct trail *trail)
+{
+	const char *key = waiters_kernel_likeness(inquiry->analysis, trail);
+
+	if (key && !table_get_string(crowds, key))
+		table_set_string(inquiry->arena, crowds, key, arena_new(inquiry->arena, struct crowd));
+	return table_get_string(crowds, key);
 }
 
 static bool is_in_cycle(const struct trail *trail)
@@ -267,7 +283,7 @@ static void add_answer(struct inquiry *inquiry, const struct group *group)
 void answers_build(struct inquiry *inquiry)
 {
 	struct analysis *analysis = inquiry->analysis;
-	struct table by_likeness = {};
+	struct table by_likeness = {}, crowds = {};
 	group_vec groups = {};
 	trail_vec trails = {};
 
@@ -277,11 +293,20 @@ void answers_build(struct inquiry *inquiry)
 			    (thread->state != THREAD_DEAD || !process_live_thread(process)))
 				vec_push(inquiry->arena, &trails, trail_of_thread(inquiry, process, thread));
 	vec_foreach(trail, &trails) {
+		struct crowd *crowd = crowd_of(inquiry, &crowds, *trail);
+		struct group *group;
+
 		if (!is_of_interest(analysis, *trail))
 			continue;
+		if (crowd && ++crowd->count > MOST_UNWOUND) {
+			crowd->group->count++;
+			continue;
+		}
 		if ((*trail)->thread->state != THREAD_DEAD)
 			analysis_has_stack(analysis, (*trail)->process, (*trail)->thread);
-		add_to_group(inquiry, &by_likeness, &groups, *trail);
+		group = add_to_group(inquiry, &by_likeness, &groups, *trail);
+		if (crowd)
+			crowd->group = group;
 	}
 	vec_foreach(group, &groups) {
 		const struct trail *trail = (*group)->trail;

@@ -1,11 +1,11 @@
-/* Sleeps in a system call that has no step of its own, or in D state. What a thread waits for inside the
- * kernel is not read, so these are only named. */
+/* Sleeps in a system call that has no step of its own, which are only named. So is D state where its wait was
+ * not read: in older evidence, or while `watch` finds it too young. */
 #include "analyze/graph/describe.h"
 #include "analyze/why/step.h"
 #include "base/text.h"
 
 /* The parent of a vfork sleeps in D state until the child calls exec or exits. */
-static bool vfork_step(struct inquiry *inquiry, struct trail *trail)
+bool vfork_step(struct inquiry *inquiry, struct trail *trail)
 {
 	enum syscall_id call = trail->thread->wait.call;
 	const struct process *youngest = NULL;
@@ -17,7 +17,7 @@ static bool vfork_step(struct inquiry *inquiry, struct trail *trail)
 		    (!youngest || (*child)->start >= youngest->start))
 			youngest = *child;
 	if (youngest)
-		trail_join(inquiry, trail, "waits in vfork for its child, %s, to call exec",
+		trail_join(inquiry, trail, kernel_wait_phrases[KERNEL_WAIT_VFORK],
 		           trail_of_process(inquiry, youngest, NULL));
 	return youngest;
 }
@@ -33,17 +33,27 @@ static const char *object_of(struct inquiry *inquiry, const struct trail *trail)
 	                                  : "";
 }
 
+const char *kernel_step_call(struct inquiry *inquiry, const struct thread *thread)
+{
+	const struct wait *wait = &thread->wait;
+
+	if (wait->call_number < 0)
+		return NULL;
+	return wait->call
+	               ? syscall_id_names[wait->call]
+	               : syscall_name(inquiry->arena, inquiry->analysis->snapshot->arch, wait->call_number);
+}
+
 void kernel_step(struct inquiry *inquiry, struct trail *trail)
 {
 	const struct wait *wait = &trail->thread->wait;
-	const char *call = wait->call_number < 0 ? NULL
-	                   : wait->call          ? syscall_id_names[wait->call]
-	                                : syscall_name(inquiry->arena, inquiry->analysis->snapshot->arch,
-	                                               wait->call_number);
+	const char *call = kernel_step_call(inquiry, trail->thread);
 	bool in_d_state = wait->sleep == SLEEP_UNINTERRUPTIBLE;
 
 	if (vfork_step(inquiry, trail))
 		return;
+	if (!call && trail->thread->kernel_stack.frames.count)
+		call = trail->thread->kernel_stack.frames.items->function;
 	if (!in_d_state && (text_after(trail->thread->name, "iou-") ||
 	                    text_in(call, "io_uring_enter", "io_getevents", "io_pgetevents")))
 		return trail_idle(inquiry, trail, "asynchronous I/O");
@@ -66,11 +76,14 @@ void kernel_step(struct inquiry *inquiry, struct trail *trail)
 	trail_end(inquiry, trail, CAUSE_KERNEL, WEIGHT_KERNEL,
 	          arena_printf(inquiry->arena, "the kernel, in %s%s%s", call ?: "a page fault",
 	                       object_of(inquiry, trail), in_d_state ? " (D state)" : ""));
-	/* A call that keeps failing does not sleep in the kernel, and its error says what is wrong. */
-	if (trail->attempt)
+	if (trail->attempt) {
+		trail->end.detail = END_RETRIED;
 		return;
-	trail->end.note = "Waits inside the kernel are not read, so the mount, device or lock behind this "
-			  "one is not named.";
+	}
+	if (!analysis_has_revision(inquiry->analysis, REVISION_KERNEL))
+		trail->end.note =
+			"The release that saved this did not read waits inside the kernel, so the mount, "
+			"device or lock behind this one is not named.";
 	/* Healthy disk I/O is in D state much of the time. */
 	if (trail->since > inquiry->analysis->now - SECOND) {
 		trail->weight = WEIGHT_UNKNOWN;

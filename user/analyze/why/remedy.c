@@ -4,6 +4,7 @@
 
 #include "analyze/explain/job_finding.h"
 #include "analyze/graph/describe.h"
+#include "analyze/waits/kernel_wait.h"
 #include "analyze/why/kinship.h"
 #include "analyze/why/runtimes.h"
 #include "base/text.h"
@@ -47,6 +48,11 @@ static struct remedy end_processes(struct inquiry *inquiry, const struct process
 
 		if (victim->pid == 1)
 			continue;
+		if (!process_can_be_killed(inquiry->analysis, victim))
+			return (struct remedy){.effect = arena_printf(inquiry->arena,
+			                                              "no signal ends pid %d while it waits "
+			                                              "in the kernel: see `hangsnoop why %d`",
+			                                              victim->pid, victim->pid)};
 		vec_push(inquiry->arena, &pids, victim->pid);
 		stubborn |= needs_sigkill(inquiry->analysis, victim, are_well);
 	}
@@ -205,8 +211,9 @@ static struct remedy for_terminal(struct inquiry *inquiry, const struct end *end
 		prompt_fix(end->process));
 }
 
-static struct remedy for_holder(struct inquiry *inquiry, const struct end *end)
+static struct remedy for_holder(struct inquiry *inquiry, const struct trail *trail)
 {
+	const struct end *end = &trail->end;
 	bool is_lock = end->awaited && end->awaited->descriptor.kind == DESCRIPTOR_FILE;
 
 	switch (end->detail) {
@@ -237,6 +244,13 @@ static struct remedy for_holder(struct inquiry *inquiry, const struct end *end)
 		return with_fix(remedy_kill(inquiry, end->process, &end->holders,
 		                            "ends the reader, so that the write fails"),
 		                "have the reader keep draining the pipe, or close it");
+	case END_KERNEL_LOCK:
+	case END_USERFAULT:
+	case END_CORE_PIPE:
+		return kernel_remedy_of_end(inquiry, trail);
+	case END_RETRIED:
+	case END_AT_WORK:
+	case END_UNREAPED:
 	case END_PLAIN:
 	case END_PROMPT:
 	case END_SHORTAGE:
@@ -318,8 +332,10 @@ static struct remedy for_shortage(struct inquiry *inquiry, const struct end *end
 	}
 }
 
-static struct remedy for_end(struct inquiry *inquiry, const struct end *end)
+static struct remedy for_end(struct inquiry *inquiry, const struct trail *trail)
 {
+	const struct end *end = &trail->end;
+
 	if (end->detail == END_SHORTAGE)
 		return for_shortage(inquiry, end);
 	switch (end->type) {
@@ -331,7 +347,7 @@ static struct remedy for_end(struct inquiry *inquiry, const struct end *end)
 	case CAUSE_TERMINAL:
 		return for_terminal(inquiry, end);
 	case CAUSE_HOLDER:
-		return for_holder(inquiry, end);
+		return for_holder(inquiry, trail);
 	case CAUSE_PEER:
 		return for_peer(inquiry, end);
 	case CAUSE_REMOTE:
@@ -342,22 +358,18 @@ static struct remedy for_end(struct inquiry *inquiry, const struct end *end)
 				end->spot.name, end->process->pid),
 			"give the call a timeout, and the socket TCP keepalive"};
 	case CAUSE_ZOMBIE:
+		if (end->detail == END_UNREAPED)
+			return kernel_remedy_of_end(inquiry, trail);
 		return (struct remedy){
 			.effect = arena_printf(inquiry->arena,
 		                               "no signal removes a zombie: it goes when its parent, pid %d, "
 		                               "reaps it or ends",
 		                               end->process->parent),
 			"have the parent wait for its children; in a container, run an init as PID 1"};
+	case CAUSE_FILESYSTEM:
+	case CAUSE_DEVICE:
 	case CAUSE_KERNEL:
-		if (!end->note)
-			return for_retries;
-		return (struct remedy){
-			.effect = arena_printf(inquiry->arena,
-		                               "`cat /proc/%d/stack` shows where in the kernel it sleeps%s",
-		                               end->thread->tid,
-		                               end->thread->wait.sleep == SLEEP_UNINTERRUPTIBLE
-		                                       ? "; in D state even SIGKILL may do nothing"
-		                                       : "")};
+		return end->detail == END_RETRIED ? for_retries : kernel_remedy_of_end(inquiry, trail);
 	case CAUSE_NO_WAKER:
 		return for_no_waker(inquiry, end);
 	case CAUSE_SPINNING:
@@ -380,7 +392,7 @@ static struct remedy for_end(struct inquiry *inquiry, const struct end *end)
 
 struct remedy remedy_of(struct inquiry *inquiry, const struct trail *trail)
 {
-	struct remedy remedy = for_end(inquiry, &trail->end);
+	struct remedy remedy = for_end(inquiry, trail);
 
-	return with_fix(remedy, trail->end.fix ?: remedy.fix);
+	return kernel_remedy_amend(inquiry, trail, with_fix(remedy, trail->end.fix ?: remedy.fix));
 }

@@ -3,12 +3,15 @@
 #include <inttypes.h>
 
 #include "analyze/explain/finding_builder.h"
+#include "analyze/findings/kernel_stall.h"
 #include "analyze/findings/stalls.h"
 #include "analyze/graph/describe.h"
 #include "analyze/waits/waits.h"
 #include "analyze/why/deadlocks.h"
+#include "analyze/why/kernel_trail.h"
 #include "analyze/why/suspects.h"
 #include "analyze/why/trail_chain.h"
+#include "analyze/why/waiters.h"
 
 enum {
 	MOST_LINKS = 300
@@ -28,6 +31,16 @@ struct queues {
 	VEC(struct queue *) list;
 };
 
+/* A cycle closes when its last member blocks. */
+static struct stall dated_by_cycle(struct stall stall)
+{
+	const struct trail *member = stall.origin->next;
+
+	for (int i = 0; i < MOST_LINKS && member && member != stall.origin; i++, member = member->next)
+		stall.since = MAX(stall.since, member->since);
+	return stall;
+}
+
 /* A prompt is a stall only if it holds up a lock's waiters or a job, and only the former shows in a trail. */
 static struct stall stall_of(struct inquiry *inquiry, const struct trail *trail)
 {
@@ -37,12 +50,28 @@ static struct stall stall_of(struct inquiry *inquiry, const struct trail *trail)
 	    end->type == CAUSE_TERMINAL && end->detail != END_FULL)
 		return (struct stall){trail_of_thread(inquiry, end->process, end->thread),
 		                      KIND_UNANSWERED_PROMPT, end->process, .since = end->thread->since};
-	return trail->stall;
+	return trail->stall.origin && trail->stall.kind == KIND_LOCK_CYCLE ? dated_by_cycle(trail->stall)
+	                                                                   : trail->stall;
 }
 
 static uint64_t key_of(const struct stall *stall)
 {
-	return (uint64_t)stall->culprit->pid << 8 | stall->kind;
+	const char *cause = stall->kernel ? stall->kernel->occurrence : NULL;
+
+	return (cause ? hash_bytes(cause, strlen(cause)) : (uint64_t)stall->culprit->pid) << 8 | stall->kind;
+}
+
+/* The oldest wait dates a stall. A process says more than a kernel thread, which works for another. */
+static void merge_stall(struct stall *kept, struct stall stall)
+{
+	nsec_t since = kept->origin ? MIN(kept->since, stall.since) : stall.since;
+
+	if (!kept->origin || (kept->culprit->is_kernel_thread != stall.culprit->is_kernel_thread
+	                              ? kept->culprit->is_kernel_thread
+	                              : stall.since < kept->since || (stall.since == kept->since &&
+	                                                              stall.awaited && !kept->awaited)))
+		*kept = stall;
+	kept->since = since;
 }
 
 /* Returns NULL if the trail leads to no stall, or without `may_begin` to none that is known. */
@@ -58,11 +87,33 @@ static struct queue *enqueue(struct queues *queues, const struct trail *trail, b
 		queue = *vec_push(arena, &queues->list, arena_new(arena, struct queue));
 		table_set_number(arena, &queues->by_culprit, key_of(&stall), queue);
 	}
-	if (!queue->stall.origin || stall.since < queue->stall.since ||
-	    (stall.since == queue->stall.since && stall.awaited && !queue->stall.awaited))
-		queue->stall = stall;
+	merge_stall(&queue->stall, stall);
 	vec_push(arena, &queue->waiters, trail);
 	return queue;
+}
+
+static bool is_stall_of_job(const struct finding *finding, const struct job *job,
+                            const struct process *process)
+{
+	return finding->kind == KIND_JOB_STALLED && finding->chain.items->from.job == job->id &&
+	       finding->chain.items->to.pid == process->pid;
+}
+
+/* A job whose processes all sleep is not stalled if the kernel is at work for them, as in a long sync. */
+static void acquit_job(struct inquiry *inquiry, const struct job *job, const struct trail *trail)
+{
+	finding_vec *findings = &inquiry->analysis->conclusion->verdict.findings;
+	size_t kept = 0;
+
+	if (!trail->passes_kernel ||
+	    (trail->end.detail != END_AT_WORK && trail->end.type != CAUSE_BUSY &&
+	     !(trail->stall.kernel &&
+	       trail->stall.since > inquiry->analysis->now - inquiry->analysis->snapshot->min_age)))
+		return;
+	vec_foreach(finding, findings)
+		if (!is_stall_of_job(finding, job, trail->process))
+			findings->items[kept++] = *finding;
+	findings->count = kept;
 }
 
 static void enqueue_jobs(struct queues *queues)
@@ -73,10 +124,11 @@ static void enqueue_jobs(struct queues *queues)
 		vec_foreach(job, &manager->jobs) {
 			const struct process *process =
 				suspects_process_of_job(inquiry->analysis, manager, job);
-			struct queue *queue =
-				process ? enqueue(queues, trail_of_process(inquiry, process, NULL), true)
-					: NULL;
+			const struct trail *trail = process ? trail_of_process(inquiry, process, NULL) : NULL;
+			struct queue *queue = trail ? enqueue(queues, trail, true) : NULL;
 
+			if (trail)
+				acquit_job(inquiry, job, trail);
 			if (queue)
 				vec_push(inquiry->arena, &queue->jobs,
 				         job_node(inquiry->analysis, manager, job));
@@ -109,23 +161,6 @@ static void enqueue_others(struct queues *queues)
 		}
 }
 
-static void add_waiters(struct chain_builder *chain, const struct queue *queue)
-{
-	struct table shown = {};
-
-	for (const struct trail *trail = queue->stall.origin;
-	     trail && !table_get_number(&shown, trail->thread->tid); trail = trail->next) {
-		table_set_number(chain->analysis->arena, &shown, trail->thread->tid, chain);
-		trail_add_hops(chain, trail, LINK_GROUPED);
-	}
-	vec_foreach(waiter, &queue->waiters)
-		for (const struct trail *trail = *waiter;
-		     trail && !table_get_number(&shown, trail->thread->tid); trail = trail->next) {
-			table_set_number(chain->analysis->arena, &shown, trail->thread->tid, chain);
-			trail_add_hops(chain, trail, LINK_GROUPED | LINK_VICTIM);
-		}
-}
-
 /* The job's own finding, `job-stalled`, says less than this one, so only its victims are kept. */
 static void take_over_job(struct chain_builder *chain, const struct node *job, struct finding *finding)
 {
@@ -142,8 +177,7 @@ static void take_over_job(struct chain_builder *chain, const struct node *job, s
 	               false);
 	finding->unit = finding->unit ?: job->unit;
 	vec_foreach(other, findings) {
-		if (other->kind != KIND_JOB_STALLED || other->chain.items->from.job != job->job->id ||
-		    other->chain.items->to.pid != process->pid) {
+		if (!is_stall_of_job(other, job->job, process)) {
 			findings->items[kept++] = *other;
 			continue;
 		}
@@ -158,12 +192,13 @@ static void take_over_job(struct chain_builder *chain, const struct node *job, s
 	findings->count = kept;
 }
 
-static size_t count_direct_waiters(struct inquiry *inquiry, const struct queue *queue)
+/* For a stall in the kernel, also those that wait through others. */
+static size_t count_waiters(struct inquiry *inquiry, const struct queue *queue)
 {
 	struct table seen = {};
 
 	vec_foreach(waiter, &queue->waiters)
-		if ((*waiter)->stall.origin == *waiter)
+		if ((*waiter)->stall.origin == *waiter || queue->stall.kernel)
 			table_set_number(inquiry->arena, &seen, (*waiter)->thread->tid, &seen);
 	return seen.count;
 }
@@ -183,7 +218,7 @@ static void report(struct inquiry *inquiry, const struct queue *queue)
 	vec_push(inquiry->arena, &chain.pids, stall->culprit->pid);
 	finding.pids = chain.pids;
 	finding.ends = trail_ends(analysis, stall->origin, &finding.ends_at);
-	add_waiters(&chain, queue);
+	waiters_add_to_chain(&chain, stall->origin, &queue->waiters);
 	vec_foreach(job, &queue->jobs)
 		take_over_job(&chain, *job, &finding);
 	finding.chain = chain.links;
@@ -194,23 +229,25 @@ static void report(struct inquiry *inquiry, const struct queue *queue)
 		         arena_printf(inquiry->arena,
 		                      "%zu more waits are not shown; `pids` and `units` list everyone.",
 		                      chain.left_out));
-	cause = stall_explain(inquiry, stall, count_direct_waiters(inquiry, queue), &finding);
-	finding_conclude(
-		analysis, &finding,
-		arena_printf(inquiry->arena, "%d %" PRId64, stall->culprit->pid, stall->culprit->start),
-		cause);
+	cause = (stall->kernel ? kernel_stall_explain
+	                       : stall_explain)(inquiry, stall, count_waiters(inquiry, queue), &finding);
+	finding_conclude(analysis, &finding,
+	                 stall->kernel ? stall->kernel->occurrence
+	                               : arena_printf(inquiry->arena, "%d %" PRId64, stall->culprit->pid,
+	                                              stall->culprit->start),
+	                 cause);
 	table_set_number(inquiry->arena, &inquiry->stalls, key_of(stall),
 	                 (void *)analysis->conclusion->verdict.findings
 	                         .items[analysis->conclusion->verdict.findings.count - 1]
 	                         .id);
 }
 
-/* The solver does not follow a wait with a timeout, so a client that has one is not yet among a deadlock's
- * victims. */
+/* The solver does not follow a wait with a timeout, nor one through a device or through a server with threads
+ * to spare. So such a client is not yet among a deadlock's victims. */
 static void add_to_deadlock(struct inquiry *inquiry, const struct trail *trail)
 {
 	struct finding *finding =
-		trail->end.root && wait_will_time_out(&trail->thread->wait)
+		trail->end.root && (wait_will_time_out(&trail->thread->wait) || trail->passes_kernel)
 			? (struct finding *)deadlocks_finding(
 				  inquiry, trail->end.root, &inquiry->analysis->conclusion->verdict.findings)
 			: NULL;
@@ -229,6 +266,23 @@ static void add_to_deadlock(struct inquiry *inquiry, const struct trail *trail)
 	vec_sort_unique(&finding->units, compare_strings);
 }
 
+static bool is_old_enough(struct analysis *analysis, const struct stall *stall)
+{
+	nsec_t at = stall->since + analysis->snapshot->min_age, *due = &analysis->conclusion->stall_due_at;
+
+	if (stall->kernel && at > analysis->now)
+		*due = MIN(*due ?: at, at);
+	return analysis_is_old_enough(analysis, stall->since);
+}
+
+static void list_stalled_mounts(struct analysis *analysis)
+{
+	vec_foreach(resource, &analysis->snapshot->kernel.resources)
+		if (resource->kind != RESOURCE_DEVICE && (resource->is_halted || resource->is_shunned))
+			vec_push(analysis->arena, &analysis->conclusion->verdict.stalled_mounts,
+			         resource->device);
+}
+
 void stalls_find(struct inquiry *inquiry)
 {
 	struct queues queues = {.inquiry = inquiry};
@@ -241,10 +295,11 @@ void stalls_find(struct inquiry *inquiry)
 	}
 	enqueue_jobs(&queues);
 	vec_foreach(queue, &queues.list)
-		any |= (*queue)->is_reported =
-			analysis_is_old_enough(inquiry->analysis, (*queue)->stall.since);
-	if (any)
+		any |= (*queue)->is_reported = is_old_enough(inquiry->analysis, &(*queue)->stall);
+	if (any) {
 		enqueue_others(&queues);
+		list_stalled_mounts(inquiry->analysis);
+	}
 	vec_foreach(queue, &queues.list)
 		if ((*queue)->is_reported)
 			report(inquiry, *queue);

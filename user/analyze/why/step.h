@@ -14,6 +14,8 @@ void descriptors_step(struct inquiry *inquiry, struct trail *trail);
 void file_lock_step(struct inquiry *inquiry, struct trail *trail);
 /* For a sleep that no other step covers. */
 void kernel_step(struct inquiry *inquiry, struct trail *trail);
+/* The name of the system call that the thread is in, or NULL. */
+const char *kernel_step_call(struct inquiry *inquiry, const struct thread *thread);
 
 /* These follow one of the descriptors that a thread waits on. */
 void pipe_step(struct inquiry *inquiry, struct trail *trail, const struct awaited *awaited);
@@ -23,6 +25,9 @@ const char *socket_step_deed(struct arena *arena, const struct awaited *awaited)
 
 /* These return false, and leave the trail alone, if they do not apply. */
 bool deadlock_step(struct inquiry *inquiry, struct trail *trail);
+bool kernel_wait_step(struct inquiry *inquiry, struct trail *trail);
+/* Goes by the system call alone, for when the kernel's objects were not read. */
+bool vfork_step(struct inquiry *inquiry, struct trail *trail);
 bool udp_step(struct inquiry *inquiry, struct trail *trail, const struct awaited *awaited);
 bool postgres_step(struct inquiry *inquiry, struct trail *trail);
 /* Follows the edges that `add_edges` gives the thread in the wait graph, as far as the next thread. */

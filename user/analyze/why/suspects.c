@@ -1,8 +1,8 @@
 #include "analyze/why/suspects.h"
 
 #include "analyze/waits/waits.h"
+#include "analyze/why/kernel_trail.h"
 #include "analyze/why/kinship.h"
-#include "analyze/why/step.h"
 
 struct sieve {
 	struct inquiry *inquiry;
@@ -143,6 +143,8 @@ static bool is_suspect(struct sieve *sieve, const struct process *process, const
 {
 	enum wait_kind kind = thread->wait.kind;
 
+	if (thread_may_wait_in_kernel(thread) && kernel_wait_of(sieve->inquiry->analysis, process, thread))
+		return true;
 	if (process->activities.fact.state == FACT_KNOWN &&
 	    habit_of(sieve->inquiry->analysis, process, thread).attempt)
 		return analysis_started(sieve->inquiry->analysis, process) <= sieve->limit;
@@ -169,6 +171,28 @@ const struct process *suspects_process_of_job(struct analysis *analysis, const s
 	               : NULL;
 }
 
+/* Many kernel threads idle in D state, so one counts only if it leads to a cause that is known, or to a
+ * process. It can be the only victim, as when it writes back what a process has long since closed. */
+static void add_kernel_threads(struct inquiry *inquiry, trail_vec *trails)
+{
+	struct analysis *analysis = inquiry->analysis;
+
+	vec_foreach(thread, &analysis->snapshot->kernel_threads) {
+		const struct process *process = thread->wait.sleep == SLEEP_UNINTERRUPTIBLE
+		                                        ? analysis_kernel_thread(analysis, thread->tid)
+		                                        : NULL;
+		const struct trail *trail;
+
+		if (!process || (thread->kernel_stack_fact.state && thread->kernel_area == AREA_OTHER) ||
+		    !kernel_wait_of(analysis, process, thread))
+			continue;
+		trail = trail_of_thread(inquiry, process, thread);
+		if (trail->stall.kernel &&
+		    (trail->stall.kernel->resource || !trail->end.process->is_kernel_thread))
+			vec_push(inquiry->arena, trails, trail);
+	}
+}
+
 trail_vec suspects_find(struct inquiry *inquiry)
 {
 	const struct snapshot *snapshot = inquiry->analysis->snapshot;
@@ -184,6 +208,8 @@ trail_vec suspects_find(struct inquiry *inquiry)
 			if (is_suspect(&sieve, process, &process->threads.items[i]))
 				vec_push(inquiry->arena, &trails,
 				         trail_of_thread(inquiry, process, &process->threads.items[i]));
+	if (!snapshot->scoped)
+		add_kernel_threads(inquiry, &trails);
 	if (sieve.has_pipe_holders)
 		ask_for_pipe_holders(&sieve);
 	return trails;

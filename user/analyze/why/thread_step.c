@@ -238,6 +238,11 @@ void thread_step(struct inquiry *inquiry, struct trail *trail)
 	if (deadlock_step(inquiry, trail))
 		return;
 	trail->habit = habit_of(inquiry->analysis, trail->process, thread);
+	/* A thread that has been observed at work is more than the one wait that the look found. */
+	if (((trail->habit.kind != HABIT_WORKS && trail->habit.kind != HABIT_SPINS) ||
+	     thread->kernel_area == AREA_MEMORY_LIMIT) &&
+	    kernel_wait_step(inquiry, trail))
+		return;
 	if (habit_step(inquiry, trail))
 		return;
 	if (thread->state == THREAD_RUNNING)

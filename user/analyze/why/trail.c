@@ -80,7 +80,7 @@ const struct trail *trail_of_thread(struct inquiry *inquiry, const struct proces
 	*trail = draft;
 	if (is_loop(trail))
 		vec_push(inquiry->arena, &inquiry->loops, trail);
-	if (is_loop(trail) && !process->in_scope)
+	if (is_loop(trail) && !process->in_scope && !process->is_kernel_thread)
 		vec_push(inquiry->arena, &inquiry->outsiders, process->pid);
 	forget_false_loops(inquiry, trail, loops);
 	return trail;
@@ -150,6 +150,7 @@ struct hop *trail_join(struct inquiry *inquiry, struct trail *trail, const char 
 	trail->length = next->length + 1;
 	trail->weight = weight_of(next);
 	trail->stall = next->stall;
+	trail->passes_kernel = next->passes_kernel;
 	trail->end = next->end;
 	if (next->is_open)
 		trail->end = (struct end){
@@ -223,5 +224,5 @@ void trail_stall(struct trail *trail, enum finding_kind kind, const struct proce
                  const struct awaited *awaited, nsec_t since)
 {
 	if (!trail->stall.origin && trail->end.type != CAUSE_CYCLE)
-		trail->stall = (struct stall){trail->self, kind, culprit, awaited, since};
+		trail->stall = (struct stall){trail->self, kind, culprit, awaited, .since = since};
 }

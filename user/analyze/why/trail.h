@@ -22,6 +22,7 @@ enum weight {
 	WEIGHT_UNTAKEN, /* what was sent has not arrived, or has not been read */
 	WEIGHT_SPINNING,
 	WEIGHT_ABANDONED, /* it rests on a prompt, a zombie or a left-behind process */
+	WEIGHT_STALLED,   /* a mount or a device stands still */
 	WEIGHT_STOPPED,
 	WEIGHT_LOOP, /* a cycle that a timeout or a signal may end */
 	WEIGHT_DEADLOCK
@@ -55,21 +56,28 @@ enum end_detail {
 	END_BACKGROUND, /* stopped for using its terminal from the background */
 	END_SHORTAGE,   /* a call keeps failing for want of descriptors or of room */
 	END_SESSION,    /* a database session with an open transaction */
-	END_PATH        /* a FIFO that has no other end, or a file that is looked for */
+	END_RETRIED,    /* a call that keeps failing, and so does not sleep in the kernel */
+	END_AT_WORK,    /* a mount or a device that is slow, or is not yet known to stand still */
+	END_KERNEL_LOCK,
+	END_USERFAULT,
+	END_CORE_PIPE,
+	END_UNREAPED, /* a parent that leaves a zombie in a PID namespace that is ending */
+	END_PATH      /* a FIFO that has no other end, or a file that is looked for */
 };
 
 struct end {
 	enum cause_type type;
 	enum end_detail detail;
 	struct spot spot;
-	const struct process *process; /* where the trail ends; never NULL */
-	const struct thread *thread;   /* a thread of that process; never NULL */
-	const char *clause;            /* what that process does: "is stopped" */
-	const struct awaited *awaited; /* the descriptor in question, or NULL */
-	process_vec holders;           /* all that have that descriptor's lock or other end */
-	const struct root *root;       /* of a deadlock that the solver has found, or NULL */
-	const char *fix;               /* in place of the usual one for its type, or NULL */
-	const char *note;              /* or NULL */
+	const struct process *process;   /* where the trail ends; never NULL */
+	const struct thread *thread;     /* a thread of that process; never NULL */
+	const char *clause;              /* what that process does: "is stopped" */
+	const struct awaited *awaited;   /* the descriptor in question, or NULL */
+	process_vec holders;             /* all that have that descriptor's lock or other end */
+	const struct root *root;         /* of a deadlock that the solver has found, or NULL */
+	const char *fix;                 /* in place of the usual one for its type, or NULL */
+	const char *note;                /* or NULL */
+	const struct resource *resource; /* the mount, device or limit in question, or NULL */
 };
 
 /* A hang that is no cycle: a finding, once it is --min-age old. */
@@ -79,6 +87,7 @@ struct stall {
 	const struct process *culprit;
 	const struct awaited *awaited; /* what the origin waits on, or NULL */
 	nsec_t since;
+	const struct kernel_cause *kernel; /* if set, `culprit` is only the origin's process */
 };
 
 struct trail {
@@ -100,9 +109,10 @@ struct trail {
 	nsec_t since;
 	bool since_is_lower_bound;
 
-	bool serves;    /* it waits on a listener, or on a connection that it has accepted */
-	bool listens;   /* it waits for new connections, or relays a terminal */
-	bool is_inward; /* it is idle on pipes of its own, or of its idle children */
+	bool serves;        /* it waits on a listener, or on a connection that it has accepted */
+	bool listens;       /* it waits for new connections, or relays a terminal */
+	bool is_inward;     /* it is idle on pipes of its own, or of its idle children */
+	bool passes_kernel; /* it, or a thread further on, waits inside the kernel */
 	bool is_worth_observing;
 	bool is_open;     /* it is still being worked out, so whatever reaches it has found a cycle */
 	bool was_reached; /* while it was open */

@@ -128,6 +128,11 @@ enum ends trail_ends(struct analysis *analysis, const struct trail *trail, nsec_
 	bool is_known = analysis->snapshot->has_bpf && ends_for_good(trail);
 	nsec_t at = INT64_MAX;
 
+	/* A timer's signal may not get through there. */
+	if (trail->passes_kernel) {
+		*ret_at = 0;
+		return ENDS_UNKNOWN;
+	}
 	for (int i = 0; trail && i < MOST_WEIGHED; i++, trail = trail->next) {
 		const struct wait *wait = &trail->thread->wait;
 		const struct timers *timers = process_timers(analysis, trail->process);

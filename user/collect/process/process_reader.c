@@ -8,7 +8,8 @@ struct process_reader process_reader_open(struct collector *collector, struct pr
 
 	return (struct process_reader){
 		collector, process,
-		.target = {collector->backend, process->pid, .tid = live ? live->tid : process->pid}};
+		.target = {collector->backend, process->pid, live ? live->tid : process->pid,
+	                   .kernel = collector->snapshot ? &collector->snapshot->kernel : NULL}};
 }
 
 void process_reader_close(struct process_reader *reader)

@@ -7,7 +7,8 @@
  * only the frames beyond it, which is acceptable. Any other error is a failure. */
 static int judge_stack(const struct stack *stack, int error)
 {
-	bool is_lasting = error == -EACCES || error == -EPERM || error == -ENOENT || error == -ESTALE;
+	bool is_lasting = error == -EACCES || error == -EPERM || error == -ENOENT || error == -ESTALE ||
+	                  error == -EHOSTDOWN;
 
 	vec_foreach(frame, &stack->frames)
 		if (is_lasting && frame->module && !module_is_c_runtime(frame->module))

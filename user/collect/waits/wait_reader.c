@@ -37,7 +37,7 @@ struct wait wait_decode(const struct arch *arch, const struct task_record *recor
 		wait.sleep = SLEEP_UNINTERRUPTIBLE;
 	else if (record->state != TASK_IS_WAITING)
 		return wait;
-	if (decoder)
+	if (decoder && !(record->flags & TASK_FLAGS_ENDING))
 		decoder->decode(&call, &wait);
 	if (record->has_socket_timeout)
 		wait.deadline.form = DEADLINE_UNKNOWN;

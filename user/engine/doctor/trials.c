@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include "base/text.h"
+#include "collect/kernel/kernel_reader.h"
 #include "collect/socket/networks.h"
 #include "engine/scan/scanner.h"
 #include "engine/scan/visibility.h"
@@ -232,6 +233,25 @@ static void try_sockets(struct doctor *doctor)
 				.remedy = gap_remedy(r)});
 }
 
+static void try_kernel_waits(struct doctor *doctor)
+{
+	cleanup(kernel_reader_close) struct kernel_reader reader = {};
+
+	kernel_reader_open(&reader, &doctor->scanner.collector, &doctor->scanner.snapshot);
+	vfs_index(&reader);
+	if (reader.supers.count)
+		works(doctor, "D state",
+		      "the kernel's objects can be read, so a wait is followed to its mount, device or lock "
+		      "owner");
+	else if (doctor->scanner.iterator)
+		falls_short(
+			doctor, "D state",
+			(struct gap){GAP_BPF, "D state",
+		                     "the kernel's objects cannot be read, so no lock's owner or FUSE server "
+		                     "is named",
+		                     .remedy = loader_remedy(doctor->scanner.collector.kernel.probe_error)});
+}
+
 int doctor_try_all(const struct settings *settings, struct arena *arena, trial_vec *ret)
 {
 	struct doctor doctor = {arena, .trials = ret};
@@ -254,6 +274,7 @@ int doctor_try_all(const struct settings *settings, struct arena *arena, trial_v
 		falls_short(&doctor, "processes", *doctor.scanner.no_procfs);
 	} else if (r == 0) {
 		try_kernel(&doctor);
+		try_kernel_waits(&doctor);
 		try_sockets(&doctor);
 		try_libcs_in_use(&doctor);
 		r = try_libc_files(&doctor);

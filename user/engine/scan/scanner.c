@@ -140,6 +140,7 @@ void scanner_close(struct scanner *scanner)
 {
 	collect_end_scan(&scanner->collector);
 	libc_catalogue_free(&scanner->collector.libcs);
+	kernel_sources_free(&scanner->collector.kernel);
 	arena_free(&scanner->collector.counter.arena);
 	arena_free(&scanner->scope.arena);
 	task_iterator_close(scanner->iterator);

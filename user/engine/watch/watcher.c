@@ -239,6 +239,20 @@ static void return_free_memory(struct watcher *watcher, nsec_t now)
 	watcher->next_trim = now + BETWEEN_TRIMS;
 }
 
+/* On a large host scans are seconds apart, and a stall that has been seen coming need not wait for
+ * the next. */
+static nsec_t next_pause(const struct watcher *watcher, nsec_t stall_due_at)
+{
+	const struct scanner *scanner = &watcher->scanner;
+	nsec_t shortest = pace_shortest_interval(&watcher->pace);
+	nsec_t usual = pace_interval(&watcher->pace, &scanner->snapshot,
+	                             scanner->tasks.count - scanner->snapshot.kernel_threads.count);
+
+	if (watcher->is_urgent)
+		return shortest;
+	return stall_due_at ? MIN(usual, MAX(stall_due_at - scanner->snapshot.origin.now, shortest)) : usual;
+}
+
 nsec_t watcher_scan(struct watcher *watcher, bool last)
 {
 	struct scanner *scanner = &watcher->scanner;
@@ -258,10 +272,7 @@ nsec_t watcher_scan(struct watcher *watcher, bool last)
 	unwinder_flush();
 	return_free_memory(watcher, began);
 	pace_record(&watcher->pace, clock_read(CLOCK_PROCESS_CPUTIME_ID) - spent);
-	return watcher->is_urgent
-	               ? pace_shortest_interval(&watcher->pace)
-	               : pace_interval(&watcher->pace, &scanner->snapshot,
-	                               scanner->tasks.count - scanner->snapshot.kernel_threads.count);
+	return next_pause(watcher, conclusion.stall_due_at);
 }
 
 void watcher_begin_examination(struct watcher *watcher)

@@ -29,8 +29,8 @@ static bool only_waits_for_child(const struct answer *answer, const struct link 
 	return text_in(path_name(link->from.exe), "bash", "dash", "sh", "zsh", "ksh", "busybox");
 }
 
-/* In a cycle every thread's stack matters. Otherwise it is two: the first that says why it waits, and the
- * last. */
+/* In a cycle every thread's stack matters. Otherwise it is two: the first that says why it waits, or one that
+ * is inside the kernel, and the last. */
 static node_vec stacks_that_matter(struct arena *arena, const struct answer *answer)
 {
 	node_vec nodes = {};
@@ -45,6 +45,9 @@ static node_vec stacks_that_matter(struct arena *arena, const struct answer *ans
 	if (!nodes.count || !answer->chain.count)
 		add_if_stack(arena, &nodes, &answer->thread);
 	if (answer->cause != CAUSE_CYCLE && nodes.count > 2) {
+		for (size_t i = nodes.count - 2; i && !nodes.items[0]->stack.frames.items->kernel; i--)
+			if (nodes.items[i]->stack.frames.items->kernel)
+				nodes.items[0] = nodes.items[i];
 		nodes.items[1] = nodes.items[nodes.count - 1];
 		nodes.count = 2;
 	}

@@ -122,7 +122,7 @@ void print_chain(struct printer *printer, const link_vec *chain, size_t most)
 }
 
 /* Lines break between frames, so that a function stays beside its place in the source. */
-void print_stack(struct printer *printer, const struct stack *stack, bool brief)
+static void print_frames(struct printer *printer, const struct stack *stack, bool brief, const char *indent)
 {
 	size_t width = printer->style.columns
 	                       ? MAX(printer->style.columns - HEADING_WIDTH - 5, NARROWEST_TEXT)
@@ -136,10 +136,21 @@ void print_stack(struct printer *printer, const struct stack *stack, bool brief)
 		if (line && strlen(line) + strlen(*frame) + 3 > width) {
 			print_row(printer, DIM, arena_printf(printer->arena, "%s <", line));
 			line = NULL;
+			indent = "  ";
 		}
-		line = arena_printf(printer->arena, "%s%s%s", line ?: "  ", line ? " < " : "", *frame);
+		line = arena_printf(printer->arena, "%s%s%s", line ?: indent, line ? " < " : "", *frame);
 	}
 	print_row(printer, DIM, line);
+}
+
+void print_stack(struct printer *printer, const struct stack *stack, bool brief)
+{
+	struct stack kernel = {{stack->frames.items, 0, 0}, true}, user = *stack;
+
+	for (; user.frames.count && user.frames.items->kernel; user.frames.items++, user.frames.count--)
+		kernel.frames.count++;
+	print_frames(printer, &kernel, brief, "  kernel: ");
+	print_frames(printer, &user, brief, kernel.frames.count ? "  user: " : "  ");
 }
 
 void print_rest(struct printer *printer, int64_t count, int64_t shown)

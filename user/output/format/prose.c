@@ -209,8 +209,12 @@ const char *prose_tally(struct arena *arena, const struct tally *tally)
 	                    pointer_to_why(arena, tally));
 }
 
+/* From these frames outwards, all stacks are alike. */
 static bool is_thread_start(const struct frame *frame)
 {
+	if (frame->kernel)
+		return text_in(frame->function, "x64_sys_call", "do_syscall_64", "asm_exc_page_fault",
+		               "kthread");
 	return text_in(frame->function, "__libc_start_call_main", "__libc_start_main", "start_thread");
 }
 

@@ -72,7 +72,7 @@ static void put_stack(struct encoder *encoder, json_t *object, const struct stac
 
 		json_put(item, "name", string(encoder, frame_name(&encoder->arena, frame)));
 		/* Only machine stacks are unwound, so an interpreter shows as its own C functions. */
-		json_put(item, "language", json_string("native"));
+		json_put(item, "language", json_string(frame->kernel ? "kernel" : "native"));
 		json_append(frames, schema_encode(&encoder->json, frame_fields, frame, item));
 	}
 	json_put(object, "stack", frames);
