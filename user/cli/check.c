@@ -3,9 +3,39 @@
 
 #include "cli/check.h"
 
+#include "base/file.h"
+#include "base/log.h"
 #include "cli/debug_chains.h"
 #include "engine/scan/examination.h"
 #include "evidence/evidence.h"
+#include "target/live/mount_table.h"
+
+enum {
+	LARGEST_MOUNT_TABLE = 64 << 20
+};
+
+/* It goes by the path's text, since to look the path up could block too. */
+static bool is_on_stalled_mount(const char *path, const struct verdict *verdict)
+{
+	cleanup(arena_free) struct arena arena = {};
+	cleanup(freep) char *folder = NULL;
+	const struct mount_entry *mount;
+	mount_table mounts;
+	char *text;
+
+	if (!verdict->stalled_mounts.count ||
+	    file_read(&arena, "/proc/self/mountinfo", LARGEST_MOUNT_TABLE, &text, NULL) < 0)
+		return false;
+	mounts = mount_table_parse(&arena, text);
+	folder = getcwd(NULL, 0);
+	if (*path != '/' && folder)
+		path = arena_printf(&arena, "%s/%s", folder[1] ? folder : "", path);
+	mount = mount_of_path(&mounts, path);
+	vec_foreach(device, &verdict->stalled_mounts)
+		if (mount && mount->device == *device)
+			return true;
+	return false;
+}
 
 int check_examine(const struct options *options, struct scanner *scanner, struct conclusion *ret)
 {
@@ -14,6 +44,10 @@ int check_examine(const struct options *options, struct scanner *scanner, struct
 		evidence_redact(&scanner->snapshot);
 		*ret = scanner_reconsider(scanner, ret);
 	}
+	if (options->evidence_file && is_on_stalled_mount(options->evidence_file, &ret->verdict))
+		return log_error(EBUSY,
+		                 "%s was not written, as its filesystem is stalled: give a path in /run",
+		                 options->evidence_file);
 	return options->evidence_file
 	               ? evidence_save(options->evidence_file, &scanner->snapshot, &ret->consulted)
 	               : 0;

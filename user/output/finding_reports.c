@@ -91,6 +91,7 @@ void finding_reports_update(struct finding_reports *reports, const struct verdic
                             const struct origin *origin, const struct verdict_source *source,
                             struct told *told)
 {
+	files_note_verdict(&reports->sinks->files, verdict);
 	ledger_update(&reports->ledger, verdict);
 	finding_reports_accept(reports);
 	resolve_missing(reports, origin, source);

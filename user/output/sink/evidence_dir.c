@@ -13,7 +13,13 @@
 enum {
 	ID_DIGITS = 16,
 	/* Each file costs an fsync, so in a flood of findings the rest wait for later scans. */
-	MOST_FILES_OF_A_SCAN = 16
+	MOST_FILES_OF_A_SCAN = 16,
+	MOST_KEPT = 4
+};
+
+struct kept_evidence {
+	const char *name;
+	const char *text;
 };
 
 struct saved_file {
@@ -91,43 +97,91 @@ static int make_room(const char *directory, const struct table *open_names, cons
 	return 0;
 }
 
-static int save(const char *directory, const struct table *open_names, const struct ledger_entry *entry,
-                const struct verdict_source *source, const struct origin *origin)
+/* Takes the folder, the file's name, its content, and then the names of the open findings' files. */
+static int write_file(const string_vec *texts)
+{
+	cleanup(arena_free) struct arena arena = {};
+	const char *directory = texts->items[0], *name = texts->items[1], *text = texts->items[2];
+	struct table open_names = {};
+
+	for (size_t i = 3; i < texts->count; i++)
+		table_set_string(&arena, &open_names, texts->items[i], &open_names);
+	mkdir(directory, 0700);
+	return make_room(directory, &open_names, name, (int64_t)strlen(text))
+	               ?: file_replace(arena_printf(&arena, "%s/%s", directory, name), text, strlen(text),
+	                               0600, true);
+}
+
+static int save(const struct evidence_dir *directory, const struct ledger *ledger, const char *name,
+                const char *text)
+{
+	cleanup(arena_free) struct arena arena = {};
+	string_vec texts = {};
+
+	vec_push(&arena, &texts, directory->path);
+	vec_push(&arena, &texts, name);
+	vec_push(&arena, &texts, text);
+	vec_foreach(entry, &ledger->entries)
+		if (!entry->closed)
+			vec_push(&arena, &texts, file_name(&arena, &entry->finding));
+	return file_writer_run(&directory->writer, write_file, &texts);
+}
+
+static int save_kept(struct evidence_dir *directory, const struct ledger *ledger)
+{
+	int error = 0;
+
+	while (directory->kept.count && error != -ETIMEDOUT) {
+		const struct kept_evidence *last = &directory->kept.items[directory->kept.count - 1];
+
+		error = save(directory, ledger, last->name, last->text);
+		directory->kept.count -= error != -ETIMEDOUT;
+	}
+	if (!directory->kept.count) {
+		arena_free(&directory->arena);
+		memset(&directory->kept, 0, sizeof(directory->kept));
+	}
+	return error;
+}
+
+static int exists(const string_vec *texts)
+{
+	return access(*texts->items, F_OK) == 0;
+}
+
+static int save_entry(struct evidence_dir *directory, const struct ledger *ledger, struct ledger_entry *entry,
+                      const struct verdict_source *source, const struct origin *origin)
 {
 	cleanup(arena_free) struct arena arena = {};
 	const char *name = file_name(&arena, &entry->finding);
-	const char *path = arena_printf(&arena, "%s/%s", directory, name);
 	cleanup(freep) char *text = NULL;
-	int r;
-
 	/* Keep an earlier run's file: that run saw the cause happen, so its evidence is better. */
-	if (entry->restored && access(path, F_OK) == 0)
-		return 0;
+	int r = entry->restored ? file_writer_call(&directory->writer, exists,
+	                                           arena_printf(&arena, "%s/%s", directory->path, name))
+	                        : 0;
+
+	if (r == 0 && directory->kept.count == MOST_KEPT)
+		r = -ETIMEDOUT;
+	entry->owed_to_evidence = r <= 0;
+	if (r)
+		return MIN(r, 0);
 	text = source->evidence(source->context, &entry->finding, origin);
-	if (!text)
-		return -EFBIG;
-	r = make_room(directory, open_names, name, (int64_t)strlen(text));
-	return r < 0 ? r : file_replace(path, text, strlen(text), 0600, true);
+	r = text ? save(directory, ledger, name, text) : -EFBIG;
+	if (r == -ETIMEDOUT)
+		vec_push(&directory->arena, &directory->kept,
+		         (struct kept_evidence){arena_strdup(&directory->arena, name),
+		                                arena_strdup(&directory->arena, text)});
+	entry->owed_to_evidence = r < 0 && r != -ETIMEDOUT;
+	return r;
 }
 
-int evidence_dir_update(const char *directory, struct ledger *ledger, const struct verdict_source *source,
-                        const struct origin *origin)
+int evidence_dir_update(struct evidence_dir *directory, struct ledger *ledger,
+                        const struct verdict_source *source, const struct origin *origin)
 {
-	cleanup(arena_free) struct arena arena = {};
-	int attempts = 0, error = 0;
-	struct table open_names = {};
+	int attempts = 0, error = save_kept(directory, ledger);
 
 	vec_foreach(entry, &ledger->entries)
-		if (!entry->closed)
-			table_set_string(&arena, &open_names, file_name(&arena, &entry->finding), entry);
-	vec_foreach(entry, &ledger->entries) {
-		int r;
-
-		if (!entry->present || !entry->owed_to_evidence || ++attempts > MOST_FILES_OF_A_SCAN)
-			continue;
-		r = save(directory, &open_names, entry, source, origin);
-		entry->owed_to_evidence = r < 0;
-		error = r ?: error;
-	}
+		if (entry->present && entry->owed_to_evidence && ++attempts <= MOST_FILES_OF_A_SCAN)
+			error = save_entry(directory, ledger, entry, source, origin) ?: error;
 	return error;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "output/settings.h"
+#include "output/sink/file_writer.h"
 #include "output/state/ledger.h"
 
 enum {
@@ -9,7 +10,16 @@ enum {
 	EVIDENCE_MOST_BYTES = 256 << 20
 };
 
+struct evidence_dir {
+	const char *path;
+	struct file_writer writer;
+	/* Evidence of a stall of the folder's own filesystem, which can be written only once the stall is
+	 * over. */
+	struct arena arena;
+	VEC(struct kept_evidence) kept;
+};
+
 /* Writes the evidence files that are pending, and removes the oldest files of resolved findings to make room.
  * A file that fails stays pending. Returns the last error: -EDQUOT if open findings alone fill the folder. */
-int evidence_dir_update(const char *directory, struct ledger *ledger, const struct verdict_source *source,
-                        const struct origin *origin);
+int evidence_dir_update(struct evidence_dir *directory, struct ledger *ledger,
+                        const struct verdict_source *source, const struct origin *origin);

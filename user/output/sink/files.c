@@ -6,7 +6,6 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "output/sink/evidence_dir.h"
 #include "output/state/state_file.h"
 
 /* Making evidence is expensive, and a full disk stays full for a while. */
@@ -33,26 +32,59 @@ static int make_folder(const char *path, const char *purpose)
 int files_open(struct files *files, const struct report_settings *settings)
 {
 	struct arena *arena = &files->arena;
+	const char *metrics_dir =
+		settings->metrics_file ? dirname(arena_strdup(arena, settings->metrics_file)) : NULL;
 	int r = 0;
 
-	files->evidence_dir = arena_strdup(arena, settings->evidence_dir);
+	files->evidence.path = arena_strdup(arena, settings->evidence_dir);
 	files->metrics_path = arena_strdup(arena, settings->metrics_file);
 	if (settings->state_dir && settings->continuous) {
 		files->state_path = arena_printf(arena, "%s/open-findings.json", settings->state_dir);
 		r = make_folder(settings->state_dir, "open findings");
 	}
-	if (r == 0 && files->evidence_dir)
-		r = make_folder(files->evidence_dir, "evidence");
-	if (r == 0 && files->metrics_path)
-		r = check_folder(dirname(arena_strdup(arena, files->metrics_path)), "the metrics file");
+	if (r == 0 && files->evidence.path)
+		r = make_folder(files->evidence.path, "evidence");
+	if (r == 0 && metrics_dir)
+		r = check_folder(metrics_dir, "the metrics file");
+	files->state_writer = file_writer_for(-1, settings->state_dir, settings->continuous);
+	files->evidence.writer = file_writer_for(-2, settings->evidence_dir, settings->continuous);
+	files->metrics_writer = file_writer_for(-3, metrics_dir, settings->continuous);
 	return r;
+}
+
+void files_close(struct files *files)
+{
+	arena_free(&files->evidence.arena);
+	arena_free(&files->arena);
+}
+
+void files_note_verdict(struct files *files, const struct verdict *verdict)
+{
+	file_writer_note_verdict(&files->state_writer, verdict);
+	file_writer_note_verdict(&files->evidence.writer, verdict);
+	file_writer_note_verdict(&files->metrics_writer, verdict);
+}
+
+/* No fsync is needed: after a power cut the file is from an earlier boot, and is ignored anyway. */
+static int write_state(const string_vec *texts)
+{
+	return file_replace(texts->items[0], texts->items[1], strlen(texts->items[1]), 0600, false);
+}
+
+static int write_metrics(const string_vec *texts)
+{
+	return file_replace(texts->items[0], texts->items[1], strlen(texts->items[1]), 0644, false);
 }
 
 void files_save_state(struct files *files, struct ledger *ledger, const struct origin *origin)
 {
+	cleanup(freep) char *text = NULL;
+
 	if (!files->state_path || !ledger->changed)
 		return;
-	files->state_error = state_save(ledger, files->state_path, origin);
+	text = state_encode(ledger, origin);
+	files->state_error =
+		text ? file_writer_call(&files->state_writer, write_state, files->state_path, text) : -EFBIG;
 	ledger->changed = files->state_error < 0 && files->state_error != -EFBIG;
 }
 
@@ -61,26 +93,28 @@ void files_save_evidence(struct files *files, struct ledger *ledger, const struc
 {
 	bool has_new_finding = false;
 
-	if (!files->evidence_dir || !source || !source->evidence)
+	if (!files->evidence.path || !source || !source->evidence)
 		return;
 	vec_foreach(entry, &ledger->entries)
 		has_new_finding |= entry->present && entry->owed_to_console && entry->owed_to_evidence;
-	if (files->evidence_error && origin->now < files->evidence_retry && !has_new_finding)
+	if (files->evidence_error && files->evidence_error != -ETIMEDOUT &&
+	    origin->now < files->evidence_retry && !has_new_finding)
 		return;
-	mkdir(files->evidence_dir, 0700);
-	files->evidence_error = evidence_dir_update(files->evidence_dir, ledger, source, origin);
+	files->evidence_error = evidence_dir_update(&files->evidence, ledger, source, origin);
 	files->evidence_retry = origin->now + EVIDENCE_RETRY_DELAY;
 }
 
 void files_save_metrics(struct files *files, const char *text)
 {
 	if (files->metrics_path)
-		files->metrics_error = file_replace(files->metrics_path, text, strlen(text), 0644, false);
+		files->metrics_error =
+			file_writer_call(&files->metrics_writer, write_metrics, files->metrics_path, text);
 }
 
 static void add_gap(struct arena *arena, gap_vec *gaps, const char *path, const char *loss, int error)
 {
-	const char *cause = error == -EBADFD ? "it is not a regular file"
+	const char *cause = error == -EBADFD      ? "it is not a regular file"
+	                    : error == -ETIMEDOUT ? "its filesystem is frozen or does not answer"
 	                    : error == -EDQUOT
 	                            ? "open findings fill the folder's cap, or a disk quota is used up"
 	                            : strerror(-error);
@@ -95,6 +129,6 @@ void files_add_gaps(const struct files *files, struct arena *arena, gap_vec *gap
 {
 	add_gap(arena, gaps, files->state_path, "open findings will not outlive a restart",
 	        files->state_error);
-	add_gap(arena, gaps, files->evidence_dir, "evidence is not being saved", files->evidence_error);
+	add_gap(arena, gaps, files->evidence.path, "evidence is not being saved", files->evidence_error);
 	add_gap(arena, gaps, files->metrics_path, "metrics are not being written", files->metrics_error);
 }

@@ -2,14 +2,15 @@
  * again later. */
 #pragma once
 
-#include "output/settings.h"
-#include "output/state/ledger.h"
+#include "output/sink/evidence_dir.h"
 
 struct files {
 	struct arena arena;
-	const char *state_path; /* each is NULL unless asked for */
-	const char *evidence_dir;
+	const char *state_path; /* each path is NULL unless asked for */
 	const char *metrics_path;
+	struct evidence_dir evidence;
+	struct file_writer state_writer;
+	struct file_writer metrics_writer;
 	int state_error;
 	int evidence_error;
 	int metrics_error;
@@ -18,6 +19,9 @@ struct files {
 
 /* Makes the folders. Fails, and logs why, if one cannot be written to. */
 int files_open(struct files *files, const struct report_settings *settings);
+void files_close(struct files *files);
+/* Call it before the files of a scan are saved. */
+void files_note_verdict(struct files *files, const struct verdict *verdict);
 void files_save_state(struct files *files, struct ledger *ledger, const struct origin *origin);
 void files_save_evidence(struct files *files, struct ledger *ledger, const struct verdict_source *source,
                          const struct origin *origin);

@@ -27,7 +27,7 @@ void sinks_close(struct sinks *sinks)
 	journal_close(&sinks->journal);
 	sinks_drain_warnings(sinks);
 	async_writer_free(sinks->errors);
-	arena_free(&sinks->files.arena);
+	files_close(&sinks->files);
 }
 
 void sinks_report(struct sinks *sinks, const struct record *record)

@@ -68,7 +68,7 @@ int state_load(struct ledger *ledger, const char *path, struct origin *origin)
 	return rename(path, arena_printf(&arena, "%s.corrupt", path)) < 0 ? -errno : -EBADMSG;
 }
 
-int state_save(const struct ledger *ledger, const char *path, const struct origin *origin)
+char *state_encode(const struct ledger *ledger, const struct origin *origin)
 {
 	cleanup(json_decrefp) json_t *state =
 		must(json_pack("{si ss sI s[]}", "version", STATE_VERSION, "boot_id", origin->boot_id ?: "",
@@ -85,8 +85,5 @@ int state_save(const struct ledger *ledger, const char *path, const struct origi
 			                                entry->owed_to_journal));
 	}
 	text = must(json_dumps(state, JSON_COMPACT));
-	if (strlen(text) > STATE_FILE_LIMIT)
-		return -EFBIG;
-	/* No fsync is needed: after a power cut the file is from an earlier boot, and is ignored anyway. */
-	return file_replace(path, text, strlen(text), 0600, false);
+	return strlen(text) > STATE_FILE_LIMIT ? NULL : take(text);
 }

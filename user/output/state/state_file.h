@@ -12,4 +12,5 @@ enum {
  * -EBADMSG and adds nothing; state_load() renames it to PATH.corrupt. */
 int state_load(struct ledger *ledger, const char *path, struct origin *origin);
 int state_parse(struct ledger *ledger, const char *content, size_t size, struct origin *origin);
-int state_save(const struct ledger *ledger, const char *path, const struct origin *origin);
+/* The file's content, from malloc(); NULL if it would be over the limit. */
+char *state_encode(const struct ledger *ledger, const struct origin *origin);
