@@ -5,7 +5,7 @@ import pytest
 
 from support.hangs import AS_NOBODY
 from support.job_cycles import ORDERINGS, incident_b, socket_activation
-from support.service import Journal, built, show
+from support.service import Journal, install_tarball, show
 from support.stage import assert_explains, chain_nodes, python, stage, traced
 
 USER_CYCLE, = [scene for scene in ORDERINGS if scene.name == "user"]
@@ -26,14 +26,6 @@ BOTH_SEND = python("""
         end.sendall(bytes(1 << 20))
 """)
 TEXTFILE = "/var/lib/prometheus/node-exporter/hangsnoop.prom"
-
-
-def install_tarball(guest, options):
-    guest.push(built("hangsnoop-*.tar.gz"), "/root/hangsnoop.tar.gz")
-    guest.run("tar -xzf hangsnoop.tar.gz && hangsnoop-*/install && rm -r hangsnoop-* /opt/hangsnoop")
-    # As an editor on Windows saves it.
-    settings = guest.read("/etc/default/hangsnoop").decode().replace('""', f'"{options}"')
-    guest.write("/etc/default/hangsnoop", "\ufeff" + settings.replace("\n", "\r\n"))
 
 
 # The package's test runs the same unit on bookworm.

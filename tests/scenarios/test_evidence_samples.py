@@ -97,3 +97,13 @@ def test_the_pages_show_the_cycle_the_timeline_and_the_stacks(hangsnoop, family,
         visible = browser.evaluate("document.body.innerText")
         assert all(text in visible for text in texts) and "no timeout will end it" in visible
         assert not browser.seen("Log.entryAdded")
+
+
+@pytest.mark.parametrize("name, ways_out", [
+    ("storage", ["dmsetup resume journal", "echo '7:", "echo max", "fsfreeze -u /mnt/backed", "kill -KILL"]),
+    ("servers", ["echo 1", "echo 1", "kill -CONT", "kill -KILL", "kill ", "kill ", "umount -f"]),
+])
+def test_waits_inside_the_kernel_replay_to_their_ways_out(hangsnoop, name, ways_out):
+    result = hangsnoop("report", "--json", ROOT / f"tests/evidence/v1-kernel-{name}.json")
+    commands = sorted(finding["unblock"] for finding in result.findings)
+    assert [command[:len(start)] for command, start in zip(commands, ways_out, strict=True)] == ways_out

@@ -47,7 +47,7 @@ def datagrams(server, client, address):
     return [*PYTHON, DATAGRAMS.format(server=server, client=client, family=family, address=address)]
 
 
-def until(ask, is_ready):
+def until(ask, is_ready, describe=repr):
     """Asks again until the program under test has got as far as its hang. Returns that result."""
     last = []
 
@@ -58,7 +58,7 @@ def until(ask, is_ready):
     try:
         wait_until(attempt, timeout=60, interval=0.1)
     except AssertionError:
-        raise AssertionError(f"the last try gave {last!r}") from None
+        raise AssertionError(f"the last try gave {[describe(result) for result in last]}") from None
     return last[0]
 
 

@@ -5,9 +5,10 @@ from . import debian
 from .cache import cached, call
 
 PACKAGES = ["systemd", "systemd-sysv", "udev", "kmod", "dbus", "dbus-user-session", "libpam-systemd", "sudo",
-            "procps", "python3", "python3-dbus", "python3-gi", "socat", "cron", "logrotate", "iproute2"]
+            "procps", "python3", "python3-dbus", "python3-gi", "socat", "cron", "logrotate", "iproute2",
+            "e2fsprogs", "dmsetup", "bindfs"]
 SUITE_PACKAGES = {
-    "bookworm": ["prometheus", "curl", "openssh-server", "nginx-light", "rsyslog", "redis-server"],
+    "bookworm": ["prometheus", "curl", "openssh-server", "nginx-light", "rsyslog", "redis-server", "fio"],
 }
 OPTIONS = ["--variant=essential", "--dpkgopt=force-unsafe-io"] + [
     f"--dpkgopt=path-exclude=/usr/share/{name}/*" for name in ("doc", "locale", "info")]

@@ -26,6 +26,14 @@ def push_deb(guest):
     guest.push(deb, "/root/hangsnoop.deb")
 
 
+def install_tarball(guest, options):
+    guest.push(built("hangsnoop-*.tar.gz"), "/root/hangsnoop.tar.gz")
+    guest.run("tar -xzf hangsnoop.tar.gz && hangsnoop-*/install && rm -r hangsnoop-* /opt/hangsnoop")
+    # As an editor on Windows saves it.
+    settings = guest.read("/etc/default/hangsnoop").decode().replace('""', f'"{options}"')
+    guest.write("/etc/default/hangsnoop", "\ufeff" + settings.replace("\n", "\r\n"))
+
+
 def show(guest, name):
     return guest.run(f"systemctl show -P {name} hangsnoop").stdout.strip()
 
