@@ -10,14 +10,15 @@ from pathlib import Path
 from support.cache import call
 from support.machine import accelerator
 
-from . import answers, guests, native, sockets
+from . import answers, guests, kernel, native, sockets
 from .stage import Stage
 from .table import HEADER
 
 ROWS = {"auto": native.auto, "leak": guests.leak, "all": native.all_probes, "hot": native.hot_paths,
         "bcc": guests.bcc, "units": guests.units, "ready": native.ready, "check": native.check,
         "quiet": native.quiet, "host": guests.host, "growth": native.growth, "jobs": guests.jobs,
-        "connections": sockets.quiet, "sockets": sockets.growth, "why": answers.why}
+        "connections": sockets.quiet, "sockets": sockets.growth, "why": answers.why,
+        "victims": kernel.victims, "stall": kernel.stall}
 
 
 def describe_machine(stage):
