@@ -16,7 +16,8 @@ hangsnoop - say who waits for whom, why it will not end, and what to do
 
 # DESCRIPTION
 
-hangsnoop follows waits through threads, locks, pipes, sockets and systemd jobs.
+hangsnoop follows waits through threads, locks, pipes, sockets, mounts, devices
+and systemd jobs.
 It reports each root cause once, with its victims, a command that unblocks it
 and a lasting fix. It never stops, signals or writes to what it examines, and
 never runs its own advice. *run* and *watch* end only the command that they
