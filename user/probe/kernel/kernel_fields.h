@@ -2,9 +2,10 @@
  *
  *   id       AT_id in `enum kernel_field`
  *   struct   its name in the kernel
- *   member   a path such as "thread.sp"; "|" parts the spellings of different kernels; "" is the struct's
- * size in 5.10  the offset to use if the struct is in a module and the kernel has no BTF for modules, as
- * before Linux 5.11; or -1. Whoever reads such a member checks the result. */
+ *   member   a path such as "thread.sp", with "|" between the spellings of different kernels; or "" for
+ *            the struct's size
+ *   in 5.10  the offset to use if the struct is in a module and the kernel has no BTF for modules, as
+ *            before Linux 5.11; or -1. Whoever reads such a member checks the result. */
 #pragma once
 
 /* clang-format off */
