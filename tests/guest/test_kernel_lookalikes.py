@@ -1,6 +1,8 @@
 """Long sleeps inside the kernel that get on, or that are idle, and so are no finding."""
 import re
 
+import pytest
+
 from support.answers import until
 from support.hangs import assert_clean
 from support.kernel_scenes import install, script
@@ -50,6 +52,7 @@ def start_loads(guest, libc, loads):
     return {name: guest.spawn(script(name, load)) for name, (_, load) in loads.items()}
 
 
+@pytest.mark.parametrize("any_guest", ["bullseye", "trixie"], indirect=True)
 def test_slow_disks_busy_mounts_and_short_freezes_are_no_finding(any_guest, libc):
     guest = any_guest
     loads = start_loads(guest, libc, LOADS)

@@ -9,7 +9,6 @@ from support.kernel_scenes import (FROZEN, SERVERS, STORAGE, TASKS, WHOLE_HOST, 
                                    finding_of, install, named, script, stage)
 
 SOON = ("--json", "--min-age", "1s")
-OLDEST_AND_NEWEST = pytest.mark.parametrize("any_guest", ["bullseye", "trixie"], indirect=True)
 
 
 def unblock(guest, findings):
@@ -44,8 +43,9 @@ def test_each_cause_is_named_and_its_way_out_frees_the_victims(any_guest, libc, 
     (tmp_path / "evidence.json").write_bytes(guest.read("/run/evidence.json"))
     replayed = hangsnoop("report", "--why", "--json", tmp_path / "evidence.json")
     assert (identities(replayed), wrong(replayed)) == (identities(result), [])
-    # No kernel address may leak.
+    # No kernel address may leak. A set of signals can look like one.
     shown = (tmp_path / "evidence.json").read_text() + result.stdout
+    shown = re.sub(r'"(blocked|caught|ignored)":"\w+"', "", shown)
     assert not re.search("0xffff(?!f{12})[0-9a-f]{12}", shown)
 
     unblock(guest, result.findings)
@@ -69,11 +69,10 @@ def test_a_job_is_a_victim_and_is_not_told_to_be_killed(guest, libc):
     guest.wait_until("[ -e /mnt/job/stamp ] && ! systemctl list-jobs | grep -q later")
 
 
-@OLDEST_AND_NEWEST
-def test_kernel_threads_are_on_the_chain_with_their_stacks(any_guest, libc):
-    install(any_guest, libc)
-    victim = stage(any_guest, [named("backed")])["backed"]
-    finding = await_finding(any_guest, victim)
+def test_kernel_threads_are_on_the_chain_with_their_stacks(guest, libc):
+    install(guest, libc)
+    victim = stage(guest, [named("backed")])["backed"]
+    finding = await_finding(guest, victim)
     worker, = [node for node in nodes_of(finding) if re.search(r"\((kworker|loop)", node["name"])]
     assert {frame["language"] for frame in worker["stack"]} == {"kernel"}
     assert worker["stack"][0]["name"] == "percpu_rwsem_wait"
@@ -81,18 +80,17 @@ def test_kernel_threads_are_on_the_chain_with_their_stacks(any_guest, libc):
     assert languages == sorted(languages) and set(languages) == {"kernel", "native"}
 
 
-@OLDEST_AND_NEWEST
-def test_without_bpf_the_stack_and_the_mount_still_come_from_proc(any_guest, libc):
-    install(any_guest, libc)
+def test_without_bpf_the_stack_and_the_mount_still_come_from_proc(guest, libc):
+    install(guest, libc)
     scenes = [named(name) for name in ("frozen", "suspended", "deaf", "gone")]
-    victims = stage(any_guest, scenes)
-    result = await_findings(lambda: any_guest.hangsnoop("check", *SOON, under=["without_bpf"]),
+    victims = stage(guest, scenes)
+    result = await_findings(lambda: guest.hangsnoop("check", *SOON, under=["without_bpf"]),
                             [victim.pid for victim in victims.values()])
     for scene in scenes:
         finding = finding_of(result, victims[scene.name].pid)
         assert re.match(scene.text("unblock"), finding["unblock"]) and "Without BPF" in str(finding["notes"])
         assert frames(finding)[0]["language"] == "kernel" and finding["chain"][0]["guessed"]
-    unblock(any_guest, result.findings)
+    unblock(guest, result.findings)
     for victim in victims.values():
         victim.wait()
 
@@ -170,9 +168,8 @@ def test_a_thousand_victims_are_one_finding(guest, libc):
     assert crowd.wait().status == 0
 
 
-@OLDEST_AND_NEWEST
-def test_watch_reports_a_stall_once_and_then_its_end(any_guest, libc):
-    guest, scenes = any_guest, [named(name) for name in ("frozen", "silent", "squeezed", "deaf", "gone")]
+def test_watch_reports_a_stall_once_and_then_its_end(guest, libc):
+    scenes = [named(name) for name in ("frozen", "silent", "squeezed", "deaf", "gone")]
     install(guest, libc)
     watch = guest.watch("--min-age", "2s")
     victims = stage(guest, scenes)

@@ -118,7 +118,8 @@ SERVERS = [
     # The server writes to a filesystem whose loop device is backed by the server's own mount.
     deadlock("circular", "bind source /mnt/~; ext4 $(loop /mnt/~/image) source/inner",
              "exec dd if=/dev/zero of=/mnt/~/inner/file bs=4k count=1 conv=fsync",
-             "FUSE server of /mnt/~,.* is in a cycle", ABORT, "is backed by /mnt/~/image", certainty="suspected"),
+             "FUSE server of /mnt/~,.* is in a cycle", ABORT, "is backed by /mnt/~/image",
+             certainty="suspected"),
     deadlock("holding", "touch lock; fuse /mnt/~ /srv/~/lock",
              "exec 9<lock; flock 9; exec stat /mnt/~/locked",
              "wait for each other, through the FUSE mount /mnt/~", ABORT, "the lock on /srv/~/lock",
