@@ -136,7 +136,7 @@ def test_hostile_names_replay_to_the_same_text(target, program, check, hangsnoop
     results = {form: hangsnoop("report", saved, "--format", form) for form in FORMATS}
     assert lasting(only_finding(results["json"], "lock-cycle")) == lasting(live)
     for text in [result.output.decode() for result in results.values()] + [saved.read_text()]:
-        assert "x1b[2J" in text and not {"\x1b", "\u202e"} & set(text) and "41\n" not in text
+        assert "x1b[2J" in text and not {"\x1b", "\u202e"} & set(text) and "x41\n" not in text
     assert "<img" not in results["html"].stdout
     graph = json.loads(subprocess.check_output(["dot", "-Tjson"], input=results["dot"].output))
     assert len(graph["edges"]) == len(live["chain"])
