@@ -91,7 +91,7 @@ bool kernel_stack_has(const struct stack *stack, const char *part_of_name)
 
 bool thread_waits_in_kernel(const struct thread *thread)
 {
-	const struct wait *wait = thread->moved ? &thread->left_wait : &thread->wait;
+	const struct wait *wait = wait_at_first_look(thread);
 	enum kernel_area area = thread->kernel_area;
 
 	return thread->state != THREAD_DEAD && thread->state != THREAD_STOPPED &&

@@ -132,3 +132,8 @@ nsec_t start_time_round(uint64_t start)
 {
 	return (nsec_t)(start - start % (10 * MSEC));
 }
+
+const struct wait *wait_at_first_look(const struct thread *thread)
+{
+	return thread->moved ? &thread->left_wait : &thread->wait;
+}

@@ -257,6 +257,8 @@ void process_index_locks(struct process *process);
 nsec_t start_time_round(uint64_t start);
 /* Whether it has been in an indefinite wait for so long that it is unlikely to wake during a scan. */
 bool thread_is_parked(const struct thread *thread, nsec_t now);
+/* The wait that the scan's first look found the thread in. */
+const struct wait *wait_at_first_look(const struct thread *thread);
 /* NULL for a zombie. */
 const struct thread *process_live_thread(const struct process *process);
 size_t process_live_threads(const struct process *process);

@@ -1,12 +1,8 @@
 #include "analyze/findings/kernel_stall.h"
 
-#include "analyze/findings/finding_class.h"
 #include "analyze/why/kernel_trail.h"
 #include "analyze/why/remedy.h"
 #include "analyze/why/trail_chain.h"
-
-/* A scan can catch a thread that retries just after it woke, and so miss the stall. */
-#define LONGEST_MISS (3 * SECOND)
 
 const char *kernel_stall_explain(struct inquiry *inquiry, const struct stall *stall, size_t waiters,
                                  struct finding *finding)
@@ -38,11 +34,3 @@ const char *kernel_stall_explain(struct inquiry *inquiry, const struct stall *st
 		vec_push(arena, &finding->notes, "No signal ends this wait, not even SIGKILL.");
 	return stall->kernel->fingerprint;
 }
-
-static bool has_recovered(unused const struct snapshot *snapshot, unused const struct finding *finding,
-                          nsec_t absent_for)
-{
-	return absent_for >= LONGEST_MISS;
-}
-
-const struct finding_class kernel_stall_class = {.has_recovered = has_recovered};

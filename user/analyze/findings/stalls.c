@@ -5,7 +5,7 @@
 #include "analyze/why/remedy.h"
 #include "analyze/why/trail_chain.h"
 
-/* A scan can catch a waiter that polls between two of its waits, and so miss the stall. */
+/* A scan can catch a waiter that polls or retries between two of its waits, and so miss the stall. */
 #define LONGEST_MISS (3 * SECOND)
 
 static const char *summarise(struct analysis *analysis, const struct stall *stall,
@@ -70,3 +70,4 @@ const struct finding_class stopped_holder_class = {.has_recovered = has_recovere
 const struct finding_class leaked_descriptor_class = {.has_recovered = has_recovered};
 const struct finding_class peer_stalled_class = {.has_recovered = has_recovered};
 const struct finding_class unanswered_prompt_class = {.has_recovered = has_recovered};
+const struct finding_class kernel_stall_class = {.has_recovered = has_recovered};

@@ -39,11 +39,6 @@ bool thread_may_be_in_cycle(const struct analysis *analysis, const struct proces
 	       wait_has_lasted(analysis, thread);
 }
 
-const struct wait *wait_at_first_look(const struct thread *thread)
-{
-	return thread->moved ? &thread->left_wait : &thread->wait;
-}
-
 /* `why` observes a thread that is awake, and so has no use for another scan. */
 void note_if_awake(struct analysis *analysis, const struct thread *thread)
 {

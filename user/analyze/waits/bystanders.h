@@ -29,8 +29,6 @@ bool thread_may_be_in_cycle(const struct analysis *analysis, const struct proces
                             const struct thread *thread);
 /* A *backlog* is a full pipe or socket, or a file lock. Unlike an empty pipe, it is no way to be idle. */
 bool node_is_backlog(const struct node *node);
-/* The wait that the scan's first look found the thread in. */
-const struct wait *wait_at_first_look(const struct thread *thread);
 /* Call it for a thread that stands in the way of a finding. If it was awake, another scan is worth a try. */
 void note_if_awake(struct analysis *analysis, const struct thread *thread);
 /* A sentence that names the bystanders, for a finding's notes; NULL if there are none. */

@@ -32,11 +32,6 @@ static const struct trail *heaviest_actor(struct inquiry *inquiry, const struct 
 	return best;
 }
 
-static bool gets_on(const struct trail *trail)
-{
-	return trail->end.type == CAUSE_BUSY || trail->end.detail == END_AT_WORK;
-}
-
 /* `what` is what the actor keeps the thread from. */
 static void stall_on_end(struct inquiry *inquiry, struct trail *trail, const char *what, nsec_t since)
 {
@@ -101,7 +96,7 @@ static void finish(struct inquiry *inquiry, struct trail *trail, const struct ke
 		blame_actor(inquiry, trail,
 		            arena_printf(inquiry->arena, "holds %s", wait->object ?: "a kernel lock"),
 		            END_KERNEL_LOCK);
-		if (!gets_on(trail)) {
+		if (!kernel_trail_gets_on(trail)) {
 			trail->weight = MAX(trail->weight, WEIGHT_HELD);
 			stall_on_end(inquiry, trail, "lock", last_ran);
 		}
@@ -114,7 +109,7 @@ static void finish(struct inquiry *inquiry, struct trail *trail, const struct ke
 		blame_actor(inquiry, trail, "keeps a core dump's pipe open", END_CORE_PIPE);
 		if (trail->end.detail == END_CORE_PIPE && !trail->stall.origin)
 			trail->end.holders = *holders;
-		if (!gets_on(trail))
+		if (!kernel_trail_gets_on(trail))
 			stall_on_end(inquiry, trail, "core dump", last_ran);
 		break;
 	/* The child of a vfork may do what it likes before it calls exec, and a dump or a freeze takes its

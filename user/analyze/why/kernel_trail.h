@@ -28,3 +28,5 @@ bool resource_step(struct inquiry *inquiry, struct trail *trail, const struct ke
 /* After a hop to that mount. */
 void fuse_step(struct inquiry *inquiry, struct trail *trail, const struct kernel_wait *wait,
                const struct resource *mount);
+/* Whether the trail ends at a thread or a resource that makes progress. */
+bool kernel_trail_gets_on(const struct trail *trail);

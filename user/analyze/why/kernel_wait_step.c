@@ -123,3 +123,8 @@ bool kernel_wait_step(struct inquiry *inquiry, struct trail *trail)
 			!analysis_is_old_enough(inquiry->analysis, trail->stall.since);
 	return true;
 }
+
+bool kernel_trail_gets_on(const struct trail *trail)
+{
+	return trail->end.type == CAUSE_BUSY || trail->end.detail == END_AT_WORK;
+}

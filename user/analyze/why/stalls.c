@@ -106,7 +106,7 @@ static void acquit_job(struct inquiry *inquiry, const struct job *job, const str
 	size_t kept = 0;
 
 	if (!trail->passes_kernel ||
-	    (trail->end.detail != END_AT_WORK && trail->end.type != CAUSE_BUSY &&
+	    (!kernel_trail_gets_on(trail) &&
 	     !(trail->stall.kernel &&
 	       trail->stall.since > inquiry->analysis->now - inquiry->analysis->snapshot->min_age)))
 		return;

@@ -56,8 +56,8 @@ char *kernel_reader_proc(struct kernel_reader *reader, int tid, const char *name
 /* The text of a small file, such as one in /sys, without its last newline; or NULL. */
 char *kernel_reader_file(struct kernel_reader *reader, const char *format, ...) printf_like(2);
 const mount_table *kernel_reader_mounts(struct kernel_reader *reader, int tid);
-/* These two add to the sleeper's wait, and ignore 0 and repeats. The first returns whether it knows
- * the task. */
+/* These two add to the sleeper's wait, and ignore 0. The first returns whether it knows the task; the
+ * second also ignores repeats. */
 bool sleeper_add_actor(struct kernel_reader *reader, struct sleeper *sleeper, uint64_t task);
 void sleeper_add_resource(struct kernel_reader *reader, struct sleeper *sleeper, int resource);
 
