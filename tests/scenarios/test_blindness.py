@@ -10,7 +10,7 @@ import pytest
 
 from support import HANGSNOOP, PROGRAMS
 from support.cache import call
-from support.hangs import assert_found_or_blind
+from support.hangs import assert_found_or_blind, only_finding
 
 # One for each source of facts: the call of a wait, lock words, stacks, libc's code, descriptors, file locks.
 HANGS = {
@@ -109,6 +109,16 @@ def test_threads_that_exit_beside_a_hang_do_not_hide_it(hang, program, spawn, ru
             spawn(program(f"main_leaves {milliseconds}"))
         result = run([*without_bpf, "check", "--json", "--min-age", "0s", "--pid", hung.pid])
         assert result.findings, result
+
+
+@pytest.mark.parametrize("line, waits, fd", [("pipe_cycle both-read", "read*2", 4),
+                                             ("file_lock_cycle flock", "wait flock", 3),
+                                             ("socket_waits.py both_receive pair", "45*2", 3)])
+def test_another_reader_of_proc_does_not_hide_a_hang(target, program, run, line, waits, fd):
+    """lsof, a monitoring agent or a second hangsnoop adds to a file's count of references for a moment."""
+    hung = target(program(line), waits)
+    result = run([*program("hold_briefly"), hung.pid, fd, HANGSNOOP, "check", "--json", "--pid", hung.pid])
+    only_finding(result, "lock-cycle")
 
 
 @pytest.mark.parametrize("command", ["check", "watch --probes off --duration 1s"])

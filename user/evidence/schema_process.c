@@ -199,8 +199,15 @@ static const struct field signals_fields[] = {
 
 #define OWNER struct descriptors
 static const struct field descriptors_fields[] = {
-	FACT(fact),        FACT(recheck_fact),   FACT(counts_fact), STRUCTS(held, descriptor_fields),
-	PLAIN(hides_some), PLAIN(may_hide_some), PLAIN(timerfd_at), {},
+	FACT(fact),
+	FACT(recheck_fact),
+	FACT(counts_fact),
+	FACT(recount_fact),
+	STRUCTS(held, descriptor_fields),
+	PLAIN(hides_some),
+	PLAIN(may_hide_some),
+	PLAIN(timerfd_at),
+	{},
 };
 #undef OWNER
 

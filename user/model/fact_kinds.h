@@ -24,6 +24,7 @@
 	  UNTIL_PROCESS_RUNS, READ_LAST) \
 	X(REFERENCE_COUNTS, reference_counts, STATE(process, descriptors.counts_fact), \
 	  FOR_ONE_SCAN, READ_LAST) \
+	X(RECOUNT, recount, STATE(process, descriptors.recount_fact), FOR_ONE_SCAN, 0) \
 	X(BUS_CLIENT, bus_client, VALUE(process, client.fact, client), UNTIL_PROCESS_RUNS, 0) \
 	X(STACK, stack, VALUE(thread, stack_fact, stack), UNTIL_THREAD_RUNS, KEEPS_PARTS) \
 	X(SOURCES, sources, STATE(thread, sources_fact), \

@@ -16,7 +16,7 @@ struct need {
 	enum need_kind kind;
 	int pid; /* of the process, or of the manager */
 	int tid;
-	uint64_t which; /* a lock's address, a job's id, an awaited descriptor's index, a uid */
+	uint64_t which; /* a lock's address, a job's id, an awaited descriptor's index, a uid, an open file */
 	const char *unit;
 	const char *other_unit;
 };

@@ -169,6 +169,7 @@ struct descriptors {
 	struct fact fact;
 	struct fact recheck_fact;    /* known if `held` comes from rechecking `known_descriptors` only */
 	struct fact counts_fact;     /* for the reference counts in `held`, which are valid for one scan */
+	struct fact recount_fact;    /* known if the counts that no holder explains were taken again */
 	VEC(struct descriptor) held; /* pipes, FIFOs, sockets and locked files */
 	/* The process holds descriptors that /proc does not show: in an io_uring, or (checked only without
 	 * BPF) in flight on one of its sockets or in one thread's private table. */

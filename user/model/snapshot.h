@@ -22,7 +22,7 @@ enum {
 	REVISION_RESCUERS = 1,
 	/* Added sockets and their holders, terminals, and what is needed to answer for every thread. */
 	REVISION_ANSWERS = 2,
-	/* Added kernel stacks, and what threads wait for inside the kernel. */
+	/* Added kernel stacks, what threads wait for inside the kernel, and recounts of references. */
 	REVISION_KERNEL = 3,
 	SNAPSHOT_REVISION = REVISION_KERNEL
 };

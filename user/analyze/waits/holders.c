@@ -179,6 +179,17 @@ static bool is_confined_to_scope(struct analysis *analysis, const struct node *n
 	return !analysis->holders->outlet;
 }
 
+/* References are left over although every process has been searched. */
+static void assume_unseen_holder(struct analysis *analysis, struct node *node, const holding_vec *holdings)
+{
+	if (!node->rule.can_move && analysis_has_revision(analysis, REVISION_KERNEL))
+		vec_foreach(holding, holdings)
+			analysis_has(analysis, holding->process->descriptors.recount_fact,
+			             (struct need){NEED_RECOUNT, holding->process->pid,
+			                           .which = holding->descriptor->description});
+	node_can_move(node, MOVE_UNSEEN_HOLDER);
+}
+
 void holders_add_edges(struct analysis *analysis, struct node *node, const holding_vec *holdings,
                        const char *why)
 {
@@ -205,5 +216,5 @@ void holders_add_edges(struct analysis *analysis, struct node *node, const holdi
 		weigh_hidden_descriptors(analysis, node, holdings);
 	/* A process that cannot be read may be the missing holder, and that is reported as a gap. */
 	else if (!node->rule.unsearched && !holders->has_unreadable)
-		node_can_move(node, MOVE_UNSEEN_HOLDER);
+		assume_unseen_holder(analysis, node, holdings);
 }

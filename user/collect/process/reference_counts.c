@@ -4,8 +4,14 @@
  * another PID namespace. */
 #include <limits.h>
 
+#include "base/clock.h"
 #include "collect/fact_reader.h"
 #include "probe/tasks/task_iterator.h"
+
+#define SPACING MSEC
+enum {
+	RECOUNTS = 20
+};
 
 static void add_one(struct arena *arena, struct table *counts, uint64_t key)
 {
@@ -67,17 +73,17 @@ static int number_of(struct reference_counter *counter, uint64_t address)
 
 /* A file with many descriptors is counted many times, and a reader of /proc is likely to inflate one of the
  * counts. Use the lowest for all of them. */
-static void keep_lowest_counts(struct process_reader *reader)
+static void keep_lowest_counts(struct arena *arena, struct process *process)
 {
 	struct table lowest = {};
 
-	vec_foreach(held, &reader->process->descriptors.held) {
+	vec_foreach(held, &process->descriptors.held) {
 		const struct descriptor *other = table_get_number(&lowest, held->description);
 
 		if (!other || held->references < other->references)
-			table_set_number(&reader->arena, &lowest, held->description, held);
+			table_set_number(arena, &lowest, held->description, held);
 	}
-	vec_foreach(held, &reader->process->descriptors.held)
+	vec_foreach(held, &process->descriptors.held)
 		held->references =
 			((struct descriptor *)table_get_number(&lowest, held->description))->references;
 }
@@ -111,8 +117,66 @@ static int read_counts(struct process_reader *reader, unused const struct need *
 		}
 		last = held;
 	}
-	keep_lowest_counts(reader);
+	keep_lowest_counts(&reader->arena, reader->process);
 	return r;
 }
 
 const struct fact_reader reference_counts_fact_reader = {.read = read_counts};
+
+struct recount {
+	struct process *process;
+	struct descriptor *held;
+};
+
+static void count_again(struct reference_counter *counter, const struct recount *recount)
+{
+	struct descriptor *held = recount->held;
+	struct open_file_record file = {};
+	int r = task_iterator_count_references(
+		counter->iterator, process_live_thread(recount->process)->record, held->fd, &file);
+
+	if (r == 0 && number_of(counter, file.address) == held->description)
+		held->references = MIN(file.references, held->references);
+	else if (r < 0 && r != -ESRCH)
+		recount->process->descriptors.recount_fact = (struct fact){FACT_FAILED, -r};
+}
+
+/* A reader of /proc can outlast two counts in a row. Its reference would pass for a hidden holder's and hide
+ * a hang, so such a count is believed only if it lasts. Each need names one open file. */
+static void recount_files(struct collector *collector, struct snapshot *snapshot, const need_vec *needs)
+{
+	cleanup(arena_free) struct arena arena = {};
+	VEC(struct process *) processes = {};
+	VEC(struct recount) recounts = {};
+	struct table wanted = {};
+
+	vec_foreach(need, needs)
+		table_set_number(&arena, &wanted, need->which, &wanted);
+	vec_foreach(need, needs) {
+		struct process *process = snapshot_find_process(snapshot, need->pid);
+		struct table taken = {};
+
+		if (!process || process->descriptors.recount_fact.state)
+			continue;
+		process->descriptors.recount_fact.state = FACT_GONE;
+		if (!collector->counter.iterator || !process_live_thread(process))
+			continue;
+		process->descriptors.recount_fact.state = FACT_KNOWN;
+		vec_push(&arena, &processes, process);
+		vec_foreach(held, &process->descriptors.held)
+			if (table_get_number(&wanted, held->description) &&
+			    !table_get_number(&taken, held->description)) {
+				table_set_number(&arena, &taken, held->description, held);
+				vec_push(&arena, &recounts, (struct recount){process, held});
+			}
+	}
+	for (int i = 0; recounts.count && i < RECOUNTS && clock_now() < collector->deadline; i++) {
+		clock_sleep(SPACING);
+		vec_foreach(recount, &recounts)
+			count_again(&collector->counter, recount);
+	}
+	vec_foreach(process, &processes)
+		keep_lowest_counts(&arena, *process);
+}
+
+const struct fact_reader recount_fact_reader = {.sample = recount_files};
