@@ -2,6 +2,7 @@
 import pytest
 
 from support.answers import first_answer, programs, restless, story, until
+from support.hangs import assert_clean
 from support.stage import CHECK, python, script
 
 WHY = ("why", *CHECK[1:], "--json")
@@ -44,6 +45,20 @@ def test_a_service_and_a_job_behind_a_frozen_holder(any_guest):
     assert answer["unblock"].startswith("systemctl thaw holder.service ")
     guest.run(answer["unblock"])
     guest.wait_until("! systemctl list-units --all | grep -e app.service -e batch.service")
+
+
+@pytest.mark.parametrize("any_guest", ["bullseye", "trixie"], indirect=True)
+def test_a_service_that_is_frozen_in_a_vfork_is_only_frozen(any_guest, libc):
+    """A shell is in vfork for a moment of each command. The freezer then leaves it in D state."""
+    guest = any_guest
+    program = guest.push_program(libc("2.31").compile("kernel_wait"))
+    guest.run(f"systemd-run -q -u holder flock /run/app.lock {program} vfork")
+    guest.wait_until("test $(pgrep -cx kernel_wait) = 2")
+    guest.run("systemctl freeze holder")
+    assert_clean(guest.hangsnoop("check", "--json", "--min-age", "0s"))
+    guest.run("systemd-run -q -u app flock /run/app.lock true")
+    finding = only(guest, "stopped-holder", lambda found: "app.service" in found["units"])
+    assert finding["unblock"].startswith("systemctl thaw holder.service ")
 
 
 def test_a_queue_of_scheduled_jobs_behind_a_mute_server_is_one_finding(guest):

@@ -1,12 +1,14 @@
 """Waits inside this machine's own kernel, which is newer than the guests'. None needs a mount or a device."""
+import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
 
 from support import HANGSNOOP
 from support.answers import first_answer, story, until
-from support.hangs import Target, assert_clean, unblock
+from support.hangs import Target, assert_clean, only_finding, unblock
 from support.kernel_scenes import TASKS, faults, finding_of
 
 BTF = Path("/sys/kernel/btf/vmlinux")
@@ -49,6 +51,22 @@ def test_the_child_of_a_vfork_may_take_its_time(hangsnoop, program):
     parent = program("vfork")
     first_answer(lambda: hangsnoop("why", "--json", parent.pid), "timer", "has waited 1")
     assert_clean(hangsnoop("check", "--json", "--min-age", "0s", "--pid", parent.pid))
+
+
+def test_a_job_that_is_stopped_in_a_vfork_is_only_stopped(hangsnoop, libc, start, tmp_path):
+    """A shell is in vfork for a moment of each command. SIGSTOP then leaves it in D state."""
+    job = Target(start(["flock", "lock", libc("2.36").compile("kernel_wait"), "vfork", "stop"], cwd=tmp_path),
+                 None)
+    first_answer(lambda: hangsnoop("why", "--json", job.pid), "stopped")
+    for pid in job.pids:
+        os.kill(pid, signal.SIGSTOP)
+    assert_clean(hangsnoop("check", "--json", "--min-age", "0s", "--pid", job.pid))
+
+    waiter = start(["flock", "lock", "true"], cwd=tmp_path)
+    result = until(lambda: hangsnoop("check", "--json", "--min-age", "0s", "--pid", waiter.pid),
+                   lambda result: result.findings)
+    unblock(only_finding(result, "stopped-holder", "suspected"), job)
+    assert waiter.wait().status == 0
 
 
 def test_watch_proves_a_cycle_without_waiting_for_its_age(watch, program):

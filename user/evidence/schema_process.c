@@ -191,6 +191,7 @@ static const struct field signals_fields[] = {
 	PLAIN(caught),
 	PLAIN(ignored),
 	PLAIN(blocked),
+	PLAIN(pending),
 	PLAIN(stopped_by),
 	STRUCTS(of_timers, timer_signal_fields),
 	{},

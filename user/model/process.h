@@ -160,6 +160,7 @@ struct signals {
 	uint64_t caught; /* bit 0 is signal 1 */
 	uint64_t ignored;
 	uint64_t blocked;
+	uint64_t pending;
 	int stopped_by; /* 0 if it is not stopped, or if its parent has collected the signal with wait() */
 	/* The signal of each POSIX timer, armed or not; 0 if it sends none. */
 	VEC(struct timer_signal) of_timers;

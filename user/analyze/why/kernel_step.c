@@ -4,24 +4,6 @@
 #include "analyze/why/step.h"
 #include "base/text.h"
 
-/* The parent of a vfork sleeps in D state until the child calls exec or exits. */
-bool vfork_step(struct inquiry *inquiry, struct trail *trail)
-{
-	enum syscall_id call = trail->thread->wait.call;
-	const struct process *youngest = NULL;
-
-	if (call != SYSCALL_vfork && call != SYSCALL_clone && call != SYSCALL_clone3)
-		return false;
-	vec_foreach(child, &analysis_consult(inquiry->analysis, trail->process)->children)
-		if ((*child)->forked && process_live_thread(*child) &&
-		    (!youngest || (*child)->start >= youngest->start))
-			youngest = *child;
-	if (youngest)
-		trail_join(inquiry, trail, kernel_wait_phrases[KERNEL_WAIT_VFORK],
-		           trail_of_process(inquiry, youngest, NULL));
-	return youngest;
-}
-
 static const char *object_of(struct inquiry *inquiry, const struct trail *trail)
 {
 	const struct thread *thread = trail->thread;

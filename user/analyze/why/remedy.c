@@ -7,6 +7,7 @@
 #include "analyze/waits/kernel_wait.h"
 #include "analyze/why/kinship.h"
 #include "analyze/why/runtimes.h"
+#include "analyze/why/step.h"
 #include "base/text.h"
 #include "runtime/glibc/frames.h"
 
@@ -104,14 +105,6 @@ static struct remedy thaw(struct inquiry *inquiry, const struct process *process
 	return remedy;
 }
 
-static bool is_stopped_by_signal(const struct process *process)
-{
-	const struct thread *thread = process_live_thread(process);
-
-	return thread && thread->state == THREAD_STOPPED && !thread->tracer &&
-	       thread->wait.sleep != SLEEP_FROZEN;
-}
-
 /* A whole job is stopped at once, so the other holders and the children need the signal too. */
 static const char *stopped_family(struct inquiry *inquiry, const struct end *end)
 {
@@ -122,7 +115,7 @@ static const char *stopped_family(struct inquiry *inquiry, const struct end *end
 	vec_foreach(holder, &end->holders)
 		vec_push(inquiry->arena, &family, *holder);
 	for (size_t i = 0; i < family.count && pids.count < MOST_PIDS; i++) {
-		if (!is_stopped_by_signal(family.items[i]))
+		if (!process_is_stopped_by_signal(inquiry->analysis, family.items[i]))
 			continue;
 		vec_push(inquiry->arena, &pids, family.items[i]->pid);
 		vec_foreach(child, &analysis_consult(inquiry->analysis, family.items[i])->children)
@@ -163,7 +156,7 @@ static struct remedy for_stopped(struct inquiry *inquiry, const struct end *end)
 		return resume(inquiry, end);
 	if (!tracer)
 		return (struct remedy){.effect = "continue or detach in the debugger that has stopped it"};
-	if (is_stopped_by_signal(tracer))
+	if (process_is_stopped_by_signal(inquiry->analysis, tracer))
 		return resume(inquiry,
 		              &(struct end){.process = tracer, .thread = process_live_thread(tracer)});
 	return (struct remedy){arena_printf(inquiry->arena, "kill %d", tracer->pid),

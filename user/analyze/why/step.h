@@ -28,6 +28,11 @@ bool deadlock_step(struct inquiry *inquiry, struct trail *trail);
 bool kernel_wait_step(struct inquiry *inquiry, struct trail *trail);
 /* Goes by the system call alone, for when the kernel's objects were not read. */
 bool vfork_step(struct inquiry *inquiry, struct trail *trail);
+/* A stop or a freeze of a whole job leaves the parent of a vfork in D state, behind its stopped child. This
+ * gives such a trail a copy of its thread that is stopped too. */
+void vfork_adopt_stop(struct inquiry *inquiry, struct trail *trail);
+/* Also true while SIGSTOP is pending behind a sleep in D state. */
+bool process_is_stopped_by_signal(struct analysis *analysis, const struct process *process);
 bool udp_step(struct inquiry *inquiry, struct trail *trail, const struct awaited *awaited);
 bool postgres_step(struct inquiry *inquiry, struct trail *trail);
 /* Follows the edges that `add_edges` gives the thread in the wait graph, as far as the next thread. */

@@ -233,7 +233,8 @@ void thread_step(struct inquiry *inquiry, struct trail *trail)
 		return trail_idle(inquiry, trail, "this report");
 	if (thread->state == THREAD_DEAD)
 		return zombie_step(inquiry, trail);
-	if (thread->state == THREAD_STOPPED)
+	vfork_adopt_stop(inquiry, trail);
+	if (trail->thread->state == THREAD_STOPPED)
 		return stopped_step(inquiry, trail);
 	if (deadlock_step(inquiry, trail))
 		return;

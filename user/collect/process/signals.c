@@ -44,7 +44,9 @@ static int read_signals(struct process_reader *reader, unused const struct need 
 		return r;
 	process->signals = (struct signals){.caught = proc_number(text, "SigCgt:", 16),
 	                                    .ignored = proc_number(text, "SigIgn:", 16),
-	                                    .blocked = proc_number(text, "SigBlk:", 16)};
+	                                    .blocked = proc_number(text, "SigBlk:", 16),
+	                                    .pending = proc_number(text, "SigPnd:", 16) |
+	                                               proc_number(text, "ShdPnd:", 16)};
 	if (text_after(proc_field(text, "State:"), "T") &&
 	    (r = read_stop_signal(reader, &process->signals)) < 0)
 		return r;
