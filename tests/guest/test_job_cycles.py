@@ -116,6 +116,15 @@ def test_the_lookalikes_were_examined(lookalikes):
     assert lookalikes.check.status in (0, 1)
 
 
+def test_a_client_that_is_caught_awake_gets_more_scans(guest):
+    """News of any job wakes each waiting systemctl for a moment. This one never goes back to sleep."""
+    guest.run("cp /bin/dash /opt/systemctl; systemd-run -q --no-block -p Type=oneshot "
+              "/opt/systemctl -c 'touch /run/up; while :; do :; done'")
+    guest.wait_until("test -e /run/up")
+    result = guest.run("HANGSNOOP_DEBUG=1 /opt/hangsnoop/hangsnoop check --timeout 100s")
+    assert result.stderr.count("scanning again") == 2, result
+
+
 def test_a_scope_follows_waits_out_and_leaves_other_hangs_alone(guest):
     stage(guest, incident_b("ours"), incident_b("theirs"))
     shell = guest.run("systemctl show -P MainPID ours_a").stdout.strip()

@@ -1,6 +1,8 @@
 #include "engine/scan/examination.h"
 
 #include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
 
 #define PAUSE (100 * MSEC)
 enum {
@@ -9,6 +11,7 @@ enum {
 
 static struct conclusion scan_again(struct scanner *scanner, struct conclusion *old, nsec_t pause)
 {
+	log_debug("scanning again");
 	verdict_free(&old->verdict);
 	clock_sleep(pause);
 	vec_foreach(manager, &scanner->snapshot.managers)
@@ -27,11 +30,28 @@ static const struct manager *unanswering_manager(const struct scanner *scanner)
 	return manager && manager->last_error && manager->jobs_fact.state != FACT_FAILED ? manager : NULL;
 }
 
-/* Whether the scan is worth repeating: a signal handler wakes a stuck thread for a moment, a heartbeat is
- * caught on a CPU, and a reload makes systemd drop the connection once. */
+/* systemd tells every client of every job, so a stuck systemctl can be caught on a CPU, where it shows no
+ * wait. Its name only decides whether to scan again, and no finding rests on it. */
+static bool has_awake_client(const struct snapshot *snapshot)
+{
+	const struct manager *system = snapshot_system_manager(snapshot);
+
+	vec_foreach(process, &snapshot->processes) {
+		const struct thread *thread = process_live_thread(process);
+
+		if (system && (system->jobs.count || process->in_scope) &&
+		    text_is(process->name, "systemctl") && thread &&
+		    (thread->state == THREAD_RUNNING || thread->moved))
+			return true;
+	}
+	return false;
+}
+
+/* Whether the scan is worth repeating: a signal handler wakes a stuck thread for a moment, a heartbeat or a
+ * client of systemd is caught on a CPU, and a reload makes systemd drop the connection once. */
 static bool was_unlucky(const struct scanner *scanner, const struct conclusion *conclusion)
 {
-	return scanner->lost_a_finding ||
+	return scanner->lost_a_finding || has_awake_client(&scanner->snapshot) ||
 	       (conclusion->has_awake_bystander && !conclusion->verdict.findings.count) ||
 	       unanswering_manager(scanner);
 }
