@@ -75,3 +75,20 @@ def test_fio_on_a_slow_disk_is_no_finding(guest, libc):
     guest.wait_until("[ $(awk '{print $1 + $5}' /sys/block/nullb0/stat) -gt 120 ]")
     assert_clean(guest.hangsnoop("check", "--json", "--min-age", "2s"))
     assert (watch.stop().findings, fio.status) == ([], None)
+
+
+def test_sync_on_a_slow_disk_is_no_finding(guest, libc):
+    """The first sync waits for the writeback, and the second for a kernel lock that the first one holds."""
+    install(guest, libc)
+    guest.run(f"{SLOW_DISK} memory_backed=1; mkfs.ext4 -q -b 4k -O ^has_journal /dev/nullb0 64M")
+    # Few enough dirty pages that the writer is not throttled, in requests so small that they take minutes.
+    guest.run("mount /dev/nullb0 /mnt; echo 4 >/sys/block/nullb0/queue/max_sectors_kb; "
+              "head -c 8M /dev/zero >/mnt/file")
+    watch = guest.watch("--min-age", "2s")
+    syncs = [guest.spawn("exec sync") for _ in range(2)]
+    for sync in syncs:
+        answer = until(lambda pid=sync.pid: guest.hangsnoop("why", "--json", str(pid)),
+                       lambda result: re.search(r"has waited ([5-9]\.|\d\d)", result.stdout)).records[0]
+        assert "/dev/nullb0, which is busy" in answer["summary"] and answer["unblock"] is None
+    assert_clean(guest.hangsnoop("check", "--json", "--min-age", "2s"))
+    assert (watch.stop().findings, [sync.status for sync in syncs]) == ([], [None, None])
