@@ -7,6 +7,7 @@
 
 #include "analyze/analyze.h"
 #include "base/text.h"
+#include "collect/collect.h"
 #include "model/process_facts.h"
 
 static const struct fact known = {.state = FACT_KNOWN};
@@ -69,12 +70,46 @@ static void a_gap_names_the_error_of_its_own_fact(unused void **state)
 	assert_true(text_ends(verdict.gaps.items->detail, strerror(EMFILE)));
 }
 
+static unsigned start_ticks;
+
+static int has_not_run(unused const struct target *target, unused int tid, unused uint64_t switches)
+{
+	return 0;
+}
+
+static int read_stat(unused const struct target *target, unused const char *name, struct arena *arena,
+                     char **ret, unused size_t *ret_size)
+{
+	*ret = arena_printf(arena, "9 (twin) S 1 9 9 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 %u 0 0 0 0 0 0",
+	                    start_ticks);
+	return 0;
+}
+
+static void a_failure_between_two_holders_of_a_pid_is_no_gap(unused void **state)
+{
+	static const struct target_backend backend = {.thread_has_run = has_not_run, .read_file = read_stat};
+	struct collector collector = {&backend, .look_began = 5 * SECOND + 4 * MSEC};
+	struct thread thread = {9, 9, .state = THREAD_ASLEEP, .record = &(struct task_record){}};
+	struct process process = {9, .threads = {&thread, 1, 1}};
+	cleanup(process_reader_close) struct process_reader reader =
+		process_reader_open(&collector, &process);
+
+	for (start_ticks = 499; start_ticks <= 501; start_ticks++) {
+		enum fact_state expected = start_ticks == 499 ? FACT_FAILED : FACT_GONE;
+
+		assert_int_equal(process_reader_note_result(&reader, -ENOENT).state, expected);
+		assert_int_equal(process_reader_note_result(&reader, -EACCES).state, expected);
+		assert_int_equal(process_reader_note_result(&reader, -EIO).state, FACT_FAILED);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_fact_lasts_as_long_as_its_row_says),
 		cmocka_unit_test(every_failure_is_tried_again),
 		cmocka_unit_test(a_gap_names_the_error_of_its_own_fact),
+		cmocka_unit_test(a_failure_between_two_holders_of_a_pid_is_no_gap),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -29,6 +29,7 @@ struct collector {
 	struct kernel_sources kernel;
 	struct process_reader reader;    /* kept open between rounds, to avoid reading the mappings again */
 	nsec_t reader_look;              /* the time of the look that `reader` is valid for */
+	nsec_t look_began;               /* of the latest look, on CLOCK_BOOTTIME; 0 if unknown */
 	const struct snapshot *snapshot; /* of the current round */
 	nsec_t deadline;                 /* of the current round */
 	nsec_t observed;                 /* how long threads have been observed so far */

@@ -1,6 +1,7 @@
 #include "collect/process/process_reader.h"
 
 #include "collect/collect.h"
+#include "target/live/proc_text.h"
 
 struct process_reader process_reader_open(struct collector *collector, struct process *process)
 {
@@ -39,13 +40,36 @@ static bool has_kept_still(const struct process_reader *reader)
 	return thread && target_thread_has_run(&reader->target, thread->tid, thread->record->switches) == 0;
 }
 
+/* Whether the pid may now belong to a process that started after the look. A twin of the one that the look
+ * saw has the same count of context switches, and may have the same start time, which /proc gives in ticks.
+ */
+static bool may_be_reused(struct process_reader *reader)
+{
+	nsec_t began = reader->collector->look_began, tick = SECOND / sysconf(_SC_CLK_TCK);
+	struct proc_stat stat;
+	char *text;
+	int r = began ? target_read_file(&reader->target, "stat", &reader->arena, &text, NULL) : -ENODATA;
+
+	if (r < 0)
+		return target_is_gone(r);
+	return proc_parse_stat(text, &stat) == 0 && stat.start_ticks >= (uint64_t)(began / tick);
+}
+
+/* ENOENT usually means that the process has gone. But if it has not run since the look, the file is hidden or
+ * this kernel lacks it, which is a failure. Older kernels also give EACCES for a process that has just gone.
+ */
+static bool has_gone(struct process_reader *reader, int error)
+{
+	if (error == -ENOENT)
+		return !has_kept_still(reader) || may_be_reused(reader);
+	return error == -ESRCH || (error == -EACCES && may_be_reused(reader));
+}
+
 struct fact process_reader_note_result(struct process_reader *reader, int result)
 {
 	if (result >= 0)
 		return (struct fact){.state = FACT_KNOWN};
-	/* ENOENT usually means that the process has gone. But if it has not run since the look, the file is
-	 * hidden or this kernel lacks it, which is a failure. */
-	if (target_is_gone(result) && (result != -ENOENT || !has_kept_still(reader)))
+	if (has_gone(reader, result))
 		return (struct fact){.state = FACT_GONE};
 	reader->process->last_error = -result;
 	return (struct fact){FACT_FAILED, -result};

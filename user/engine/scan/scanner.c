@@ -33,9 +33,11 @@ static int list_threads_without_bpf(struct scanner *scanner)
 static void look(struct scanner *scanner, enum look kind)
 {
 	struct task_list *tasks = &scanner->tasks;
-	int r = scanner->iterator ? task_iterator_read(scanner->iterator, tasks)
-	                          : list_threads_without_bpf(scanner);
+	int r;
 
+	scanner->collector.look_began = clock_read(CLOCK_BOOTTIME);
+	r = scanner->iterator ? task_iterator_read(scanner->iterator, tasks)
+	                      : list_threads_without_bpf(scanner);
 	if (r < 0 && r != -E2BIG && scanner->iterator) {
 		task_iterator_close(take(scanner->iterator));
 		scanner->bpf_error = r;
