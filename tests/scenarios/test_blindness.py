@@ -23,6 +23,7 @@ HANGS = {
     "file_lock_cycle flock": "wait flock",
 }
 LIMITS = {"nofile": range(4, 16), "as": range(16 << 20, 48 << 20, 2 << 20)}
+BATCH = 16
 ERRORS = os.environ.get("HANGSNOOP_TEST_ERRORS", "EIO").split()
 
 
@@ -53,12 +54,14 @@ def test_no_failed_call_turns_a_finding_into_silence(hang, program, run, line, e
 
     unharmed = check_failing(0)
     assert unharmed.findings, unharmed
-    calls = int(re.search(r"fail_call: (\d+) calls", unharmed.stderr)[1])
+    # The search for victims reads other processes too, so the count of calls changes with what else runs.
+    results = []
     with ThreadPoolExecutor(2) as pool:
-        results = list(pool.map(check_failing, range(1, calls + 1)))
+        while not results or any("failed call" in result.stderr for result in results[-BATCH:]):
+            results += pool.map(check_failing, range(len(results) + 1, len(results) + BATCH + 1))
     for result in results:
         assert_is_not_green(result)
-    assert sum("failed call" in result.stderr for result in results) > calls / 2
+    assert sum("failed call" in result.stderr for result in results) > 100
     assert any(result.select("coverage", blind=True) for result in results)
 
 
