@@ -61,7 +61,7 @@ def test_no_failed_call_turns_a_finding_into_silence(hang, program, run, line, e
             results += pool.map(check_failing, range(len(results) + 1, len(results) + BATCH + 1))
     for result in results:
         assert_is_not_green(result)
-    assert sum("failed call" in result.stderr for result in results) > 100
+    assert sum("failed call" in result.stderr for result in results) > max(100, len(results) / 2)
     assert any(result.select("coverage", blind=True) for result in results)
 
 
