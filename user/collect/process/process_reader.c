@@ -45,14 +45,14 @@ static bool has_kept_still(const struct process_reader *reader)
  */
 static bool may_be_reused(struct process_reader *reader)
 {
-	nsec_t began = reader->collector->look_began, tick = SECOND / sysconf(_SC_CLK_TCK);
+	nsec_t began = reader->collector->look_began;
 	struct proc_stat stat;
 	char *text;
 	int r = began ? target_read_file(&reader->target, "stat", &reader->arena, &text, NULL) : -ENODATA;
 
 	if (r < 0)
 		return target_is_gone(r);
-	return proc_parse_stat(text, &stat) == 0 && stat.start_ticks >= (uint64_t)(began / tick);
+	return proc_parse_stat(text, &stat) == 0 && proc_stat_start(&stat) >= start_time_round(began);
 }
 
 /* ENOENT usually means that the process has gone. But if it has not run since the look, the file is hidden or

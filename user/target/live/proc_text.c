@@ -64,6 +64,11 @@ int proc_parse_stat(const char *text, struct proc_stat *ret)
 	return 0;
 }
 
+nsec_t proc_stat_start(const struct proc_stat *stat)
+{
+	return (nsec_t)(stat->start_ticks * (SECOND / sysconf(_SC_CLK_TCK)));
+}
+
 /* Returns the innermost id of an NSpid or NStgid line, and sets *depth to how many ids come before it.
  * Kernels before 4.1 have no such line, and then `outer` is returned. */
 static int innermost_id(const char *ids, int outer, uint8_t *depth)

@@ -32,6 +32,8 @@ const char *proc_field(const char *text, const char *key);
 uint64_t proc_number(const char *text, const char *key, int base);
 
 int proc_parse_stat(const char *text, struct proc_stat *ret);
+/* When the thread started, on CLOCK_BOOTTIME. */
+nsec_t proc_stat_start(const struct proc_stat *stat);
 /* Each fills in its own part of the record. */
 void proc_parse_status(const char *text, struct task_record *record);
 void proc_parse_syscall(const char *text, const struct arch *arch, struct task_record *record);

@@ -71,7 +71,7 @@ static int read_task(struct listing *listing, struct task_record *record)
 	memcpy(record->name, stat.comm, sizeof(record->name));
 	record->parent = stat.parent;
 	record->flags = stat.flags;
-	record->start = stat.start_ticks * (SECOND / sysconf(_SC_CLK_TCK));
+	record->start = proc_stat_start(&stat);
 	record->execs = stat.stack_start; /* exec moves the stack */
 	record->state = state_of(stat.state);
 	/* A kernel thread makes no system calls. It shows I while it idles, and P while its
