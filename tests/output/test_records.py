@@ -65,7 +65,7 @@ DEADLOCK (proven)  exporter.service is down and cannot start: for 13d 4h, and no
   Unblock     kill 4107
               # cancelling job 877 would leave exporter.service down
   Fix         call systemctl with --no-block in sync.sh; set TimeoutStartSec= in sync.service
-  Finding     job-cycle, id 0000000000000001, fingerprint 0000000000abc001
+  Finding     job-cycle, id 0000000000000001, fingerprint 0000000000abc001, site 6c422770d9c88b87
 
 Findings: 1 proven. Examined 212 processes, 1,840 threads, 2 jobs.
 """  # noqa: E501

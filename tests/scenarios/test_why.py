@@ -228,7 +228,7 @@ def test_a_server_and_its_pool_are_idle(target, why, domain):
     assert restless(result) == [] and {wait["cause"]["type"] for wait in result.select("wait")} == {"work"}
     assert sorted(wait["count"] for wait in result.select("wait")) == [1, 1, 1, 5]
     assert result.select("wait", summary=lambda text: "waiting for clients on" in text)
-    assert result.select("coverage", subject="Python", blind=False) and result.status == 0
+    assert not result.select("coverage") and result.status == 0
 
 
 def test_workers_that_queue_for_their_turn_to_wait_are_idle(target, why, program):

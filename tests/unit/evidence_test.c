@@ -140,7 +140,7 @@ static void make_consistent(struct snapshot *snapshot)
 {
 	snapshot->arch = "any";
 	vec_foreach(alias, &snapshot->aliases)
-		alias->id = alias->fingerprint = "0123456789abcdef";
+		alias->id = alias->fingerprint = alias->site = "0123456789abcdef";
 	vec_foreach(manager, &snapshot->managers) {
 		manager->pid = manager->is_user = manager != snapshot->managers.items;
 	}
@@ -159,6 +159,9 @@ static void make_consistent(struct snapshot *snapshot)
 			if (left->kind == WAIT_IDLE)
 				left->futex.expected = 0;
 		}
+		for (size_t i = 0; i < process->goroutines.count; i++)
+			process->goroutines.items[i].tid = process->language_threads.threads.items[i].tid +=
+				FIRST_GOROUTINE_ID;
 		vec_foreach(held, &process->descriptors.held)
 			if (held->kind == DESCRIPTOR_SOCKET && held != process->descriptors.held.items)
 				held->kind = DESCRIPTOR_PIPE;

@@ -72,8 +72,9 @@ static void a_gap_names_the_error_of_its_own_fact(unused void **state)
 
 static unsigned start_ticks;
 
-static int has_not_run(unused const struct target *target, unused int tid, unused uint64_t switches)
+static int has_not_run(unused const struct target *target, unused int tid, uint64_t *ret)
 {
+	*ret = 0;
 	return 0;
 }
 
@@ -87,7 +88,7 @@ static int read_stat(unused const struct target *target, unused const char *name
 
 static void a_failure_between_two_holders_of_a_pid_is_no_gap(unused void **state)
 {
-	static const struct target_backend backend = {.thread_has_run = has_not_run, .read_file = read_stat};
+	static const struct target_backend backend = {.count_switches = has_not_run, .read_file = read_stat};
 	struct collector collector = {&backend, .look_began = 5 * SECOND + 4 * MSEC};
 	struct thread thread = {9, 9, .state = THREAD_ASLEEP, .record = &(struct task_record){}};
 	struct process process = {9, .threads = {&thread, 1, 1}};

@@ -8,6 +8,7 @@
 #include "analyze/waits/handlers.h"
 #include "analyze/waits/holder_search.h"
 #include "analyze/waits/kernel_wait.h"
+#include "analyze/waits/language_wait.h"
 #include "analyze/waits/sockets.h"
 #include "analyze/waits/spin_wait.h"
 #include "analyze/waits/waits.h"
@@ -119,7 +120,8 @@ static void note_libc_gap(struct analysis *analysis, const struct process *proce
 {
 	const struct process_libc *libc = &process->libc;
 
-	if (libc->fact.state != FACT_KNOWN ||
+	/* Go has locks of its own, and needs no C library. */
+	if (libc->fact.state != FACT_KNOWN || (process->language.language == LANGUAGE_GO && !libc->path) ||
 	    (libc->family == LIBC_GLIBC ? !libc->problem : !analysis->snapshot->scoped))
 		return;
 	analysis_consult(analysis, process);
@@ -179,8 +181,9 @@ static void seed_process(struct analysis *analysis, const struct process *proces
 	    (analysis_started(analysis, process) <= analysis->now - analysis->snapshot->settle &&
 	     !is_held_by_mount(analysis, process))) {
 		fork_leak_node(analysis, process);
-		note_libc_gap(analysis, process);
 		spin_wait_seek(analysis, process);
+		language_waits_seed(analysis, process, false);
+		note_libc_gap(analysis, process);
 	}
 	vec_foreach(thread, &process->threads) {
 		if ((thread_may_wait_in_kernel(thread) &&
@@ -213,8 +216,18 @@ static void seed_parent(struct analysis *analysis, const struct process *process
 			thread_node(analysis, parent, thread);
 }
 
+static void seed_siblings(struct analysis *analysis, const struct process *process)
+{
+	struct process_info *info = analysis_process_info(analysis, process);
+
+	if (!info->has_stuck_thread && process->language_threads.threads.count)
+		language_waits_seed(analysis, process, true);
+	info->has_stuck_thread = true;
+}
+
 /* No edge leads from a cause to its victims, so likely victims are added once something is stuck: all jobs if
- * a job is stuck, and the parent of each stuck process. Returns whether any node was added. */
+ * a job is stuck, the parent of each stuck process, and the threads that its language shows to wait for
+ * others. Returns whether any node was added. */
 static bool seed_victims(struct analysis *analysis)
 {
 	size_t known = analysis->nodes.count;
@@ -226,8 +239,10 @@ static bool seed_victims(struct analysis *analysis)
 		if (!node->solved.stuck[LEVEL_LOOSE] || node->role == ROLE_CHILDREN)
 			continue;
 		job_is_stuck |= node->job != NULL;
-		if (node->process)
-			seed_parent(analysis, node->process);
+		if (!node->process)
+			continue;
+		seed_parent(analysis, node->process);
+		seed_siblings(analysis, node->process);
 	}
 	vec_foreach(manager, &analysis->snapshot->managers)
 		vec_foreach(job, &manager->jobs)
@@ -257,8 +272,10 @@ static void build_graph(struct analysis *analysis, const int_vec *outsiders)
 	vec_foreach(process, &analysis->snapshot->processes)
 		if (process->in_scope)
 			seed_process(analysis, process);
-	vec_foreach(pid, outsiders)
+	vec_foreach(pid, outsiders) {
 		process_node(analysis, analysis_process(analysis, *pid));
+		language_waits_seed(analysis, analysis_process(analysis, *pid), false);
+	}
 	grow_and_solve(analysis);
 	bystanders_set_aside(analysis);
 	if (!analysis_is_cut_short(analysis))
@@ -274,10 +291,23 @@ static void build_graph(struct analysis *analysis, const int_vec *outsiders)
 		grow_and_solve(analysis);
 }
 
+static void list_suspects(struct analysis *analysis)
+{
+	int_vec *suspects = &analysis->conclusion->suspects;
+
+	vec_foreach(node, &analysis->nodes)
+		if ((*node)->language_wait && (*node)->solved.stuck[LEVEL_SUSPECTED])
+			vec_push(analysis->arena, suspects, (*node)->process->pid);
+	vec_foreach(finding, &analysis->conclusion->verdict.findings)
+		vec_foreach(pid, &finding->pids)
+			vec_push(analysis->arena, suspects, *pid);
+}
+
 /* Returns the processes outside the scope in which the inquiry has met a cycle. */
 static int_vec conclude(const struct snapshot *snapshot, const int_vec *outsiders, struct conclusion *ret)
 {
 	struct analysis analysis = analysis_begin(snapshot, ret);
+	int_vec met;
 
 	build_graph(&analysis, outsiders);
 	handlers_finish_search(&analysis);
@@ -286,7 +316,9 @@ static int_vec conclude(const struct snapshot *snapshot, const int_vec *outsider
 	findings_build(&analysis);
 	malloc_risks_find(&analysis);
 	units_examine(&analysis);
-	return inquire(&analysis);
+	met = inquire(&analysis);
+	list_suspects(&analysis);
+	return met;
 }
 
 /* The solver does not follow a wait with a timeout, so it has not judged a cycle that only such a wait leads

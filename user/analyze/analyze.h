@@ -12,6 +12,7 @@ struct conclusion {
 	struct verdict verdict;
 	need_vec needs;           /* the facts to collect before analysing again */
 	int_vec consulted;        /* the processes that the verdict rests on */
+	int_vec suspects;         /* those in a finding, or in what may become one */
 	nsec_t old_enough_at;     /* when the youngest wait will be old enough to suspect, or 0 */
 	nsec_t stall_due_at;      /* when the next stall in the kernel will be --min-age old, or 0 */
 	bool has_awake_bystander; /* a hang may be hidden by a thread that the look happened to catch awake */

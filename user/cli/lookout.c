@@ -48,7 +48,7 @@ static void judge(void *context, const struct snapshot *snapshot, const struct v
 	vec_foreach(finding, &verdict->findings)
 		if (finding->certainty >= lookout->options->report.fail_on &&
 		    is_lasting_hang(snapshot, finding) &&
-		    !accept_covers(&lookout->accepted, finding->fingerprint, clock_read(CLOCK_REALTIME))) {
+		    !accept_covers_finding(&lookout->accepted, finding, clock_read(CLOCK_REALTIME))) {
 			lookout_decide(lookout, OUTCOME_HUNG);
 			pthread_kill(main_thread, SIGCHLD);
 		}

@@ -37,6 +37,7 @@ struct collector {
 	struct arena arena;
 	VEC(struct connection) connections; /* for one scan */
 	int system_manager_failures;        /* consecutive scans in which a call to it failed */
+	int goroutines;                     /* how many have been given an id */
 	bool scans_once;                    /* there is no later scan to see a service restart */
 };
 

@@ -38,8 +38,17 @@ static const char *check_processes(const struct snapshot *snapshot, struct arena
 		if (process->lock_numbers.count != process->locks.count)
 			return arena_printf(arena, "pid %d has two locks at one address", process->pid);
 		vec_foreach(thread, &process->threads)
-			if (!add_new(&scratch, &tids, thread->tid))
-				return arena_printf(arena, "thread %d is in two processes", thread->tid);
+			if (!add_new(&scratch, &tids, thread->tid) || thread_is_goroutine(thread))
+				return arena_printf(arena,
+				                    thread_is_goroutine(thread)
+				                            ? "thread %d has the id of a goroutine"
+				                            : "thread %d is in two processes",
+				                    thread->tid);
+		vec_foreach(goroutine, &process->goroutines)
+			if (!add_new(&scratch, &tids, goroutine->tid) || !thread_is_goroutine(goroutine) ||
+			    !process_language_thread(process, goroutine))
+				return arena_printf(arena, "pid %d has a goroutine with a wrong id",
+				                    process->pid);
 	}
 	return NULL;
 }
@@ -66,7 +75,8 @@ static const char *check_managers(const struct snapshot *snapshot, struct arena 
 const char *snapshot_check(const struct snapshot *snapshot, struct arena *arena)
 {
 	vec_foreach(alias, &snapshot->aliases)
-		if (!finding_is_digest(alias->id) || !finding_is_digest(alias->fingerprint))
+		if (!finding_is_digest(alias->id) || !finding_is_digest(alias->fingerprint) ||
+		    (alias->site && !finding_is_digest(alias->site)))
 			return "an alias has an id or a fingerprint that is not 16 hex digits";
 	return check_processes(snapshot, arena) ?: check_managers(snapshot, arena);
 }

@@ -46,6 +46,9 @@ static void note_awaited_sockets(struct arena *arena, struct table *sockets, con
 	vec_foreach(thread, &process->threads)
 		vec_foreach(awaited, &thread->awaited)
 			note_socket(arena, sockets, awaited);
+	vec_foreach(goroutine, &process->goroutines)
+		vec_foreach(awaited, &goroutine->awaited)
+			note_socket(arena, sockets, awaited);
 	vec_foreach(activity, &process->activities.of_threads)
 		vec_foreach(call, &activity->calls)
 			vec_foreach(awaited, &call->awaited)

@@ -178,11 +178,13 @@ static void keep_identities(const struct redactor *redactor, struct snapshot *sn
 			table_get_string(&by_key, finding_key(redactor, finding, &seen_after));
 
 		if (old &&
-		    (!text_is(old->id, finding->id) || !text_is(old->fingerprint, finding->fingerprint)))
+		    (!text_is(old->id, finding->id) || !text_is(old->fingerprint, finding->fingerprint) ||
+		     !text_is(old->site, finding->site)))
 			vec_push(arena, &snapshot->aliases,
 			         (struct alias){arena_strdup(arena, finding->id),
 			                        arena_strdup(arena, old->id),
-			                        arena_strdup(arena, old->fingerprint)});
+			                        arena_strdup(arena, old->fingerprint),
+			                        arena_strdup(arena, old->site)});
 	}
 	verdict_free(&after);
 }

@@ -134,10 +134,7 @@ static const struct field gap_fields[] = {
 
 #define OWNER struct alias
 static const struct field alias_fields[] = {
-	PLAIN(derived_id, REQUIRED),
-	PLAIN(id, REQUIRED),
-	PLAIN(fingerprint, REQUIRED),
-	{},
+	PLAIN(derived_id, REQUIRED), PLAIN(id, REQUIRED), PLAIN(fingerprint, REQUIRED), PLAIN(site), {},
 };
 #undef OWNER
 

@@ -251,6 +251,7 @@ const struct field process_fields[] = {
 	STRUCTS(threads, thread_fields),
 	STRUCT(identity, identity_fields),
 	STRUCT(libc, process_libc_fields),
+	STRUCT(language, process_language_fields),
 	STRUCT(activities, activities_fields),
 	STRUCT(spin, lock_spin_fields),
 	PLAIN(listed_at),
@@ -259,6 +260,8 @@ const struct field process_fields[] = {
 	STRUCT(signals, signals_fields),
 	STRUCT(descriptors, descriptors_fields),
 	STRUCT(client, bus_client_fields),
+	STRUCT(language_threads, language_threads_fields),
+	STRUCTS(goroutines, thread_fields),
 	{},
 };
 #undef OWNER

@@ -18,6 +18,7 @@ static struct chain_node chain_node_copy(struct arena *arena, const struct chain
 	copy.pod_uid = arena_strdup(arena, node->pod_uid);
 	copy.unit = arena_strdup(arena, node->unit);
 	copy.stack = stack_copy(arena, &node->stack);
+	copy.creator = stack_copy(arena, &node->creator);
 	return copy;
 }
 

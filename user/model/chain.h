@@ -48,8 +48,10 @@ struct chain_node {
 	const char *pod_uid;
 	const char *unit;
 	int job;
-	uint64_t address; /* of a lock */
+	uint64_t address;  /* of a lock */
+	int64_t goroutine; /* its id; then `tid` is 0 unless it is on a thread */
 	struct stack stack;
+	struct stack creator; /* of a goroutine: the `go` statement that started it */
 };
 
 struct link {

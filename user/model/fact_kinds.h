@@ -14,6 +14,7 @@
 	X(IDENTITY, identity, VALUE(process, identity.fact, identity), \
 	  UNTIL_EXEC, DETAIL_ONLY | SAFE_WHEN_LATE | KEEPS_PARTS) \
 	X(LIBC, libc, VALUE(process, libc.fact, libc), UNTIL_EXEC, 0) \
+	X(LANGUAGE, language, VALUE(process, language.fact, language), UNTIL_EXEC, 0) \
 	X(ACTIVITIES, activities, VALUE(process, activities.fact, activities), UNTIL_EXEC, DETAIL_ONLY) \
 	X(LOCK_SPIN, lock_spin, VALUE(process, spin.fact, spin), UNTIL_EXEC, 0) \
 	X(FORK_LOCKS, fork_locks, VALUE(process, fork_locks.fact, fork_locks), UNTIL_PROCESS_RUNS, 0) \
@@ -26,6 +27,8 @@
 	  FOR_ONE_SCAN, READ_LAST) \
 	X(RECOUNT, recount, STATE(process, descriptors.recount_fact), FOR_ONE_SCAN, 0) \
 	X(BUS_CLIENT, bus_client, VALUE(process, client.fact, client), UNTIL_PROCESS_RUNS, 0) \
+	X(LANGUAGE_THREADS, language_threads, \
+	  VALUES(process, language_threads.fact, language_threads, goroutines), UNTIL_PROCESS_RUNS, 0) \
 	X(STACK, stack, VALUE(thread, stack_fact, stack), UNTIL_THREAD_RUNS, KEEPS_PARTS) \
 	X(SOURCES, sources, STATE(thread, sources_fact), \
 	  UNTIL_THREAD_RUNS, DETAIL_ONLY | SAFE_WHEN_LATE | READ_LAST) \

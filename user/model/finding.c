@@ -17,6 +17,11 @@ static const char *digest(struct arena *arena, const char *text)
 	return arena_printf(arena, "%016" PRIx64, hash_bytes(text, strlen(text)));
 }
 
+const char *finding_make_site(struct arena *arena, const char *fingerprint, const char *text)
+{
+	return digest(arena, arena_printf(arena, "site %s %s", fingerprint, text ?: ""));
+}
+
 void finding_identify(struct arena *arena, struct finding *finding, const char *boot_id,
                       const char *occurrence, const char *cause)
 {
@@ -24,6 +29,7 @@ void finding_identify(struct arena *arena, struct finding *finding, const char *
 
 	finding->id = digest(arena, arena_printf(arena, "%s %s %s", boot_id, kind, occurrence));
 	finding->fingerprint = digest(arena, arena_printf(arena, "%s %s", kind, cause));
+	finding->site = finding_make_site(arena, finding->fingerprint, finding->site);
 }
 
 bool finding_is_digest(const char *text)
@@ -46,6 +52,7 @@ struct finding finding_copy(struct arena *arena, const struct finding *finding)
 
 	copy.id = arena_strdup(arena, finding->id);
 	copy.fingerprint = arena_strdup(arena, finding->fingerprint);
+	copy.site = arena_strdup(arena, finding->site);
 	copy.summary = arena_strdup(arena, finding->summary);
 	copy.unit = arena_strdup(arena, finding->unit);
 	copy.unblock = arena_strdup(arena, finding->unblock);

@@ -1,6 +1,6 @@
 /* A *finding* is one hang, fault or risk, with its cause and its victims. It is self-contained, so output
  * code never needs the snapshot. Its *id* identifies this occurrence, and its *fingerprint* identifies the
- * same cause on any host.
+ * same cause on any host. Its *site* is narrower than that (analyze/explain/site.h).
  *
  * Strings hold a target's raw bytes, which each output must escape. They may be NULL unless
  * said otherwise. */
@@ -56,7 +56,8 @@ enum resolution {
 
 struct finding {
 	const char *id;          /* never NULL, like the fingerprint, the summary, `unblock` and `fix` */
-	const char *fingerprint; /* both are 16 hex digits */
+	const char *fingerprint; /* both are 16 hex digits, like the site */
+	const char *site;
 	enum finding_kind kind;
 	enum certainty certainty;
 	bool accepted;
@@ -85,9 +86,12 @@ extern const char *const ends_names[ENDINGS];
 extern const char *const resolution_names[RESOLUTIONS];
 
 /* Sets the id from `occurrence`, which distinguishes this occurrence from others, and the fingerprint from
- * `cause`, which must be the same on any host. The kind must already be set. */
+ * `cause`, which must be the same on any host. The kind must already be set. If `site` is, it holds the text
+ * that narrows the site down, and is replaced by the digest. */
 void finding_identify(struct arena *arena, struct finding *finding, const char *boot_id,
                       const char *occurrence, const char *cause);
+/* The site of a finding that has this fingerprint, and nothing to narrow it down but this text. */
+const char *finding_make_site(struct arena *arena, const char *fingerprint, const char *text);
 /* Whether the text has the form of an id or a fingerprint. */
 bool finding_is_digest(const char *text);
 struct finding finding_copy(struct arena *arena, const struct finding *finding);

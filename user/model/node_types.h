@@ -21,6 +21,7 @@
 	X(TERMINAL,  "terminal",  "house",     0,                     describe_named_node) \
 	X(PEER,      "peer",      "house",     0,                     describe_named_node) \
 	X(CONDITION, "condition", "ellipse",   0,                     describe_named_node) \
+	X(CHANNEL,   "channel",   "ellipse",   0,                     describe_named_node) \
 	X(MOUNT,     "mount",     "cylinder",  IN_KERNEL,             describe_named_node) \
 	X(DEVICE,    "device",    "cylinder",  IN_KERNEL,             describe_named_node) \
 	X(KERNEL_LOCK, "kernel-lock", "ellipse", IN_KERNEL,           describe_kernel_lock_node) \

@@ -6,10 +6,28 @@
 
 struct thread *process_find_thread(const struct process *process, int tid)
 {
+	bool is_goroutine = process && tid >= FIRST_GOROUTINE_ID && process->goroutines.count;
+
 	if (!process || !process->threads.count)
 		return NULL;
-	return bsearch(&tid, process->threads.items, process->threads.count, sizeof(struct thread),
-	               compare_ints);
+	return bsearch(&tid, is_goroutine ? process->goroutines.items : process->threads.items,
+	               is_goroutine ? process->goroutines.count : process->threads.count,
+	               sizeof(struct thread), compare_ints);
+}
+
+const struct language_thread *process_language_thread(const struct process *process,
+                                                      const struct thread *thread)
+{
+	return language_threads_find(&process->language_threads.threads, thread->tid);
+}
+
+bool thread_is_main(const struct process *process, const struct thread *thread)
+{
+	const struct language_thread *known = process_language_thread(process, thread);
+
+	if (!process->language_threads.threads.count)
+		return thread->tid == process->pid;
+	return known && known->role == THREAD_MAIN;
 }
 
 struct lock_words *process_find_lock(const struct process *process, uint64_t address)

@@ -5,6 +5,7 @@
 
 #include "base/table.h"
 #include "model/activity.h"
+#include "model/language.h"
 #include "model/lock_spin.h"
 
 enum thread_state {
@@ -233,6 +234,7 @@ struct process {
 	struct arena image_arena; /* freed when the process calls exec */
 	struct identity identity;
 	struct process_libc libc;
+	struct process_language language;
 	struct activities activities;
 	struct lock_spin spin;
 	nsec_t listed_at; /* when all of its descriptors were last listed, or 0 */
@@ -244,12 +246,26 @@ struct process {
 	struct signals signals;
 	struct descriptors descriptors;
 	struct bus_client client;
+	struct language_threads language_threads;
+	/* By tid: one for each of those that is on no thread. It waits as a thread would in its place. */
+	VEC(struct thread) goroutines;
 
 	struct arena known_arena;                       /* freed at the next full listing */
 	VEC(struct known_descriptor) known_descriptors; /* never saved */
 };
 
+static inline bool thread_is_goroutine(const struct thread *thread)
+{
+	return thread->tid >= FIRST_GOROUTINE_ID;
+}
+
+/* Finds a goroutine too. */
 struct thread *process_find_thread(const struct process *process, int tid);
+/* What its language's runtime knows of the thread. NULL if that has not been read, or is nothing. */
+const struct language_thread *process_language_thread(const struct process *process,
+                                                      const struct thread *thread);
+/* The one that runs the program's main function, which in Java and Go need not be the first. */
+bool thread_is_main(const struct process *process, const struct thread *thread);
 struct lock_words *process_find_lock(const struct process *process, uint64_t address);
 /* Finds or adds the lock. Adding one invalidates pointers to the other locks. */
 struct lock_words *process_add_lock(struct process *process, uint64_t address);

@@ -33,6 +33,8 @@ static void visit_facts(struct process *process, enum need_kind kind, fact_visit
 	case HELD_BY_thread:
 		vec_foreach(thread, &process->threads)
 			visit(process, thread, kind);
+		for (size_t i = 0; kind == NEED_AWAITED && i < process->goroutines.count; i++)
+			visit(process, &process->goroutines.items[i], kind);
 		break;
 	case HELD_BY_lock_words:
 		vec_foreach(lock, &process->locks)
@@ -41,6 +43,9 @@ static void visit_facts(struct process *process, enum need_kind kind, fact_visit
 	case HELD_BY_awaited:
 		vec_foreach(thread, &process->threads)
 			vec_foreach(awaited, &thread->awaited)
+				visit(process, awaited, kind);
+		vec_foreach(goroutine, &process->goroutines)
+			vec_foreach(awaited, &goroutine->awaited)
 				visit(process, awaited, kind);
 		break;
 	case HELD_BY_manager:

@@ -12,6 +12,7 @@ struct alias {
 	const char *derived_id;
 	const char *id;
 	const char *fingerprint;
+	const char *site; /* or NULL */
 };
 
 /* Evidence holds only the facts that the version which wrote it asked for. The *revision* tells a later
@@ -24,7 +25,9 @@ enum {
 	REVISION_ANSWERS = 2,
 	/* Added kernel stacks, what threads wait for inside the kernel, and recounts of references. */
 	REVISION_KERNEL = 3,
-	SNAPSHOT_REVISION = REVISION_KERNEL
+	/* Added the threads, frames and locks of Python, Java and Go. */
+	REVISION_LANGUAGES = 4,
+	SNAPSHOT_REVISION = REVISION_LANGUAGES
 };
 
 struct snapshot {

@@ -1,6 +1,34 @@
 #include "model/stack.h"
 
+#include "base/table.h"
 #include "base/text.h"
+
+const char *const language_names[LANGUAGES] = {
+	[LANGUAGE_NATIVE] = "native", [LANGUAGE_PYTHON] = "python", [LANGUAGE_JAVA] = "java",
+	[LANGUAGE_GO] = "go",         [LANGUAGE_NODE] = "node",     [LANGUAGE_RUBY] = "ruby",
+};
+
+uint64_t stack_hash(const struct stack *stack)
+{
+	uint64_t hash = 0;
+
+	vec_foreach(frame, &stack->frames) {
+		uint64_t place = frame->language && frame->function
+		                         ? hash_bytes(frame->function, strlen(frame->function)) + frame->line
+		                         : frame->offset;
+
+		hash = (hash ^ hash >> 29 ^ place) * 0x9e3779b97f4a7c15 + 1;
+	}
+	return hash;
+}
+
+const struct frame *stack_own_frame(const struct stack *stack)
+{
+	vec_foreach(frame, &stack->frames)
+		if (frame->language && !frame->is_library)
+			return frame;
+	return NULL;
+}
 
 struct stack stack_copy(struct arena *arena, const struct stack *stack)
 {

@@ -3,6 +3,17 @@
 
 #include "base/arena.h"
 
+enum language {
+	LANGUAGE_NATIVE,
+	LANGUAGE_PYTHON,
+	LANGUAGE_JAVA,
+	LANGUAGE_GO,
+	LANGUAGE_NODE,
+	LANGUAGE_RUBY,
+	LANGUAGES
+};
+
+/* A frame of a language has a function, and a file and a line, but no module and no offset. */
 struct frame {
 	const char *module;   /* the mapped file's path; NULL in anonymous memory */
 	const char *build_id; /* in hex, or NULL */
@@ -14,6 +25,9 @@ struct frame {
 	                   `function` */
 	bool signal;    /* the kernel's signal frame: the next frame was interrupted */
 	bool tail_call; /* inferred, not on the stack: the next frame called it, and it made a tail call */
+	enum language language;
+	bool is_library; /* it belongs to a language's runtime or standard library */
+	bool is_entry;   /* Python: the outermost of the frames that one call of the interpreter runs */
 };
 
 struct stack {
@@ -21,6 +35,12 @@ struct stack {
 	bool complete; /* the unwind reached the thread's outermost frame */
 };
 
+extern const char *const language_names[LANGUAGES];
+
+/* Equal for stacks that are at the same place in the same code. */
+uint64_t stack_hash(const struct stack *stack);
+/* The innermost frame of a language that is the program's own, or NULL. */
+const struct frame *stack_own_frame(const struct stack *stack);
 struct stack stack_copy(struct arena *arena, const struct stack *stack);
 /* The function's name, or else "module+0xoffset". */
 const char *frame_name(struct arena *arena, const struct frame *frame);

@@ -31,7 +31,7 @@ void finding_reports_accept(struct finding_reports *reports)
 	nsec_t wall = clock_read(CLOCK_REALTIME);
 
 	vec_foreach(entry, &reports->ledger.entries)
-		entry->finding.accepted = accept_covers(&reports->accepted, entry->finding.fingerprint, wall);
+		entry->finding.accepted = accept_covers_finding(&reports->accepted, &entry->finding, wall);
 }
 
 static void resolve_missing(struct finding_reports *reports, const struct origin *origin,

@@ -23,6 +23,9 @@ const struct field frame_fields[] = {
 	PLAIN(kernel),
 	PLAIN(signal),
 	PLAIN(tail_call),
+	ENUM(language, language_names, EVIDENCE_ONLY),
+	PLAIN(is_library),
+	PLAIN(is_entry, EVIDENCE_ONLY),
 	{},
 };
 #undef OWNER

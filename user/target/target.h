@@ -20,13 +20,16 @@ struct target_backend {
 
 	/* Every thread of every process, in one pass. */
 	int (*list_threads)(const struct target_backend *backend, struct task_list *list);
-	int (*thread_has_run)(const struct target *target, int tid, uint64_t switches);
+	int (*count_switches)(const struct target *target, int tid, uint64_t *ret);
 	int (*read_syscall)(const struct target *target, int tid, struct task_record *record);
 	int (*find_robust_list)(const struct target *target, int tid, uint64_t *ret);
 
 	/* Fills the spans in order, as far as memory is mapped. Returns the number of bytes, or
 	 * -EFAULT for none. */
 	ssize_t (*read_memory)(const struct target *target, const struct memory_span *spans, size_t count);
+	/* All of one span, or a negative errno. Unlike the rest it may block, and any thread may call it:
+	 * it is for a reader that runs under the guard as a whole (base/guard.h). */
+	int (*peek)(int tid, uint64_t address, void *buffer, size_t size);
 	int (*read_mappings)(const struct target *target, struct arena *arena, mapping_vec *ret);
 
 	int (*open_mapping)(const struct target *target, const struct mapping *mapping);
@@ -109,10 +112,18 @@ static inline int target_read_link(const struct target *target, const char *name
 
 /* Threads. */
 
+/* Gives the thread's count of context switches. Returns 1 if it is running, and else 0. */
+static inline int target_count_switches(const struct target *target, int tid, uint64_t *ret)
+{
+	return target->backend->count_switches(target, tid, ret);
+}
+
 /* 1 if the thread is running, or its count of context switches differs from `switches`; else 0. */
 static inline int target_thread_has_run(const struct target *target, int tid, uint64_t switches)
 {
-	return target->backend->thread_has_run(target, tid, switches);
+	uint64_t now = 0;
+
+	return target_count_switches(target, tid, &now) ?: now != switches;
 }
 
 /* Updates the record's system call and registers, or sets its state to TASK_IS_RUNNING. */

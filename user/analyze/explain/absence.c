@@ -42,6 +42,22 @@ enum wait_change {
 	STOPPED,
 };
 
+static bool goroutine_waits_at(const struct process *process, const struct link *link)
+{
+	vec_foreach(known, &process->language_threads.threads)
+		if (known->goroutine == link->from.goroutine)
+			return stack_hash(&known->stack) == stack_hash(&link->from.stack);
+	return false;
+}
+
+static bool waits_for_language_lock(const struct process *process, const struct thread *thread,
+                                    uint64_t address)
+{
+	const struct language_thread *known = process_language_thread(process, thread);
+
+	return known && known->wait.kind == ON_LOCK && known->wait.address == address;
+}
+
 static enum wait_change compare_link(const struct snapshot *snapshot, const struct link *link)
 {
 	const struct process *process = snapshot_find_process(snapshot, link->from.pid);
@@ -56,6 +72,12 @@ static enum wait_change compare_link(const struct snapshot *snapshot, const stru
 	if (link->from.type == NODE_LOCK && process && process->fork_locks.fact.state == FACT_KNOWN &&
 	    link->from.address == process->libc.list_lock)
 		return process->fork_locks.held_reads ? STILL_WAITS : MOVED_ON;
+	if (link->from.goroutine && process && process_live_thread(process) &&
+	    process_live_thread(process)->state == THREAD_STOPPED)
+		return STOPPED;
+	if (link->from.goroutine && !link->from.tid && process &&
+	    process->language_threads.fact.state == FACT_KNOWN)
+		return goroutine_waits_at(process, link) ? STILL_WAITS : MOVED_ON;
 	if (link->from.type != NODE_THREAD || !link->from.tid)
 		return STILL_WAITS;
 	if (thread && thread->state == THREAD_STOPPED)
@@ -63,7 +85,10 @@ static enum wait_change compare_link(const struct snapshot *snapshot, const stru
 	if (!thread)
 		return MOVED_ON;
 	if (link->to.type == NODE_LOCK)
-		return wait_is_for_lock(&thread->wait, link->to.address) ? STILL_WAITS : MOVED_ON;
+		return wait_is_for_lock(&thread->wait, link->to.address) ||
+		                       waits_for_language_lock(process, thread, link->to.address)
+		               ? STILL_WAITS
+		               : MOVED_ON;
 	return wait_is_indefinite(&thread->wait) ? STILL_WAITS : MOVED_ON;
 }
 

@@ -20,8 +20,7 @@ static uint64_t likeness(struct arena *arena, const struct chain_node *shown)
 
 	vec_push(arena, &parts, hash_bytes(name, strlen(name)) + shown->type);
 	vec_push(arena, &parts, shown->address);
-	vec_foreach(frame, &shown->stack.frames)
-		vec_push(arena, &parts, frame->offset);
+	vec_push(arena, &parts, stack_hash(&shown->stack));
 	return hash_bytes(parts.items, parts.count * sizeof(*parts.items));
 }
 
@@ -90,7 +89,11 @@ void chain_add_alike(struct chain_builder *chain, size_t number, int pid)
 
 static bool is_guess(struct analysis *analysis, const struct node *node)
 {
-	return node->rule.guessed || (node->rule.is_loose && !node->solved.stuck[LEVEL_SUSPECTED]) ||
+	bool is_inferred = node->type == NODE_LOCK && node->language_wait &&
+	                   node->language_wait->basis != HOLDER_RECORDED && !node->solved.stuck[LEVEL_PROVEN];
+
+	return node->rule.guessed || is_inferred ||
+	       (node->rule.is_loose && !node->solved.stuck[LEVEL_SUSPECTED]) ||
 	       doubts_of_node(analysis, node);
 }
 

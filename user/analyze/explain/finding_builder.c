@@ -2,8 +2,11 @@
 
 #include "analyze/explain/doubts.h"
 #include "analyze/explain/kernel_cycle.h"
+#include "analyze/explain/language_advice.h"
+#include "analyze/explain/site.h"
 #include "analyze/findings/finding_class.h"
 #include "analyze/graph/describe.h"
+#include "analyze/graph/language.h"
 #include "analyze/graph/solve.h"
 #include "analyze/waits/waits.h"
 #include "base/text.h"
@@ -33,12 +36,15 @@ void finding_conclude(struct analysis *analysis, struct finding *finding, const 
 	vec_sort_unique(&finding->pids, compare_ints);
 	vec_sort_unique(&finding->units, compare_strings);
 	finding->unblock = finding->unblock ?: "";
+	finding->site = finding->site ? text_printable(analysis->arena, finding->site) : NULL;
 	finding_identify(analysis->arena, finding, analysis->snapshot->origin.boot_id,
 	                 text_printable(analysis->arena, occurrence), text_printable(analysis->arena, cause));
 	vec_foreach(alias, &analysis->snapshot->aliases)
 		if (text_is(alias->derived_id, finding->id)) {
 			finding->id = alias->id;
 			finding->fingerprint = alias->fingerprint;
+			finding->site =
+				alias->site ?: finding_make_site(analysis->arena, alias->fingerprint, NULL);
 			break;
 		}
 	vec_push(analysis->arena, &analysis->conclusion->verdict.findings, *finding);
@@ -75,13 +81,19 @@ static bool is_mere_idleness(const struct root *root, const struct node_counts *
 	                         (counts->futex_locks && counts->futex_locks == counts->idle_locks));
 }
 
+/* The id and the fingerprint rest on the lead. A thread that only its language shows to be in the cycle comes
+ * last, so that they are the same whether or not that language was read. */
 static int64_t rank(const struct node *node)
 {
 	if (node->rule.dead_end)
 		return 0;
 	if (node->job)
 		return ((int64_t)(node->job->running ? 1 : 2) << 32) + node->job->id;
-	return node->type == NODE_THREAD ? ((int64_t)3 << 32) + node->thread->tid : INT64_MAX;
+	if (node->type != NODE_THREAD)
+		return INT64_MAX;
+	if (thread_is_goroutine(node->thread))
+		return ((int64_t)5 << 32) + process_language_thread(node->process, node->thread)->goroutine;
+	return ((int64_t)(node->language_wait ? 4 : 3) << 32) + node->thread->tid;
 }
 
 static struct node *lead_of(const struct root *root)
@@ -117,6 +129,16 @@ static const char *occurrence_of(struct analysis *analysis, const struct node *l
 
 	if (lead->job)
 		return arena_printf(arena, "job %d %d", lead->manager->pid, lead->job->id);
+	if (lead->type == NODE_THREAD && thread_is_goroutine(lead->thread))
+		return arena_printf(arena, "goroutine %d %" PRId64 " %" PRId64, process->pid, process->start,
+		                    process_language_thread(process, lead->thread)->goroutine);
+	/* The collector moves a lock of Java, and any waiter may be the first to meet a shared one. */
+	if (lead->type == NODE_LOCK && lead->language_wait &&
+	    (lead->language_wait->departed || lead->language_wait->shared_id))
+		return arena_printf(arena, "lock %d %s %" PRIx64,
+		                    lead->language_wait->shared_id ? 0 : process->pid,
+		                    lead->language_wait->departed ?: "",
+		                    lead->language_wait->shared_id ?: (uint64_t)process->start);
 	if (lead->type == NODE_THREAD)
 		return arena_printf(arena, "thread %d %" PRId64, lead->thread->tid, lead->thread->start);
 	if (lead->type == NODE_LOCK)
@@ -223,6 +245,8 @@ static void finish(struct analysis *analysis, struct finding_builder *builder)
 	note_bystanders(analysis, builder);
 	cause = is_kernel_cycle(builder) ? kernel_cycle_explain(analysis, builder)
 	                                 : finding_classes[builder->finding.kind]->explain(analysis, builder);
+	language_advise(analysis, builder);
+	builder->finding.site = site_of_nodes(analysis, &builder->core);
 	finding_conclude(analysis, &builder->finding, occurrence_of(analysis, builder->lead), cause);
 	if (builder->is_young)
 		vec_push(analysis->arena, &analysis->young_findings, findings->items[--findings->count]);

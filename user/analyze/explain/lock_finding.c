@@ -18,7 +18,13 @@ static const char *call_of(struct arena *arena, const struct process *process, c
 	struct runtime_call call = runtime_of(process)->call_of(&thread->stack);
 	const char *entry = call.entry,
 		   *from = call.caller && !call.caller->signal ? call.caller->function : NULL;
+	const struct language_thread *known = process_language_thread(process, thread);
 
+	if (known && known->wait.kind && known->wait.kind != ON_EVENT_LOOP)
+		return frame_name(arena, stack_own_frame(&known->stack)
+		                                 ?: known->stack.frames.count
+		                                    ? known->stack.frames.items
+		                                    : &(struct frame){.function = "its runtime"});
 	/* Its stack may have been read for another reason, and a fingerprint must not depend on that. */
 	if (thread_is_shown_as_process(process, thread))
 		return wait_syscall_name(arena, &thread->wait);

@@ -4,7 +4,8 @@
 
 static const char *fix_for(const struct node *lock)
 {
-	if (text_after(process_program(lock->process), "python") || text_after(lock->name, "interpreter"))
+	if (lock->language_wait || text_after(process_program(lock->process), "python") ||
+	    text_after(lock->name, "interpreter"))
 		return "start children with multiprocessing's \"spawn\" start method or with subprocess, or "
 		       "fork before any thread starts";
 	if (text_after(lock->name, "OpenMP"))

@@ -29,14 +29,16 @@ static void word_cycle(struct arena *arena, struct finding_builder *builder, con
 		finding->summary =
 			arena_printf(arena, "%s waits for something that only it could provide", who);
 	else if (!other)
-		finding->summary = arena_printf(arena, "%d threads of %s wait for each other%s", threads, who,
-		                                through_fork ? ", through fork's handlers" : "");
+		finding->summary =
+			arena_printf(arena, "%d %s of %s wait for each other%s", threads,
+		                     thread_is_goroutine(builder->lead->thread) ? "goroutines" : "threads",
+		                     who, through_fork ? ", through fork's handlers" : "");
 	else
 		finding->summary =
 			arena_printf(arena, "%s%s pid %d (%s)%s wait for each other", who,
 		                     threads > 2 ? "," : " and", other->pid, other->name,
 		                     threads > 2 ? arena_printf(arena, " and %d more", threads - 2) : "");
-	if (lock && !lock->rule.guessed && threads > 1)
+	if (lock && !lock->rule.guessed && !lock->language_wait && threads > 1)
 		vec_push(arena, &finding->notes, "This assumes that only its owner unlocks a mutex.");
 }
 

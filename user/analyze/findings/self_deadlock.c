@@ -1,5 +1,6 @@
 /* `self-deadlock`: a thread waits for a lock that it holds. */
 #include "analyze/explain/lock_finding.h"
+#include "analyze/graph/language.h"
 #include "base/text.h"
 #include "runtime/glibc/frames.h"
 
@@ -41,9 +42,13 @@ static const char *explain(struct analysis *analysis, struct finding_builder *bu
 	const char *who = lock_finding_who(analysis, builder);
 	bool is_guess = lock && lock->has_no_owner && waiter && process_live_threads(waiter->process) > 1;
 
-	if (is_guess)
+	is_guess |= waiter && lock && lock->language_wait && lock->language_wait->basis != HOLDER_RECORDED &&
+	            builder->finding.certainty != CERTAINTY_PROVEN;
+	if (is_guess && thread_is_goroutine(waiter->thread))
+		who = thread_title(analysis->arena, waiter->process, waiter->thread);
+	else if (is_guess)
 		who = arena_printf(analysis->arena, "thread %d (%s) of %s", waiter->thread->tid,
-		                   waiter->thread->name, who);
+		                   thread_name(waiter->process, waiter->thread), who);
 	builder->finding.summary =
 		arena_printf(analysis->arena, "%s waits in %s for a lock that it %sholds itself", who,
 	                     lock_finding_call(analysis, builder), is_guess ? "probably " : "");

@@ -16,6 +16,8 @@ struct process_info {
 	bool in_job; /* a job waits for it, or for an ancestor */
 	bool consulted;
 	bool has_stuck_child;
+	bool has_stuck_thread;
+	bool language_is_asked;
 
 	/* Computed on first use and cached, since each of the process's threads may need them. */
 	struct table threads_by_ns_tid;

@@ -1,5 +1,6 @@
 #include "analyze/graph/describe.h"
 
+#include "analyze/graph/language.h"
 #include "analyze/waits/socket_name.h"
 #include "base/text.h"
 
@@ -44,13 +45,17 @@ struct chain_node describe_thread(struct analysis *analysis, const struct proces
                                   const struct thread *thread)
 {
 	struct chain_node shown = describe_process(analysis, process);
+	const struct language_thread *known = language_thread_of(analysis, process, thread, true);
 
 	shown.type = NODE_THREAD;
-	shown.name = arena_printf(analysis->arena, "thread %d (%s)", thread->tid, thread->name);
-	shown.tid = thread->tid;
+	shown.name = thread_title(analysis->arena, process, thread);
+	shown.tid = thread_is_goroutine(thread) ? 0 : thread->tid;
+	shown.goroutine = known ? known->goroutine : 0;
+	shown.creator = known ? known->creator : (struct stack){};
 	if (analysis_has_stack(analysis, process, thread))
 		shown.stack = thread->stack;
-	shown.stack = whole_stack(analysis->arena, thread, shown.stack);
+	shown.stack =
+		whole_stack(analysis->arena, thread, language_stack(analysis, process, thread, &shown.stack));
 	shown.stack.complete |= process->is_kernel_thread && thread->kernel_stack.complete;
 	return shown;
 }
@@ -68,9 +73,14 @@ bool thread_is_shown_as_process(const struct process *process, const struct thre
 
 struct chain_node describe_thread_node(struct analysis *analysis, const struct node *node)
 {
-	if (thread_is_shown_as_process(node->process, node->thread))
-		return describe_process(analysis, node->process);
-	return describe_thread(analysis, node->process, node->thread);
+	struct chain_node shown;
+
+	if (!thread_is_shown_as_process(node->process, node->thread))
+		return describe_thread(analysis, node->process, node->thread);
+	shown = describe_process(analysis, node->process);
+	/* Its native frames would only repeat its system call, but a script's say where it is. */
+	shown.stack = language_stack(analysis, node->process, node->thread, &(struct stack){});
+	return shown;
 }
 
 struct chain_node describe_process_node(struct analysis *analysis, const struct node *node)

@@ -22,5 +22,5 @@ const char *process_title(struct analysis *analysis, const struct process *proce
 const char *awaited_name(struct arena *arena, const struct awaited *awaited);
 /* A systemctl command line, with the unit quoted so that any name is passed as one argument. */
 const char *unit_command(struct arena *arena, const char *verb, const char *unit);
-/* Such a thread's stack is no part of a finding. */
+/* Such a thread's native stack is no part of a finding. */
 bool thread_is_shown_as_process(const struct process *process, const struct thread *thread);

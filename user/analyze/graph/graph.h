@@ -77,6 +77,8 @@ struct node {
 	const struct thread *waiter; /* of a lock: the first thread that was found waiting for it */
 	uint64_t address;
 	bool has_no_owner; /* of a lock: it does not record who holds it */
+	const struct language_wait
+		*language_wait; /* of a thread or a lock, if a language's runtime has named it */
 	const struct awaited *awaited;
 	const struct resource *resource;
 	const struct manager *manager;

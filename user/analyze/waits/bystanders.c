@@ -1,5 +1,6 @@
 #include "analyze/waits/bystanders.h"
 
+#include "analyze/graph/language.h"
 #include "analyze/graph/solve.h"
 #include "analyze/waits/waits.h"
 
@@ -61,7 +62,7 @@ const char *bystanders_note(struct analysis *analysis, const struct process *pro
 		"a part in it.",
 		arena_printf(analysis->arena,
 	                     first->tid == process->pid ? "The main thread %d (%s)" : "Thread %d (%s)",
-	                     first->tid, first->name),
+	                     first->tid, thread_name(process, first)),
 		bystanders->count > 1 ? arena_printf(analysis->arena, " and %zu more", bystanders->count - 1)
 				      : "",
 		process->pid, bystanders->count > 1 ? "they have" : "it has");

@@ -6,6 +6,7 @@
 #include "analyze/graph/solve.h"
 #include "analyze/waits/bystanders.h"
 #include "analyze/waits/holders.h"
+#include "analyze/waits/language_wait.h"
 #include "analyze/waits/waits.h"
 
 #define LONGEST_PREEMPTION (500 * MSEC)
@@ -45,11 +46,25 @@ static bool is_lasting(const struct analysis *analysis, const struct node *node)
 	return is_descriptor(node) && node_has_lasting_waiter(analysis, node);
 }
 
+/* Java's Process.waitFor() shows only as a futex. */
+static bool awaits_child_in_language(struct analysis *analysis, const struct process *process,
+                                     const struct thread *thread)
+{
+	const struct language_wait *wait = language_wait_followed(analysis, process, thread);
+
+	return wait && wait->kind == ON_PROCESS_END && wait_has_lasted(analysis, thread);
+}
+
+/* A goroutine that reads is as likely to be idle as not, and nothing says for how long it has been. Go's
+ * poller waits for all goroutines at once, so only they can say which wait matters. */
 static void expand_stand_in(struct analysis *analysis, struct node *node, bool main_only)
 {
-	vec_foreach(thread, &node->process->threads)
+	foreach_thread_or_goroutine(thread, node->process)
 		if ((!main_only || thread->tid == node->process->pid) &&
-		    thread_may_be_in_cycle(analysis, node->process, thread))
+		    !(thread_is_of_runtime(node->process, thread) && wait_has(&thread->wait, POLLS)) &&
+		    (!thread_is_goroutine(thread) || thread->wait.kind == WAIT_WRITE) &&
+		    (thread_may_be_in_cycle(analysis, node->process, thread) ||
+		     awaits_child_in_language(analysis, node->process, thread)))
 			analysis_edge(analysis, node, thread_node(analysis, node->process, thread),
 			              thread_link_phrase(node->process, thread));
 }

@@ -1,7 +1,9 @@
 /* Waits for a lock. The runtime (runtime/runtime.h) identifies the lock and its owner, and this file adds the
  * nodes and edges. */
 #include "analyze/graph/describe.h"
+#include "analyze/graph/language.h"
 #include "analyze/waits/waits.h"
+#include "base/text.h"
 #include "runtime/glibc/frames.h"
 
 const struct lock_words *lock_words_of(struct analysis *analysis, const struct node *waiter)
@@ -177,12 +179,29 @@ static const char *variable_of_lock(struct arena *arena, const struct lock_words
 	                    words->variable, offset);
 }
 
+static struct chain_node describe_language_lock(struct arena *arena, const struct node *node)
+{
+	const struct language_wait *wait = node->language_wait;
+	const char *name = wait->type ? language_wait_object(arena, wait) : node->name;
+	bool is_unique = text_is(wait->type, "the GIL") ||
+	                 (wait->variable &&
+	                  text_in(wait->type, "the import lock of module", "the initialisation of class"));
+
+	return (struct chain_node){NODE_LOCK,
+	                           is_unique ? arena_printf(arena, "%s in pid %d", name, node->process->pid)
+	                                     : arena_printf(arena, "%s at 0x%" PRIx64 " in pid %d", name,
+	                                                    node->address, node->process->pid),
+	                           .pid = node->process->pid, .address = node->address};
+}
+
 struct chain_node describe_lock_node(struct analysis *analysis, const struct node *node)
 {
 	const struct lock_words *words =
 		node->waiter ? process_find_lock(node->process, node->waiter->wait.futex.address) : NULL;
 	const char *variable = NULL;
 
+	if (node->language_wait)
+		return describe_language_lock(analysis->arena, node);
 	if (words &&
 	    (words->address == node->address ||
 	     (words->rwlock_address == node->address && analysis_has_revision(analysis, REVISION_ANSWERS))) &&

@@ -14,7 +14,11 @@ struct server {
 static bool is_deadlocked(const struct node *node)
 {
 	return node && node->type == NODE_THREAD &&
-	       node->solved.stuck[wait_shows_work(&node->thread->wait) ? LEVEL_SUSPECTED : LEVEL_PROVEN];
+	       node->solved
+	               .stuck[wait_shows_work(&node->thread->wait) ||
+	                                      (node->language_wait && node->language_wait->kind == ON_LOCK)
+	                              ? LEVEL_SUSPECTED
+	                              : LEVEL_PROVEN];
 }
 
 /* A failure to read this hides only victims, so it is no gap. */

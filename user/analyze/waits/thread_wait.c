@@ -3,6 +3,7 @@
 #include "analyze/waits/bystanders.h"
 #include "analyze/waits/handlers.h"
 #include "analyze/waits/kernel_wait.h"
+#include "analyze/waits/language_wait.h"
 #include "analyze/waits/spin_wait.h"
 #include "analyze/waits/timers.h"
 #include "analyze/waits/waits.h"
@@ -43,7 +44,8 @@ void threads_weak_edge(struct analysis *analysis, struct node *from, const struc
 
 bool thread_keeps_waking(struct analysis *analysis, const struct node *node)
 {
-	return node->thread->steady_fact.state == FACT_KNOWN ||
+	return node->thread->steady_fact.state == FACT_KNOWN || thread_is_goroutine(node->thread) ||
+	       (node->language_wait && node->language_wait->retries) ||
 	       (wait_is_on_futex(&node->thread->wait) && process_timers(analysis, node->process)->handled_at);
 }
 
@@ -142,6 +144,10 @@ static struct node *retrying_thread_node(struct analysis *analysis, const struct
 struct node *thread_node(struct analysis *analysis, const struct process *process,
                          const struct thread *thread)
 {
+	struct node *of_language = language_thread_node(analysis, process, thread);
+
+	if (of_language)
+		return of_language;
 	if (may_retry_inherited_lock(process, thread))
 		return retrying_thread_node(analysis, process, thread);
 	return analysis_node(analysis, (uint64_t[3]){thread->tid},
@@ -170,7 +176,8 @@ const char *thread_link_phrase(const struct process *process, const struct threa
 
 static bool has_edges(struct analysis *analysis, const struct process *process, const struct thread *thread)
 {
-	return thread_is_followed(process, thread) || kernel_wait_is_followed(analysis, process, thread);
+	return thread_is_followed(process, thread) || kernel_wait_is_followed(analysis, process, thread) ||
+	       language_wait_followed(analysis, process, thread);
 }
 
 static void expand_process(struct analysis *analysis, struct node *node)

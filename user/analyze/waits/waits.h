@@ -13,7 +13,8 @@ bool thread_is_followed(const struct process *process, const struct thread *thre
 /* The phrase for an edge from a process to one of its threads. */
 const char *thread_link_phrase(const struct process *process, const struct thread *thread);
 
-/* Whether signals keep waking the thread, so that the age of its wait means nothing. */
+/* Whether signals or its runtime keep waking the thread, or it is a goroutine, so that the age of its wait
+ * means nothing. */
 bool thread_keeps_waking(struct analysis *analysis, const struct node *node);
 /* Asks for the wait of a thread that the look may have caught in a signal handler. */
 void thread_seek_wait(struct analysis *analysis, const struct process *process, const struct thread *thread);

@@ -1,6 +1,7 @@
 #include "analyze/why/answers.h"
 
 #include "analyze/graph/describe.h"
+#include "analyze/graph/language.h"
 #include "analyze/why/deadlocks.h"
 #include "analyze/why/remedy.h"
 #include "analyze/why/runtimes.h"
@@ -62,15 +63,24 @@ static const struct finding *finding_of(struct inquiry *inquiry, const struct tr
 	return finding;
 }
 
+/* A wait that a language has named needs no native frames to be told apart, which spares unwinding a pool. */
+static bool is_placed_by_language(const struct language_thread *known)
+{
+	return known && (known->wait.kind || (known->role == THREAD_OF_RUNTIME && !known->goroutine));
+}
+
 /* Threads are alike if they are at the same place in the same program, and their trails end at the same
  * thing. */
 static const char *likeness(struct arena *arena, const struct trail *trail)
 {
 	const struct end *end = &trail->end;
-	uint64_t place = 0;
+	const struct language_thread *known = process_language_thread(trail->process, trail->thread);
+	const struct language_thread *last = process_language_thread(end->process, end->thread);
+	uint64_t place = known ? stack_hash(&known->stack) + 3 * stack_hash(&known->creator) : 0;
 
-	vec_foreach(frame, &trail->thread->stack.frames)
-		place = hash_bytes((uint64_t[]){place, frame->offset}, sizeof(uint64_t[2]));
+	place += is_placed_by_language(known) ? 0 : stack_hash(&trail->thread->stack);
+	if (trail->next && !end->root && last)
+		place += 5 * stack_hash(&last->stack);
 	if (trail->state == STATE_IDLE || trail->state == STATE_SLEEPING)
 		return arena_printf(arena, "%d %llx %s %s", trail->state, (unsigned long long)place,
 		                    trail->process->name, trail->goal ?: "");
@@ -85,14 +95,16 @@ static struct group *add_to_group(struct inquiry *inquiry, struct table *by_like
 {
 	cleanup(arena_free) struct arena scratch = {};
 	const char *key = likeness(&scratch, trail);
+	const struct language_thread *known = process_language_thread(trail->process, trail->thread);
 	struct group *group = table_get_string(by_likeness, key);
 
 	if (!group) {
 		group = *vec_push(inquiry->arena, groups, arena_new(inquiry->arena, struct group));
 		table_set_string(inquiry->arena, by_likeness, key, group);
 	}
-	if (!group->count++ || trail->since < group->trail->since)
+	if (!group->count || trail->since < group->trail->since)
 		group->trail = trail;
+	group->count += MIN(known ? MAX(known->count, 1) : 1, INT32_MAX - group->count);
 	return group;
 }
 
@@ -121,7 +133,8 @@ static int rank(const struct group *group)
 	return trail->state == STATE_IDLE
 	               ? -1
 	               : 2 * (certainty * (WEIGHT_DEADLOCK + 1) + (int)trail->weight) +
-	                         (is_in_cycle(trail) && trail->thread->wait.kind != WAIT_JOIN);
+	                         (is_in_cycle(trail) && trail->thread->wait.kind != WAIT_JOIN &&
+	                          !thread_is_of_runtime(trail->process, trail->thread));
 }
 
 /* Of a deadlock, a member explains most. Of any other hang, the thread furthest from the cause does, since
@@ -248,7 +261,7 @@ static struct chain_node describe_answering(struct analysis *analysis, const str
 	struct chain_node shown = describe_thread(analysis, trail->process, trail->thread);
 
 	if (trail->habit.stack)
-		shown.stack = *trail->habit.stack;
+		shown.stack = language_stack(analysis, trail->process, trail->thread, trail->habit.stack);
 	else if (shown.stack.frames.count && trail->state != STATE_IDLE &&
 	         analysis->conclusion->verdict.answers.count < MOST_WHOLE_CHAINS)
 		analysis_has(analysis, trail->thread->sources_fact,
@@ -276,8 +289,18 @@ static void add_answer(struct inquiry *inquiry, const struct group *group)
 	word(inquiry, trail, group->young ?: group->finding, &answer);
 	advise(inquiry, group, &answer);
 	if (analysis->snapshot->asked)
-		runtime_note_unread(analysis, trail->thread);
+		runtime_note_unread(analysis, trail->process, trail->thread);
 	vec_push(inquiry->arena, answers, answer);
+}
+
+/* Until its language has been read, it is not known whether a thread has to be unwound. */
+static bool language_is_pending(const struct analysis *analysis, const struct process *process)
+{
+	const struct process_language *language = &process->language;
+
+	return analysis_has_revision(analysis, REVISION_LANGUAGES) && !process->is_kernel_thread &&
+	       (!language->fact.state ||
+	        (language->language && !language->problem && !process->language_threads.fact.state));
 }
 
 void answers_build(struct inquiry *inquiry)
@@ -288,7 +311,7 @@ void answers_build(struct inquiry *inquiry)
 	trail_vec trails = {};
 
 	vec_foreach(process, &analysis->snapshot->processes)
-		vec_foreach(thread, &process->threads)
+		foreach_thread_or_goroutine(thread, process)
 			if (process->in_scope &&
 			    (thread->state != THREAD_DEAD || !process_live_thread(process)))
 				vec_push(inquiry->arena, &trails, trail_of_thread(inquiry, process, thread));
@@ -302,7 +325,10 @@ void answers_build(struct inquiry *inquiry)
 			crowd->group->count++;
 			continue;
 		}
-		if ((*trail)->thread->state != THREAD_DEAD)
+		if ((*trail)->thread->state != THREAD_DEAD &&
+		    !is_placed_by_language(
+			    language_thread_of(analysis, (*trail)->process, (*trail)->thread, true)) &&
+		    !language_is_pending(analysis, (*trail)->process))
 			analysis_has_stack(analysis, (*trail)->process, (*trail)->thread);
 		group = add_to_group(inquiry, &by_likeness, &groups, *trail);
 		if (crowd)

@@ -4,7 +4,8 @@
 
 struct deadlocks {
 	struct table roots;    /* by tid: the root that the thread is in, or waits for */
-	struct table findings; /* by the pid and tid, or the job, of a waiter in a finding's cause */
+	struct table findings; /* by the pid and tid (minus the id for a goroutine), or the job, of a waiter
+	                          in a finding's cause */
 };
 
 /* A stalled job is no cycle, so trails go on through it. The other roots that are left out are idle daemons:
@@ -29,7 +30,9 @@ static void index_findings(struct inquiry *inquiry, const finding_vec *findings)
 			if (!link->victim && finding->certainty != CERTAINTY_RISK &&
 			    finding->kind != KIND_JOB_STALLED)
 				table_set(inquiry->arena, &inquiry->deadlocks->findings,
-				          (int[]){link->from.pid, link->from.tid, link->from.job},
+				          (int[]){link->from.pid,
+				                  link->from.tid ?: -(int)(link->from.goroutine % INT32_MAX),
+				                  link->from.job},
 				          sizeof(int[3]), (void *)finding->id);
 }
 
@@ -41,6 +44,14 @@ static const char *id_of_node(const struct deadlocks *deadlocks, const struct no
 		return table_get(&deadlocks->findings, (int[]){0, 0, node->job->id}, sizeof(int[3]));
 	if (!node->thread)
 		return NULL;
+	if (thread_is_goroutine(node->thread))
+		return table_get(
+			&deadlocks->findings,
+			(int[]){pid,
+		                -(int)(process_language_thread(node->process, node->thread)->goroutine %
+		                       INT32_MAX),
+		                0},
+			sizeof(int[3]));
 	return table_get(&deadlocks->findings, (int[]){pid, node->thread->tid, 0}, sizeof(int[3]))
 	               ?: table_get(&deadlocks->findings, (int[]){pid, 0, 0}, sizeof(int[3]));
 }
@@ -120,6 +131,10 @@ bool deadlock_step(struct inquiry *inquiry, struct trail *trail)
 	if (!root)
 		return false;
 	trail->stuck = analysis_find_node(inquiry->analysis, NODE_THREAD, (uint64_t[3]){trail->thread->tid});
+	if (trail->stuck->language_wait) {
+		trail->since = trail->stuck->thread->since;
+		trail->since_is_lower_bound = trail->stuck->thread->since_is_lower_bound;
+	}
 	member = trail->stuck->solved.root ? trail->stuck : root->nodes.items[0];
 	for (size_t i = 0; !member->thread && !member->rule.dead_end && i < root->nodes.count; i++)
 		member = root->nodes.items[i];

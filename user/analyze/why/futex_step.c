@@ -102,8 +102,7 @@ static void no_waker_step(struct inquiry *inquiry, struct trail *trail, const ch
 	                          : note;
 }
 
-/* A main thread that waits for a result most likely waits for the thread that is stuck. */
-static bool sibling_step(struct inquiry *inquiry, struct trail *trail)
+bool sibling_step(struct inquiry *inquiry, struct trail *trail)
 {
 	const struct trail *sibling = trail_of_process(inquiry, trail->process, trail->thread);
 

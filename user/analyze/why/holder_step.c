@@ -77,12 +77,29 @@ static bool run_same_code(struct analysis *analysis, const struct trail *waiter,
 	return false;
 }
 
+/* All threads of an interpreter are in the same native code, so this goes by the language's frames. */
+static bool takes_turns(const struct language_thread *waiter, const struct language_thread *known,
+                        const struct trail *holder)
+{
+	const struct frame *caller = stack_own_frame(&waiter->stack);
+
+	if (!caller || !known || holder->next || known->wait.kind == ON_CONDITION)
+		return false;
+	vec_foreach(frame, &known->stack.frames)
+		if (text_is(frame->function, caller->function ?: ""))
+			return true;
+	return false;
+}
+
 /* In many pools, one worker waits for the next task while it holds a lock, and the others queue for that
  * lock. Redis parks each I/O thread on a mutex that its main thread holds. */
 static bool are_in_one_pool(struct analysis *analysis, const struct trail *waiter, const struct trail *holder)
 {
 	const struct process *a = waiter->process, *b = holder->process;
+	const struct language_thread *known = process_language_thread(a, waiter->thread);
 
+	if (a == b && known && known->wait.kind == ON_LOCK)
+		return takes_turns(known, process_language_thread(b, holder->thread), holder);
 	if (a != b)
 		return a->forked && b->forked && a->parent == b->parent && holder->listens;
 	return text_after(waiter->thread->name, "io_thd_") ||

@@ -293,7 +293,7 @@ static struct remedy for_no_waker(struct inquiry *inquiry, const struct end *end
 		return for_retries;
 	if (end->note)
 		return (struct remedy){};
-	if (runtime_is_unread(&end->thread->stack))
+	if (runtime_is_unread(end->process, end->thread))
 		fix = "this is also how its language waits for a lock: take locks in one order, and do not "
 		      "fork while threads run";
 	return with_fix(

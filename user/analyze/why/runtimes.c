@@ -3,55 +3,54 @@
 #include "base/text.h"
 #include "model/mapping.h"
 
-static const struct language {
-	const char *name;
+static const struct marks {
 	const char *module;   /* how the name of its program or library begins */
 	const char *function; /* how the names of its functions begin */
-	const char *tool;
-	bool ticks;
-} languages[] = {
-	{"Python", "libpython", "_PyEval_", "`py-spy dump --pid PID` prints its frames", false},
-	{"Java", "libjvm.", "JLI_", "`jstack PID` prints its frames and locks", true},
-	{"Go", NULL, "runtime.", "`dlv attach PID` lists its goroutines", true},
-	{"Node", "libnode.", "node::", "`node inspect -p PID` shows where it is", true},
-	{"Ruby", "libruby", "rb_vm_", "`rbspy snapshot --pid PID` prints its frames", true},
+} marks[LANGUAGES] = {
+	[LANGUAGE_PYTHON] = {"libpython", "_PyEval_"},
+	[LANGUAGE_JAVA] = {"libjvm.", "JLI_"},
+	[LANGUAGE_GO] = {NULL, "runtime."},
+	[LANGUAGE_NODE] = {"libnode.", "node::"},
+	[LANGUAGE_RUBY] = {"libruby", "rb_vm_"},
 };
 
-static const struct language *language_of(const struct stack *stack)
+static enum language language_of(const struct stack *stack)
 {
 	vec_foreach(frame, &stack->frames)
-		for (const struct language *language = languages;
-		     language < languages + ARRAY_SIZE(languages); language++)
-			if ((language->module && text_after(path_name(frame->module), language->module)) ||
-			    text_after(frame->function, language->function))
+		for (enum language language = 0; language < LANGUAGES; language++)
+			if ((marks[language].module &&
+			     text_after(path_name(frame->module), marks[language].module)) ||
+			    (marks[language].function &&
+			     text_after(frame->function, marks[language].function)))
 				return language;
-	return NULL;
+	return LANGUAGE_NATIVE;
 }
 
 bool runtime_ticks_by_itself(struct analysis *analysis, const struct process *process,
                              const struct thread *thread)
 {
-	const struct language *language =
-		analysis_has_stack(analysis, process, thread) ? language_of(&thread->stack) : NULL;
+	enum language language =
+		analysis_has_stack(analysis, process, thread) ? language_of(&thread->stack) : LANGUAGE_NATIVE;
 
 	/* A stripped Go program has no names, but makes its system calls without libc. */
-	return language ? language->ticks
+	return language ? language != LANGUAGE_PYTHON
 	                : thread->stack.frames.count &&
 	                          !module_is_c_runtime(thread->stack.frames.items->module);
 }
 
-bool runtime_is_unread(const struct stack *stack)
+bool runtime_is_unread(const struct process *process, const struct thread *thread)
 {
-	return language_of(stack);
+	return !process->language_threads.threads.count && language_of(&thread->stack);
 }
 
-void runtime_note_unread(struct analysis *analysis, const struct thread *thread)
+void runtime_note_unread(struct analysis *analysis, const struct process *process,
+                         const struct thread *thread)
 {
-	const struct language *language = language_of(&thread->stack);
+	enum language language = process->language.language ? LANGUAGE_NATIVE : language_of(&thread->stack);
 
 	if (language)
-		analysis_gap(analysis, (struct gap){GAP_NOT_EXAMINED, language->name,
+		analysis_gap(analysis, (struct gap){GAP_NOT_EXAMINED, language_title(language),
 		                                    "its own locks and frames are not read, so a thread that "
 		                                    "looks idle may wait for one of its locks",
-		                                    .remedy = language->tool});
+		                                    .remedy = language_tool(language)});
 }

@@ -1,5 +1,5 @@
-/* Language runtimes keep their own locks and frames, which are not read. This recognises them by a thread's
- * stack, so that an answer can say what it lacks. */
+/* Recognises a language by a thread's native frames, so that an answer can say what it lacks. This is for a
+ * runtime whose threads were not read: in older evidence, or linked into a program of another name. */
 #pragma once
 
 #include "analyze/graph/analysis.h"
@@ -8,6 +8,7 @@
  * thread commonly waits for good. */
 bool runtime_ticks_by_itself(struct analysis *analysis, const struct process *process,
                              const struct thread *thread);
-bool runtime_is_unread(const struct stack *stack);
+bool runtime_is_unread(const struct process *process, const struct thread *thread);
 /* Adds a gap if the thread's stack, which must be known, is in such a runtime. */
-void runtime_note_unread(struct analysis *analysis, const struct thread *thread);
+void runtime_note_unread(struct analysis *analysis, const struct process *process,
+                         const struct thread *thread);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analyze/explain/finding_builder.h"
+#include "analyze/explain/site.h"
 #include "analyze/findings/kernel_stall.h"
 #include "analyze/findings/stalls.h"
 #include "analyze/graph/describe.h"
@@ -231,6 +232,10 @@ static void report(struct inquiry *inquiry, const struct queue *queue)
 		                      chain.left_out));
 	cause = (stall->kernel ? kernel_stall_explain
 	                       : stall_explain)(inquiry, stall, count_waiters(inquiry, queue), &finding);
+	/* A stall in the kernel is the mount's or the device's, whoever comes to wait for it. */
+	if (!stall->kernel)
+		finding.site = arena_printf(inquiry->arena, "%s;%s", site_of(analysis, stall->culprit, NULL),
+		                            site_of(analysis, stall->origin->process, stall->origin->thread));
 	finding_conclude(analysis, &finding,
 	                 stall->kernel ? stall->kernel->occurrence
 	                               : arena_printf(inquiry->arena, "%d %" PRId64, stall->culprit->pid,
@@ -243,11 +248,13 @@ static void report(struct inquiry *inquiry, const struct queue *queue)
 }
 
 /* The solver does not follow a wait with a timeout, nor one through a device or through a server with threads
- * to spare. So such a client is not yet among a deadlock's victims. */
+ * to spare. Nor does it start from a goroutine's socket. So such a client is not yet among a deadlock's
+ * victims. */
 static void add_to_deadlock(struct inquiry *inquiry, const struct trail *trail)
 {
 	struct finding *finding =
-		trail->end.root && (wait_will_time_out(&trail->thread->wait) || trail->passes_kernel)
+		trail->end.root && (wait_will_time_out(&trail->thread->wait) || trail->passes_kernel ||
+	                            thread_is_goroutine(trail->thread))
 			? (struct finding *)deadlocks_finding(
 				  inquiry, trail->end.root, &inquiry->analysis->conclusion->verdict.findings)
 			: NULL;

@@ -6,6 +6,7 @@
 /* Picks the step that fits. */
 void thread_step(struct inquiry *inquiry, struct trail *trail);
 
+void sleep_step(struct inquiry *inquiry, struct trail *trail);
 void child_step(struct inquiry *inquiry, struct trail *trail);
 void signal_step(struct inquiry *inquiry, struct trail *trail);
 void futex_step(struct inquiry *inquiry, struct trail *trail);
@@ -25,6 +26,8 @@ const char *socket_step_deed(struct arena *arena, const struct awaited *awaited)
 
 /* These return false, and leave the trail alone, if they do not apply. */
 bool deadlock_step(struct inquiry *inquiry, struct trail *trail);
+/* For a main thread that waits on a condition, and so most likely for the thread that is stuck. */
+bool sibling_step(struct inquiry *inquiry, struct trail *trail);
 bool kernel_wait_step(struct inquiry *inquiry, struct trail *trail);
 /* Goes by the system call alone, for when the kernel's objects were not read. */
 bool vfork_step(struct inquiry *inquiry, struct trail *trail);

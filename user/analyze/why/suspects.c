@@ -1,13 +1,16 @@
 #include "analyze/why/suspects.h"
 
+#include "analyze/graph/language.h"
 #include "analyze/waits/waits.h"
 #include "analyze/why/kernel_trail.h"
 #include "analyze/why/kinship.h"
+#include "model/connection.h"
 
 struct sieve {
 	struct inquiry *inquiry;
 	nsec_t limit; /* a wait that began by then is --min-age old */
 	bool any_is_stopped;
+	bool any_is_deadlocked;
 	bool has_pipe_holders;
 	nsec_t oldest_maker; /* the earliest start of a process that made one of the awaited pipes */
 	struct table
@@ -139,10 +142,35 @@ static bool waits_on_suspect_descriptor(struct sieve *sieve, const struct proces
 	return false;
 }
 
+/* Nothing says how long a goroutine has waited, and Go's poller is followed in its place. So it counts only
+ * as the client of a server that may be deadlocked. */
+static bool is_suspect_goroutine(struct sieve *sieve, const struct process *process,
+                                 const struct thread *goroutine)
+{
+	struct analysis *analysis = sieve->inquiry->analysis;
+	const struct awaited *awaited;
+	const struct peer *peer;
+
+	if ((goroutine->wait.kind != WAIT_READ && goroutine->wait.kind != WAIT_WRITE) ||
+	    (!sieve->any_is_deadlocked && (!analysis->snapshot->scoped || analysis->snapshot->settle)) ||
+	    !analysis_has_awaited(analysis, process, goroutine) || !goroutine->awaited.count)
+		return false;
+	awaited = goroutine->awaited.items;
+	peer = awaited_is_connection(awaited) ? socket_step_peer(analysis, process, goroutine, awaited, false)
+	                                      : NULL;
+	return peer && peer->is_local && (!peer->is_server || awaited->for_writing);
+}
+
 static bool is_suspect(struct sieve *sieve, const struct process *process, const struct thread *thread)
 {
+	const struct language_thread *known = process_language_thread(process, thread);
 	enum wait_kind kind = thread->wait.kind;
 
+	/* A lock in shared memory may be held by a process that is stopped. */
+	if (known && known->wait.kind == ON_LOCK && known->wait.shared_id && sieve->any_is_stopped)
+		return is_old(sieve, thread);
+	if (thread_is_goroutine(thread))
+		return is_suspect_goroutine(sieve, process, thread);
 	if (thread_may_wait_in_kernel(thread) && kernel_wait_of(sieve->inquiry->analysis, process, thread))
 		return true;
 	if (process->activities.fact.state == FACT_KNOWN &&
@@ -200,14 +228,16 @@ trail_vec suspects_find(struct inquiry *inquiry)
 	                      .limit = inquiry->analysis->now - MAX(snapshot->min_age, snapshot->settle)};
 	trail_vec trails = {};
 
+	vec_foreach(node, &inquiry->analysis->nodes)
+		sieve.any_is_deadlocked |= (*node)->type == NODE_LOCK && (*node)->solved.root;
 	vec_foreach(process, &snapshot->processes)
 		if (!sieve.any_is_stopped && has_long_been_stopped(&sieve, process))
 			sieve.any_is_stopped = analysis_consult(inquiry->analysis, process);
 	vec_foreach(process, &snapshot->processes)
-		for (size_t i = 0; process->in_scope && i < process->threads.count; i++)
-			if (is_suspect(&sieve, process, &process->threads.items[i]))
-				vec_push(inquiry->arena, &trails,
-				         trail_of_thread(inquiry, process, &process->threads.items[i]));
+		for (const struct thread *thread = NULL;
+		     process->in_scope && (thread = process_next_thread(process, thread));)
+			if (is_suspect(&sieve, process, thread))
+				vec_push(inquiry->arena, &trails, trail_of_thread(inquiry, process, thread));
 	if (!snapshot->scoped)
 		add_kernel_threads(inquiry, &trails);
 	if (sieve.has_pipe_holders)

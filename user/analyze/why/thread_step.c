@@ -3,7 +3,7 @@
 
 #include "analyze/why/habit_attempt.h"
 #include "analyze/why/kinship.h"
-#include "analyze/why/step.h"
+#include "analyze/why/language_step.h"
 #include "base/duration.h"
 #include "runtime/glibc/frames.h"
 
@@ -60,7 +60,7 @@ static void zombie_step(struct inquiry *inquiry, struct trail *trail)
 	trail->end.spot = zombie;
 }
 
-static void sleep_step(struct inquiry *inquiry, struct trail *trail)
+void sleep_step(struct inquiry *inquiry, struct trail *trail)
 {
 	nsec_t length = trail->thread->wait.deadline.length;
 
@@ -242,7 +242,7 @@ void thread_step(struct inquiry *inquiry, struct trail *trail)
 	/* A thread that has been observed at work is more than the one wait that the look found. */
 	if (((trail->habit.kind != HABIT_WORKS && trail->habit.kind != HABIT_SPINS) ||
 	     thread->kernel_area == AREA_MEMORY_LIMIT) &&
-	    kernel_wait_step(inquiry, trail))
+	    (kernel_wait_step(inquiry, trail) || language_lock_step(inquiry, trail)))
 		return;
 	if (habit_step(inquiry, trail))
 		return;
@@ -253,8 +253,13 @@ void thread_step(struct inquiry *inquiry, struct trail *trail)
 	/* The same fact has the length of a timeout that was passed in memory. */
 	if (wait_will_time_out(wait) && (wait->kind == WAIT_SLEEP || inquiry->analysis->snapshot->explains))
 		analysis_has_awaited(inquiry->analysis, trail->process, thread);
-	follow_wait(inquiry, trail);
-	if (wait_will_time_out(wait))
+	if (!language_step(inquiry, trail))
+		follow_wait(inquiry, trail);
+	/* Go's poller waits on behalf of the goroutines, which say it better. */
+	if (thread_is_of_runtime(trail->process, thread) && !trail->stall.origin &&
+	    trail->weight < WEIGHT_LOOP)
+		return language_runtime_idles(inquiry, trail);
+	if (wait_will_time_out(wait) && !thread_is_goroutine(thread))
 		weigh_timeout(inquiry, trail);
 	/* Two that keep answering each other can both be caught asleep. */
 	if (trail->weight == WEIGHT_LOOP && trail->since > inquiry->analysis->now - YOUNGEST_CYCLE)

@@ -1,5 +1,6 @@
 #include "analyze/why/trail.h"
 
+#include "analyze/graph/language.h"
 #include "analyze/why/step.h"
 
 enum {
@@ -10,7 +11,7 @@ enum {
 	MOST_IN_A_CALL = 3
 };
 
-static bool is_loop(const struct trail *trail)
+bool trail_is_loop(const struct trail *trail)
 {
 	return trail->is_open || trail->weight == WEIGHT_LOOP;
 }
@@ -43,7 +44,7 @@ static const struct thread *as_first_seen(struct arena *arena, const struct thre
  * be worked out again. */
 static void forget_false_loops(struct inquiry *inquiry, const struct trail *trail, size_t first)
 {
-	if (!trail->was_reached || is_loop(trail) || inquiry->retries++ >= MOST_RETRIES)
+	if (!trail->was_reached || trail_is_loop(trail) || inquiry->retries++ >= MOST_RETRIES)
 		return;
 	while (inquiry->loops.count > first) {
 		const struct trail *loop = inquiry->loops.items[--inquiry->loops.count];
@@ -78,9 +79,9 @@ const struct trail *trail_of_thread(struct inquiry *inquiry, const struct proces
 	inquiry->depth--;
 	draft.was_reached = trail->was_reached;
 	*trail = draft;
-	if (is_loop(trail))
+	if (trail_is_loop(trail))
 		vec_push(inquiry->arena, &inquiry->loops, trail);
-	if (is_loop(trail) && !process->in_scope && !process->is_kernel_thread)
+	if (trail_is_loop(trail) && !process->in_scope && !process->is_kernel_thread)
 		vec_push(inquiry->arena, &inquiry->outsiders, process->pid);
 	forget_false_loops(inquiry, trail, loops);
 	return trail;
@@ -88,7 +89,7 @@ const struct trail *trail_of_thread(struct inquiry *inquiry, const struct proces
 
 static bool waits_beside(const struct thread *a, const struct thread *b)
 {
-	return wait_is_on_futex(&a->wait) && wait_is_on_futex(&b->wait) &&
+	return wait_is_on_futex(&a->wait) && wait_is_on_futex(&b->wait) && a->wait.futex.address &&
 	       a->wait.futex.address == b->wait.futex.address;
 }
 
@@ -101,7 +102,7 @@ const struct trail *trail_of_process(struct inquiry *inquiry, const struct proce
 
 	if (best)
 		return best;
-	vec_foreach(thread, &process->threads) {
+	foreach_thread_or_goroutine(thread, process) {
 		const struct trail *trail;
 
 		if ((but && (thread->tid == but->tid || waits_beside(thread, but))) ||
@@ -117,10 +118,10 @@ const struct trail *trail_of_process(struct inquiry *inquiry, const struct proce
 			server = server ?: trail;
 	}
 	/* The solver has weighed such threads, and has not called this a deadlock. */
-	if (best && is_loop(best) && mover)
+	if (best && trail_is_loop(best) && mover)
 		best = mover;
 	/* A server with a heartbeat is idle, and not asleep. */
-	if (server && !is_loop(best) && best->weight <= WEIGHT_TIMER)
+	if (server && !trail_is_loop(best) && best->weight <= WEIGHT_TIMER)
 		best = server;
 	if (is_final)
 		table_set_number(inquiry->arena, &inquiry->of_process, process->pid, (void *)best);
@@ -199,8 +200,8 @@ bool trail_is_in_a_call(const struct trail *trail)
 {
 	const struct thread *thread = trail->thread;
 
-	return thread->tid == trail->process->pid && thread->wait.kind != WAIT_EPOLL &&
-	       thread->awaited.count <= MOST_IN_A_CALL;
+	return (thread->tid == trail->process->pid || thread_is_main(trail->process, thread)) &&
+	       thread->wait.kind != WAIT_EPOLL && thread->awaited.count <= MOST_IN_A_CALL;
 }
 
 bool trail_next_is_asleep(const struct trail *trail)

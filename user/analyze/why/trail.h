@@ -123,14 +123,15 @@ typedef VEC(const struct trail *) trail_vec;
 struct inquiry {
 	struct analysis *analysis;
 	struct arena *arena;
-	struct table trails;     /* by tid */
-	struct table of_process; /* the heaviest trail, by pid */
-	struct table companies;  /* see futex_step.c */
-	struct table stalls;     /* a finding's id, by its stall; see stalls.c */
-	struct table mentioned;  /* the ids of the findings that an answer has told of */
-	trail_vec answered;      /* of all threads in scope, if there are answers */
-	trail_vec loops;         /* the trails that ended at an open one */
-	int_vec outsiders;       /* the pids of such trails outside the scope */
+	struct table trails;             /* by tid */
+	struct table of_process;         /* the heaviest trail, by pid */
+	struct table companies;          /* see futex_step.c */
+	struct table language_companies; /* see language_condition_step.c */
+	struct table stalls;             /* a finding's id, by its stall; see stalls.c */
+	struct table mentioned;          /* the ids of the findings that an answer has told of */
+	trail_vec answered;              /* of all threads in scope, if there are answers */
+	trail_vec loops;                 /* the trails that ended at an open one */
+	int_vec outsiders;               /* the pids of such trails outside the scope */
 	size_t retries;
 	int depth;
 	struct deadlocks *deadlocks;
@@ -143,6 +144,8 @@ const struct trail *trail_of_thread(struct inquiry *inquiry, const struct proces
  * futex. NULL if there is none. */
 const struct trail *trail_of_process(struct inquiry *inquiry, const struct process *process,
                                      const struct thread *but);
+/* Whether it ends in a cycle that the solver has not found. */
+bool trail_is_loop(const struct trail *trail);
 /* Whether `a` explains more than `b`, which may be NULL. */
 bool trail_outweighs(const struct trail *a, const struct trail *b);
 

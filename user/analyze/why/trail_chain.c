@@ -1,6 +1,7 @@
 #include "analyze/why/trail_chain.h"
 
 #include "analyze/graph/describe.h"
+#include "analyze/graph/language.h"
 #include "analyze/waits/timers.h"
 #include "base/text.h"
 
@@ -11,6 +12,7 @@ enum {
 struct chain_node trail_describe(struct analysis *analysis, const struct spot *spot)
 {
 	struct chain_node shown;
+	const struct stack *sampled;
 	struct stack stack;
 
 	if (spot->node)
@@ -20,7 +22,9 @@ struct chain_node trail_describe(struct analysis *analysis, const struct spot *s
 	if (!spot->thread || spot->thread->state == THREAD_DEAD)
 		return describe_process(analysis, spot->process);
 	shown = describe_thread(analysis, spot->process, spot->thread);
-	shown.stack = *(habit_of(analysis, spot->process, spot->thread).stack ?: &shown.stack);
+	sampled = habit_of(analysis, spot->process, spot->thread).stack;
+	if (sampled)
+		shown.stack = language_stack(analysis, spot->process, spot->thread, sampled);
 	if (process_live_threads(spot->process) > 1)
 		return shown;
 	stack = shown.stack;
@@ -31,13 +35,17 @@ struct chain_node trail_describe(struct analysis *analysis, const struct spot *s
 
 const char *trail_name(struct arena *arena, const struct process *process, const struct thread *thread)
 {
+	const struct language_thread *known = thread ? process_language_thread(process, thread) : NULL;
+
+	if (known && known->goroutine)
+		return arena_printf(arena, "%s (%s)", thread_title(arena, process, thread), process->name);
 	if (!thread || thread->tid == process->pid)
 		return arena_printf(arena, "pid %d (%s)", process->pid, process->name);
-	if (text_is(thread->name, process->name))
+	if (text_is(thread_name(process, thread), process->name))
 		return arena_printf(arena, "thread %d of pid %d (%s)", thread->tid, process->pid,
 		                    process->name);
-	return arena_printf(arena, "thread %d (%s) of pid %d (%s)", thread->tid, thread->name, process->pid,
-	                    process->name);
+	return arena_printf(arena, "thread %d (%s) of pid %d (%s)", thread->tid, thread_name(process, thread),
+	                    process->pid, process->name);
 }
 
 /* The thread at the end has no link of its own, so the last link says what it does. */
@@ -57,7 +65,8 @@ static struct link link_of(struct analysis *analysis, const struct trail *trail,
 	/* A whole command line would push what follows it off the screen. */
 	if (link.to.type == NODE_PROCESS && hop->to.process && !(hop->suffix && ends))
 		name = process_title(analysis, hop->to.process);
-	else if (link.to.type == NODE_THREAD && hop->to.process && hop->to.process != trail->process)
+	else if (link.to.type == NODE_THREAD && !link.to.goroutine && hop->to.process &&
+	         hop->to.process != trail->process)
 		name = arena_printf(analysis->arena, "%s of pid %d", name, link.to.pid);
 	link.why = arena_printf(analysis->arena, "%s%s", arena_printf(analysis->arena, hop->format, name),
 	                        hop->suffix ?: "");

@@ -11,14 +11,12 @@ const char *waiters_kernel_likeness(struct analysis *analysis, const struct trai
 	const struct kernel_wait *wait =
 		kernel_wait_at(&analysis->snapshot->kernel, trail->thread->kernel_wait);
 	const struct hop *hop = trail->hops.items;
-	uint64_t place = 0;
 
 	if (!wait || !wait->cgroup || !trail->hops.count || !hop->to.name)
 		return NULL;
-	vec_foreach(frame, &trail->thread->kernel_stack.frames)
-		place = hash_bytes((uint64_t[]){place, frame->offset}, sizeof(uint64_t[2]));
-	return arena_printf(analysis->arena, "%" PRIx64 " %s\n%s\n%s", place, trail->process->name,
-	                    wait->cgroup, hop->to.name);
+	return arena_printf(analysis->arena, "%" PRIx64 " %s\n%s\n%s",
+	                    stack_hash(&trail->thread->kernel_stack), trail->process->name, wait->cgroup,
+	                    hop->to.name);
 }
 
 static void add_trail(struct listing *listing, const struct trail *trail, unsigned flags)

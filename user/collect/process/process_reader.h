@@ -23,3 +23,14 @@ void process_reader_close(struct process_reader *reader);
 int process_reader_unwinder(struct process_reader *reader, struct unwinder **ret);
 /* Turns the result of a read into the state of a fact, and records a failure in the process. */
 struct fact process_reader_note_result(struct process_reader *reader, int result);
+
+/* A goroutine's descriptors are read through a thread, and its facts last as long as those of its process. */
+static inline int process_reader_tid(const struct process_reader *reader, const struct thread *thread)
+{
+	return thread_is_goroutine(thread) ? reader->target.tid : thread->tid;
+}
+
+static inline struct arena *process_reader_arena(const struct process_reader *reader, struct thread *thread)
+{
+	return thread_is_goroutine(thread) ? &reader->process->arena : &thread->arena;
+}

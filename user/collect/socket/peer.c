@@ -110,7 +110,8 @@ static int read_peer(struct process_reader *reader, const struct need *need, voi
 	}
 	if (r < 0)
 		return r == -EFAULT ? -ESRCH : r;
-	return read_as_thread(reader, thread->tid, &thread->arena, awaited, receiver);
+	return read_as_thread(reader, process_reader_tid(reader, thread),
+	                      process_reader_arena(reader, thread), awaited, receiver);
 }
 
 const struct fact_reader peer_fact_reader = {.read = read_peer};

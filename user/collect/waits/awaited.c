@@ -69,11 +69,13 @@ int awaited_read(struct process_reader *reader, struct thread *thread, struct aw
 {
 	int r;
 
-	list.tid = thread->tid;
+	list.tid = process_reader_tid(reader, thread);
 	list.wait = thread->wait;
 	list.lists_many = reader->collector->snapshot->explains;
-	list.call = arch_syscall_of(reader->target.backend->arch, thread->record);
-	r = guard_run(reader->target.pid, list_and_describe, &list, sizeof(list), &thread->arena);
+	if (thread->record)
+		list.call = arch_syscall_of(reader->target.backend->arch, thread->record);
+	r = guard_run(reader->target.pid, list_and_describe, &list, sizeof(list),
+	              process_reader_arena(reader, thread));
 	thread->awaited.items = list.awaited.items;
 	thread->awaited.count = r == 0 ? list.awaited.count : 0;
 	return r;

@@ -30,7 +30,7 @@ static nsec_t length_until(nsec_t deadline, clockid_t clock, nsec_t since)
 int timeout_read(struct process_reader *reader, struct thread *thread)
 {
 	struct deadline *deadline = &thread->wait.deadline;
-	struct syscall call = arch_syscall_of(reader->target.backend->arch, thread->record);
+	struct syscall call;
 	nsec_t unit = deadline->form == DEADLINE_TIMEVAL ? USEC : 1, length;
 	int64_t parts[2]; /* seconds, and their fraction */
 	int r;
@@ -40,6 +40,7 @@ int timeout_read(struct process_reader *reader, struct thread *thread)
 	r = target_read(&reader->target, deadline->address, parts, sizeof(parts));
 	if (r < 0)
 		return r;
+	call = arch_syscall_of(reader->target.backend->arch, thread->record);
 	length = MIN(MAX(parts[0], 0), LATEST_WALL_TIME / SECOND) * SECOND +
 	         MIN(MAX(parts[1], 0), INT32_MAX) * unit;
 	if (deadline->form == DEADLINE_ABSOLUTE)

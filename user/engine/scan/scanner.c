@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "collect/inner_ids.h"
 #include "collect/look.h"
+#include "collect/process/language.h"
 #include "engine/scan/visibility.h"
 #include "probe/tasks/task_iterator.h"
 #include "target/live/live.h"
@@ -65,6 +66,7 @@ static void start_over(struct scanner *scanner, nsec_t deadline)
 	snapshot->origin.wall_offset = clock_wall_offset();
 	snapshot->suspended = clock_read(CLOCK_BOOTTIME) - clock_now();
 	look(scanner, LOOK_FIRST);
+	language_schedule(snapshot);
 }
 
 static void find_members_of_units(struct scanner *scanner)
@@ -239,6 +241,7 @@ struct conclusion scanner_conclude(struct scanner *scanner)
 		meet_needs(scanner, &conclusion, true);
 		scanner->lost_a_finding = conclusion.verdict.findings.count < found;
 	}
+	language_note_suspects(&scanner->snapshot, &conclusion.suspects);
 	collect_end_scan(&scanner->collector);
 	return conclusion;
 }

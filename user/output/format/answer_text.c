@@ -65,6 +65,7 @@ static void print_stacks(struct printer *printer, struct told *told, const struc
 		printer->heading = shown++ ? NULL : "Stack";
 		print_row(printer, NULL, (*node)->name);
 		print_stack(printer, &(*node)->stack, true);
+		print_creator(printer, *node);
 	}
 }
 

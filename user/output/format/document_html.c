@@ -207,10 +207,12 @@ static void add_finding(struct markup *out, struct told *told, const struct find
 	if (*outlook)
 		markup_add(out, "<p><b>%c%s.</b></p>\n", toupper(*outlook), outlook + 1);
 	markup_add(out,
-	           "<p class=\"soft\">%s, since %s, id <code>%s</code>, fingerprint <code>%s</code></p>\n",
+	           "<p class=\"soft\">%s, since %s, id <code>%s</code>, fingerprint <code>%s</code>, site "
+	           "<code>%s</code></p>\n",
 	           finding_kind_names[finding->kind],
 	           wall_time_format(out->arena, finding->since + origin->wall_offset),
-	           markup_html(out, finding->id), markup_html(out, finding->fingerprint));
+	           markup_html(out, finding->id), markup_html(out, finding->fingerprint),
+	           markup_html(out, finding->site));
 	diagram_to_svg(out, &diagram);
 	add_links(out, &chain, true);
 	add_unblock(out, told, finding->unblock, finding->unblock_effect);

@@ -89,6 +89,25 @@ static void read_members(struct decoder *decoder, const struct field *fields, co
 	                                 object, owner) != NULL;
 }
 
+static void add_frame(struct decoder *decoder, const json_t *object, struct stack *stack)
+{
+	struct frame *frame = vec_push(decoder->arena, &stack->frames, (struct frame){});
+
+	read_members(decoder, frame_fields, object, frame);
+	for (enum language language = 0; language < LANGUAGES; language++)
+		if (text_is(json_string_value(json_object_get(object, "language")), language_names[language]))
+			frame->language = language;
+}
+
+static struct stack creator(struct decoder *decoder, const json_t *owner)
+{
+	struct stack decoded = {.complete = true};
+
+	if (json_object_get(owner, "created_by"))
+		add_frame(decoder, json_object_get(owner, "created_by"), &decoded);
+	return decoded;
+}
+
 static struct stack stack(struct decoder *decoder, const json_t *owner)
 {
 	struct stack decoded = {.complete = flag(owner, "stack_complete")};
@@ -96,8 +115,7 @@ static struct stack stack(struct decoder *decoder, const json_t *owner)
 	size_t index;
 
 	json_array_foreach(json_object_get(owner, "stack"), index, item)
-		read_members(decoder, frame_fields, item,
-		             vec_push(decoder->arena, &decoded.frames, (struct frame){}));
+		add_frame(decoder, item, &decoded);
 	return decoded;
 }
 
@@ -118,7 +136,9 @@ static struct chain_node node(struct decoder *decoder, const json_t *object)
 		.unit = text(decoder, object, "unit"),
 		.job = number(object, "job"),
 		.address = hexadecimal(object, "address"),
+		.goroutine = json_integer_value(json_object_get(object, "goroutine")),
 		.stack = stack(decoder, object),
+		.creator = creator(decoder, object),
 	};
 }
 
@@ -172,6 +192,9 @@ int finding_decode(struct arena *arena, const json_t *record, nsec_t wall_offset
 	const json_t *item;
 	size_t index;
 
+	/* Earlier releases had no site. The next scan that sees the finding gives it the right one. */
+	finding.site = json_object_get(record, "site") ? digest(&decoder, record, "site")
+	                                               : finding_make_site(arena, finding.fingerprint, NULL);
 	if (finding.ends == ENDS_TIMEOUT)
 		finding.ends_at = instant(&decoder, record, "ends");
 	json_array_foreach(json_object_get(record, "pids"), index, item)

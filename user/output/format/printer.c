@@ -153,6 +153,11 @@ void print_stack(struct printer *printer, const struct stack *stack, bool brief)
 	print_frames(printer, &user, brief, kernel.frames.count ? "  user: " : "  ");
 }
 
+void print_creator(struct printer *printer, const struct chain_node *node)
+{
+	print_frames(printer, &node->creator, false, "  created by ");
+}
+
 void print_rest(struct printer *printer, int64_t count, int64_t shown)
 {
 	if (count > shown)

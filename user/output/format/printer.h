@@ -38,6 +38,8 @@ void print_line_end(struct printer *printer);
 /* One link a line, with the names in a column, and then an empty line. Beyond `most` links, the middle of the
  * chain is left out. */
 void print_chain(struct printer *printer, const link_vec *chain, size_t most);
+/* Where a goroutine was started; nothing for any other node. */
+void print_creator(struct printer *printer, const struct chain_node *node);
 void print_stack(struct printer *printer, const struct stack *stack, bool brief);
 /* Says how many of `count` things were not shown, if any. */
 void print_rest(struct printer *printer, int64_t count, int64_t shown);

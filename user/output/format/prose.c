@@ -2,6 +2,7 @@
 
 #include "base/duration.h"
 #include "base/text.h"
+#include "model/mapping.h"
 
 enum {
 	MOST_FRAMES = 24,
@@ -224,14 +225,28 @@ static bool folds_into(struct arena *arena, const struct frame *frame, const str
 	if (brief && !frame->function && !next->function && !frame->signal && !next->signal &&
 	    text_is(frame->module, next->module))
 		return true;
-	return text_is(frame_name(arena, frame), frame_name(arena, next));
+	return text_is(frame_name(arena, frame), frame_name(arena, next)) &&
+	       (!frame->language || (frame->line == next->line && text_is(frame->file, next->file ?: "")));
+}
+
+/* Under a program in a language, most frames are its runtime's. One is enough to say how it waits: the call
+ * that the program has made, or else the call into the C library. */
+static size_t first_telling_frame(const struct stack *stack)
+{
+	size_t first = 0;
+
+	for (size_t i = 0; stack_own_frame(stack) && stack->frames.items[i].is_library; i++)
+		if (stack->frames.items[i].language ||
+		    module_is_c_runtime(stack->frames.items[i].module ?: ""))
+			first = i;
+	return first;
 }
 
 /* Innermost first, with a recursion folded into one entry. */
 string_vec prose_frames(struct arena *arena, const struct stack *stack, bool brief)
 {
 	const struct frame *frames = stack->frames.items;
-	size_t next = 0, count = stack->frames.count;
+	size_t next = brief ? first_telling_frame(stack) : 0, count = stack->frames.count;
 	string_vec parts = {};
 
 	for (size_t i = 1; brief && i < count; i++)
@@ -243,6 +258,8 @@ string_vec prose_frames(struct arena *arena, const struct stack *stack, bool bri
 		const char *name = frame_name(arena, frame);
 		int repeats = 1;
 
+		if (brief && frame->is_library && !frame->language && parts.count && stack_own_frame(stack))
+			continue;
 		for (; next < count && folds_into(arena, frame, &frames[next], brief); next++)
 			repeats += !frames[next].tail_call;
 		if (brief && repeats > 1 && !frame->function && frame->module)

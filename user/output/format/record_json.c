@@ -63,18 +63,21 @@ static json_t *strings(struct encoder *encoder, const string_vec *texts)
 	return array;
 }
 
+static json_t *frame_object(struct encoder *encoder, const struct frame *frame)
+{
+	json_t *item = json_object();
+
+	json_put(item, "name", string(encoder, frame_name(&encoder->arena, frame)));
+	json_put(item, "language", json_string(frame->kernel ? "kernel" : language_names[frame->language]));
+	return schema_encode(&encoder->json, frame_fields, frame, item);
+}
+
 static void put_stack(struct encoder *encoder, json_t *object, const struct stack *stack)
 {
 	json_t *frames = json_array();
 
-	vec_foreach(frame, &stack->frames) {
-		json_t *item = json_object();
-
-		json_put(item, "name", string(encoder, frame_name(&encoder->arena, frame)));
-		/* Only machine stacks are unwound, so an interpreter shows as its own C functions. */
-		json_put(item, "language", json_string(frame->kernel ? "kernel" : "native"));
-		json_append(frames, schema_encode(&encoder->json, frame_fields, frame, item));
-	}
+	vec_foreach(frame, &stack->frames)
+		json_append(frames, frame_object(encoder, frame));
 	json_put(object, "stack", frames);
 	json_put(object, "stack_complete", json_boolean(stack->complete));
 }
@@ -88,6 +91,7 @@ static json_t *node(struct encoder *encoder, const struct chain_node *node)
 	put_known_number(object, "count", node->count > 1 ? node->count : 0);
 	put_known_number(object, "pid", node->pid);
 	put_known_number(object, "tid", node->tid);
+	put_known_number(object, "goroutine", node->goroutine);
 	if (node_type_has(node->type, IS_TASK) || node->exe) {
 		json_put(object, "exe", string(encoder, node->exe));
 		json_put(object, "cgroup", string(encoder, node->cgroup));
@@ -102,6 +106,8 @@ static json_t *node(struct encoder *encoder, const struct chain_node *node)
 		json_put(object, "address", hexadecimal(node->address));
 	if (node->type == NODE_THREAD || node->stack.frames.count)
 		put_stack(encoder, object, &node->stack);
+	if (node->creator.frames.count)
+		json_put(object, "created_by", frame_object(encoder, node->creator.frames.items));
 	return object;
 }
 
@@ -144,6 +150,7 @@ static void put_identity(struct encoder *encoder, json_t *object, const struct f
 		json_array_append_new(pids, json_integer(*pid));
 	json_put(object, "id", string(encoder, finding->id));
 	json_put(object, "fingerprint", string(encoder, finding->fingerprint));
+	json_put(object, "site", string(encoder, finding->site));
 	json_put(object, "kind", json_string(finding_kind_names[finding->kind]));
 	json_put(object, "certainty", json_string(certainty_names[finding->certainty]));
 	json_put(object, "accepted", json_boolean(finding->accepted));

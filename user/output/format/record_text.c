@@ -21,6 +21,7 @@ static void print_stacks(struct printer *printer, struct told *told, const struc
 			continue;
 		print_row(printer, NULL, node->shown->name);
 		print_stack(printer, &node->shown->stack, told != NULL);
+		print_creator(printer, node->shown);
 	}
 	print_rest(printer, count, MOST_STACKS);
 }
@@ -94,8 +95,9 @@ static void print_finding(struct printer *printer, struct told *told, const stru
 	print_advice(printer, told, finding);
 	printer->heading = "Finding";
 	print_row(printer, DIM,
-	          arena_printf(printer->arena, "%s, id %s, fingerprint %s", finding_kind_names[finding->kind],
-	                       finding->id, finding->fingerprint));
+	          arena_printf(printer->arena, "%s, id %s, fingerprint %s, site %s",
+	                       finding_kind_names[finding->kind], finding->id, finding->fingerprint,
+	                       finding->site));
 	print_line_end(printer);
 }
 

@@ -19,7 +19,7 @@ static bool printf_like(2) tell(struct told *told, const char *format, ...)
 /* A process and its main thread count as one, since chains name either. */
 static const char *node_key(struct told *told, const struct chain_node *node)
 {
-	if (node_type_has(node->type, IS_TASK) && (node->tid || node->pid))
+	if (node_type_has(node->type, IS_TASK) && !node->goroutine && (node->tid || node->pid))
 		return arena_printf(&told->arena, "task %d;", node->tid ?: node->pid);
 	return arena_printf(&told->arena, "%d %zu %s;", node->type, strlen(node->name), node->name);
 }

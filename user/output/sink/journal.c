@@ -80,6 +80,7 @@ static void add_finding(struct entry *entry, const struct record *record)
 
 	add(entry, "HANGSNOOP_ID", finding->id);
 	add(entry, "HANGSNOOP_FINGERPRINT", finding->fingerprint);
+	add(entry, "HANGSNOOP_SITE", finding->site);
 	add(entry, "HANGSNOOP_KIND", finding_kind_names[finding->kind]);
 	add(entry, "HANGSNOOP_CERTAINTY", certainty_names[finding->certainty]);
 	add(entry, "HANGSNOOP_ACCEPTED", finding->accepted ? "true" : "false");

@@ -151,3 +151,8 @@ bool accept_covers(const struct accept_list *list, const char *fingerprint, nsec
 
 	return expiry && wall / SECOND < *expiry;
 }
+
+bool accept_covers_finding(const struct accept_list *list, const struct finding *finding, nsec_t wall)
+{
+	return accept_covers(list, finding->site, wall) || accept_covers(list, finding->fingerprint, wall);
+}

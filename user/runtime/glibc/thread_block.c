@@ -5,7 +5,6 @@
 /* The layout on x86-64. */
 enum {
 	BLOCK_SELF = 0x10,
-	BLOCK_TID = 0x2d0,
 	BLOCK_ROBUST_LIST = 0x2e0,
 	BLOCK_SIZE = 0x900,
 	BLOCK_ALIGNMENT = 64

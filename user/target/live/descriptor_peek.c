@@ -31,9 +31,11 @@ int descriptor_peek_socket(struct arena *arena, const char *path, struct descrip
 
 	if (getxattr(path, "system.sockprotoname", protocol, sizeof(protocol) - 1) < 0)
 		return errno == ENODATA || errno == EOPNOTSUPP ? -ESRCH : -errno;
-	descriptor->kind = text_after(protocol, "UNIX")  ? DESCRIPTOR_UNIX_SOCKET
-	                   : text_after(protocol, "TCP") ? DESCRIPTOR_TCP_SOCKET
-	                                                 : DESCRIPTOR_SOCKET;
+	/* From 1.24 Go listens with multipath TCP, which has the same rows in the kernel's tables. */
+	descriptor->kind = text_after(protocol, "UNIX") ? DESCRIPTOR_UNIX_SOCKET
+	                   : text_after(protocol, "TCP") || text_after(protocol, "MPTCP")
+	                           ? DESCRIPTOR_TCP_SOCKET
+	                           : DESCRIPTOR_SOCKET;
 	if (descriptor->kind == DESCRIPTOR_SOCKET)
 		descriptor->type = arena_strdup(arena, protocol);
 	return 0;

@@ -162,7 +162,7 @@ static int open_mapping(const struct target *target, const struct mapping *mappi
 	return -ESTALE;
 }
 
-static int thread_has_run(const struct target *target, int tid, uint64_t switches)
+static int count_switches(const struct target *target, int tid, uint64_t *ret)
 {
 	cleanup(arena_free) struct arena arena = {};
 	struct file_request request = {};
@@ -172,7 +172,8 @@ static int thread_has_run(const struct target *target, int tid, uint64_t switche
 	if (r < 0)
 		return r;
 	proc_parse_status(request.text, &now);
-	return *(proc_field(request.text, "State:") ?: "R") == 'R' || now.switches != switches;
+	*ret = now.switches;
+	return *(proc_field(request.text, "State:") ?: "R") == 'R';
 }
 
 static int read_syscall(const struct target *target, int tid, struct task_record *record)
@@ -199,10 +200,11 @@ const struct target_backend *live_backend(void)
 {
 	static struct target_backend backend = {
 		.list_threads = live_list_threads,
-		.thread_has_run = thread_has_run,
+		.count_switches = count_switches,
 		.read_syscall = read_syscall,
 		.find_robust_list = find_robust_list,
 		.read_memory = read_memory,
+		.peek = live_peek,
 		.read_mappings = read_mappings,
 		.open_mapping = open_mapping,
 		.open_in_root = open_in_root,
