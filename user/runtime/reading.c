@@ -1,6 +1,7 @@
 #include "runtime/reading.h"
 
 enum {
+	MOST_NEWCOMERS = 1024,
 	LONGEST_FUNCTION = 64 << 10,
 	COST_OF_CODE_BYTE = 64
 };
@@ -16,6 +17,12 @@ const struct kernel_thread_view *reading_view(const struct reading *reading, int
 	return ns_tid > 0 ? bsearch(&ns_tid, reading->views, reading->view_count, sizeof(*reading->views),
 	                            compare_ints)
 	                  : NULL;
+}
+
+bool reading_may_list_more(struct reading *reading, size_t *listed)
+{
+	reading->result.is_cut_short |= ++*listed > 4 * reading->view_count + MOST_NEWCOMERS;
+	return !reading->result.is_cut_short;
 }
 
 struct code_function reading_decode(struct reading *reading, struct code_range range)

@@ -38,6 +38,7 @@ struct reading {
 	int ns_pid;
 	bool forked;
 	int next_id; /* for a goroutine */
+	nsec_t now;
 
 	struct arena *arena; /* for the result */
 	struct language_threads result;
@@ -46,6 +47,9 @@ struct reading {
 
 /* NULL if the look saw no such thread. */
 const struct kernel_thread_view *reading_view(const struct reading *reading, int ns_tid);
+/* Counts one more entry of a list of threads. A list that is far longer than the kernel's is a loop, and
+ * cuts the reading short. */
+bool reading_may_list_more(struct reading *reading, size_t *listed);
 /* The instructions of a function in the process's memory. Empty if it is very long. */
 struct code_function reading_decode(struct reading *reading, struct code_range range);
 /* Returns a stack for the result. Threads at the same place share one. The frames' texts must be in the

@@ -1,5 +1,6 @@
 #include "runtime/reading_job.h"
 
+#include "base/clock.h"
 #include "base/guard.h"
 #include "base/text.h"
 
@@ -36,8 +37,18 @@ static int work(struct arena *arena, void *arguments)
 {
 	struct job *job = arguments;
 	struct reading reading = {
-		{job->peek, .tid = job->tid}, job->arch,   views_of(job), job->view_count, semaphores_of(job),
-		job->semaphore_count,         job->ns_pid, job->forked,   job->first_id,   .arena = arena};
+		.memory = {job->peek, .tid = job->tid},
+		.arch = job->arch,
+		.views = views_of(job),
+		.view_count = job->view_count,
+		.semaphores = semaphores_of(job),
+		.semaphore_count = job->semaphore_count,
+		.ns_pid = job->ns_pid,
+		.forked = job->forked,
+		.next_id = job->first_id,
+		.now = clock_now(),
+		.arena = arena,
+	};
 
 	if (job->first_id)
 		job->runtime->read_threads(&reading, job->layout);

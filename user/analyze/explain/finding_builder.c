@@ -190,6 +190,29 @@ static void date_cycle(struct analysis *analysis, const struct finding_builder *
 	finding->since = finding->since ?: analysis->now;
 }
 
+/* A goroutine, or a thread that its runtime keeps waking, may have waited far longer than is known. So those
+ * do not keep a cycle from being old enough, once another member has made no progress for that long. */
+static nsec_t without_progress_since(const struct finding_builder *builder)
+{
+	nsec_t known = 0, bound = builder->finding.since;
+	bool has_unknown = false;
+
+	vec_foreach(item, &builder->core) {
+		const struct node *node = *item;
+		bool is_unknown = node->thread && (thread_is_goroutine(node->thread) ||
+		                                   (node->language_wait && node->language_wait->retries));
+
+		if (node->job)
+			return builder->finding.since;
+		has_unknown |= is_unknown;
+		if (is_unknown)
+			bound = MIN(bound, node->thread->since);
+		else if (node->thread)
+			known = MAX(known, node->thread->since);
+	}
+	return has_unknown && !builder->lead->rule.dead_end ? known ?: bound : builder->finding.since;
+}
+
 /* Returns false if the root is not to be reported, or not yet. An answer needs the words for a young one too.
  */
 static bool begin(struct analysis *analysis, struct root *root, const bool *outlasting,
@@ -197,6 +220,7 @@ static bool begin(struct analysis *analysis, struct root *root, const bool *outl
 {
 	struct node_counts counts = count_nodes(root);
 	struct finding *finding = &builder->finding;
+	nsec_t since;
 
 	if (is_mere_idleness(root, &counts) ||
 	    (analysis->snapshot->scoped && root->nodes.items[0]->solved.index >= analysis->reached))
@@ -213,10 +237,11 @@ static bool begin(struct analysis *analysis, struct root *root, const bool *outl
 		date_dead_end(builder, finding);
 	else
 		date_cycle(analysis, builder, finding);
-	if (root->level == LEVEL_PROVEN || analysis_is_old_enough(analysis, finding->since))
+	since = without_progress_since(builder);
+	if (root->level == LEVEL_PROVEN || analysis_is_old_enough(analysis, since))
 		return true;
 	vec_foreach(node, &builder->core)
-		if ((*node)->type == NODE_THREAD && (*node)->thread->since == finding->since)
+		if ((*node)->type == NODE_THREAD && (*node)->thread->since == since)
 			analysis->conclusion->has_wait_of_unknown_age |= thread_keeps_waking(analysis, *node);
 	builder->is_young = true;
 	return analysis->snapshot->asked;

@@ -52,7 +52,8 @@ struct chain_node describe_thread(struct analysis *analysis, const struct proces
 	shown.tid = thread_is_goroutine(thread) ? 0 : thread->tid;
 	shown.goroutine = known ? known->goroutine : 0;
 	shown.creator = known ? known->creator : (struct stack){};
-	if (analysis_has_stack(analysis, process, thread))
+	if (thread_needs_native_frames(analysis, process, thread) &&
+	    analysis_has_stack(analysis, process, thread))
 		shown.stack = thread->stack;
 	shown.stack =
 		whole_stack(analysis->arena, thread, language_stack(analysis, process, thread, &shown.stack));

@@ -59,6 +59,15 @@ bool analysis_has_language_threads(struct analysis *analysis, const struct proce
 	return !language->problem && find_out(analysis, process);
 }
 
+bool language_is_pending(const struct analysis *analysis, const struct process *process)
+{
+	const struct process_language *language = &process->language;
+
+	return analysis_process_info(analysis, process)->language_is_asked &&
+	       (!language->fact.state ||
+	        (language->language && !language->problem && !process->language_threads.fact.state));
+}
+
 const struct language_thread *language_thread_of(struct analysis *analysis, const struct process *process,
                                                  const struct thread *thread, bool urgent)
 {
@@ -89,6 +98,14 @@ bool thread_is_of_runtime(const struct process *process, const struct thread *th
 	return known && known->role == THREAD_OF_RUNTIME;
 }
 
+bool thread_is_go_poller(const struct process *process, const struct thread *thread)
+{
+	const struct language_thread *known = process_language_thread(process, thread);
+
+	return process->language.language == LANGUAGE_GO && !process->language.problem &&
+	       wait_at_first_look(thread)->kind == WAIT_EPOLL && !(known && known->goroutine);
+}
+
 const char *thread_name(const struct process *process, const struct thread *thread)
 {
 	const struct language_thread *known = process_language_thread(process, thread);
@@ -109,6 +126,19 @@ const char *thread_title(struct arena *arena, const struct process *process, con
 const char *language_wait_object(struct arena *arena, const struct language_wait *wait)
 {
 	return wait->variable ? arena_printf(arena, "%s %s", wait->type, wait->variable) : wait->type;
+}
+
+bool thread_needs_native_frames(const struct analysis *analysis, const struct process *process,
+                                const struct thread *thread)
+{
+	const struct language_thread *known = process_language_thread(process, thread);
+	enum wait_kind kind = wait_at_first_look(thread)->kind;
+
+	if (language_is_pending(analysis, process))
+		return thread->stack_fact.state;
+	return process->language.language != LANGUAGE_JAVA || !known ||
+	       !(known->wait.kind ||
+	         (known->role == THREAD_OF_RUNTIME && (kind == WAIT_IDLE || kind == WAIT_SLEEP)));
 }
 
 struct merge {

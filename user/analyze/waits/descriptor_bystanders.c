@@ -55,13 +55,12 @@ static bool awaits_child_in_language(struct analysis *analysis, const struct pro
 	return wait && wait->kind == ON_PROCESS_END && wait_has_lasted(analysis, thread);
 }
 
-/* A goroutine that reads is as likely to be idle as not, and nothing says for how long it has been. Go's
- * poller waits for all goroutines at once, so only they can say which wait matters. */
+/* A goroutine that reads is as likely to be idle as not, and nothing says for how long it has been. */
 static void expand_stand_in(struct analysis *analysis, struct node *node, bool main_only)
 {
 	foreach_thread_or_goroutine(thread, node->process)
 		if ((!main_only || thread->tid == node->process->pid) &&
-		    !(thread_is_of_runtime(node->process, thread) && wait_has(&thread->wait, POLLS)) &&
+		    !thread_is_go_poller(node->process, thread) &&
 		    (!thread_is_goroutine(thread) || thread->wait.kind == WAIT_WRITE) &&
 		    (thread_may_be_in_cycle(analysis, node->process, thread) ||
 		     awaits_child_in_language(analysis, node->process, thread)))

@@ -5,6 +5,7 @@
 #include "analyze/graph/describe.h"
 #include "analyze/waits/handlers.h"
 #include "analyze/waits/waits.h"
+#include "base/text.h"
 
 /* Sets the key of a language's lock apart from that of a futex at the same address. */
 #define OF_LANGUAGE UINT64_MAX
@@ -130,6 +131,16 @@ static void expand_unclaimed(struct analysis *analysis, struct node *lock)
 	              "names no owner, and could be released only by a thread of %s");
 }
 
+/* A child with threads of its own can have lost a lock at the fork only to a parent that has threads too. */
+static bool may_have_inherited(struct analysis *analysis, const struct process *process)
+{
+	const struct process *parent = process->forked ? analysis_process(analysis, process->parent) : NULL;
+
+	return process->forked &&
+	       (process_live_threads(process) == 1 ||
+	        (parent && process_live_threads(parent) > 1 && text_is(parent->name, process->name)));
+}
+
 static void expand_lock(struct analysis *analysis, struct node *lock)
 {
 	const struct language_wait *wait = lock->language_wait;
@@ -146,8 +157,10 @@ static void expand_lock(struct analysis *analysis, struct node *lock)
 		return node_can_move(lock, MOVE_NO_WAKER_FOUND);
 	if (!wait->holder_is_gone)
 		return add_holders(analysis, lock, wait, holder_phrase(wait));
-	if (process->forked && process_live_threads(process) == 1)
+	if (may_have_inherited(analysis, process))
 		lock_was_inherited(analysis, lock, NULL, NULL);
+	else if (wait->basis == HOLDER_GUESSED && process_live_threads(process) > 1)
+		return expand_unclaimed(analysis, lock);
 	else
 		language_lock_lost_holder(
 			analysis, lock,

@@ -131,7 +131,7 @@ static int rank(const struct group *group)
 	                        : 0;
 
 	return trail->state == STATE_IDLE
-	               ? -1
+	               ? -1 - thread_is_of_runtime(trail->process, trail->thread)
 	               : 2 * (certainty * (WEIGHT_DEADLOCK + 1) + (int)trail->weight) +
 	                         (is_in_cycle(trail) && trail->thread->wait.kind != WAIT_JOIN &&
 	                          !thread_is_of_runtime(trail->process, trail->thread));
@@ -291,16 +291,6 @@ static void add_answer(struct inquiry *inquiry, const struct group *group)
 	if (analysis->snapshot->asked)
 		runtime_note_unread(analysis, trail->process, trail->thread);
 	vec_push(inquiry->arena, answers, answer);
-}
-
-/* Until its language has been read, it is not known whether a thread has to be unwound. */
-static bool language_is_pending(const struct analysis *analysis, const struct process *process)
-{
-	const struct process_language *language = &process->language;
-
-	return analysis_has_revision(analysis, REVISION_LANGUAGES) && !process->is_kernel_thread &&
-	       (!language->fact.state ||
-	        (language->language && !language->problem && !process->language_threads.fact.state));
 }
 
 void answers_build(struct inquiry *inquiry)

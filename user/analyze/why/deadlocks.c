@@ -139,6 +139,10 @@ bool deadlock_step(struct inquiry *inquiry, struct trail *trail)
 	for (size_t i = 0; !member->thread && !member->rule.dead_end && i < root->nodes.count; i++)
 		member = root->nodes.items[i];
 	trail_end(inquiry, trail, CAUSE_CYCLE, WEIGHT_DEADLOCK, NULL);
+	/* Of a server's threads, one that only waits for the others to end serves no client. */
+	if (trail->stuck->language_wait && trail->stuck->language_wait->kind == ON_THREAD_END &&
+	    !trail->stuck->solved.root)
+		trail->length = -1;
 	trail->end.root = root;
 	trail->end.spot = (struct spot){.node = member};
 	trail->end.clause = member->rule.dead_end ? "waits for a lock that nobody is left to release"

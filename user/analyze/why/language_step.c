@@ -38,7 +38,11 @@ static void end_without_holder(struct inquiry *inquiry, struct trail *trail, con
 		                 arena_printf(inquiry->arena, "%s, which keeps changing hands", name));
 	trail_end(inquiry, trail, CAUSE_UNKNOWN, WEIGHT_UNKNOWN,
 	          arena_printf(inquiry->arena, "%s, whose holder was not found", name));
-	trail->end.note = "Nothing records who holds it, and no thread's frames show that. Its holder may "
+	trail->end.note =
+		lock->language_wait->shared_id
+			? "No related process's frames show that it holds the lock. Its holder may have been "
+			  "killed, which does not release it."
+			: "Nothing records who holds it, and no thread's frames show that. Its holder may "
 			  "have returned without releasing it, or it may serve as a signal.";
 }
 
@@ -129,6 +133,29 @@ static void process_step(struct inquiry *inquiry, struct trail *trail, const str
 	child_step(inquiry, trail);
 }
 
+/* Each of Python's buffered streams has a lock, which a thread keeps while it is blocked in a write. */
+static bool stream_step(struct inquiry *inquiry, struct trail *trail)
+{
+	const struct process *process = trail->process;
+	const struct trail *best = NULL;
+	bool is_in_lock = false;
+
+	if (process->language.language != LANGUAGE_PYTHON ||
+	    wait_indefinite_kind(&trail->thread->wait) != WAIT_IDLE ||
+	    !analysis_has_stack(inquiry->analysis, process, trail->thread))
+		return false;
+	vec_foreach(frame, &trail->thread->stack.frames)
+		is_in_lock |= text_after(frame->function, "PyThread_acquire_lock") != NULL;
+	vec_foreach(thread, &process->threads)
+		if (is_in_lock && !best && thread->wait.kind == WAIT_WRITE)
+			best = trail_of_thread(inquiry, process, thread);
+	if (best)
+		trail_join(inquiry, trail,
+		           "waits for a lock inside the interpreter, probably that of the stream of %s", best)
+			->guessed = true;
+	return best;
+}
+
 static const struct language_thread *known_of(struct inquiry *inquiry, const struct trail *trail)
 {
 	/* Only a wait on a futex, or in an event loop, can be more than its system call. */
@@ -138,11 +165,25 @@ static const struct language_thread *known_of(struct inquiry *inquiry, const str
 	                  : process_language_thread(trail->process, trail->thread);
 }
 
+static bool runtime_idles(const struct process *process, const struct thread *thread)
+{
+	enum wait_kind kind = thread->wait.kind;
+
+	return thread_is_go_poller(process, thread) ||
+	       (thread_is_of_runtime(process, thread) &&
+	        (kind == WAIT_IDLE || kind == WAIT_JOIN || kind == WAIT_SLEEP ||
+	         (kind == WAIT_LOCK && wait_will_time_out(&thread->wait))));
+}
+
 bool language_lock_step(struct inquiry *inquiry, struct trail *trail)
 {
 	const struct language_thread *known = known_of(inquiry, trail);
-	enum wait_kind kind = trail->thread->wait.kind;
 
+	if (inquiry->analysis->snapshot->explains && wait_is_on_futex(&trail->thread->wait) &&
+	    language_is_pending(inquiry->analysis, trail->process)) {
+		trail_end(inquiry, trail, CAUSE_UNKNOWN, WEIGHT_UNKNOWN, "something that has not been read");
+		return true;
+	}
 	if (known && known->wait.kind == ON_LOCK) {
 		trail->thread = language_thread_at_rest(inquiry->arena, trail->thread, &known->wait);
 		trail->since = trail->thread->since;
@@ -150,21 +191,13 @@ bool language_lock_step(struct inquiry *inquiry, struct trail *trail)
 		lock_step(inquiry, trail, &known->wait);
 		return true;
 	}
-	if (!known || known->role != THREAD_OF_RUNTIME ||
-	    (kind != WAIT_IDLE && kind != WAIT_JOIN && kind != WAIT_SLEEP &&
-	     !(kind == WAIT_LOCK && wait_will_time_out(&trail->thread->wait))))
+	if (!runtime_idles(trail->process, trail->thread))
 		return false;
-	language_runtime_idles(inquiry, trail);
-	return true;
-}
-
-void language_runtime_idles(struct inquiry *inquiry, struct trail *trail)
-{
 	trail_idle(inquiry, trail,
 	           arena_printf(inquiry->arena, "work from the %s runtime",
 	                        language_title(trail->process->language.language)));
 	trail->is_inward = true;
-	trail->is_worth_observing = trail->listens = trail->serves = false;
+	return true;
 }
 
 bool language_step(struct inquiry *inquiry, struct trail *trail)
@@ -194,6 +227,7 @@ bool language_step(struct inquiry *inquiry, struct trail *trail)
 		sleep_step(inquiry, trail);
 		return true;
 	case ON_SYSTEM_CALL:
+		return known && stream_step(inquiry, trail);
 	case ON_LOCK:
 	case ON_INPUT:
 	case ON_OUTPUT:

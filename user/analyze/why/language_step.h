@@ -9,7 +9,6 @@
 bool language_lock_step(struct inquiry *inquiry, struct trail *trail);
 /* For all other waits. */
 bool language_step(struct inquiry *inquiry, struct trail *trail);
-void language_runtime_idles(struct inquiry *inquiry, struct trail *trail);
 
 /* The parts of language_step() for waits that lead to no known thread. */
 void language_condition_step(struct inquiry *inquiry, struct trail *trail, const struct language_wait *wait);

@@ -142,8 +142,8 @@ static bool waits_on_suspect_descriptor(struct sieve *sieve, const struct proces
 	return false;
 }
 
-/* Nothing says how long a goroutine has waited, and Go's poller is followed in its place. So it counts only
- * as the client of a server that may be deadlocked. */
+/* The solver starts from no goroutine's socket, so the clients of a server that may be deadlocked are found
+ * here. */
 static bool is_suspect_goroutine(struct sieve *sieve, const struct process *process,
                                  const struct thread *goroutine)
 {
@@ -169,8 +169,10 @@ static bool is_suspect(struct sieve *sieve, const struct process *process, const
 	/* A lock in shared memory may be held by a process that is stopped. */
 	if (known && known->wait.kind == ON_LOCK && known->wait.shared_id && sieve->any_is_stopped)
 		return is_old(sieve, thread);
-	if (thread_is_goroutine(thread))
-		return is_suspect_goroutine(sieve, process, thread);
+	if (thread_is_go_poller(process, thread))
+		return false;
+	if (thread_is_goroutine(thread) && is_suspect_goroutine(sieve, process, thread))
+		return true;
 	if (thread_may_wait_in_kernel(thread) && kernel_wait_of(sieve->inquiry->analysis, process, thread))
 		return true;
 	if (process->activities.fact.state == FACT_KNOWN &&

@@ -255,10 +255,6 @@ void thread_step(struct inquiry *inquiry, struct trail *trail)
 		analysis_has_awaited(inquiry->analysis, trail->process, thread);
 	if (!language_step(inquiry, trail))
 		follow_wait(inquiry, trail);
-	/* Go's poller waits on behalf of the goroutines, which say it better. */
-	if (thread_is_of_runtime(trail->process, thread) && !trail->stall.origin &&
-	    trail->weight < WEIGHT_LOOP)
-		return language_runtime_idles(inquiry, trail);
 	if (wait_will_time_out(wait) && !thread_is_goroutine(thread))
 		weigh_timeout(inquiry, trail);
 	/* Two that keep answering each other can both be caught asleep. */

@@ -114,6 +114,12 @@ void language_schedule(struct snapshot *snapshot)
 	}
 }
 
+void language_defer_none(struct snapshot *snapshot)
+{
+	vec_foreach(process, &snapshot->processes)
+		process->language.is_deferred = false;
+}
+
 void language_note_suspects(struct snapshot *snapshot, const int_vec *pids)
 {
 	vec_foreach(pid, pids) {

@@ -6,5 +6,7 @@
 
 /* Defers the processes that were read lately. Call after a scan's first look. */
 void language_schedule(struct snapshot *snapshot);
+/* For a new finding, which is reported once and so has to name all its victims. */
+void language_defer_none(struct snapshot *snapshot);
 /* These may be in a hang, and are read at every scan for a while, so that a finding does not go missing. */
 void language_note_suspects(struct snapshot *snapshot, const int_vec *pids);

@@ -208,7 +208,7 @@ void language_waits_date(struct process *process, nsec_t now)
 	vec_foreach(known, threads) {
 		nsec_t *since = &known->wait.since;
 
-		/* The collector's own date is on another clock in a time namespace. */
+		/* Go's own date is on another clock in a time namespace. */
 		if (*since > now || *since < process->start - (clock_read(CLOCK_BOOTTIME) - clock_now()))
 			*since = 0;
 		if (known->tid >= FIRST_GOROUTINE_ID)

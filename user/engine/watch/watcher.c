@@ -5,6 +5,7 @@
 #include "analyze/explain/absence.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "collect/process/language.h"
 #include "engine/watch/event_intake.h"
 #include "engine/watch/history.h"
 #include "evidence/evidence.h"
@@ -214,7 +215,7 @@ static struct conclusion complete_new_findings(struct watcher *watcher, struct c
 
 	if (clock_now() < deadline)
 		scanner_extend(scanner, deadline);
-
+	language_defer_none(&scanner->snapshot);
 	if (watcher->systemd_cache.jobs_are_cached) {
 		verdict_free(&conclusion.verdict);
 		systemd_cache_forget_jobs(&watcher->systemd_cache, &scanner->snapshot);

@@ -98,6 +98,16 @@ void print_command(struct printer *printer, const char *command)
 	print_line_end(printer);
 }
 
+/* printf() pads by bytes, and a thread of Java or Python can have any name. */
+static int count_trailing_bytes(const char *text)
+{
+	int count = 0;
+
+	for (; *text; text++)
+		count += (*text & 0xc0) == 0x80;
+	return count;
+}
+
 void print_chain(struct printer *printer, const link_vec *chain, size_t most)
 {
 	size_t left_out = chain->count > most ? chain->count - most + 1 : 0, first_left_out = most / 2;
@@ -112,7 +122,9 @@ void print_chain(struct printer *printer, const link_vec *chain, size_t most)
 			print_line_end(printer);
 			i += left_out - 1;
 		} else {
-			print(printer, BOLD, "  %-*s ", width, chain->items[i].from.name);
+			print(printer, BOLD, "  %-*s ",
+			      width + count_trailing_bytes(chain->items[i].from.name),
+			      chain->items[i].from.name);
 			print_to_line_end(printer, NULL, width + 3,
 			                  prose_wait(printer->arena, &chain->items[i]));
 		}

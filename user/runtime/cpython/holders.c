@@ -106,21 +106,22 @@ static void search_thread(struct search *search, const struct python_thread *thr
 	}
 }
 
-/* With no other thread left, the lock is the waiter's own, or else that of a thread which is gone. */
+/* With no other thread left, the lock is the waiter's own, or else that of a thread which is gone. In a
+ * forked child the latter is likely in any case, if the waiter uses it as a mutex. */
 static void blame_without_claim(const struct search *search, const struct python_thread *thread,
                                 const struct claims *claims)
 {
 	struct reading *reading = search->python->reading;
 	struct language_wait *wait = &thread->result->wait;
+	bool is_alone = reading->view_count == 1;
 
-	if (reading->view_count > 1)
-		return;
-	if (!reading->forked && claims->waiting_acquirers.count) {
+	if (is_alone && !reading->forked && claims->waiting_acquirers.count) {
 		reading_add_holder(reading, wait, HOLDER_GUESSED, thread->view->tid);
-		return;
+	} else if (is_alone || (reading->forked && !claims->waiting_acquirers.count &&
+	                        !thread->frames.items->shown->is_library)) {
+		wait->basis = is_alone && reading->forked ? HOLDER_INFERRED : HOLDER_GUESSED;
+		wait->holder_is_gone = true;
 	}
-	wait->basis = reading->forked ? HOLDER_INFERRED : HOLDER_GUESSED;
-	wait->holder_is_gone = true;
 }
 
 static void find_lock_holders(struct search *search)

@@ -70,13 +70,15 @@ static void list_threads(struct python_threads *threads, const struct python_lay
 	struct python *python = &threads->python;
 	const struct python_states *at = &layout->at.states;
 	uint64_t interpreter = python_member(python, layout->runtime, at->runtime_interpreters);
+	size_t listed = 0;
 
 	for (int i = 0; interpreter && i < MOST_INTERPRETERS; i++) {
 		uint64_t gil = at->interpreter_gil ? python_member(python, interpreter, at->interpreter_gil)
 		               : layout->at.runtime_gil ? layout->runtime + layout->at.runtime_gil
 		                                        : 0;
 
-		for (uint64_t state = python_member(python, interpreter, at->interpreter_threads); state;
+		for (uint64_t state = python_member(python, interpreter, at->interpreter_threads);
+		     state && reading_may_list_more(python->reading, &listed);
 		     state = python_member(python, state, at->thread_next))
 			add_thread(threads, state, gil);
 		interpreter = python_member(python, interpreter, at->interpreter_next);

@@ -3,6 +3,8 @@
 
 #include "base/text.h"
 
+#define LARGEST_ID ((uint64_t)1 << 53) /* that JSON keeps exactly */
+
 enum {
 	/* A goroutine's status. */
 	RUNNABLE = 1,
@@ -12,6 +14,8 @@ enum {
 	PREEMPTED = 9,
 	BEING_SCANNED = 0x1000,
 
+	/* Of those that wait at one place, so many are searched for a mutex's holder. */
+	MOST_SEARCHED_ALIKE = 2048,
 	/* Of those that wait for a descriptor at one place. Each descriptor takes several reads of /proc. */
 	MOST_FOLLOWED_ALIKE = 256
 };
@@ -90,36 +94,32 @@ static void describe(struct go *go, struct goroutine *goroutine, const go_frame_
 	result->name = name_of(result, name);
 }
 
-static void read_goroutine(struct go *go, uint64_t address, goroutine_vec *all, go_frame_vec *frames)
+/* Returns false for one that has ended. */
+static bool read_goroutine(struct go *go, uint64_t address, go_frame_vec *frames, struct goroutine *ret)
 {
 	const struct go_layout *at = go->at;
 	struct memory *memory = go->memory;
 	int status = memory_int(memory, address + at->g_status) & ~BEING_SCANNED;
 	bool is_on_thread = status == RUNNING || status == IN_SYSTEM_CALL;
+	uint64_t thread = is_on_thread ? memory_word(memory, address + at->g_m) : 0;
 	const struct kernel_thread_view *view =
-		is_on_thread ? reading_view(go->reading,
-	                                    memory_int(memory,
-	                                               memory_word(memory, address + at->g_m) + at->m_procid))
-			     : NULL;
-	struct goroutine *goroutine;
+		reading_view(go->reading, memory_int(memory, thread + at->m_procid));
 
-	if ((!is_on_thread && status != WAITING && status != RUNNABLE && status != PREEMPTED) ||
-	    !memory_spend(memory, 2 * sizeof(*goroutine)))
-		return;
-	goroutine = vec_push(
-		go->scratch, all,
-		(struct goroutine){
-			address, memory_word(memory, address + (is_on_thread ? at->g_syscallsp : at->g_sp)),
-			memory_word(memory, address + (is_on_thread ? at->g_syscallpc : at->g_pc)),
-			memory_word(memory, address + at->g_stack_high), .is_on_cpu = status == RUNNING});
-	goroutine->result = (struct language_thread){
-		view ? view->tid : go->reading->next_id++,
-		.goroutine = (int64_t)(memory_word(memory, address + at->g_goid) % ((uint64_t)1 << 53)),
-		.is_runnable = !view && status != WAITING};
-	goroutine->sp = goroutine->is_on_cpu ? 0 : goroutine->sp;
-	describe(go, goroutine, frames, go_unwind(go, goroutine, frames));
-	if (status == WAITING && goroutine->result.role != THREAD_OF_RUNTIME)
-		go_find_wait(go, goroutine, frames);
+	if (!is_on_thread && status != WAITING && status != RUNNABLE && status != PREEMPTED)
+		return false;
+	*ret = (struct goroutine){address, .is_on_cpu = status == RUNNING};
+	ret->sp = ret->is_on_cpu ? 0
+	                         : memory_word(memory, address + (is_on_thread ? at->g_syscallsp : at->g_sp));
+	ret->pc = memory_word(memory, address + (is_on_thread ? at->g_syscallpc : at->g_pc));
+	ret->stack_high = memory_word(memory, address + at->g_stack_high);
+	ret->result.tid = view ? view->tid : go->reading->next_id++;
+	ret->result.goroutine = (int64_t)(memory_word(memory, address + at->g_goid) % LARGEST_ID);
+	ret->result.count = 1;
+	ret->result.is_runnable = !view && status != WAITING;
+	describe(go, ret, frames, go_unwind(go, ret, frames));
+	if (status == WAITING && ret->result.role != THREAD_OF_RUNTIME)
+		go_find_wait(go, ret, frames);
+	return true;
 }
 
 /* A slice is a pointer, a length and a capacity. The first goroutine is the main one. */
@@ -139,12 +139,51 @@ static uint64_t find_list(struct go *go, uint64_t *ret_count)
 	return 0;
 }
 
+/* Goroutines that were started at one place, and wait at one place for the same mutex or for none. */
 struct crowd {
-	size_t index; /* of the last one that was kept */
-	size_t count;
+	size_t size;
+	size_t last; /* the index of the last one that was kept, which stands for the rest too */
 };
 
-/* Thousands can wait at one place. One stands for them all, unless a wait leads to it. */
+static struct crowd *crowd_of(struct go *go, struct table *crowds, const struct goroutine *goroutine)
+{
+	const struct language_thread *result = &goroutine->result;
+	const uint64_t key[] = {
+		(uintptr_t)result->stack.frames.items, (uintptr_t)result->creator.frames.items,
+		result->wait.basis ? result->wait.address : goroutine->mutex, result->wait.times_out};
+	struct crowd *crowd = table_get(crowds, key, sizeof(key));
+
+	if (!crowd) {
+		crowd = arena_new(go->scratch, struct crowd);
+		table_set(go->scratch, crowds, key, sizeof(key), crowd);
+	}
+	return crowd;
+}
+
+static goroutine_vec read_all(struct go *go, uint64_t list, uint64_t count)
+{
+	struct table crowds = {};
+	go_frame_vec frames = {};
+	goroutine_vec all = {};
+	struct goroutine next;
+
+	for (uint64_t i = 0; i < MIN(count, MOST_GOROUTINES) && !memory_is_spent(go->memory); i++) {
+		struct crowd *crowd =
+			read_goroutine(go, memory_word(go->memory, list + 8 * i), &frames, &next)
+				? crowd_of(go, &crowds, &next)
+				: NULL;
+
+		if (crowd && next.result.tid >= FIRST_GOROUTINE_ID && crowd->size++ >= MOST_SEARCHED_ALIKE) {
+			all.items[crowd->last].result.count++;
+		} else if (crowd && memory_spend(go->memory, 4 * sizeof(next))) {
+			crowd->last = next.result.tid >= FIRST_GOROUTINE_ID ? all.count : crowd->last;
+			vec_push(go->scratch, &all, next);
+		}
+	}
+	return all;
+}
+
+/* One stands for its whole crowd, but for those that a wait leads to. */
 static void keep_goroutines(struct go *go, const goroutine_vec *all)
 {
 	language_thread_vec *kept = &go->reading->result.threads;
@@ -155,33 +194,25 @@ static void keep_goroutines(struct go *go, const goroutine_vec *all)
 			table_set_number(go->scratch, &holders, *holder, goroutine);
 	vec_foreach(goroutine, all) {
 		const struct language_thread *result = &goroutine->result;
-		const struct language_wait *wait = &result->wait;
-		bool is_on_descriptor = wait->kind == ON_INPUT || wait->kind == ON_OUTPUT ||
-		                        wait->kind == ON_CLIENTS || wait->kind == ON_CONNECTION;
-		const uint64_t key[] = {(uintptr_t)result->stack.frames.items,
-		                        (uintptr_t)result->creator.frames.items,
-		                        wait->basis ? wait->address : goroutine->mutex, wait->times_out};
-		struct crowd *crowd = table_get(&crowds, key, sizeof(key));
+		enum language_wait_kind kind = result->wait.kind;
+		bool is_on_descriptor =
+			kind == ON_INPUT || kind == ON_OUTPUT || kind == ON_CLIENTS || kind == ON_CONNECTION;
+		struct crowd *crowd = crowd_of(go, &crowds, goroutine);
 
 		if (result->tid < FIRST_GOROUTINE_ID || table_get_number(&holders, result->tid)) {
 			vec_push(go->reading->arena, kept, *result);
+		} else if (result->role == THREAD_OF_RUNTIME) {
 			continue;
-		}
-		if (result->role == THREAD_OF_RUNTIME)
-			continue;
-		if (!crowd) {
-			crowd = arena_new(go->scratch, struct crowd);
-			table_set(go->scratch, &crowds, key, sizeof(key), crowd);
-		}
-		if (crowd->count++ < (is_on_descriptor ? MOST_FOLLOWED_ALIKE : 1)) {
-			crowd->index = kept->count;
+		} else if (crowd->size++ < (is_on_descriptor ? MOST_FOLLOWED_ALIKE : 1)) {
+			crowd->last = kept->count;
 			vec_push(go->reading->arena, kept, *result);
-			continue;
+		} else {
+			kept->items[crowd->last].count += result->count;
+			if (is_on_descriptor)
+				go->reading->result.omission =
+					"of the goroutines that wait for a descriptor at one place, only the "
+					"first 256 are followed";
 		}
-		kept->items[crowd->index].count = MAX(kept->items[crowd->index].count, 1) + 1;
-		if (is_on_descriptor)
-			go->reading->result.omission = "of the goroutines that wait for a descriptor at one "
-						       "place, only the first 256 are followed";
 	}
 }
 
@@ -205,16 +236,14 @@ void go_read_threads(struct reading *reading, const void *layout)
 {
 	struct go go = {reading, &reading->memory, &reading->memory.arena, .at = layout};
 	uint64_t count = 0, list = find_list(&go, &count);
-	go_frame_vec frames = {};
-	goroutine_vec all = {};
+	goroutine_vec all;
 
 	if (!list) {
 		reading->result.omission = "its list of goroutines was not found";
 		return;
 	}
 	reading->result.is_cut_short = count > MOST_GOROUTINES;
-	for (uint64_t i = 0; i < MIN(count, MOST_GOROUTINES) && !memory_is_spent(go.memory); i++)
-		read_goroutine(&go, memory_word(go.memory, list + 8 * i), &all, &frames);
+	all = read_all(&go, list, count);
 	go_find_lock_holders(&go, &all);
 	go_find_partners(&go, &all);
 	keep_goroutines(&go, &all);

@@ -22,8 +22,10 @@ enum {
 	MODULE_FUNCTIONS = 13,
 	MODULE_FUNCTION_COUNT = 17,
 	MODULE_TEXT = 22,
+	MODULE_GLOBALS = 24,
 	MODULE_BSS = 28,
 	MODULE_BSS_END = 29,
+	MODULE_GLOBALS_END = 31,
 	MODULE_TYPES = 35,
 	MODULE_FUNCTION_DATA = 38,
 	MODULE_WORDS = 41,
@@ -227,6 +229,7 @@ static void take_module(struct go_layout *layout, const uint64_t *words)
 	layout->functions = words[MODULE_FUNCTIONS];
 	layout->function_count = (uint32_t)(words[MODULE_FUNCTION_COUNT] - 1);
 	layout->text = words[MODULE_TEXT];
+	layout->globals = (struct code_range){words[MODULE_GLOBALS], words[MODULE_GLOBALS_END]};
 	layout->types = words[MODULE_TYPES + added];
 	layout->function_data = words[MODULE_FUNCTION_DATA + added];
 }

@@ -18,6 +18,7 @@ struct go_layout {
 	uint64_t names, units, files, values, functions; /* the parts of the table of functions */
 	uint64_t function_count;
 	uint64_t text, types, function_data;
+	struct code_range globals;
 	uint64_t lists[GO_LIST_CANDIDATES]; /* one of these is `allgs`, the slice of all goroutines */
 
 	/* Offsets, under the runtime's own names. */

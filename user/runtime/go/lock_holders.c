@@ -15,7 +15,9 @@ enum {
 
 enum clue {
 	CLUE_NONE,
-	CLUE_HOLDS_SOME, /* it holds a mutex, and nothing says which */
+	CLUE_ASKS_AGAIN, /* it holds a mutex in the very frame that asks for this one */
+	CLUE_HOLDS_SOME, /* it holds a mutex, and could get at this one through further pointers */
+	CLUE_FORGOT,     /* it holds a mutex that it never unlocks, and so has not kept the address */
 	CLUE_POINTER,
 	CLUE_EXACT
 };
@@ -30,6 +32,7 @@ struct call {
 /* What a function may hold at one place. */
 struct holding {
 	int exclusive, reading;
+	bool unlocks_later;
 	VEC(uint64_t) globals;
 };
 
@@ -105,10 +108,13 @@ static int compare_places(const struct go_site *a, const struct go_site *b)
 	return 0;
 }
 
-/* The return address lies a few bytes after the call that the frame is in. */
-static int order_by_code(const struct call *call, const struct go_site *here)
+/* Whether the call comes before the one that a frame is in, is that one, or comes after it. In a function
+ * that is all on one line, only the order of the code is left. */
+static int order_of(const struct call *call, const struct go_site *here)
 {
-	return here->pc - call->site->pc < CALL_SIZE ? 0 : call->site->pc < here->pc ? -1 : 1;
+	if (here->pc - call->site->pc < CALL_SIZE)
+		return 0;
+	return compare_places(call->site, here) ?: call->site->pc < here->pc ? -1 : 1;
 }
 
 static int count_held(const call_vec *calls, const struct go_site *here, bool for_reading)
@@ -117,8 +123,7 @@ static int count_held(const call_vec *calls, const struct go_site *here, bool fo
 	int locks = 0, unlocks = 0;
 
 	vec_foreach(call, calls) {
-		/* In a function that is all on one line, only the order of the code is left. */
-		int order = compare_places(call->site, here) ?: order_by_code(call, here);
+		int order = order_of(call, here);
 
 		if (call->is_for_reading != for_reading)
 			continue;
@@ -150,9 +155,11 @@ static const struct holding *holding_at(struct search *search, const struct go_s
 		return holding;
 	holding->exclusive = count_held(calls, site, false);
 	holding->reading = count_held(calls, site, true);
-	vec_foreach(call, calls)
-		if (call->locks && call->global && compare_places(call->site, site) < 0)
+	vec_foreach(call, calls) {
+		holding->unlocks_later |= !call->locks && compare_places(call->site, site) >= 0;
+		if (call->locks && call->global && order_of(call, site) < 0)
 			vec_push(scratch, &holding->globals, call->global);
+	}
 	return holding;
 }
 
@@ -220,11 +227,13 @@ static enum clue clue_of(struct search *search, const struct candidate *candidat
 	}
 	if (known >= held)
 		return CLUE_NONE;
-	return *ret_distance < LARGEST_OWNER ? CLUE_POINTER : CLUE_HOLDS_SOME;
+	if (*ret_distance < LARGEST_OWNER)
+		return CLUE_POINTER;
+	return candidate->defers || candidate->holding->unlocks_later ? CLUE_HOLDS_SOME : CLUE_FORGOT;
 }
 
-/* A waiter has the address of the mutex that it asks for, so that is a sign that it holds it too only
- * in an outer frame, and a weak one. */
+/* A waiter has the address of the mutex that it asks for, so that is only a weak sign that it holds it too.
+ */
 static enum clue weigh(struct search *search, const struct candidate *candidate,
                        const struct goroutine *waiter, uint64_t *ret_distance)
 {
@@ -233,7 +242,9 @@ static enum clue weigh(struct search *search, const struct candidate *candidate,
 
 	if (clue == CLUE_EXACT || candidate->goroutine->mutex != waiter->mutex)
 		return clue;
-	return clue == CLUE_POINTER && !candidate->is_callers_frame ? CLUE_HOLDS_SOME : CLUE_NONE;
+	if (clue != CLUE_POINTER)
+		return CLUE_NONE;
+	return candidate->is_callers_frame ? CLUE_ASKS_AGAIN : CLUE_HOLDS_SOME;
 }
 
 static void find_holders(struct search *search, const goroutine_vec *all, const struct goroutine *waiter,
@@ -262,7 +273,7 @@ static void find_holders(struct search *search, const goroutine_vec *all, const 
 	}
 	/* Whoever is on a CPU cannot be read, and is likelier than one of whom so little is known. */
 	for (int clue = CLUE_EXACT;
-	     !wait->basis && clue >= (search->any_is_on_cpu ? CLUE_POINTER : CLUE_HOLDS_SOME); clue--)
+	     !wait->basis && clue >= (search->any_is_on_cpu ? CLUE_POINTER : CLUE_ASKS_AGAIN); clue--)
 		*wait = by_clue[clue];
 }
 

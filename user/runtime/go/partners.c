@@ -5,11 +5,13 @@
 
 enum {
 	MOST_WAITERS = 16,
+	GROUP_SIZE = 24, /* of a WaitGroup, and of the word before it in an errgroup */
 	NEAREST_STACK = 4096,
 	AROUND_MUTEX = 256 /* bytes on each side */
 };
 
-static bool has_word(struct go *go, uint64_t start, uint64_t size, uint64_t wanted)
+/* Whether a word in the range points to the address, or to at most `slack` bytes before it. */
+static bool has_word(struct go *go, uint64_t start, uint64_t size, uint64_t wanted, uint64_t slack)
 {
 	uint64_t words[NEAREST_STACK / sizeof(uint64_t)];
 
@@ -17,7 +19,7 @@ static bool has_word(struct go *go, uint64_t start, uint64_t size, uint64_t want
 	if (!memory_read(go->memory, start, words, size))
 		return false;
 	for (size_t i = 0; i < size / sizeof(*words); i++)
-		if (words[i] == wanted)
+		if (wanted - words[i] <= slack)
 			return true;
 	return false;
 }
@@ -27,20 +29,22 @@ static bool knows_channel(struct go *go, const struct goroutine *other, const st
 {
 	uint64_t channel = waiter->result.wait.address;
 
-	return has_word(go, other->sp, other->stack_high - other->sp, channel) ||
+	return has_word(go, other->sp, other->stack_high - other->sp, channel, 0) ||
 	       (other->mutex && ints_contain(&other->result.wait.holders, waiter->result.tid) &&
 	        has_word(go, (other->mutex & -(uint64_t)8) - AROUND_MUTEX, 2 * (uint64_t)AROUND_MUTEX,
-	                 channel));
+	                 channel, 0));
 }
 
-static bool was_started_by(const struct goroutine *other, const struct goroutine *waiter)
+/* One that is to call Done has the group's address, unless that is a global. */
+static bool is_in_group(struct go *go, const struct goroutine *other, const struct goroutine *waiter)
 {
 	const struct frame *caller = stack_own_frame(&waiter->result.stack);
-	const struct frame *creator =
-		other->result.creator.frames.count ? other->result.creator.frames.items : NULL;
+	uint64_t semaphore = waiter->result.wait.address;
 
-	return caller && creator &&
-	       (text_is(creator->function, caller->function) || text_ends(creator->function, "Group).Go"));
+	if (!code_range_holds(go->at->globals, semaphore))
+		return has_word(go, other->sp, other->stack_high - other->sp, semaphore, GROUP_SIZE);
+	return caller && other->result.creator.frames.count &&
+	       text_is(other->result.creator.frames.items->function, caller->function);
 }
 
 static void find_partners(struct go *go, const goroutine_vec *all, struct goroutine *waiter)
@@ -51,7 +55,7 @@ static void find_partners(struct go *go, const goroutine_vec *all, struct gorout
 	vec_foreach(other, all)
 		if (other != waiter && other->result.role != THREAD_OF_RUNTIME &&
 		    other->result.wait.address != wait->address && memory_spend(go->memory, 1) &&
-		    (wait->needs_all ? was_started_by(other, waiter) : knows_channel(go, other, waiter)))
+		    (wait->needs_all ? is_in_group(go, other, waiter) : knows_channel(go, other, waiter)))
 			reading_add_holder(go->reading, wait, HOLDER_GUESSED, other->result.tid);
 }
 

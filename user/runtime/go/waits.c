@@ -34,18 +34,20 @@ typedef bool (*recogniser)(struct go *go, struct goroutine *goroutine, uint64_t 
 static bool find_in_frame(struct go *go, struct goroutine *goroutine, const go_frame_vec *frames,
                           const char *function, recogniser recognise)
 {
-	for (const struct go_frame *frame = frames->items;
-	     frame < frames->items + MIN(frames->count, NEAREST_FRAMES); frame++)
-		for (uint64_t offset = 0; text_is(frame->site->name, function) &&
-		                          offset < MIN(frame->site->frame_size, LARGEST_FRAME) + 16;
-		     offset += 8) {
-			uint64_t word = memory_word(go->memory, frame->sp + offset);
+	for (size_t i = 0; i < MIN(frames->count, NEAREST_FRAMES); i++) {
+		const struct go_frame *frame = &frames->items[i];
+		uint64_t size = text_is(frame->site->name, function)
+		                        ? MIN(frame->site->frame_size, LARGEST_FRAME) + 16
+		                        : 0;
 
-			if (word && word % 8 == 0 &&
-			    word - goroutine->sp >= goroutine->stack_high - goroutine->sp &&
-			    recognise(go, goroutine, word))
+		for (uint64_t offset = 0; offset < size; offset += 8) {
+			uint64_t word = memory_word(go->memory, frame->sp + offset);
+			bool is_on_stack = word - goroutine->sp < goroutine->stack_high - goroutine->sp;
+
+			if (word && word % 8 == 0 && !is_on_stack && recognise(go, goroutine, word))
 				return true;
 		}
+	}
 	return false;
 }
 
@@ -57,6 +59,29 @@ static bool take_semaphore(struct go *go, struct goroutine *goroutine, uint64_t 
 	goroutine->result.wait.address = memory_word(go->memory, sudog + go->at->sudog_elem);
 	goroutine->result.wait.instance = sudog;
 	return goroutine->result.wait.address;
+}
+
+/* A waiter for a mutex notes when it began, to tell whether it starves. Any other time in that frame is left
+ * over from earlier, so the latest counts. A word that is an address is not taken for a time. */
+static nsec_t start_of_wait(struct go *go, const go_frame_vec *frames)
+{
+	nsec_t latest = 0;
+
+	for (size_t i = 0; i < MIN(frames->count, NEAREST_FRAMES + 1); i++) {
+		const struct go_frame *frame = &frames->items[i];
+		uint64_t size = text_ends(frame->site->name, "sync.(*Mutex).lockSlow")
+		                        ? MIN(frame->site->frame_size, LARGEST_FRAME)
+		                        : 0;
+
+		for (uint64_t offset = 0; offset < size; offset += 8) {
+			nsec_t word = (nsec_t)memory_word(go->memory, frame->sp + offset);
+
+			if (word > MAX(latest, SECOND) && word <= go->reading->now &&
+			    !memory_read(go->memory, word, &(char){0}, 1))
+				latest = word;
+		}
+	}
+	return latest;
 }
 
 static void semaphore_wait(struct goroutine *goroutine)
@@ -170,6 +195,7 @@ void go_find_wait(struct go *go, struct goroutine *goroutine, const go_frame_vec
 		wait->times_out = true;
 	} else if (find_in_frame(go, goroutine, frames, "runtime.semacquire1", take_semaphore)) {
 		semaphore_wait(goroutine);
+		wait->since = start_of_wait(go, frames) ?: wait->since;
 	} else if (is_in(goroutine, "sync.(*Cond).Wait")) {
 		wait->kind = ON_CONDITION;
 		wait->type = "sync.Cond";

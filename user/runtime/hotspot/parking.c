@@ -4,6 +4,7 @@
 
 enum {
 	NEAREST_FRAMES = 2048, /* bytes of stack */
+	LONGEST_QUEUE = 256,
 	MOST_THREAD_LOCALS = 4096
 };
 
@@ -108,11 +109,28 @@ static bool is_idle(const struct java_thread *thread)
 	return false;
 }
 
+/* signal() moves a waiter to the lock's own queue, and leaves it parked for the condition. Returns that lock.
+ */
+static uint64_t lock_of_signalled(struct java *java, const struct java_thread *thread, uint64_t condition)
+{
+	uint64_t lock = text_ends(java_class_name(java, condition), "$ConditionObject")
+	                        ? java_member(java, condition, "this$0")
+	                        : 0;
+	uint64_t node = java_member(java, lock, "exclusiveOwnerThread") ? java_member(java, lock, "tail") : 0;
+
+	for (int i = 0; node && i < LONGEST_QUEUE; i++, node = java_member(java, node, "prev"))
+		if ((java_member(java, node, "waiter") ?: java_member(java, node, "thread")) ==
+		    thread->object)
+			return lock;
+	return 0;
+}
+
 bool java_park_wait(struct java_threads *threads, const struct java_thread *thread)
 {
 	struct java *java = &threads->java;
 	struct language_wait *wait = &thread->result->wait;
-	uint64_t blocker = java_member(java, thread->object, "parkBlocker");
+	uint64_t named = java_member(java, thread->object, "parkBlocker");
+	uint64_t blocker = lock_of_signalled(java, thread, named) ?: named;
 	uint64_t owner = java_member(java, blocker, "exclusiveOwnerThread");
 
 	if (!java_is_in(thread, "Unsafe.park"))

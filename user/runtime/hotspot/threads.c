@@ -85,11 +85,14 @@ static void list_threads(struct java_threads *threads)
 	struct java *java = &threads->java;
 	const struct hotspot_layout *at = java->at;
 	uint64_t list = memory_word(java->memory, at->thread_list);
+	size_t listed = 0;
 
-	for (int i = 0; i < java_int(java, list, at->list_length); i++)
+	for (int i = 0;
+	     i < java_int(java, list, at->list_length) && reading_may_list_more(java->reading, &listed); i++)
 		add_thread(threads,
 		           java_word(java, java_word(java, list, at->list_threads), 8 * (uint64_t)i));
-	for (uint64_t thread = list ? 0 : memory_word(java->memory, at->first_thread); thread;
+	for (uint64_t thread = list ? 0 : memory_word(java->memory, at->first_thread);
+	     thread && reading_may_list_more(java->reading, &listed);
 	     thread = java_word(java, thread, at->thread_next))
 		add_thread(threads, thread);
 }
