@@ -10,7 +10,7 @@ from pathlib import Path
 from support.cache import call
 from support.machine import accelerator
 
-from . import answers, guests, kernel, native, sockets
+from . import answers, guests, kernel, languages, native, sockets
 from .stage import Stage
 from .table import HEADER
 
@@ -18,7 +18,8 @@ ROWS = {"auto": native.auto, "leak": guests.leak, "all": native.all_probes, "hot
         "bcc": guests.bcc, "units": guests.units, "ready": native.ready, "check": native.check,
         "quiet": native.quiet, "host": guests.host, "growth": native.growth, "jobs": guests.jobs,
         "connections": sockets.quiet, "sockets": sockets.growth, "why": answers.why,
-        "victims": kernel.victims, "stall": kernel.stall}
+        "victims": kernel.victims, "stall": kernel.stall, "languages": languages.answers,
+        "servers": languages.beside_servers}
 
 
 def describe_machine(stage):

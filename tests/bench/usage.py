@@ -2,6 +2,7 @@
 
     usage.py run COMMAND...    its CPU time and peak memory
     usage.py scans PID COUNT   a watcher's CPU time and period for each of its next scans, and its memory
+    usage.py window PID SECONDS  the same for one stretch of time, as if that were a single scan
 """
 import glob
 import json
@@ -54,5 +55,13 @@ def scans(pid, count):
     return {"scans": [(b[0] - a[0], b[1] - a[1]) for a, b in zip(starts, starts[1:])], "memory": memory(pid)}
 
 
+def window(pid, seconds):
+    clock = ~int(pid) << 3 | 2
+    before = time.clock_gettime(clock)
+    time.sleep(int(seconds))
+    return {"scans": [(time.clock_gettime(clock) - before, int(seconds))], "memory": memory(pid)}
+
+
 if __name__ == "__main__":
-    print(json.dumps({"type": "usage", **{"run": run, "scans": scans}[sys.argv[1]](*sys.argv[2:])}))
+    measure = {"run": run, "scans": scans, "window": window}[sys.argv[1]]
+    print(json.dumps({"type": "usage", **measure(*sys.argv[2:])}))
