@@ -1,7 +1,7 @@
 """Fixtures for the tests of user/output, which trace nothing."""
 import pytest
 
-from support.cache import cached, call
+from support import servers
 from support.made_up import Reporter
 
 
@@ -32,11 +32,4 @@ def check(reporter):
 
 @pytest.fixture(scope="session")
 def prometheus_bin():
-    """Debian's Prometheus, unpacked: installing it would start a server on every interface."""
-    def unpack(folder):
-        call("apt-get", "download", "prometheus", cwd=folder)
-        for package in folder.glob("*.deb"):
-            call("dpkg-deb", "--extract", package, folder)
-            package.unlink()
-
-    return cached("prometheus", "unpacked", unpack) / "usr/bin"
+    return servers.prometheus_bin()

@@ -69,3 +69,15 @@ def unprivileged(run, open_folder):
 def without_bpf(program):
     """The start of an argv that runs hangsnoop where bpf() and perf_event_open() fail."""
     return [*program("without_bpf"), HANGSNOOP]
+
+
+@pytest.fixture
+def why(hangsnoop):
+    """why(target, *options) asks each time that it is called."""
+    return lambda subject, *options: lambda: hangsnoop("why", "--json", subject.pid, *options)
+
+
+@pytest.fixture
+def judge(check):
+    """judge(target) is like why(), for a `check` that suspects a wait of any age."""
+    return lambda subject, *options: lambda: check(subject, "--min-age", "0s", *options)

@@ -1,11 +1,11 @@
 """Real servers and runtimes give no finding, idle or under load, and `why` calls their idle threads idle.
 
-They listen on unix sockets only."""
+They listen on unix sockets, or on loopback."""
 import shutil
 
 import pytest
 
-from support import PROGRAMS
+from support import PROGRAMS, servers
 from support.answers import restless, until
 from support.cache import cached, call
 from support.hangs import AS_NOBODY, assert_clean
@@ -112,3 +112,18 @@ def test_nginx(assert_quiet_server, open_folder):
     assert_quiet_server(
         [nginx, "-p", open_folder, "-e", "stderr", "-c", "nginx.conf"],
         lambda server: len(server.pids) == 3, ["/usr/bin/python3", "-c", HTTP_LOAD])
+
+
+@pytest.mark.parametrize("language", servers.SERVERS)
+def test_a_server_in_a_language(target, assert_quiet, why, wait_until, tmp_path, language):
+    port = servers.free_port()
+    server = target(servers.SERVERS[language](tmp_path, port))
+    wait_until(lambda: servers.answers(port) or server.command.status is not None)
+    assert_quiet(server)
+    idle = until(why(server, "--observe", "0"), lambda result: not restless(result))
+    assert f'"language":"{language}"' in idle.stdout and idle.select("coverage") == []
+    client = target(servers.load(port))
+    assert_quiet(server)
+    for _ in range(10):
+        assert_clean(why(server, "--observe", "0", "--min-age", "1s")())
+    assert client.command.status is None, client.command

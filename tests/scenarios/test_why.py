@@ -23,12 +23,6 @@ SILENT_HOST = ("ip link add near type veth peer name far; ip address add 192.0.2
 WITH_SBIN = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
 
 
-@pytest.fixture
-def why(hangsnoop):
-    """why(target, *options) asks each time that it is called."""
-    return lambda subject, *options: lambda: hangsnoop("why", "--json", subject.pid, *options)
-
-
 def test_a_queue_behind_a_stopped_holder_is_one_answer_and_its_way_out_works(target, why, tmp_path):
     holder = target(["flock", "-F", "lock", *PYTHON, "import os; os.kill(os.getpid(), 19)"], "stopped")
     queue = target(shell("for i in 1 2 3; do flock lock true & done; wait"), "wait flock*3")

@@ -24,13 +24,16 @@ def conda_client():
     return next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
 
 
+def conda_create(prefix, *arguments):
+    with locked(CACHE / "locks/conda"):
+        call(conda_client(), "create", "-y", "-p", prefix, "--override-channels", "-c", "conda-forge", *arguments)
+
+
 def fetch_conda(version):
     specs = [f"sysroot_linux-64={version}", CONDA_LIBCS[version]]
 
     def build(folder):
-        with locked(CACHE / "locks/conda"):
-            call(conda_client(), "create", "-y", "-p", folder / "env", "--override-channels",
-                 "-c", "conda-forge", *specs)
+        conda_create(folder / "env", *specs)
         (folder / "root").symlink_to("env/x86_64-conda-linux-gnu/sysroot")
 
     return cached(f"libc-{version}", specs, build)

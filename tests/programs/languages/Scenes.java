@@ -171,6 +171,26 @@ public class Scenes {
 		});
 	}
 
+	/** The same with a Condition, whose signalled waiter stays parked for it. */
+	static void signalled() {
+		Lock outer = new ReentrantLock(), inner = new ReentrantLock();
+		Condition ready = inner.newCondition();
+		CountDownLatch waiting = new CountDownLatch(1);
+
+		start("signalled", () -> {
+			outer.lock();
+			inner.lock();
+			waiting.countDown();
+			ready.await();
+		});
+		start("signaller", () -> {
+			waiting.await();
+			inner.lock();
+			ready.signal();
+			outer.lock();
+		});
+	}
+
 	static void unreadChild() throws Exception {
 		new ProcessBuilder("seq", "1000000").start().waitFor();
 	}

@@ -77,6 +77,11 @@ func relock(own *account) {
 	transfer(own, own)
 }
 
+func twice(own *sync.Mutex) {
+	own.Lock()
+	own.Lock()
+}
+
 func publish(to *account) {
 	to.Lock()
 	defer to.Unlock()
@@ -178,6 +183,7 @@ var scenes = map[string]func(){
 	},
 	"reread":  func() { go reread(&sync.RWMutex{}) },
 	"relock":  func() { go relock(&account{}) },
+	"twice":   func() { go twice(&sync.Mutex{}) },
 	"channel": func() { go publish(&account{events: make(chan int)}) },
 	"nil":     func() { go work(nil) },
 	"slow": func() {
@@ -198,6 +204,19 @@ var scenes = map[string]func(){
 			defer group.Done()
 			credit(own)
 		}()
+		group.Wait()
+	},
+	"ticker": func() {
+		go func() {
+			for {
+				pause()
+			}
+		}()
+	},
+	"undone": func() {
+		var group sync.WaitGroup
+		group.Add(2)
+		go group.Done()
 		group.Wait()
 	},
 	"contended": func() {

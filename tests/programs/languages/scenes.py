@@ -120,7 +120,7 @@ def gil_cycle():
     keeps_gil.pthread_mutex_lock(mutex)
 
 
-def inherited():
+def inherited(work=lambda: transfer_one(cache)):
     def refresh():
         with cache:
             both.wait()
@@ -128,10 +128,14 @@ def inherited():
 
     start("refresh", refresh)
     both.wait()
-    child = forking.Process(target=transfer_one, args=[cache])
+    child = forking.Process(target=work)
     child.start()
     both.wait()
     child.join()
+
+
+def inherited_beside_threads():
+    inherited(lambda: (start("heartbeat", beat), transfer_one(cache)))
 
 
 def process_cycle():
@@ -197,6 +201,30 @@ def sleeping_holder():
     start("holder", hold)
     both.wait()
     transfer_one(cache)
+
+
+def full_stream():
+    stream = subprocess.Popen(["sleep", "9999"], stdin=subprocess.PIPE, universal_newlines=True).stdin
+
+    def say():
+        while True:
+            print("x" * 100, file=stream, flush=True)
+
+    start("writer", say)
+    time.sleep(0.5)
+    say()
+
+
+def stopped_holder():
+    def hold():
+        with lock:
+            both.wait()
+            os.kill(os.getpid(), signal.SIGSTOP)
+
+    both, lock = forking.Barrier(2), forking.Lock()
+    forking.Process(target=hold).start()
+    both.wait()
+    transfer_one(lock)
 
 
 def timed_cycle():
