@@ -3,7 +3,7 @@ TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 # Other C files beside the unit tests are helpers that any of them may call.
 UNIT_HELPERS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
 FUZZERS := $(patsubst tests/fuzz/%.c,build/fuzz/%,$(wildcard tests/fuzz/*.c))
-C_FILES = $(shell find bpf include user packaging tests -name '*.[ch]')
+C_FILES = $(shell find bpf include user packaging scripts tests -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' --exclude-dir=seeds --exclude='*.py' -I .ci scripts packaging tests)
 TIDY_CHECKS := $(SOURCES:%=tidy/%)
 

@@ -27,7 +27,8 @@ def python(threads, rounds, *options):
     with started(scene("python-debian", "crowd"), "ready", env={"THREADS": str(threads)}) as crowd:
         time.sleep(1)
         samples = interleave(rounds, ours=saying([HANGSNOOP, "why", crowd.pid], "scenes.py"),
-                             theirs=saying([peer("py-spy"), "dump", *options, "--pid", crowd.pid], "scenes.py", threads))
+                             theirs=saying([peer("py-spy"), "dump", *options, "--pid", crowd.pid],
+                                           "scenes.py", threads))
     return samples["ours"], samples["theirs"]
 
 
@@ -36,7 +37,8 @@ def answers(stage):
     yield sooner("`why`, 1,000 Python threads", {"ours": ours, "py-spy": theirs}, "py-spy", 3)
     ours, theirs = python(3, 31, "--native")
     yield row("`why`, 3 Python threads, against `py-spy dump --native`", ratios(ours, theirs), times,
-              beside=f"{duration(median(ours))}, py-spy {duration(median(theirs))}", at_most=(2, "at most 2x"))
+              beside=f"{duration(median(ours))}, py-spy {duration(median(theirs))}",
+              at_most=(2, "at most 2x"))
     with started(scene("java-debian", "monitors idlePools")) as hung:
         time.sleep(2)
         jstack = program_of("java-debian").with_name("jstack")

@@ -26,11 +26,13 @@ def test_each_cycle_is_a_finding_and_its_look_alikes_are_none(target, judge, bui
     assert result.select("coverage") == [] and result.status == 1
     for finding in result.findings:
         for node in nodes_of(finding, type="thread"):
-            assert "tid" not in node and node["goroutine"] > 1 and node["created_by"]["file"].endswith("scenes.go")
+            assert "tid" not in node and node["goroutine"] > 1
+            assert node["created_by"]["file"].endswith("scenes.go")
 
 
 def test_a_mutex_that_one_function_locks_twice(target, judge, build):
-    finding, = with_verdicts(judge(target(scene(build, "twice idle serve"))), ("self-deadlock", "suspected")).findings
+    finding, = with_verdicts(judge(target(scene(build, "twice idle serve"))),
+                             ("self-deadlock", "suspected")).findings
     assert members(finding) == ["twice"] and "probably holds itself" in finding["summary"]
 
 
@@ -52,7 +54,8 @@ def test_parked_goroutines_are_idle_and_alike_ones_are_counted(target, why, buil
 @pytest.mark.parametrize("name, cause, saying", [
     ("channel serve", "cycle", "waits to send on chan int"), ("nil serve", "no-waker", "a nil channel"),
     ("ticker undone", "no-waker", "waits on sync.WaitGroup"),
-    ("group", "holder", "waits on sync.WaitGroup"), ("pipe", "holder", "is full, and its read end is held by")])
+    ("group", "holder", "waits on sync.WaitGroup"),
+    ("pipe", "holder", "is full, and its read end is held by")])
 def test_a_wait_that_only_why_tells(target, why, judge, build, name, cause, saying):
     waiting = target(scene(build, name))
     until(lambda: first_answer(why(waiting, "--observe", "0"), cause), lambda answer: saying in story(answer))
@@ -62,7 +65,8 @@ def test_a_wait_that_only_why_tells(target, why, judge, build, name, cause, sayi
 def test_a_slow_holder_is_named(target, why, build):
     slow = target(scene(build, "slow serve"))
     until(why(slow, "--observe", "0"), lambda result: sorted(
-        (own_frames(wait["cause"]["node"])[0], wait["count"]) for wait in result.select("wait", state="blocked"))
+        (own_frames(wait["cause"]["node"])[0], wait["count"])
+        for wait in result.select("wait", state="blocked"))
         == [("main.hold", 1), ("main.holdBare", 2)])
 
 

@@ -22,7 +22,8 @@ HANGS = {
 LAYOUTS = [("java-8", "-XX:-UseCompressedOops"), ("java-debian", "-XX:+UseShenandoahGC"),
            ("java-21", "-XX:+UnlockExperimentalVMOptions -XX:LockingMode=2"),
            ("java-25", "-XX:+UseCompactObjectHeaders -XX:+UseG1GC")]
-FEWER = [pytest.param(build, marks=[] if build == "java-debian" else pytest.mark.unsanitized) for build in JAVAS]
+FEWER = [pytest.param(build, marks=[] if build == "java-debian" else pytest.mark.unsanitized)
+         for build in JAVAS]
 
 
 @pytest.mark.parametrize("build, options", [*((build, "") for build in JAVAS), *LAYOUTS])
@@ -38,8 +39,8 @@ def test_each_hang_is_a_finding_and_its_look_alikes_are_none(target, judge, buil
 @pytest.mark.parametrize("build", FEWER)
 def test_a_child_whose_output_nobody_reads(target, why, build):
     hung = target(scene(build, "unreadChild"))
-    result = until(why(hung, "--min-age", "0s", "--observe", "0"), lambda result: result.findings and own_frames(
-        result.records[0]["thread"]) == ["Scenes.unreadChild", "Scenes.main"])
+    result = until(why(hung, "--min-age", "0s", "--observe", "0"), lambda result: result.findings and
+                   own_frames(result.records[0]["thread"]) == ["Scenes.unreadChild", "Scenes.main"])
     assert "(main) waits for its child" in cause_of(result.findings[0])
     assert "drain pipe" in result.findings[0]["fix"] and len(result.findings) == 1
 
@@ -57,7 +58,8 @@ def test_a_wait_that_only_why_tells(target, why, judge, build, name, cause, sayi
 @pytest.mark.parametrize("build", FEWER)
 def test_idle_pools_are_idle(target, why, build):
     until(why(target(scene(build, "idlePools sleep")), "--observe", "0"),
-          lambda result: not restless(result) and result.select("wait", summary=lambda text: "(acceptor)" in text))
+          lambda result: not restless(result)
+          and result.select("wait", summary=lambda text: "(acceptor)" in text))
 
 
 @pytest.mark.parametrize("build", ["java-8", "java-debian", "java-25"])

@@ -44,7 +44,8 @@ def read_jstack(text):
     return {int(re.search(r"nid=(\w+)", thread)[1], 0): tuple(
         (function, file, int(line or 0))
         for function, file, line in re.findall(r"\tat (\S+)\((?:\S+/)?([^:)]+)(?::(\d+))?\)", thread)
-        if not re.search(r"\$\$Lambda|LambdaForm\$|\$Holder", function)) for thread in text.split("\n\n") if "nid=" in thread}
+        if not re.search(r"\$\$Lambda|LambdaForm\$|\$Holder", function))
+        for thread in text.split("\n\n") if "nid=" in thread}
 
 
 @pytest.mark.parametrize("build", JAVAS)
@@ -52,10 +53,12 @@ def read_jstack(text):
 def test_java_agrees_with_jstack(target, why, build, mode):
     options = ["-Xint"] if mode == "interpreted" else ["-Xbatch", "-XX:+PrintCompilation"]
     hung = target(scene(build, "warmUp monitors locks classes idlePools sleep", *options))
-    result = until(why(hung, "--observe", "0"), lambda result: len(result.findings) == 3 and "Scenes.sleep" in result.stdout
+    result = until(why(hung, "--observe", "0"), lambda result: len(result.findings) == 3
+                   and "Scenes.sleep" in result.stdout
                    and "clients on port" in result.stdout and not result.select("wait", state="running"))
     theirs = read_jstack(call(program_of(build).with_name("jstack"), hung.pid))
-    ours = {node["tid"]: tuple((function, file if line else "Native Method", line) for function, file, line in frames)
+    ours = {node["tid"]: tuple((function, file if line else "Native Method", line)
+                               for function, file, line in frames)
             for node, _, frames in stacks_of(result, "java") if frames}
     assert ours == {tid: theirs[tid] for tid in ours} and len(ours) >= 10
     assert mode == "interpreted" or "Scenes::transfer" in hung.command.stdout
@@ -64,7 +67,8 @@ def test_java_agrees_with_jstack(target, why, build, mode):
 def read_delve(text):
     """For the innermost frame, which is always the one that parks, it gives the line after the call."""
     return Counter(tuple((function, file, int(line)) for function, file, line in re.findall(
-        r" in (\S+)\n\s+at (\S+):(\d+)", re.sub(r"\x1b\[\d*m", "", goroutine))[1:] if function != "runtime.goexit")
+        r" in (\S+)\n\s+at (\S+):(\d+)", re.sub(r"\x1b\[\d*m", "", goroutine))[1:]
+        if function != "runtime.goexit")
         for goroutine in text.split("Goroutine ")[1:])
 
 

@@ -9,8 +9,8 @@ import pytest
 from support import HANGSNOOP, PROGRAMS, ROOT, tool
 from support.answers import first_answer, pair, story, until
 from support.hangs import assert_clean, nodes_of
-from support.languages import (GOS, PYTHONS, UNKNOWN_PYTHON, cause_of, own_frames, program_of, scene, verdicts,
-                               with_verdicts)
+from support.languages import (GOS, PYTHONS, UNKNOWN_PYTHON, cause_of, own_frames, program_of, scene,
+                               verdicts, with_verdicts)
 
 CYCLE, SUSPECTED_CYCLE = ("lock-cycle", "proven"), ("lock-cycle", "suspected")
 DEADLOCKS = [*((build, "lock_cycle", CYCLE) for build in PYTHONS), ("python-debian", "gil_cycle", CYCLE),
@@ -34,11 +34,13 @@ def test_in_a_container_and_from_evidence(target, why, hangsnoop, tmp_path, buil
     top = next((folder for folder in program.parents if folder.name == "env"), top)
     (tmp_path / "image").mkdir()
     hung = target([*IN_CONTAINER, top, tmp_path / "image" / program.relative_to(top), *arguments])
-    live = with_verdicts(why(hung, "--min-age", "0s", "--observe", "0", "--evidence", tmp_path / "hang.json"), verdict)
+    live = with_verdicts(why(hung, "--min-age", "0s", "--observe", "0", "--evidence", tmp_path / "hang.json"),
+                         verdict)
     members = [node for node in nodes_of(live.findings[0], type="thread") if own_frames(node)]
     assert len(members) >= 2 and {node["ns_pid"] for node in members} == {1}
     assert live.records[0]["finding"] == live.findings[0]["id"]
-    assert without_times(hangsnoop("report", "--json", tmp_path / "hang.json").records) == without_times(live.records)
+    replayed = hangsnoop("report", "--json", tmp_path / "hang.json")
+    assert without_times(replayed.records) == without_times(live.records)
     redacted, = hangsnoop("report", "--json", "--redact", tmp_path / "hang.json").findings
     assert [redacted[field] for field in ("id", "fingerprint", "site")] == [
         live.findings[0][field] for field in ("id", "fingerprint", "site")]
@@ -47,7 +49,8 @@ def test_in_a_container_and_from_evidence(target, why, hangsnoop, tmp_path, buil
 @pytest.mark.parametrize("build, name, verdict", ONE_OF_EACH)
 def test_without_bpf(target, run, without_bpf, build, name, verdict):
     hung = target(scene(build, name))
-    with_verdicts(lambda: run([*without_bpf, "check", "--json", "--min-age", "0s", "--pid", hung.pid]), verdict)
+    with_verdicts(lambda: run([*without_bpf, "check", "--json", "--min-age", "0s", "--pid", hung.pid]),
+                  verdict)
 
 
 @pytest.mark.parametrize("build, name, verdict", ONE_OF_EACH)
@@ -87,7 +90,8 @@ def test_a_goroutine_waits_through_a_socket_for_a_java_cycle(target, why, hangsn
 
 
 def test_a_goroutine_waits_for_a_peer_that_does_not_read(target, why):
-    server = target(["/usr/bin/python3", "-uc", "import socket, time; s = socket.create_server(('127.0.0.1', 0)); "
+    server = target(["/usr/bin/python3", "-uc",
+                     "import socket, time; s = socket.create_server(('127.0.0.1', 0)); "
                      "print(s.getsockname()[1]); c = s.accept(); time.sleep(9999)"])
     server.command.wait_for_text("\n")
     client = target(scene("go-1.26", "deadline"), env={"PORT": server.command.stdout.strip()})
@@ -96,7 +100,8 @@ def test_a_goroutine_waits_for_a_peer_that_does_not_read(target, why):
 
 
 def test_the_frames_of_a_blocked_call_are_those_of_the_script(target, why):
-    waiting = target(pair("kept = listener.accept(); time.sleep(9999)", "client.send(b'hello'); client.recv(1)", "tcp"))
+    waiting = target(pair("kept = listener.accept(); time.sleep(9999)",
+                          "client.send(b'hello'); client.recv(1)", "tcp"))
     answer = first_answer(why(waiting, "--observe", "0"), "peer")
     assert [(frame["function"], frame["line"]) for frame in answer["thread"]["stack"]
             if frame["language"] == "python"] == [("<module>", 13)]
@@ -132,7 +137,8 @@ def test_no_value_of_a_variable_is_saved(target, why, tmp_path):
 def test_names_from_a_program_stay_text(target, hangsnoop):
     hung = target(["/usr/bin/python3", "-c", "import threading\nlock = threading.Lock()\n"
                    "def take():\n    with lock, lock: pass\n"
-                   "take.__code__ = take.__code__.replace(co_name='%s%n\\x1b[2J', co_filename='<script>\\n')\n"
+                   "take.__code__ = take.__code__.replace(co_name='%s%n\\x1b[2J', "
+                   "co_filename='<script>\\n')\n"
                    "threading.Thread(target=take, name='%n\\x1b]0;\\U0001f512\\ud800' + 'x' * 9999).start()"])
     text = until(lambda: hangsnoop("why", hung.pid), lambda result: result.status == 2).stdout
     assert "\x1b" not in text and "%s%n\\x1b[2J" in text and "%n\\x1b]0;🔒" in text and "x" * 600 not in text
@@ -152,15 +158,17 @@ def test_a_runtime_that_is_not_read_is_named_with_its_tool(target, why, judge, a
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("build, name, verdict", [*ONE_OF_EACH[::2], ("python-3.8", "process_cycle", SUSPECTED_CYCLE),
-                                                  ("python-3.14", "future_cycle", CYCLE), ("java-25", "classes", CYCLE),
-                                                  ("go-1.26", "deferred idle serve", SUSPECTED_CYCLE)])
+@pytest.mark.parametrize("build, name, verdict", [
+    *ONE_OF_EACH[::2], ("python-3.8", "process_cycle", SUSPECTED_CYCLE),
+    ("python-3.14", "future_cycle", CYCLE), ("java-25", "classes", CYCLE),
+    ("go-1.26", "deferred idle serve", SUSPECTED_CYCLE)])
 def test_the_readers_survive_damaged_memory(target, judge, run, tmp_path, build, name, verdict):
     hung = target(scene(build, name))
     with_verdicts(judge(hung), verdict)
     (tmp_path / "corpus").mkdir()
     captured = run([tool("capture_language"), hung.pid, tmp_path / "corpus/seed"])
-    result = run([ROOT / "build/fuzz/language_memory", "-seed=1", "-runs=150", "-max_len=8000000", "corpus"], cwd=tmp_path)
+    result = run([ROOT / "build/fuzz/language_memory", "-seed=1", "-runs=150", "-max_len=8000000", "corpus"],
+                 cwd=tmp_path)
     assert result.status == 0 and "Done 150 runs" in result.stderr, result
     # The fuzzer starts from memory in which it finds what the live process showed.
     assert f"threads: {json.loads(captured.stdout)}\n" in result.stderr

@@ -51,7 +51,8 @@ def cases(builds, scenes, *marks):
 
 @pytest.mark.parametrize("build, name", [
     *cases(PYTHONS, [*HANGS, *MORE_HANGS]), *cases(OTHER_PYTHONS, HANGS, pytest.mark.unsanitized),
-    *cases([build for build in OTHER_PYTHONS[1:] if "t" not in build[6:]], ["gil_cycle"], pytest.mark.unsanitized)])
+    *cases([build for build in OTHER_PYTHONS[1:] if "t" not in build[6:]], ["gil_cycle"],
+           pytest.mark.unsanitized)])
 def test_a_hang(target, judge, build, name):
     verdict, *sayings = {**HANGS, **MORE_HANGS}[name]
     hung = target(scene(build, name))
@@ -98,7 +99,8 @@ def test_an_inferred_holder_is_a_guess_only_while_a_thread_can_move(target, judg
 
 def test_threads_that_print_to_a_full_pipe_wait_for_its_reader(target, why):
     until(why(target(scene("python-debian", "full_stream")), "--observe", "0"), lambda result: result.select(
-        "wait", chain=lambda links: links and "the stream of" in links[0]["why"] and "(sleep" in links[-1]["why"]))
+        "wait", chain=lambda links: links and "the stream of" in links[0]["why"]
+        and "(sleep" in links[-1]["why"]))
 
 
 def test_frames_are_merged_with_those_of_an_extension(target, judge):

@@ -102,4 +102,5 @@ def own_frames(node):
 
 def cause_of(finding):
     """The links of a finding that are no victims, as one text."""
-    return "\n".join(f"{link['from']['name']} {link['why']}" for link in finding["chain"] if not link["victim"])
+    return "\n".join(f"{link['from']['name']} {link['why']}" for link in finding["chain"]
+                     if not link["victim"])

@@ -26,7 +26,8 @@ def conda_client():
 
 def conda_create(prefix, *arguments):
     with locked(CACHE / "locks/conda"):
-        call(conda_client(), "create", "-y", "-p", prefix, "--override-channels", "-c", "conda-forge", *arguments)
+        call(conda_client(), "create", "-y", "-p", prefix, "--override-channels", "-c", "conda-forge",
+             *arguments)
 
 
 def fetch_conda(version):

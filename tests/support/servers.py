@@ -59,8 +59,8 @@ def prometheus_bin():
 
 def gunicorn(folder, port):
     (folder / "site_app.py").write_text(WSGI_APPLICATION)
-    return ["/usr/bin/gunicorn", "--chdir", folder, "--bind", f"127.0.0.1:{port}", "--workers", 2, "--threads", 4,
-            "site_app:app"]
+    return ["/usr/bin/gunicorn", "--chdir", folder, "--bind", f"127.0.0.1:{port}", "--workers", 2,
+            "--threads", 4, "site_app:app"]
 
 
 def tomcat(folder, port):
@@ -70,8 +70,8 @@ def tomcat(folder, port):
                        "tomcat.util.scan.StandardJarScanFilter.jarsToSkip=*.jar\n"}.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text.strip())
-    return [DEBIAN["java"], "-Xmx128m", "-XX:-UsePerfData", f"-Dcatalina.home={TOMCAT}", f"-Dcatalina.base={folder}",
-            "-cp", f"{TOMCAT}/bin/bootstrap.jar:{TOMCAT}/bin/tomcat-juli.jar",
+    return [DEBIAN["java"], "-Xmx128m", "-XX:-UsePerfData", f"-Dcatalina.home={TOMCAT}",
+            f"-Dcatalina.base={folder}", "-cp", f"{TOMCAT}/bin/bootstrap.jar:{TOMCAT}/bin/tomcat-juli.jar",
             "org.apache.catalina.startup.Bootstrap", "start"]
 
 

@@ -101,7 +101,7 @@ def dead_owner():
 
 def import_cycle():
     with open("plugin.py", "w") as module:
-        module.write("import __main__\nworker = __main__.start('loader', __import__, 'plugin')\nworker.join()\n")
+        module.write("import __main__\n__main__.start('loader', __import__, 'plugin').join()\n")
     sys.path.insert(0, ".")
     __import__("plugin")
 

@@ -107,7 +107,7 @@ static bool mark_confirmed(struct language_threads *threads, const struct langua
 	vec_foreach(known, &threads->threads) {
 		const struct language_thread *earlier = language_threads_find(&before->threads, known->tid);
 		struct language_wait *wait = &known->wait;
-		const struct holder *holder = wait->retries && wait->holders.count && holders->count
+		const struct holder *holder = wait->retries && wait->holders.count && holders->items
 		                                      ? bsearch(wait->holders.items, holders->items,
 		                                                holders->count, sizeof(*holder), compare_ints)
 		                                      : NULL;

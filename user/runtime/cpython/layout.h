@@ -44,4 +44,4 @@ struct python_layout {
 	uint64_t head_function;
 };
 
-void python_read_threads(struct reading *reading, const void *layout);
+void python_read_threads(struct reading *reading, const void *opaque);

@@ -173,7 +173,8 @@ static goroutine_vec read_all(struct go *go, uint64_t list, uint64_t count)
 				? crowd_of(go, &crowds, &next)
 				: NULL;
 
-		if (crowd && next.result.tid >= FIRST_GOROUTINE_ID && crowd->size++ >= MOST_SEARCHED_ALIKE) {
+		if (crowd && next.result.tid >= FIRST_GOROUTINE_ID && crowd->size++ >= MOST_SEARCHED_ALIKE &&
+		    all.count) {
 			all.items[crowd->last].result.count++;
 		} else if (crowd && memory_spend(go->memory, 4 * sizeof(next))) {
 			crowd->last = next.result.tid >= FIRST_GOROUTINE_ID ? all.count : crowd->last;
