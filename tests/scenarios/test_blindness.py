@@ -9,8 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support import HANGSNOOP, PROGRAMS
+from support.answers import until
 from support.cache import call
 from support.hangs import assert_found_or_blind, only_finding
+from support.languages import scene
 
 # One for each source of facts: the call of a wait, lock words, stacks, libc's code, descriptors, file locks.
 HANGS = {
@@ -22,14 +24,22 @@ HANGS = {
     "pipe_cycle splice": "splice*2",
     "file_lock_cycle flock": "wait flock",
 }
+LANGUAGE_HANGS = {"python-debian": "gil_cycle", "java-debian": "monitors", "go-debian": "bare serve"}
 LIMITS = {"nofile": range(4, 16), "as": range(16 << 20, 48 << 20, 2 << 20)}
 BATCH = 16
 ERRORS = os.environ.get("HANGSNOOP_TEST_ERRORS", "EIO").split()
 
 
 @pytest.fixture
-def hang(target, program, incident_libc):
-    return lambda line: target(program(line, incident_libc if "race" in line else None), HANGS[line])
+def hang(target, program, incident_libc, judge):
+    def start(line):
+        if line in HANGS:
+            return target(program(line, incident_libc if "race" in line else None), HANGS[line])
+        hung = target(scene(line, LANGUAGE_HANGS[line]))
+        until(judge(hung), lambda result: result.findings)
+        return hung
+
+    return start
 
 
 def assert_is_not_green(result):
@@ -42,7 +52,7 @@ def assert_is_not_green(result):
 
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("error", ERRORS)
-@pytest.mark.parametrize("line", HANGS)
+@pytest.mark.parametrize("line", [*HANGS, *LANGUAGE_HANGS])
 def test_no_failed_call_turns_a_finding_into_silence(hang, program, run, line, error):
     """A failure while BPF is loaded makes it read /proc instead, and one hang is enough to try those."""
     hung, injector = hang(line), program("fail_call")

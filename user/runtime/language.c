@@ -1,6 +1,7 @@
 /* Recognises a process's language. */
 #include "runtime/language.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "runtime/reading_job.h"
 
@@ -26,14 +27,18 @@ int language_find_exports(const struct language_search *search, const struct map
 {
 	cleanup(closep) int fd = target_open_mapping(search->target, module);
 	cleanup(elf_file_closep) struct elf_file *file = NULL;
-	int r = fd < 0 ? fd : elf_file_open(fd, &file);
+	int r;
 
+	if (fd < 0)
+		return fd;
+	errno = 0;
+	r = elf_file_open(fd, &file);
 	for (size_t i = 0; names[i]; i++) {
 		const Elf64_Sym *symbol = r == 0 ? elf_file_export(file, names[i]) : NULL;
 
 		ret_addresses[i] = symbol ? symbol->st_value + language_module_bias(file, module) : 0;
 	}
-	return r == -ENOEXEC || r == -EPROTONOSUPPORT || r == -EOPNOTSUPP ? 0 : r;
+	return file_read_failure() ?: r == -ENOEXEC || r == -EPROTONOSUPPORT || r == -EOPNOTSUPP ? 0 : r;
 }
 
 static int find_by_name(struct language_search *search, const char *library, const char *program)
