@@ -17,7 +17,7 @@ hangsnoop - say who waits for whom, why it will not end, and what to do
 # DESCRIPTION
 
 hangsnoop follows waits through threads, locks, pipes, sockets, mounts, devices
-and systemd jobs.
+and systemd jobs, in native programs and in Python, Java and Go.
 It reports each root cause once, with its victims, a command that unblocks it
 and a lasting fix. It never stops, signals or writes to what it examines, and
 never runs its own advice. *run* and *watch* end only the command that they
@@ -111,9 +111,10 @@ The whole host, unless told otherwise. Waits are followed out of the scope.
 	the least that ends _COMMAND_; *proven* by default.
 
 *--accept* _FILE_
-	Known findings, one a line: a fingerprint, an optional last day as
-	YYYY-MM-DD, and a reason. They are still printed, but set no exit status and
-	raise no alert. *run* does not end _COMMAND_ for them.
+	Known findings, one a line: a site or a fingerprint, an optional last day as
+	YYYY-MM-DD, and a reason. A site is one place in a program, and a fingerprint
+	covers every hang of that shape in it. They are still printed, but set no exit
+	status and raise no alert. *run* does not end _COMMAND_ for them.
 
 *--evidence* _FILE_
 	For *why*, *check*, *run* and *report*: save what was seen. With a scope, that

@@ -57,6 +57,15 @@ def test_version_1_of_an_answer(hangsnoop):
     assert (first["cause"]["type"], first["cause"]["node"]["pid"]) == ("stopped", 184)
 
 
+def test_version_1_of_hangs_in_python_java_and_go(hangsnoop):
+    python, java, go = hangsnoop("report", "--json", ROOT / "tests/evidence/v1-languages.json").findings
+    assert [(finding["id"], finding["fingerprint"], finding["site"]) for finding in (python, java, go)] == [
+        ("de4934ac08be6748", "998f4532ea22df1d", "1401533fe47360a2"),
+        ("608634fc8e700652", "9cc46c5b377e0cb4", "10eb6f4b53bc4e79"),
+        ("16409d26d1c728a8", "5f95e0d92a0cd387", "ef0a69b4f5734570")]
+    assert any("goroutine" in link["from"] for link in java["chain"] if link["victim"])
+
+
 def test_a_unit_named_after_its_host_keeps_its_fingerprint(hangsnoop, tmp_path):
     named, copy = tmp_path / "named.json", tmp_path / "copy.json"
     named.write_text(CYCLE.read_text().replace("sync_b.", "mon@db7.").replace('"guest"', '"db7.example.org"'))

@@ -84,7 +84,8 @@ static const char *parse_line(struct accept_list *list, char *line, struct arena
 		return NULL;
 	if (strspn(fingerprint, "0123456789abcdefABCDEF") != FINGERPRINT_DIGITS ||
 	    fingerprint[FINGERPRINT_DIGITS])
-		return arena_printf(arena, "\"%.40s\" is not a fingerprint, which has 16 hex digits",
+		return arena_printf(arena,
+		                    "\"%.40s\" is not a fingerprint or a site, which have 16 hex digits",
 		                    fingerprint);
 	for (char *digit = fingerprint; *digit; digit++)
 		*digit = (char)tolower(*digit);
