@@ -40,7 +40,8 @@ def test_reload(reporter, tmp_path):
         accept.write_text(content)
         watch.do("reload")
         assert samples(metrics.read_text())[PROVEN_CYCLES] == counted
-    watch.out.wait_for_text(f'{accept}:2: "oops" is not a fingerprint or a site')
+    watch.out.wait_for_text(f'{accept}:2: "oops" is not a fingerprint or a site, which have 16 hex digits; '
+                            'the old list')
 
 
 def evidence(folder, number):

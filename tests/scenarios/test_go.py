@@ -58,7 +58,8 @@ def test_parked_goroutines_are_idle_and_alike_ones_are_counted(target, why, buil
     ("pipe", "holder", "is full, and its read end is held by")])
 def test_a_wait_that_only_why_tells(target, why, judge, build, name, cause, saying):
     waiting = target(scene(build, name))
-    until(lambda: first_answer(why(waiting, "--observe", "0"), cause), lambda answer: saying in story(answer))
+    until(lambda: first_answer(why(waiting, "--observe", "0"), cause),
+          lambda answer: saying in story(answer) and "goroutine" in answer["thread"])
     assert_clean(judge(waiting)())
 
 
