@@ -63,7 +63,10 @@ def test_watch_reports_it_once_and_keeps_it_through_a_stop(target, watch, build,
     os.kill(hung.pid, signal.SIGSTOP)
     watch("--pid", hung.pid, "--probes", "off", "--duration", "1500ms").wait()
     os.kill(hung.pid, signal.SIGKILL)
-    assert watcher.wait_for("resolved")["reason"] == "exited" and verdicts(watcher) == [verdict]
+    assert watcher.wait_for("resolved")["reason"] == "exited"
+    # It is printed again if it gains a victim, such as a main thread that begins to wait later.
+    assert set(verdicts(watcher)) == {verdict} and len({found["id"] for found in watcher.findings}) == 1
+    assert len(watcher.select("resolved")) == 1
 
 
 @pytest.mark.parametrize("build, name", [case[:2] for case in ONE_OF_EACH if case[2] == CYCLE])

@@ -97,6 +97,11 @@ def test_an_inferred_holder_is_a_guess_only_while_a_thread_can_move(target, judg
         assert "(MainThread) waits for thread" in story(finding)
 
 
+def test_a_busy_relative_that_lacks_the_lock_does_not_hide_its_killed_holder(target, judge):
+    target([program_of("python-debian"), "-c", "while True: pass"])
+    with_verdicts(judge(target(scene("python-debian", "killed_worker"))), ("dead-owner", "suspected"))
+
+
 def test_threads_that_print_to_a_full_pipe_wait_for_its_reader(target, why):
     until(why(target(scene("python-debian", "full_stream")), "--observe", "0"), lambda result: result.select(
         "wait", chain=lambda links: links and "the stream of" in links[0]["why"]

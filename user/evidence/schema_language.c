@@ -56,6 +56,8 @@ static const struct field language_thread_fields[] = {
 
 #define OWNER struct language_threads
 const struct field language_threads_fields[] = {
-	FACT(fact), STRUCTS(threads, language_thread_fields), PLAIN(omission), PLAIN(is_cut_short), {},
+	FACT(fact),          STRUCTS(threads, language_thread_fields),
+	PLAINS(semaphores),  PLAIN(omission),
+	PLAIN(is_cut_short), {},
 };
 #undef OWNER

@@ -113,6 +113,7 @@ typedef VEC(struct language_thread) language_thread_vec;
 struct language_threads {
 	struct fact fact;
 	language_thread_vec threads; /* by tid */
+	VEC(uint64_t) semaphores;    /* the `shared_id` of each that the process has mapped */
 	const char *omission;        /* a part that could not be read, or NULL */
 	int gil_holder;              /* or 0; never saved */
 	bool is_cut_short;           /* the reader has reached its limit */

@@ -139,6 +139,8 @@ int language_read_threads(struct target *target, const struct process *process, 
 	if (r < 0)
 		return r;
 	*ret = job->result;
+	for (size_t i = 0; i < job->semaphore_count; i++)
+		vec_push(arena, &ret->semaphores, semaphores_of(job)[i].id);
 	vec_sort_unique(&ret->threads, compare_ints);
 	vec_foreach(thread, &ret->threads) {
 		/* Past the budget, a reader may have overlooked a holder. */

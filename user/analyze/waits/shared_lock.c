@@ -65,6 +65,17 @@ static void add_holders_in(struct analysis *analysis, struct node *lock, const s
 	}
 }
 
+/* A process that has not mapped the semaphore, or that has ended since the look, cannot release it. */
+static bool may_have_lock(const struct process *process, uint64_t shared_id)
+{
+	enum fact_state threads = process->language_threads.fact.state;
+
+	vec_foreach(id, &process->language_threads.semaphores)
+		if (*id == shared_id)
+			return true;
+	return process->language.fact.state != FACT_GONE && threads != FACT_KNOWN && threads != FACT_GONE;
+}
+
 /* Whether the process could hold the lock unseen, or could have passed it on while others were read. */
 static bool is_opaque(const struct process *process, const struct process *top)
 {
@@ -89,7 +100,8 @@ void shared_lock_expand(struct analysis *analysis, struct node *lock)
 	lock->rule.guessed = true;
 	vec_foreach(process, &family) {
 		add_holders_in(analysis, lock, *process);
-		may_be_hidden |= is_opaque(*process, family.items[0]);
+		may_be_hidden |= may_have_lock(*process, lock->language_wait->shared_id) &&
+		                 is_opaque(*process, family.items[0]);
 	}
 	if (!lock->edges.count && !may_be_hidden)
 		language_lock_lost_holder(analysis, lock, "a process that has ended");
