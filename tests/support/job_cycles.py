@@ -150,7 +150,11 @@ ROUTES = [
     scripted("watchdog", f"{START_B} &\np=$!\n( (sleep 3600; kill $p) & )\nwait $p", certainty="suspected",
              ends="unknown"),
     cycle("private-network", oneshot("PrivateNetwork=yes", f"ExecStart={START_B}"), certainty="proven"),
-    cycle("thread", files={"/opt/~a": in_thread("caller.join()")}, certainty="suspected"),
+    cycle("thread", files={"/opt/~a": in_thread("caller.join()")}, certainty="proven"),
+    # Python records whom a join waits for, but not who is to set an event.
+    cycle("thread-event", files={"/opt/~a": in_thread(
+        "done = threading.Event(); threading.Thread(target=lambda: (caller.join(), done.set())).start(); "
+        "done.wait()")}, certainty="suspected"),
     Scene("three-units",
           {"~a.service": oneshot("ExecStart=systemctl start ~c"),
            "~c.service": oneshot(f"ExecStart={START_B}"), "~b.service": daemon("After=~a.service")},
