@@ -14,7 +14,8 @@ const struct mapping *language_find_module(const struct language_search *search,
 	return NULL;
 }
 
-uint64_t language_module_bias(const struct elf_file *file, const struct mapping *module)
+/* What to add to an address in the file, whose first mapping this is. */
+static uint64_t module_bias(const struct elf_file *file, const struct mapping *module)
 {
 	uint64_t base = 0;
 
@@ -36,7 +37,7 @@ int language_find_exports(const struct language_search *search, const struct map
 	for (size_t i = 0; names[i]; i++) {
 		const Elf64_Sym *symbol = r == 0 ? elf_file_export(file, names[i]) : NULL;
 
-		ret_addresses[i] = symbol ? symbol->st_value + language_module_bias(file, module) : 0;
+		ret_addresses[i] = symbol ? symbol->st_value + module_bias(file, module) : 0;
 	}
 	return file_read_failure() ?: r == -ENOEXEC || r == -EPROTONOSUPPORT || r == -EOPNOTSUPP ? 0 : r;
 }

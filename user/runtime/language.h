@@ -49,5 +49,3 @@ const struct mapping *language_find_module(const struct language_search *search,
 /* Sets each address to that of the exported symbol with that name, or to 0. The names end with NULL. */
 int language_find_exports(const struct language_search *search, const struct mapping *module,
                           const char *const *names, uint64_t *ret_addresses);
-/* What to add to an address in the file, whose first mapping this is. */
-uint64_t language_module_bias(const struct elf_file *file, const struct mapping *module);

@@ -1,7 +1,7 @@
 #include "runtime/memory.h"
 
 enum {
-	/* Enough for some 100,000 threads or goroutines. It takes about a second to spend. */
+	/* Enough for some 300,000 goroutines. It takes about a second to spend. */
 	BUDGET = 160 << 20,
 	COST_OF_READ = 2,
 	COST_OF_SYSTEM_CALL = 200,

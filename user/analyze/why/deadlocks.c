@@ -23,6 +23,12 @@ static bool is_deadlock(const struct root *root)
 	return has_job || !may_be_idle;
 }
 
+/* Negative, so that it is never a tid. */
+static int goroutine_key(int64_t goroutine)
+{
+	return -(int)(goroutine % INT32_MAX);
+}
+
 static void index_findings(struct inquiry *inquiry, const finding_vec *findings)
 {
 	vec_foreach(finding, findings)
@@ -31,7 +37,7 @@ static void index_findings(struct inquiry *inquiry, const finding_vec *findings)
 			    finding->kind != KIND_JOB_STALLED)
 				table_set(inquiry->arena, &inquiry->deadlocks->findings,
 				          (int[]){link->from.pid,
-				                  link->from.tid ?: -(int)(link->from.goroutine % INT32_MAX),
+				                  link->from.tid ?: goroutine_key(link->from.goroutine),
 				                  link->from.job},
 				          sizeof(int[3]), (void *)finding->id);
 }
@@ -48,8 +54,8 @@ static const char *id_of_node(const struct deadlocks *deadlocks, const struct no
 		return table_get(
 			&deadlocks->findings,
 			(int[]){pid,
-		                -(int)(process_language_thread(node->process, node->thread)->goroutine %
-		                       INT32_MAX),
+		                goroutine_key(
+					process_language_thread(node->process, node->thread)->goroutine),
 		                0},
 			sizeof(int[3]));
 	return table_get(&deadlocks->findings, (int[]){pid, node->thread->tid, 0}, sizeof(int[3]))

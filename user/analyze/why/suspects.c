@@ -236,10 +236,11 @@ trail_vec suspects_find(struct inquiry *inquiry)
 		if (!sieve.any_is_stopped && has_long_been_stopped(&sieve, process))
 			sieve.any_is_stopped = analysis_consult(inquiry->analysis, process);
 	vec_foreach(process, &snapshot->processes)
-		for (const struct thread *thread = NULL;
-		     process->in_scope && (thread = process_next_thread(process, thread));)
-			if (is_suspect(&sieve, process, thread))
-				vec_push(inquiry->arena, &trails, trail_of_thread(inquiry, process, thread));
+		if (process->in_scope)
+			foreach_thread_or_goroutine(thread, process)
+				if (is_suspect(&sieve, process, thread))
+					vec_push(inquiry->arena, &trails,
+					         trail_of_thread(inquiry, process, thread));
 	if (!snapshot->scoped)
 		add_kernel_threads(inquiry, &trails);
 	if (sieve.has_pipe_holders)

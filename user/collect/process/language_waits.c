@@ -202,6 +202,7 @@ void language_waits_date(struct process *process, nsec_t now)
 	cleanup(arena_free) struct arena scratch = {};
 	language_thread_vec *threads = &process->language_threads.threads;
 	nsec_t last_ran = process->language.language == LANGUAGE_GO ? goroutines_last_ran(process) : 0;
+	nsec_t started = process->start - (clock_read(CLOCK_BOOTTIME) - clock_now());
 	struct sightings *new = arena_new(&scratch, struct sightings);
 	struct table holders = {};
 
@@ -209,7 +210,7 @@ void language_waits_date(struct process *process, nsec_t now)
 		nsec_t *since = &known->wait.since;
 
 		/* Go's own date is on another clock in a time namespace. */
-		if (*since > now || *since < process->start - (clock_read(CLOCK_BOOTTIME) - clock_now()))
+		if (*since > now || *since < started)
 			*since = 0;
 		if (known->tid >= FIRST_GOROUTINE_ID)
 			*since = MIN(*since ?: now, last_ran ?: now);
