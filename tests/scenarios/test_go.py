@@ -36,6 +36,11 @@ def test_a_mutex_that_one_function_locks_twice(target, judge, build):
     assert members(finding) == ["twice"] and "probably holds itself" in finding["summary"]
 
 
+def test_more_awaited_mutexes_than_are_searched_is_a_gap(target, judge, build):
+    until(judge(target(scene(build, "mutexes serve"))),
+          lambda result: result.select("coverage", detail=lambda text: "256 awaited mutexes" in text))
+
+
 def test_a_cycle_has_an_age_while_other_goroutines_run(target, check, build):
     hung = target(scene(build, "ticker deferred serve"))
     with_verdicts(lambda: check(hung, "--min-age", "1s", "--timeout", "1500ms"), CYCLE)

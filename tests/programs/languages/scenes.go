@@ -167,6 +167,13 @@ func contend(gate, first, second *account) {
 }
 
 var scenes = map[string]func(){
+	"mutexes": func() {
+		for i := 0; i < 300; i++ {
+			held := &sync.Mutex{}
+			held.Lock()
+			go held.Lock()
+		}
+	},
 	"bare": func() {
 		var first, second sync.Mutex
 		go bare(&first, &second)

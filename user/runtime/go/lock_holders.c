@@ -288,8 +288,13 @@ void go_find_lock_holders(struct go *go, goroutine_vec *goroutines)
 		const uint64_t key[] = {waiter->mutex, waiter->wants};
 		struct language_wait *wait = waiter->wants ? table_get(&found, key, sizeof(key)) : NULL;
 
-		if (!waiter->wants || (!wait && found.count >= MOST_MUTEXES))
+		if (!waiter->wants)
 			continue;
+		if (!wait && found.count >= MOST_MUTEXES) {
+			go->reading->result.omission = "holders are sought only for the first 256 awaited "
+						       "mutexes, so a cycle among the rest would be missed";
+			continue;
+		}
 		for (size_t i = 0; !has_candidates && i < goroutines->count; i++)
 			add_candidates(&search, &goroutines->items[i], &frames);
 		has_candidates = true;
