@@ -128,7 +128,10 @@ static const struct field identity_fields[] = {
 	PLAIN(unit, MAY_NAME_HOST),
 	PLAIN(user_unit, MAY_NAME_HOST),
 	PLAIN(container_id),
+	PLAIN(container_name, MAY_NAME_HOST),
 	PLAIN(pod_uid),
+	PLAIN(pod_name, MAY_NAME_HOST),
+	PLAIN(pod_namespace, MAY_NAME_HOST),
 	{},
 };
 #undef OWNER

@@ -15,7 +15,10 @@ static struct chain_node chain_node_copy(struct arena *arena, const struct chain
 	copy.command = arena_strdup(arena, node->command);
 	copy.cgroup = arena_strdup(arena, node->cgroup);
 	copy.container_id = arena_strdup(arena, node->container_id);
+	copy.container_name = arena_strdup(arena, node->container_name);
 	copy.pod_uid = arena_strdup(arena, node->pod_uid);
+	copy.pod_name = arena_strdup(arena, node->pod_name);
+	copy.pod_namespace = arena_strdup(arena, node->pod_namespace);
 	copy.unit = arena_strdup(arena, node->unit);
 	copy.stack = stack_copy(arena, &node->stack);
 	copy.creator = stack_copy(arena, &node->creator);

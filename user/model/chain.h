@@ -45,7 +45,10 @@ struct chain_node {
 	const char *command; /* with its arguments */
 	const char *cgroup;
 	const char *container_id;
+	const char *container_name;
 	const char *pod_uid;
+	const char *pod_name;
+	const char *pod_namespace;
 	const char *unit;
 	int job;
 	uint64_t address;  /* of a lock */

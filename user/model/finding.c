@@ -58,6 +58,8 @@ struct finding finding_copy(struct arena *arena, const struct finding *finding)
 	copy.unblock = arena_strdup(arena, finding->unblock);
 	copy.unblock_effect = arena_strdup(arena, finding->unblock_effect);
 	copy.fix = arena_strdup(arena, finding->fix);
+	copy.exit = arena_strdup(arena, finding->exit);
+	copy.log = strings_copy(arena, &finding->log);
 	copy.units = strings_copy(arena, &finding->units);
 	copy.notes = strings_copy(arena, &finding->notes);
 	copy.pids = (int_vec){};

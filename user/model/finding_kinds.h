@@ -38,6 +38,8 @@
 	  job_cycle_class) \
 	X(JOB_STALLED,          "job-stalled",          "STALLED",         ABOUT_SYSTEMD,   AGE_AND_END, \
 	  job_stalled_class) \
+	X(JOB_DROPPED,          "job-dropped",          "DROPPED JOB",     ABOUT_SYSTEMD,   AGE_ONLY,    \
+	  job_dropped_class) \
 	X(UNIT_ABANDONED,       "unit-abandoned",       "ABANDONED",       ABOUT_SYSTEMD,   AGE_ONLY,    \
 	  unit_abandoned_class) \
 	X(RESTART_LOOP,         "restart-loop",         "RESTART LOOP",    ABOUT_SYSTEMD,   AGE_ONLY,    \

@@ -93,7 +93,10 @@ struct identity {
 	const char *unit;
 	const char *user_unit;
 	const char *container_id;
+	const char *container_name;
 	const char *pod_uid;
+	const char *pod_name;
+	const char *pod_namespace;
 };
 
 enum libc_family {

@@ -22,7 +22,10 @@ struct chain_node describe_process(struct analysis *analysis, const struct proce
 	                           .command = identity->command,
 	                           .cgroup = identity->cgroup,
 	                           .container_id = identity->container_id,
+	                           .container_name = identity->container_name,
 	                           .pod_uid = identity->pod_uid,
+	                           .pod_name = identity->pod_name,
+	                           .pod_namespace = identity->pod_namespace,
 	                           .unit = identity->user_unit ?: identity->unit};
 }
 

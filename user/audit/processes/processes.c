@@ -59,7 +59,10 @@ static struct chain_node describe(struct arena *arena, struct process_reader *re
 	                           .exe = arena_strdup(arena, identity->exe ?: process->name),
 	                           .cgroup = arena_strdup(arena, identity->cgroup),
 	                           .container_id = arena_strdup(arena, identity->container_id),
+	                           .container_name = arena_strdup(arena, identity->container_name),
 	                           .pod_uid = arena_strdup(arena, identity->pod_uid),
+	                           .pod_name = arena_strdup(arena, identity->pod_name),
+	                           .pod_namespace = arena_strdup(arena, identity->pod_namespace),
 	                           .unit = arena_strdup(arena, identity->unit)};
 }
 

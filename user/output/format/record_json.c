@@ -99,7 +99,10 @@ static json_t *node(struct encoder *encoder, const struct chain_node *node)
 	}
 	put_known_text(encoder, object, "command", node->command);
 	put_known_text(encoder, object, "container_id", node->container_id);
+	put_known_text(encoder, object, "container_name", node->container_name);
 	put_known_text(encoder, object, "pod_uid", node->pod_uid);
+	put_known_text(encoder, object, "pod_name", node->pod_name);
+	put_known_text(encoder, object, "pod_namespace", node->pod_namespace);
 	put_known_text(encoder, object, "unit", node->unit);
 	put_known_number(object, "job", node->job);
 	if (node->address)
@@ -168,6 +171,9 @@ static void put_explanation(struct encoder *encoder, json_t *object, const struc
 
 	vec_foreach(event, &finding->timeline)
 		json_array_append_new(timeline, put_event(encoder, json_object(), event));
+	put_known_text(encoder, object, "exit", finding->exit);
+	if (finding->log.count)
+		json_put(object, "log", strings(encoder, &finding->log));
 	json_put(object, "ends", ending(encoder, finding->ends, finding->ends_at));
 	json_put(object, "chain", chain(encoder, &finding->chain));
 	json_put(object, "timeline", timeline);

@@ -26,6 +26,19 @@ static void print_stacks(struct printer *printer, struct told *told, const struc
 	print_rest(printer, count, MOST_STACKS);
 }
 
+/* A unit's own last words are its cause, so they come before the chain. */
+static void print_last_run(struct printer *printer, const struct finding *finding)
+{
+	printer->heading = "Last run";
+	if (finding->exit)
+		print_row(printer, NULL, finding->exit);
+	printer->heading = "Journal";
+	vec_foreach(line, &finding->log)
+		print_row(printer, NULL, *line);
+	if (finding->exit || finding->log.count)
+		print_line_end(printer);
+}
+
 static void print_timeline(struct printer *printer, const struct finding *finding)
 {
 	struct arena *arena = printer->arena;
@@ -88,6 +101,7 @@ static void print_finding(struct printer *printer, struct told *told, const stru
 	               prose_verdict(printer->arena, finding, printer->origin));
 	if (cause.count || !told)
 		print_line_end(printer);
+	print_last_run(printer, finding);
 	print_chain(printer, &cause, SIZE_MAX);
 	print_stacks(printer, told, finding);
 	print_timeline(printer, finding);
