@@ -7,10 +7,12 @@
 #include "analyze/waits/bystanders.h"
 #include "analyze/waits/handlers.h"
 #include "analyze/waits/holder_search.h"
+#include "analyze/waits/job_stall.h"
 #include "analyze/waits/kernel_wait.h"
 #include "analyze/waits/language_wait.h"
 #include "analyze/waits/sockets.h"
 #include "analyze/waits/spin_wait.h"
+#include "analyze/waits/user_managers.h"
 #include "analyze/waits/waits.h"
 #include "analyze/why/inquiry.h"
 #include "base/text.h"
@@ -44,7 +46,7 @@ static bool is_in_scope(struct analysis *analysis, const struct manager *manager
 		if (unit && (text_is(*name, job->unit) || strings_contain(&unit->triggers, job->unit)))
 			return true;
 	}
-	return !analysis->snapshot->scoped;
+	return !analysis->snapshot->scoped || user_manager_is_in_scope(analysis, manager);
 }
 
 /* On a whole host, start from the running jobs if there are any. A waiting job matters only if it is behind a
@@ -260,6 +262,9 @@ static void find_stalls(struct analysis *analysis)
 			job_stall(analysis, *node);
 			found |= (*node)->rule.dead_end;
 		}
+	for (size_t i = 0, others = analysis->conclusion->needs.count;
+	     !others && i < analysis->meter_needs.count; i++)
+		analysis_need(analysis, analysis->meter_needs.items[i]);
 	if (found)
 		solve(analysis->arena, &analysis->nodes);
 }
@@ -267,6 +272,7 @@ static void find_stalls(struct analysis *analysis)
 /* `outsiders` are processes outside the scope that are examined as if they were in it. */
 static void build_graph(struct analysis *analysis, const int_vec *outsiders)
 {
+	user_managers_seek(analysis);
 	vec_foreach(manager, &analysis->snapshot->managers)
 		seed_jobs(analysis, manager);
 	vec_foreach(process, &analysis->snapshot->processes)

@@ -200,6 +200,8 @@ void evidence_redact(struct snapshot *snapshot)
 		process->identity.command = NULL;
 	redact_struct(&redactor, snapshot_fields, snapshot);
 	vec_foreach(manager, &snapshot->managers) {
+		vec_foreach(unit, &manager->units)
+			unit->log.count = 0;
 		manager->unit_numbers = (struct table){};
 		manager_index_units(manager);
 	}

@@ -24,6 +24,32 @@ const struct field stack_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct job_progress
+static const struct field job_progress_fields[] = {
+	FACT(fact),
+	PLAIN(idle_since),
+	PLAIN(rounds),
+	PLAIN(restless_pid),
+	PLAIN(program, MAY_NAME_HOST),
+	PLAIN(program_fails),
+	{},
+};
+#undef OWNER
+
+#define OWNER struct dropped_job
+static const struct field dropped_job_fields[] = {
+	PLAIN(unit, REQUIRED, MAY_NAME_HOST),
+	PLAIN(time),
+	PLAINS(cycle, MAY_NAME_HOST),
+	{},
+};
+#undef OWNER
+
+#define OWNER struct drops
+static const struct field drops_fields[] = {
+	FACT(fact), STRUCTS(jobs, dropped_job_fields), PLAIN(has_no_journal), {}};
+#undef OWNER
+
 #define OWNER struct job
 static const struct field job_fields[] = {
 	PLAIN(id, REQUIRED, KEY, SIGNED),
@@ -34,6 +60,7 @@ static const struct field job_fields[] = {
 	PLAIN(installed),
 	FACT(blockers_fact),
 	PLAINS(blockers, SIGNED),
+	STRUCT(progress, job_progress_fields),
 	{},
 };
 #undef OWNER
@@ -44,6 +71,7 @@ static const struct field ordering_fields[] = {
 	PLAIN(setting, MAY_NAME_HOST),
 	PLAIN(file, MAY_NAME_HOST),
 	PLAIN(line),
+	PLAIN(is_lifted),
 	{},
 };
 #undef OWNER
@@ -66,10 +94,13 @@ static const struct field unit_fields[] = {
 	PLAINS(triggers, MAY_NAME_HOST),
 	PLAINS(upheld_by, MAY_NAME_HOST),
 	PLAIN(transient),
+	PLAIN(refuses_manual_start),
+	PLAIN(refuses_manual_stop),
 	PLAIN(state_changed),
 	PLAIN(inactive_exited),
 	PLAIN(active_entered),
 	PLAIN(active_exited),
+	PLAIN(condition_checked),
 	PLAIN(job_timeout),
 	PLAIN(job_running_timeout),
 	PLAIN(start_limit_interval),
@@ -86,6 +117,10 @@ static const struct field unit_fields[] = {
 	PLAIN(restarts_uncounted),
 	PLAIN(main_code),
 	PLAIN(main_status, SIGNED),
+	PLAIN(failed_command, MAY_NAME_HOST),
+	PLAIN(failed_at),
+	PLAIN(failed_code),
+	PLAIN(failed_status, SIGNED),
 	PLAIN(remain_after_exit),
 	PLAIN(main_started),
 	PLAIN(main_exited),
@@ -96,6 +131,14 @@ static const struct field unit_fields[] = {
 	PLAIN(runtime_limit),
 	PLAIN(watchdog),
 	PLAIN(watchdog_fed),
+	PLAIN(kill_signal),
+	PLAIN(restart_kill_signal),
+	PLAIN(final_kill_signal),
+	PLAIN(sends_sigkill),
+	PLAIN(kill_mode),
+	PLAIN(stop_failure_mode),
+	FACT(log_fact),
+	PLAINS(log),
 	PLAINS(listens, MAY_NAME_HOST),
 	PLAIN(recurs),
 	PLAIN(period),
@@ -114,6 +157,7 @@ static const struct field manager_fields[] = {
 	STRUCTS(jobs, job_fields),
 	FACT(survey_fact),
 	PLAINS(suspects, MAY_NAME_HOST),
+	STRUCT(drops, drops_fields),
 	STRUCTS(units, unit_fields),
 	{},
 };
@@ -149,6 +193,7 @@ const struct field snapshot_fields[] = {
 	PLAIN(explains),
 	PLAIN(asked),
 	PLAIN(observe),
+	PLAIN(job_window),
 	PLAIN(own_pid),
 	PLAIN(scoped),
 	PLAIN(scope_has_systemd),

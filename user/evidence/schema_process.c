@@ -136,6 +136,18 @@ static const struct field identity_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct udev_task
+static const struct field udev_task_fields[] = {
+	FACT(fact),
+	PLAIN(settles),
+	PLAIN(timeout),
+	PLAIN(action),
+	PLAIN(device, MAY_NAME_HOST),
+	PLAINS(units, MAY_NAME_HOST),
+	{},
+};
+#undef OWNER
+
 #define OWNER struct process_libc
 static const struct field process_libc_fields[] = {
 	FACT(fact),
@@ -253,6 +265,7 @@ const struct field process_fields[] = {
 	PLAIN(has_unread_timers),
 	STRUCTS(threads, thread_fields),
 	STRUCT(identity, identity_fields),
+	STRUCT(udev, udev_task_fields),
 	STRUCT(libc, process_libc_fields),
 	STRUCT(language, process_language_fields),
 	STRUCT(activities, activities_fields),

@@ -58,6 +58,7 @@ struct activity {
 struct activities {
 	struct fact fact;
 	VEC(struct activity) of_threads; /* by tid */
+	nsec_t observed_at;              /* never saved */
 };
 
 /* Whether it hardly slept. */

@@ -13,6 +13,7 @@
 #define FACT_KIND_TABLE(X) \
 	X(IDENTITY, identity, VALUE(process, identity.fact, identity), \
 	  UNTIL_EXEC, DETAIL_ONLY | SAFE_WHEN_LATE | KEEPS_PARTS) \
+	X(UDEV_TASK, udev_task, VALUE(process, udev.fact, udev), UNTIL_EXEC, SAFE_WHEN_LATE) \
 	X(LIBC, libc, VALUE(process, libc.fact, libc), UNTIL_EXEC, 0) \
 	X(LANGUAGE, language, VALUE(process, language.fact, language), UNTIL_EXEC, 0) \
 	X(ACTIVITIES, activities, VALUE(process, activities.fact, activities), UNTIL_EXEC, DETAIL_ONLY) \
@@ -50,7 +51,10 @@
 	X(JOBS, jobs, VALUE(manager, jobs_fact, jobs), UNTIL_STALE, 0) \
 	X(SURVEY, survey, VALUES(manager, survey_fact, suspects, waiting_timers), \
 	  UNTIL_STALE, READ_LAST) \
+	X(DROPPED_JOBS, dropped_jobs, STATE(manager, drops.fact), UNTIL_STALE, READ_LAST) \
+	X(JOB_PROGRESS, job_progress, VALUE(job, progress.fact, progress), UNTIL_STALE, READ_LAST) \
 	X(BLOCKERS, blockers, VALUE(job, blockers_fact, blockers), UNTIL_STALE, READ_LAST) \
 	X(UNIT, unit, STATE(unit, fact), UNTIL_STALE, READ_LAST) \
+	X(UNIT_LOG, unit_log, VALUE(unit, log_fact, log), UNTIL_STALE, DETAIL_ONLY | SAFE_WHEN_LATE | READ_LAST) \
 	X(ORDERING, ordering, STATE(unit, fact), UNTIL_STALE, SAFE_WHEN_LATE | READ_LAST)
 /* clang-format on */

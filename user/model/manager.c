@@ -59,6 +59,10 @@ struct gap manager_gap(struct arena *arena, const struct manager *manager)
 		"see whether it is reloading or stuck: `hangsnoop check --pid 1`, `journalctl _PID=1`",
 		.blind = true};
 
+	if (manager->is_user)
+		gap.remedy = arena_printf(
+			arena, "see whether it is stopped or stuck: `hangsnoop why user@%d.service`",
+			manager->uid);
 	switch (manager->last_error) {
 	case EXDEV:
 		gap.detail = "it runs outside this PID namespace, so its units' processes cannot be seen";
@@ -85,7 +89,10 @@ const struct ordering *unit_find_ordering(const struct unit *unit, const char *o
 void unit_forget(struct unit *unit)
 {
 	arena_free(&unit->arena);
-	*unit = (struct unit){.name = unit->name};
+	*unit = (struct unit){.name = unit->name,
+	                      .earlier_start = unit->main_started ?: unit->earlier_start,
+	                      .earlier_restarts =
+	                              unit->main_started ? unit->restarts : unit->earlier_restarts};
 }
 
 void manager_forget_jobs(struct manager *manager)
@@ -100,12 +107,19 @@ void manager_forget_survey(struct manager *manager)
 	fact_forget(manager, NEED_SURVEY);
 }
 
-void manager_forget(struct manager *manager)
+void manager_forget_answers(struct manager *manager)
 {
 	manager_forget_jobs(manager);
 	manager_forget_survey(manager);
 	vec_foreach(unit, &manager->units)
 		unit_forget(unit);
+	manager->last_error = 0;
+}
+
+void manager_forget(struct manager *manager)
+{
+	manager_forget_answers(manager);
+	arena_free(&manager->drops.arena);
 	arena_free(&manager->arena);
 	*manager = (struct manager){.pid = manager->pid, .uid = manager->uid, .is_user = manager->is_user};
 }

@@ -6,6 +6,17 @@
 #include "model/coverage.h"
 #include "model/fact.h"
 
+/* Whether a running job's processes get any *work* done, as opposed to only waking.
+ * collect/systemd/job_meter.h says what counts. */
+struct job_progress {
+	struct fact fact;
+	nsec_t idle_since;   /* no work has been seen since then; 0 if the last measurement found some */
+	int64_t rounds;      /* how often its loop has come round since */
+	int restless_pid;    /* a process that keeps a CPU busy, and so may compute or spin; or 0 */
+	const char *program; /* the command that tells most about its loop, or NULL */
+	bool program_fails;  /* each time */
+};
+
 struct job {
 	int id;
 	const char *unit;
@@ -15,6 +26,26 @@ struct job {
 	nsec_t installed; /* when it was queued; 0 unless a probe saw that */
 	struct fact blockers_fact;
 	int_vec blockers;
+	struct job_progress progress;
+};
+
+/* A start job that systemd has deleted to break a cycle of orderings. */
+struct dropped_job {
+	const char *unit;
+	nsec_t time;
+	string_vec cycle; /* each unit comes after the next, and the last after the first */
+};
+
+typedef VEC(struct dropped_job) dropped_job_vec;
+
+/* What a manager's messages in the journal say of them. */
+struct drops {
+	struct arena arena;
+	struct fact fact;
+	dropped_job_vec jobs; /* the latest of each unit */
+	bool has_no_journal;  /* nothing of this boot was found there */
+	nsec_t read_at;       /* never saved */
+	nsec_t cost;          /* of that reading, in CPU time; never saved */
 };
 
 /* Why a unit is ordered against another. */
@@ -23,6 +54,7 @@ struct ordering {
 	const char *setting; /* "After=a.service"; NULL if the order is implicit */
 	const char *file;
 	int line;
+	bool is_lifted; /* the units are no longer ordered; known only in the cycle of a dropped job */
 };
 
 /* The members are named after systemd's properties. A timeout of 0 means no timeout. */
@@ -45,11 +77,14 @@ struct unit {
 	string_vec triggers;
 	string_vec upheld_by;
 	bool transient;
+	bool refuses_manual_start;
+	bool refuses_manual_stop;
 	nsec_t state_changed;
 	nsec_t inactive_exited;
 	nsec_t inactive_entered; /* never saved */
 	nsec_t active_entered;
 	nsec_t active_exited;
+	nsec_t condition_checked; /* when a start job last tested its conditions */
 	nsec_t job_timeout;
 	nsec_t job_running_timeout;
 	nsec_t start_limit_interval;
@@ -68,6 +103,10 @@ struct unit {
 	bool restarts_uncounted;
 	int main_code;
 	int main_status;
+	const char *failed_command; /* "ExecStartPre=/bin/x", if one has failed */
+	int failed_code;
+	int failed_status;
+	nsec_t failed_at;
 	bool remain_after_exit;
 	nsec_t main_started;
 	nsec_t main_exited;
@@ -78,12 +117,25 @@ struct unit {
 	nsec_t runtime_limit;
 	nsec_t watchdog;
 	nsec_t watchdog_fed;
+	int kill_signal;
+	int restart_kill_signal;
+	int final_kill_signal;
+	bool sends_sigkill;
+	const char *kill_mode;
+	const char *stop_failure_mode;
+
+	struct fact log_fact;
+	string_vec log; /* what its last run wrote to the journal, the oldest line first */
 
 	string_vec listens;
 
 	bool recurs;
 	nsec_t period;
 	nsec_t last_triggered;
+
+	/* From the last time that it was read. These outlive unit_forget(). */
+	nsec_t earlier_start; /* never saved */
+	int earlier_restarts; /* never saved */
 };
 
 struct manager {
@@ -91,7 +143,9 @@ struct manager {
 	int uid; /* of a user's manager */
 	bool is_user;
 	struct arena arena;
-	int last_error; /* the errno of the last call that failed, which ends the connection */
+	int last_error;          /* the errno of the last call that failed, which ends the connection */
+	nsec_t asked_at;         /* when it last answered a call, or failed to; never saved */
+	bool is_to_be_rechecked; /* see engine/watch/user_cache.c; never saved */
 
 	struct arena jobs_arena;
 	struct fact jobs_fact;
@@ -102,6 +156,8 @@ struct manager {
 	struct fact survey_fact;
 	string_vec suspects;
 	string_vec waiting_timers; /* they become suspects when they fire; never saved */
+
+	struct drops drops;
 
 	VEC(struct unit) units;
 	struct table unit_numbers; /* from a name to its index in `units`, plus 1 */
@@ -123,5 +179,7 @@ const struct ordering *unit_find_ordering(const struct unit *unit, const char *o
 void unit_forget(struct unit *unit);
 void manager_forget_jobs(struct manager *manager);
 void manager_forget_survey(struct manager *manager);
+/* Frees what was read from the manager itself, but keeps what its journal said and each unit's entry. */
+void manager_forget_answers(struct manager *manager);
 /* Frees everything read from the manager, so that it can be queried again. */
 void manager_forget(struct manager *manager);

@@ -99,6 +99,21 @@ const char *process_program(const struct process *process)
 	return process->identity.exe ? path_name(process->identity.exe) : process->name;
 }
 
+bool name_is_shell(const char *name)
+{
+	return text_in(name, "sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "fish", "tcsh", "csh");
+}
+
+bool process_is_shell(const struct process *process)
+{
+	return name_is_shell(process->name);
+}
+
+bool process_runs_script(const struct process *process)
+{
+	return process_is_shell(process) || name_is_shell(process_program(process));
+}
+
 bool process_same_program(const struct process *a, const struct process *b)
 {
 	return text_is(a->identity.exe, b->identity.exe ?: "");

@@ -99,6 +99,18 @@ struct identity {
 	const char *pod_namespace;
 };
 
+/* What a process has to do with udev. */
+struct udev_task {
+	struct fact fact;
+	bool settles;   /* it is a udevadm that waits until udev has handled all events */
+	nsec_t timeout; /* after which that gives up, or 0 */
+
+	/* The event that udev passes to a program that a rule runs. */
+	const char *action; /* NULL if there is none */
+	const char *device; /* its node, or else its path in /sys */
+	string_vec units;   /* the device units that become active once udev is done with it */
+};
+
 enum libc_family {
 	LIBC_OTHER,
 	LIBC_GLIBC,
@@ -236,6 +248,7 @@ struct process {
 
 	struct arena image_arena; /* freed when the process calls exec */
 	struct identity identity;
+	struct udev_task udev;
 	struct process_libc libc;
 	struct process_language language;
 	struct activities activities;
@@ -289,6 +302,11 @@ bool process_is_searched(const struct process *process);
 nsec_t process_last_ran(const struct process *process);
 /* A name that is the same in every run: the executable's file name, or else the process's name. */
 const char *process_program(const struct process *process);
+bool process_is_shell(const struct process *process);
+/* The same, or it is a shell that goes by the name of its script. That shows only once its identity is known.
+ */
+bool process_runs_script(const struct process *process);
+bool name_is_shell(const char *name);
 bool process_same_program(const struct process *a, const struct process *b);
 /* Up to glibc 2.24, a wait for an rwlock looks like a wait for a condition variable. */
 bool process_has_old_rwlocks(const struct process *process);

@@ -27,7 +27,10 @@ enum {
 	REVISION_KERNEL = 3,
 	/* Added the threads, frames and locks of Python, Java and Go. */
 	REVISION_LANGUAGES = 4,
-	SNAPSHOT_REVISION = REVISION_LANGUAGES
+	/* Added the progress of jobs, stop signals, dropped jobs, units' logs, udev, and all users' managers.
+	 */
+	REVISION_UNITS = 5,
+	SNAPSHOT_REVISION = REVISION_UNITS
 };
 
 struct snapshot {
@@ -36,11 +39,12 @@ struct snapshot {
 	const char *arch; /* of the host, as `struct arch` names it */
 	nsec_t suspended; /* time spent in suspend, which start times include and other times do not */
 	nsec_t min_age;
-	nsec_t settle;  /* younger waits are left for a later scan */
-	bool explains;  /* analysis answers for every thread in scope, and asks for the facts to do so */
-	bool asked;     /* a person asked why, so the answers are printed */
-	nsec_t observe; /* how long threads that run or poll may be observed for those answers, in all */
-	int own_pid;    /* of the hangsnoop that took it, which a shell or a pipe may be waiting for */
+	nsec_t settle;     /* younger waits are left for a later scan */
+	bool explains;     /* analysis answers for every thread in scope, and asks for the facts to do so */
+	bool asked;        /* a person asked why, so the answers are printed */
+	nsec_t observe;    /* how long threads that run or poll may be observed for those answers, in all */
+	nsec_t job_window; /* how long a job may be measured to see whether it only loops */
+	int own_pid;       /* of the hangsnoop that took it, which a shell or a pipe may be waiting for */
 	bool scoped;
 	bool scope_has_systemd; /* if false, systemd is queried only when a wait leads to it */
 	string_vec scope_units;

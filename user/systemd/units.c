@@ -3,6 +3,8 @@
 #include "systemd/manager_query.h"
 #include "systemd/unit_time.h"
 
+#define COMMAND_FIELDS "sasbttttuii"
+
 struct property {
 	const char *name;
 	const char *signature;
@@ -31,11 +33,14 @@ static const struct property properties[] = {
 	PROPERTY("Triggers", "as", triggers),
 	PROPERTY("UpheldBy", "as", upheld_by),
 	PROPERTY("Transient", "b", transient),
+	PROPERTY("RefuseManualStart", "b", refuses_manual_start),
+	PROPERTY("RefuseManualStop", "b", refuses_manual_stop),
 	PROPERTY("StateChangeTimestampMonotonic", "t", state_changed),
 	PROPERTY("InactiveExitTimestampMonotonic", "t", inactive_exited),
 	PROPERTY("InactiveEnterTimestampMonotonic", "t", inactive_entered),
 	PROPERTY("ActiveEnterTimestampMonotonic", "t", active_entered),
 	PROPERTY("ActiveExitTimestampMonotonic", "t", active_exited),
+	PROPERTY("ConditionTimestampMonotonic", "t", condition_checked),
 	PROPERTY("JobTimeoutUSec", "t", job_timeout),
 	PROPERTY("JobRunningTimeoutUSec", "t", job_running_timeout),
 	PROPERTY("StartLimitIntervalUSec", "t", start_limit_interval),
@@ -60,6 +65,12 @@ static const struct property properties[] = {
 	PROPERTY("RuntimeMaxUSec", "t", runtime_limit),
 	PROPERTY("WatchdogUSec", "t", watchdog),
 	PROPERTY("WatchdogTimestampMonotonic", "t", watchdog_fed),
+	PROPERTY("KillSignal", "i", kill_signal),
+	PROPERTY("RestartKillSignal", "i", restart_kill_signal),
+	PROPERTY("FinalKillSignal", "i", final_kill_signal),
+	PROPERTY("SendSIGKILL", "b", sends_sigkill),
+	PROPERTY("KillMode", "s", kill_mode),
+	PROPERTY("TimeoutStopFailureMode", "s", stop_failure_mode),
 	PROPERTY("LastTriggerUSecMonotonic", "t", last_triggered),
 };
 
@@ -143,6 +154,35 @@ static int read_entries(sd_bus_message *message, struct unit *unit, const char *
 	return r < 0 ? r : sd_bus_message_exit_container(message);
 }
 
+/* Keeps the command that has failed last, unless its failure is ignored. */
+static int read_commands(sd_bus_message *message, struct unit *unit, const char *setting)
+{
+	int r = sd_bus_message_enter_container(message, 'a', "(" COMMAND_FIELDS ")");
+
+	while (r >= 0 && (r = sd_bus_message_enter_container(message, 'r', COMMAND_FIELDS)) > 0) {
+		int may_fail = 0, code = 0, status = 0;
+		uint64_t exited = 0, ignored;
+		const char *path = NULL;
+		uint32_t pid;
+
+		r = sd_bus_message_read(message, "s", &path);
+		if (r >= 0)
+			r = sd_bus_message_skip(message, "as");
+		if (r >= 0)
+			r = sd_bus_message_read(message, "bttttuii", &may_fail, &ignored, &ignored, &ignored,
+			                        &exited, &pid, &code, &status);
+		if (r >= 0 && code > 0 && status && !may_fail &&
+		    from_microseconds(exited) > unit->failed_at) {
+			unit->failed_command = arena_printf(&unit->arena, "%s=%s", setting, path);
+			unit->failed_code = code;
+			unit->failed_status = status;
+			unit->failed_at = from_microseconds(exited);
+		}
+		r = r < 0 ? r : sd_bus_message_exit_container(message);
+	}
+	return r < 0 ? r : sd_bus_message_exit_container(message);
+}
+
 static int read_value(sd_bus_message *message, struct unit *unit, const char *name, const char *signature)
 {
 	unit->restarts_uncounted &= !text_is(name, "NRestarts");
@@ -153,6 +193,9 @@ static int read_value(sd_bus_message *message, struct unit *unit, const char *na
 	if (text_in(name, "Listen", "TimersMonotonic", "TimersCalendar") &&
 	    text_in(signature, "a(ss)", "a(stt)", "a(sst)"))
 		return read_entries(message, unit, signature + 1);
+	if (text_in(name, "ExecCondition", "ExecStartPre", "ExecStart", "ExecStartPost") &&
+	    text_is(signature, "a(" COMMAND_FIELDS ")"))
+		return read_commands(message, unit, name);
 	return sd_bus_message_skip(message, signature);
 }
 

@@ -109,7 +109,8 @@ static const char *watchdog(struct analysis *analysis, const struct node *job, c
 	process_vec family = {};
 	size_t kept = 1;
 
-	if (!command)
+	/* Those of a stalled job have all been judged. */
+	if (!command || job->cause)
 		return NULL;
 	vec_push(analysis->arena, &family, command);
 	unit_add_other_processes(analysis, job->manager, unit, &family);

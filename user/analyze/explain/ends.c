@@ -70,7 +70,8 @@ static bool involves(const struct finding_builder *builder, int pid)
 static void note_unit(struct ending *ending, const struct node *node, const struct unit *unit)
 {
 	const struct process *process = unit_awaited_process(ending->analysis, node->manager, unit);
-	bool stopping = text_is(unit->active_state, "deactivating") && text_ends(unit->name, ".service");
+	bool stopping = text_is(unit->active_state, "deactivating") &&
+	                (text_ends(unit->name, ".service") || text_ends(unit->name, ".scope"));
 	bool started =
 		text_in(unit->sub_state, "running", "start-post") || text_is(unit->active_state, "reloading");
 

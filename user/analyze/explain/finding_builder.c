@@ -8,6 +8,7 @@
 #include "analyze/graph/describe.h"
 #include "analyze/graph/language.h"
 #include "analyze/graph/solve.h"
+#include "analyze/waits/job_stall.h"
 #include "analyze/waits/waits.h"
 #include "base/text.h"
 
@@ -160,6 +161,8 @@ static void date_dead_end(const struct finding_builder *builder, struct finding 
 			finding->since = (*waiter)->thread->since;
 			finding->since_is_lower_bound = (*waiter)->thread->since_is_lower_bound;
 		}
+	if (lead->cause->job_stall)
+		finding->since_is_lower_bound = lead->cause->job_stall->loop;
 	if (lead->cause->kind != KIND_FORK_LOCK_LEAK)
 		return;
 	finding->since = finding->since ?: process_last_ran(lead->process);
@@ -178,7 +181,7 @@ static void date_cycle(struct analysis *analysis, const struct finding_builder *
 		if (node->job) {
 			finding->since = MAX(finding->since,
 			                     MAX(node->job->installed, unit ? unit->state_changed : 0));
-		} else if (node->role == ROLE_SYSTEMD_CLIENT) {
+		} else if (node->role == ROLE_SYSTEMD_CLIENT || node->role == ROLE_UDEV) {
 			finding->since = MAX(finding->since, analysis_started(analysis, node->process));
 		} else if (node->type == NODE_THREAD &&
 		           (!node->thread->since_is_lower_bound || finding->kind != KIND_JOB_CYCLE ||
@@ -203,7 +206,8 @@ static nsec_t without_progress_since(const struct finding_builder *builder)
 		                                   (node->language_wait && node->language_wait->retries));
 
 		if (node->job)
-			return builder->finding.since;
+			return node->cause && node->cause->job_stall ? node->cause->job_stall->judged_since
+			                                             : builder->finding.since;
 		has_unknown |= is_unknown;
 		if (is_unknown)
 			bound = MIN(bound, node->thread->since);

@@ -7,24 +7,38 @@
 #include "analyze/waits/waits.h"
 #include "base/text.h"
 
+const struct ordering *analysis_ordering(struct analysis *analysis, const struct manager *manager,
+                                         const char *unit, const char *other, bool may_be_lifted)
+{
+	const struct unit *later = analysis_unit(analysis, manager, unit),
+			  *earlier = analysis_unit(analysis, manager, other);
+	const struct ordering *ordering = later && earlier ? unit_find_ordering(later, other) : NULL;
+
+	if (later && earlier && !ordering)
+		analysis_need(analysis, (struct need){NEED_ORDERING, manager->pid, .which = may_be_lifted,
+		                                      .unit = unit, .other_unit = other});
+	return ordering;
+}
+
+const char *ordering_reason(const struct ordering *ordering, const char *unit)
+{
+	return ordering->setting
+	               ?: text_ends(unit, ".target") ? "a target comes after the units that it wants"
+	                                             : "an order that systemd adds by itself";
+}
+
 void job_link_explain(struct analysis *analysis, const struct node *from, const struct node *to,
                       struct link *link)
 {
-	const struct unit *unit = analysis_unit(analysis, from->manager, from->unit),
-			  *other = analysis_unit(analysis, to->manager, to->unit);
-	const struct ordering *ordering = unit && other ? unit_find_ordering(unit, to->unit) : NULL;
-	const char *reason;
+	const struct ordering *ordering =
+		from->manager == to->manager
+			? analysis_ordering(analysis, from->manager, from->unit, to->unit, false)
+			: NULL;
 
-	if (unit && other && !ordering)
-		analysis_need(analysis, (struct need){NEED_ORDERING, from->manager->pid, .unit = from->unit,
-		                                      .other_unit = to->unit});
 	if (!ordering)
 		return;
-	reason = ordering->setting
-	                 ?: text_ends(from->unit, ".target") ? "a target comes after the units that it wants"
-	                                                     : "an order that systemd adds by itself";
 	link->why = arena_printf(
-		analysis->arena, "%s: %s%s", link->why, reason,
+		analysis->arena, "%s: %s%s", link->why, ordering_reason(ordering, from->unit),
 		job_goes_down(to->job) ? ", and a stop comes first whichever way units are ordered" : "");
 	link->file = ordering->file;
 	link->line = ordering->line;

@@ -1,6 +1,8 @@
 /* `job-cycle`: a systemd job waits, through other jobs and processes, for itself. */
 #include "analyze/explain/job_finding.h"
+#include "analyze/explain/order_bypass.h"
 #include "analyze/graph/describe.h"
+#include "analyze/waits/udev_wait.h"
 #include "base/text.h"
 
 enum {
@@ -114,24 +116,6 @@ static const char *cycle_fix(struct analysis *analysis, const struct finding_bui
 	                    job_timeout_advice(analysis, builder));
 }
 
-/* Finds a start job that would fail, and leave its unit down, if the running job that it waits for failed. */
-static const struct node *find_dependant(struct analysis *analysis, const struct finding_builder *builder)
-{
-	for (size_t i = 0; i < builder->core.count; i++) {
-		const struct node *node = builder->core.items[i],
-				  *next = builder->core.items[(i + 1) % builder->core.count];
-		const struct unit *unit;
-
-		if (!node->job || !next->job || !next->job->running || node->manager->is_user ||
-		    !text_is(node->job->type, "start"))
-			continue;
-		unit = analysis_unit(analysis, node->manager, node->unit);
-		if (unit && strings_contain(&unit->requires, next->unit))
-			return node;
-	}
-	return NULL;
-}
-
 static void kill_callers(struct analysis *analysis, struct finding_builder *builder,
                          const struct cycle_roles *roles)
 {
@@ -195,17 +179,48 @@ static void advise_on_ordering(struct arena *arena, struct finding_builder *buil
 	finding->unit = lead->unit;
 	finding->summary =
 		arena_printf(arena, "the jobs of %s and others are ordered in a cycle", lead->unit);
-	finding->unblock = arena_printf(arena, "systemctl %scancel %d",
-	                                lead->manager->is_user ? "--user " : "", lead->job->id);
+	finding->unblock =
+		manager_command(arena, lead->manager, arena_printf(arena, "cancel %d", lead->job->id));
 	finding->unblock_effect = "drops that one job, which has to be asked for again";
 	finding->fix = "remove one of the After= or Before= lines of the cycle";
+}
+
+/* If the call comes from a rule of udev, that is where to change it. */
+static void name_udev_worker(struct analysis *analysis, struct finding_builder *builder,
+                             const struct cycle_roles *roles)
+{
+	struct finding *finding = &builder->finding;
+	struct arena *arena = analysis->arena;
+
+	vec_foreach(node, &builder->core) {
+		const struct process *program =
+			(*node)->role == ROLE_UDEV ? udev_worker_program(analysis, (*node)->process) : NULL;
+
+		if (!program)
+			continue;
+		finding->summary = arena_printf(arena, "%s, through udev worker %d", finding->summary,
+		                                (*node)->process->pid);
+		if (analysis_has_udev_task(analysis, program) && program->udev.action)
+			vec_push(arena, &finding->notes,
+			         arena_printf(arena,
+			                      "udev worker %d handles the \"%s\" event of %s. Later events "
+			                      "of that device wait too, until udev kills the worker: by "
+			                      "default after 3 minutes.",
+			                      (*node)->process->pid, program->udev.action,
+			                      program->udev.device));
+		finding->fix =
+			arena_printf(arena,
+		                     "in the udev rule that runs %s, do not wait for %s: use systemctl "
+		                     "--no-block, or TAG+=\"systemd\" and ENV{SYSTEMD_WANTS}",
+		                     process_title(analysis, program), roles->wanted->unit);
+		return;
+	}
 }
 
 static void advise(struct analysis *analysis, struct finding_builder *builder)
 {
 	struct finding *finding = &builder->finding;
 	struct cycle_roles roles = roles_of(builder);
-	const struct node *dependant = find_dependant(analysis, builder);
 
 	if (!roles.wanted) {
 		advise_on_ordering(analysis->arena, builder);
@@ -214,14 +229,9 @@ static void advise(struct analysis *analysis, struct finding_builder *builder)
 	finding->unit = roles.wanted->unit;
 	finding->summary = cycle_summary(analysis, &roles);
 	finding->fix = cycle_fix(analysis, builder, &roles);
-	if (!dependant) {
-		kill_callers(analysis, builder, &roles);
-		return;
-	}
-	finding->unblock = unit_command(analysis->arena, "start --no-block --job-mode=ignore-dependencies",
-	                                dependant->unit);
-	finding->unblock_effect = "starts it now, ahead of the units that it comes after; killing the caller "
-				  "could fail a unit that it requires, and leave it down";
+	name_udev_worker(analysis, builder, &roles);
+	kill_callers(analysis, builder, &roles);
+	order_bypass_offer(analysis, builder, roles.caller, roles.wanted);
 }
 
 static const char *explain(struct analysis *analysis, struct finding_builder *builder)

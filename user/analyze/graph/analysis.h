@@ -42,6 +42,8 @@ struct analysis {
 	VEC(struct expansion) expansions; /* of the nodes whose edges are yet to be added */
 	struct table nodes_by_key;
 	finding_vec young_findings; /* not to be reported yet; worked out only if a person asked why */
+	need_vec meter_needs;       /* asked for last, since a single scan has to wait for the answers */
+	process_vec *udev_workers;  /* those that run a program; NULL until they are needed */
 	struct holders *holders;
 	struct sockets *sockets;
 	struct table namesakes;

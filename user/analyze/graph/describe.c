@@ -139,8 +139,29 @@ const char *awaited_name(struct arena *arena, const struct awaited *awaited)
 	return arena_printf(arena, "descriptor %d", descriptor->fd);
 }
 
+/* systemctl's own way to a user's manager, --machine=USER@, needs the user's name and systemd 248. */
+const char *manager_command(struct arena *arena, const struct manager *manager, const char *arguments)
+{
+	if (!manager->is_user)
+		return arena_printf(arena, "systemctl %s", arguments);
+	return arena_printf(arena, "XDG_RUNTIME_DIR=/run/user/%d setpriv --reuid=%d systemctl --user %s",
+	                    manager->uid, manager->uid, arguments);
+}
+
+const char *manager_unit_command(struct arena *arena, const struct manager *manager, const char *verb,
+                                 const char *unit)
+{
+	return manager_command(arena, manager,
+	                       arena_printf(arena, "%s %s%s", verb, *unit == '-' ? "-- " : "",
+	                                    text_shell_word(arena, unit)));
+}
+
 const char *unit_command(struct arena *arena, const char *verb, const char *unit)
 {
-	return arena_printf(arena, "systemctl %s %s%s", verb, *unit == '-' ? "-- " : "",
-	                    text_shell_word(arena, unit));
+	return manager_unit_command(arena, &(struct manager){}, verb, unit);
+}
+
+const char *unit_title(struct arena *arena, const struct manager *manager, const char *unit)
+{
+	return manager->is_user ? arena_printf(arena, "%s of user %d", unit, manager->uid) : unit;
 }

@@ -22,5 +22,11 @@ const char *process_title(struct analysis *analysis, const struct process *proce
 const char *awaited_name(struct arena *arena, const struct awaited *awaited);
 /* A systemctl command line, with the unit quoted so that any name is passed as one argument. */
 const char *unit_command(struct arena *arena, const char *verb, const char *unit);
+/* The same for root to run on any manager. `arguments` are put in as they are. */
+const char *manager_command(struct arena *arena, const struct manager *manager, const char *arguments);
+const char *manager_unit_command(struct arena *arena, const struct manager *manager, const char *verb,
+                                 const char *unit);
+/* "a.service", or "a.service of user 1000". */
+const char *unit_title(struct arena *arena, const struct manager *manager, const char *unit);
 /* Such a thread's native stack is no part of a finding. */
 bool thread_is_shown_as_process(const struct process *process, const struct thread *thread);

@@ -52,9 +52,10 @@ struct cause {
 	link_vec links; /* links that have no edge in the graph, such as to a thread that is gone */
 	/* The process where it began, or NULL; causes with the same origin and address are one finding. */
 	const struct process *origin;
-	nsec_t since;   /* when it began; 0 to take that from its waiters */
-	nsec_t ends_at; /* when a timer will end it, or 0 */
-	bool may_end;   /* some other timer is running */
+	nsec_t since;                      /* when it began; 0 to take that from its waiters */
+	nsec_t ends_at;                    /* when a timer will end it, or 0 */
+	bool may_end;                      /* some other timer is running */
+	const struct job_stall *job_stall; /* of a stalled job that has processes */
 };
 
 /* What sets a node apart from others of its type. */
@@ -62,6 +63,7 @@ enum node_role {
 	ROLE_PLAIN,
 	ROLE_AWAITS_SIGCHLD, /* a thread that waits for a signal, which we take to be a child's exit */
 	ROLE_SYSTEMD_CLIENT, /* a thread that waits for systemd, which wakes it at every change on the host */
+	ROLE_UDEV,           /* a thread of a udev worker, or one that waits for them; its timers wake it */
 	ROLE_CHILDREN,       /* a process node that stands for the process's children; no chain shows it */
 	ROLE_WITH_BYSTANDERS, /* a process node that stands for only some of the process's threads */
 	ROLE_MAY_BE_IDLE      /* a lock that could as well be a condition variable */

@@ -1,5 +1,6 @@
 /* `restart-loop`: a service that dies soon after each start, and whose start limit will never stop that. */
 #include "analyze/graph/describe.h"
+#include "analyze/units/last_run.h"
 #include "analyze/units/unit_health.h"
 #include "base/duration.h"
 #include "base/text.h"
@@ -70,8 +71,7 @@ static void note_too_few_restarts(struct analysis *analysis, const struct unit *
 		                     "run `hangsnoop watch`, which counts them", .blind = true});
 }
 
-void unit_find_restart_loop(struct analysis *analysis, unused const struct manager *manager,
-                            const struct unit *unit)
+void unit_find_restart_loop(struct analysis *analysis, const struct manager *manager, const struct unit *unit)
 {
 	struct arena *arena = analysis->arena;
 	struct finding finding = {.kind = KIND_RESTART_LOOP,
@@ -86,7 +86,7 @@ void unit_find_restart_loop(struct analysis *analysis, unused const struct manag
 	if ((restarts < FEWEST_RESTARTS && !unit->restarts_uncounted) ||
 	    text_in(unit->active_state, "failed", "inactive"))
 		return;
-	finding.timeline = unit_timeline(analysis, unit->name);
+	finding.timeline = unit_timeline(analysis, manager, unit->name);
 	turn = turn_length(unit, &finding.timeline);
 	if (!turn || turn - unit->restart_delay > SHORT_RUN || limit_will_stop(unit, restarts, turn) ||
 	    (!between_runs && analysis->now - unit->main_started > MAX(3 * MIN(turn, HOUR), RAPID_TURN)))
@@ -103,8 +103,9 @@ void unit_find_restart_loop(struct analysis *analysis, unused const struct manag
 		note_too_few_restarts(analysis, unit);
 		return;
 	}
-	finding.summary = arena_printf(arena, "%s dies and is restarted about every %s, %d times so far",
-	                               unit->name, duration_format(arena, turn), restarts);
+	finding.summary =
+		arena_printf(arena, "%s dies and is restarted about every %s, %d times so far",
+	                     unit_title(arena, manager, unit->name), duration_format(arena, turn), restarts);
 	finding_add_link(
 		arena, &finding,
 		(struct link){
@@ -113,7 +114,7 @@ void unit_find_restart_loop(struct analysis *analysis, unused const struct manag
 	                             "is started again by Restart=%s, and its start limit never stops that",
 	                             unit->restart),
 			.file = unit->fragment && *unit->fragment ? unit->fragment : NULL});
-	finding.unblock = unit_command(arena, "stop", unit->name);
+	finding.unblock = manager_unit_command(arena, manager, "stop", unit->name);
 	finding.unblock_effect = "leaves it down";
 	finding.fix = arena_printf(arena,
 	                           "see in its journal why %s exits; slow the loop with RestartSec=, or give "
@@ -121,17 +122,18 @@ void unit_find_restart_loop(struct analysis *analysis, unused const struct manag
 	                           unit->name,
 	                           unit->old_start_limit ? "StartLimitInterval=, under [Service],"
 	                                                 : "StartLimitIntervalSec=");
-	finding_conclude(analysis, &finding, unit->name, unit->name);
+	last_run_add(analysis, manager, unit, &finding);
+	unit_conclude(analysis, manager, &finding, unit->name, unit->name);
 }
 
 /* The finding is missing from any scan that catches the service in a longer run, so wait before
  * calling it recovered. */
 static bool has_recovered(const struct snapshot *snapshot, const struct finding *finding, nsec_t absent_for)
 {
-	const struct manager *manager = snapshot_system_manager(snapshot);
+	const struct manager *manager = unit_finding_manager(snapshot, finding);
 	const struct unit *unit = manager && finding->unit ? manager_find_unit(manager, finding->unit) : NULL;
 
-	return absent_for >= SHORT_RUN ||
+	return absent_for >= SHORT_RUN || !manager ||
 	       (unit && (unit->fact.state == FACT_GONE || text_in(unit->active_state, "inactive", "failed")));
 }
 

@@ -47,28 +47,28 @@ static bool joins_a_finding(struct analysis *analysis, const struct unit *timer,
 }
 
 /* Returns why the timer cannot fire, and sets the finding's advice. Returns NULL if the timer is healthy. */
-static const char *diagnose(struct analysis *analysis, const struct unit *timer, const struct unit *target,
-                            struct finding *finding)
+static const char *diagnose(struct analysis *analysis, const struct manager *manager,
+                            const struct unit *timer, const struct unit *target, struct finding *finding)
 {
 	struct arena *arena = analysis->arena;
 	bool running = text_is(timer->sub_state, "running");
 
 	if (text_is(timer->sub_state, "failed")) {
-		finding->unblock = unit_command(arena, "restart", timer->name);
+		finding->unblock = manager_unit_command(arena, manager, "restart", timer->name);
 		finding->fix =
 			arena_printf(arena, "see in its journal why %s could not be queued", target->name);
 		return arena_printf(arena, "has failed (%s), and so no longer starts %s", timer->result,
 		                    target->name);
 	}
 	if (text_is(timer->sub_state, "elapsed")) {
-		finding->unblock = unit_command(arena, "start --no-block", target->name);
+		finding->unblock = manager_unit_command(arena, manager, "start --no-block", target->name);
 		finding->unblock_effect = "runs it now, which gives the timer a run to count from";
 		finding->fix = arena_printf(
 			arena, "give %s a first run with OnActiveSec=, or use OnCalendar=", timer->name);
 		return arena_printf(arena, "counts from the last run of %s, and there has been none",
 		                    target->name);
 	}
-	finding->unblock = unit_command(arena, "stop", target->name);
+	finding->unblock = manager_unit_command(arena, manager, "stop", target->name);
 	finding->unblock_effect = "runs its stop commands, and lets the timer fire again";
 	if (running && text_is(target->sub_state, "exited")) {
 		finding->fix = arena_printf(arena, "remove RemainAfterExit= from %s", target->name);
@@ -103,17 +103,17 @@ void unit_find_starved_timer(struct analysis *analysis, const struct manager *ma
 	target = analysis_unit(analysis, manager, unit->triggers.items[0]);
 	if (!target || joins_a_finding(analysis, unit, target))
 		return;
-	why = diagnose(analysis, unit, target, &finding);
+	why = diagnose(analysis, manager, unit, target, &finding);
 	if (!why || !analysis_is_old_enough(analysis, finding.since))
 		return;
 	finding.summary = arena_printf(analysis->arena, "%s cannot fire again, so %s no longer runs",
-	                               unit->name, target->name);
-	finding.timeline = unit_timeline(analysis, target->name);
+	                               unit_title(analysis->arena, manager, unit->name), target->name);
+	finding.timeline = unit_timeline(analysis, manager, target->name);
 	finding_add_link(analysis->arena, &finding,
 	                 (struct link){describe_unit(unit->name), describe_unit(target->name), .why = why});
-	finding_conclude(analysis, &finding,
-	                 arena_printf(analysis->arena, "%s %" PRId64, unit->name, unit->state_changed),
-	                 unit->name);
+	unit_conclude(analysis, manager, &finding,
+	              arena_printf(analysis->arena, "%s %" PRId64, unit->name, unit->state_changed),
+	              unit->name);
 }
 
 const struct finding_class timer_starved_class = {.has_recovered = fault_has_cleared};

@@ -1,5 +1,6 @@
 /* `unit-abandoned`: a service that failed, was not stopped on purpose, and that nothing will start. */
 #include "analyze/graph/describe.h"
+#include "analyze/units/last_run.h"
 #include "analyze/units/start_limit_advice.h"
 #include "analyze/units/unit_health.h"
 #include "base/text.h"
@@ -125,7 +126,7 @@ void unit_find_abandoned(struct analysis *analysis, const struct manager *manage
 	if (!text_is(unit->active_state, "failed") || !text_is(unit->load_state, "loaded") ||
 	    manager_find_unit_job(manager, unit->name))
 		return;
-	finding.timeline = unit_timeline(analysis, unit->name);
+	finding.timeline = unit_timeline(analysis, manager, unit->name);
 	vec_foreach(event, &finding.timeline)
 		if (event->kind == EVENT_JOB_NOOP && event->time >= unit->state_changed) {
 			noop_before = noop;
@@ -138,28 +139,31 @@ void unit_find_abandoned(struct analysis *analysis, const struct manager *manage
 	    (!limited && !noop && !analysis_is_old_enough(analysis, finding.since)))
 		return;
 	finding.certainty = limited && noop ? CERTAINTY_PROVEN : CERTAINTY_SUSPECTED;
-	finding.summary = arena_printf(arena, "%s is down, %s, and nothing will start it", unit->name,
+	finding.summary = arena_printf(arena, "%s is down, %s, and nothing will start it",
+	                               unit_title(arena, manager, unit->name),
 	                               limited ? "having hit its start limit" : "having failed");
 	finding_add_link(
 		arena, &finding,
 		(struct link){describe_unit(unit->name), (struct chain_node){NODE_UNIT, .name = "systemd"},
 	                      limited ? arena_printf(arena, "%s, and systemd gave up after %d starts",
-	                                             unit_last_exit(arena, unit), unit->start_limit_burst)
+	                                             last_run_exit(arena, unit), unit->start_limit_burst)
 	                              : arena_printf(arena, "%s (%s), and Restart=%s does not bring it back",
-	                                             unit_last_exit(arena, unit), unit->result,
-	                                             unit->restart),
+	                                             last_run_exit(arena, unit), unit->result, unit->restart),
 	                      .file = unit->fragment && *unit->fragment ? unit->fragment : NULL});
 	if (noop) {
 		add_healer(analysis, noop, unit, &finding);
 		advice.healer = noop->caller_unit ?: noop->program;
 		advice.healer_period = healer_period(analysis, manager, noop, noop_before);
 	}
-	finding.unblock = arena_printf(arena, "%s && %s", unit_command(arena, "reset-failed", unit->name),
-	                               unit_command(arena, "restart", unit->name));
-	finding.unblock_effect = "it fails again unless the cause is gone: see its journal first";
-	finding.fix = start_limit_advice(arena, &advice);
-	finding_conclude(analysis, &finding,
-	                 arena_printf(arena, "%s %" PRId64, unit->name, unit->main_started), unit->name);
+	finding.unblock = arena_printf(arena, "%s && %s",
+	                               manager_unit_command(arena, manager, "reset-failed", unit->name),
+	                               manager_unit_command(arena, manager, "restart", unit->name));
+	finding.unblock_effect = "it fails again unless the cause is gone";
+	finding.fix = arena_printf(arena, "%s%s", start_limit_advice(arena, &advice),
+	                           manager->is_user ? " Give each systemctl --user." : "");
+	last_run_add(analysis, manager, unit, &finding);
+	unit_conclude(analysis, manager, &finding,
+	              arena_printf(arena, "%s %" PRId64, unit->name, unit->main_started), unit->name);
 }
 
 const struct finding_class unit_abandoned_class = {.has_recovered = fault_has_cleared};

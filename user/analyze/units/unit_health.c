@@ -1,7 +1,6 @@
 #include "analyze/units/unit_health.h"
 
-#include <sys/wait.h>
-
+#include "analyze/waits/user_managers.h"
 #include "base/text.h"
 
 #define RECENT (5 * MINUTE)
@@ -10,25 +9,36 @@ enum {
 	MANY_JOBS = 3
 };
 
-event_vec unit_timeline(struct analysis *analysis, const char *unit)
+event_vec unit_timeline(struct analysis *analysis, const struct manager *manager, const char *unit)
 {
 	event_vec timeline = {};
 	size_t extra;
 
 	vec_foreach(event, &analysis->snapshot->history)
-		if (text_is(event->unit, unit))
+		if (!manager->is_user && text_is(event->unit, unit))
 			vec_push(analysis->arena, &timeline, *event);
 	extra = timeline.count - MIN(timeline.count, LONGEST_TIMELINE);
 	return extra ? (event_vec){timeline.items + extra, LONGEST_TIMELINE, LONGEST_TIMELINE} : timeline;
 }
 
-const char *unit_last_exit(struct arena *arena, const struct unit *unit)
+void unit_conclude(struct analysis *analysis, const struct manager *manager, struct finding *finding,
+                   const char *occurrence, const char *cause)
 {
-	if (unit->main_code == CLD_EXITED)
-		return arena_printf(arena, "exited with status %d", unit->main_status);
-	if (unit->main_code == CLD_KILLED || unit->main_code == CLD_DUMPED)
-		return arena_printf(arena, "was killed by signal %d", unit->main_status);
-	return "ended";
+	struct arena *arena = analysis->arena;
+
+	if (!manager->is_user)
+		return finding_conclude(analysis, finding, occurrence, cause);
+	vec_push(arena, &finding->units, arena_printf(arena, "user@%d.service", manager->uid));
+	finding_conclude(analysis, finding, arena_printf(arena, "user %d %s", manager->uid, occurrence),
+	                 arena_printf(arena, "user %s", cause));
+}
+
+const struct manager *unit_finding_manager(const struct snapshot *snapshot, const struct finding *finding)
+{
+	vec_foreach(name, &finding->units)
+		if (!text_is(*name, finding->unit ?: "") && user_of_unit(*name) >= 0)
+			return snapshot_user_manager(snapshot, user_of_unit(*name));
+	return snapshot_system_manager(snapshot);
 }
 
 /* Adds the services that have had several jobs recently. A service in a restart loop is running most of the
@@ -61,19 +71,19 @@ static void add_scope(struct analysis *analysis, const struct manager *manager, 
 	}
 }
 
-void units_examine(struct analysis *analysis)
+static void examine_manager(struct analysis *analysis, const struct manager *manager)
 {
-	const struct manager *manager = snapshot_system_manager(analysis->snapshot);
+	bool is_whole = manager->is_user || !analysis->snapshot->scoped;
 	string_vec names = {};
 
-	if (!manager || !analysis->snapshot->scope_has_systemd || !analysis_has_jobs(analysis, manager))
-		return;
-	add_scope(analysis, manager, &names);
-	if (!analysis->snapshot->scoped &&
+	if (!manager->is_user)
+		add_scope(analysis, manager, &names);
+	if (is_whole &&
 	    analysis_has(analysis, manager->survey_fact, (struct need){NEED_SURVEY, .pid = manager->pid})) {
 		vec_foreach(name, &manager->suspects)
 			vec_push(analysis->arena, &names, *name);
-		add_often_started(analysis, &names);
+		if (!manager->is_user)
+			add_often_started(analysis, &names);
 	}
 	vec_sort_unique(&names, compare_strings);
 	vec_foreach(name, &names) {
@@ -86,5 +96,16 @@ void units_examine(struct analysis *analysis)
 			unit_find_restart_loop(analysis, manager, unit);
 		}
 	}
-	analysis->conclusion->verdict.units = (int)names.count;
+	analysis->conclusion->verdict.units += (int)names.count;
+	if (analysis_has_revision(analysis, REVISION_UNITS))
+		manager_find_dropped_jobs(analysis, manager, is_whole);
+}
+
+void units_examine(struct analysis *analysis)
+{
+	vec_foreach(manager, &analysis->snapshot->managers)
+		if (analysis->snapshot->scope_has_systemd &&
+		    (!manager->is_user || user_manager_is_in_scope(analysis, manager)) &&
+		    analysis_has_jobs(analysis, manager))
+			examine_manager(analysis, manager);
 }

@@ -42,12 +42,6 @@ static nsec_t timers_wake_at(struct analysis *analysis, const struct process *pr
 	                                                  : earlier(timers->kills_at, timers->handled_at);
 }
 
-/* "Soon" is as long as a day, since units deliberately sleep for long periods to spread load. */
-static bool is_soon(const struct analysis *analysis, nsec_t at)
-{
-	return at && at <= analysis->now + DAY;
-}
-
 nsec_t process_wakes_at(struct analysis *analysis, const struct process *process)
 {
 	nsec_t at = 0;

@@ -1,6 +1,9 @@
-/* A running job whose processes have all slept for --min-age, with nothing due to wake them. */
+#include "analyze/waits/job_stall.h"
+
 #include "analyze/graph/describe.h"
 #include "analyze/waits/dormancy.h"
+#include "analyze/waits/job_loop.h"
+#include "analyze/waits/stop_signal.h"
 #include "analyze/waits/timers.h"
 #include "analyze/waits/waits.h"
 #include "base/text.h"
@@ -21,18 +24,23 @@ static bool may_be_at_work(struct analysis *analysis, const struct node *node, n
 	return node->type == NODE_PROCESS && !process_is_dormant(analysis, node->process, since);
 }
 
-static bool queues_behind_work(struct analysis *analysis, const struct node *job, nsec_t *since)
+static bool queues_behind_work(struct analysis *analysis, const struct node *job, const process_vec *family,
+                               nsec_t *since)
 {
 	VEC(const struct node *) queue = {};
-	struct table seen = {};
+	struct table seen = {}, own = {};
 
+	vec_foreach(member, family)
+		table_set_number(analysis->arena, &own, (*member)->pid, &own);
 	vec_push(analysis->arena, &queue, job);
 	for (size_t i = 0; i < queue.count; i++)
 		vec_foreach(edge, &queue.items[i]->edges) {
 			if (edge->to == job || edge->to->role == ROLE_CHILDREN ||
 			    table_get_number(&seen, edge->to->solved.index))
 				continue;
-			if (may_be_at_work(analysis, edge->to, since))
+			if (!(edge->to->type == NODE_PROCESS &&
+			      table_get_number(&own, edge->to->process->pid)) &&
+			    may_be_at_work(analysis, edge->to, since))
 				return true;
 			table_set_number(analysis->arena, &seen, edge->to->solved.index, edge->to);
 			vec_push(analysis->arena, &queue, edge->to);
@@ -93,28 +101,125 @@ static void note_distant_timers(struct analysis *analysis, struct node *job, con
 	}
 }
 
+/* When any of them last ran. */
+static nsec_t family_last_ran(const struct analysis *analysis, const process_vec *family)
+{
+	nsec_t ran = 0;
+
+	vec_foreach(member, family)
+		vec_foreach(thread, &(*member)->threads)
+			if (thread->state != THREAD_DEAD)
+				ran = MAX(ran, thread->state == THREAD_RUNNING || thread->moved
+				                       ? analysis->now
+				                       : thread->since);
+	return ran;
+}
+
+/* The signal has been sent, so a sleep that began before it is no reason to wait. */
+static bool stop_has_stalled(struct analysis *analysis, const struct node *node, const struct unit *unit,
+                             struct job_stall *stall, nsec_t *since)
+{
+	nsec_t ran;
+
+	if (!job_is_worth_measuring(analysis, *since))
+		return false;
+	stall->family = unit_processes(analysis, node->manager, unit);
+	if (!stall->family.count || stop_is_under_way(analysis, unit, stall->signal, &stall->family))
+		return false;
+	ran = family_last_ran(analysis, &stall->family);
+	if (!analysis_is_old_enough(analysis, MAX(ran, *since)))
+		return job_only_loops(analysis, node, ran, stall, since);
+	*since = MAX(*since, ran);
+	return true;
+}
+
+static bool has_timeout(const struct unit *unit)
+{
+	const nsec_t timeouts[] = {unit->start_timeout, unit->job_timeout, unit->job_running_timeout};
+
+	for (size_t i = 0; i < ARRAY_SIZE(timeouts); i++)
+		if (timeouts[i] && timeouts[i] <= DAY)
+			return true;
+	return false;
+}
+
+/* A start that polls under a timeout will fail by itself, and say so. A stop holds up a shutdown meanwhile.
+ */
+static bool job_has_stalled(struct analysis *analysis, const struct node *node, const struct unit *unit,
+                            struct job_stall *stall, nsec_t *since)
+{
+	nsec_t began = *since, ignored = 0;
+	bool is_dormant = true;
+
+	if (stall->signal)
+		return stop_has_stalled(analysis, node, unit, stall, since);
+	if (unit_is_dormant(analysis, node, unit, &stall->family, since))
+		return true;
+	if (!analysis_has_revision(analysis, REVISION_UNITS) || !job_is_worth_measuring(analysis, began) ||
+	    !unit_awaited_process(analysis, node->manager, unit) ||
+	    (has_timeout(unit) && !text_is(unit->active_state, "deactivating")))
+		return false;
+	stall->family = unit_processes(analysis, node->manager, unit);
+	vec_foreach(member, &stall->family)
+		is_dormant = is_dormant && process_is_dormant(analysis, *member, &ignored);
+	*since = began;
+	return !is_dormant &&
+	       job_only_loops(analysis, node, family_last_ran(analysis, &stall->family), stall, since);
+}
+
+static void describe_awaited(struct analysis *analysis, struct node *job, const struct unit *unit,
+                             const struct process *process)
+{
+	const struct job_stall *stall = job->cause->job_stall;
+	const char *clause =
+		stall->signal ? stop_signal_reaction(analysis, unit, stall->signal, process).phrase : NULL;
+
+	vec_push(analysis->arena, &job->cause->links,
+	         (struct link){describe_node(analysis, job), describe_process(analysis, process),
+	                       arena_printf(analysis->arena, "is running, and waits for %s%s%s",
+	                                    process_title(analysis, process), clause ? ", which " : "",
+	                                    clause ?: ""),
+	                       .guessed = false});
+}
+
+static void describe_stall(struct analysis *analysis, struct node *node, const struct unit *unit)
+{
+	const struct job_stall *stall = node->cause->job_stall;
+
+	describe_awaited(analysis, node, unit, stall->family.items[0]);
+	for (size_t i = 1; stall->signal && i < MIN(stall->family.count, MOST_SHOWN); i++)
+		if (stop_signal_reaction(analysis, unit, stall->signal, stall->family.items[i]).got_it)
+			describe_awaited(analysis, node, unit, stall->family.items[i]);
+	for (size_t i = 0; !stall->loop && i < MIN(stall->family.count, MOST_SHOWN); i++)
+		describe_sleeper(analysis, node, stall->family.items[i]);
+}
+
 void job_stall(struct analysis *analysis, struct node *node)
 {
 	const struct unit *unit =
 		node->job->moved ? NULL : analysis_unit(analysis, node->manager, node->unit);
 	nsec_t since = unit ? MAX(unit->state_changed, node->job->installed) : 0;
-	const struct process *process;
-	process_vec family = {};
+	struct job_stall stall = {.signal = unit ? stop_signal_sent(unit, node->job) : 0};
 
-	if (!since || !unit_is_dormant(analysis, node, unit, &family, &since) ||
-	    queues_behind_work(analysis, node, &since) || !analysis_is_old_enough(analysis, since))
+	if (!since || !job_has_stalled(analysis, node, unit, &stall, &since) ||
+	    queues_behind_work(analysis, node, &stall.family, &since))
 		return;
-	process = family.count ? family.items[0] : NULL;
+	stall.judged_since = stall.judged_since ?: since;
+	if (!analysis_is_old_enough(analysis, stall.judged_since))
+		return;
 	node->rule.dead_end = node->rule.guessed = true;
 	analysis_make_cause(analysis, node, KIND_JOB_STALLED)->since = since;
-	note_distant_timers(analysis, node, &family);
-	vec_push(analysis->arena, &node->cause->links,
-	         (struct link){describe_node(analysis, node),
-	                       process ? describe_process(analysis, process) : describe_unit(node->unit),
-	                       process ? arena_printf(analysis->arena, "is running, and waits for %s",
-	                                              process_title(analysis, process))
-	                               : "waits for a device that has not appeared",
-	                       .guessed = !process});
-	for (size_t i = 0; i < MIN(family.count, MOST_SHOWN); i++)
-		describe_sleeper(analysis, node, family.items[i]);
+	if (!stall.family.count) {
+		vec_push(analysis->arena, &node->cause->links,
+		         (struct link){describe_node(analysis, node), describe_unit(node->unit),
+		                       "waits for a device that has not appeared", .guessed = true});
+		return;
+	}
+	stall.culprit = stall.signal ? stop_signal_culprit(analysis, unit, stall.signal, &stall.family) : stall.culprit ?: stall.family.items[0];
+	node->cause->job_stall = arena_copy(analysis->arena, &stall, sizeof(stall));
+	/* Each round of a loop wakes it, and none ends it. */
+	if (!stall.loop && !stall.signal)
+		note_distant_timers(analysis, node, &stall.family);
+	node->cause->may_end |= stall.loop != NULL;
+	describe_stall(analysis, node, unit);
 }

@@ -1,5 +1,7 @@
 /* A job waits for the jobs that are ordered before it, and then for its unit's process. */
 #include "analyze/graph/describe.h"
+#include "analyze/waits/udev_wait.h"
+#include "analyze/waits/user_managers.h"
 #include "analyze/waits/waits.h"
 #include "base/text.h"
 
@@ -37,6 +39,52 @@ void unit_add_other_processes(struct analysis *analysis, const struct manager *m
 			vec_push(analysis->arena, family, *child);
 }
 
+/* A scope's processes were started by others, so they can be anywhere in the tree. */
+static void add_scope_members(struct analysis *analysis, const struct manager *manager,
+                              const struct unit *unit, process_vec *family)
+{
+	vec_foreach(process, &analysis->snapshot->processes)
+		if (process_live_thread(process) && analysis_has_identity(analysis, process) &&
+		    text_is(manager->is_user ? process->identity.user_unit : process->identity.unit,
+		            unit->name) &&
+		    (!manager->is_user || user_of_unit(process->identity.unit) == manager->uid))
+			vec_push(analysis->arena, family, analysis_process(analysis, process->pid));
+}
+
+process_vec unit_processes(struct analysis *analysis, const struct manager *manager, const struct unit *unit)
+{
+	const struct process *awaited = unit_awaited_process(analysis, manager, unit);
+	process_vec family = {};
+
+	if (text_ends(unit->name, ".scope")) {
+		add_scope_members(analysis, manager, unit, &family);
+		return family;
+	}
+	if (awaited && process_live_thread(awaited))
+		vec_push(analysis->arena, &family, awaited);
+	unit_add_other_processes(analysis, manager, unit, &family);
+	for (size_t i = 0; i < family.count; i++)
+		vec_foreach(child, &analysis_consult(analysis, family.items[i])->children)
+			if (*child != awaited && process_live_thread(*child))
+				vec_push(analysis->arena, &family, *child);
+	return family;
+}
+
+/* At a logout or a shutdown, a user's manager exits only once its own units have stopped. */
+static bool wait_for_user_jobs(struct analysis *analysis, struct node *node, const struct unit *unit)
+{
+	const struct manager *user = snapshot_find_manager(analysis->snapshot, unit->main_pid);
+
+	if (!user || !user->is_user || !unit->main_pid || unit->control_pid ||
+	    !text_is(unit->active_state, "deactivating") || !analysis_has_revision(analysis, REVISION_UNITS))
+		return false;
+	vec_foreach(job, &user->jobs)
+		if (job->running && text_is(job->type, "stop"))
+			analysis_edge(analysis, node, job_node(analysis, user, job),
+			              "is running, and that user's manager waits for %s");
+	return node->edges.count;
+}
+
 /* Whether systemd postpones this job because of its unit's state. Any other job without blockers
  * is about to run. */
 static bool is_deferred(const struct job *job, const struct unit *unit)
@@ -53,7 +101,10 @@ static void wait_for_own_unit(struct analysis *analysis, struct node *node)
 	const struct unit *unit = analysis_unit(analysis, node->manager, node->unit);
 	const struct process *process = unit ? unit_awaited_process(analysis, node->manager, unit) : NULL;
 
-	if (!process || (!node->job->running && !is_deferred(node->job, unit)))
+	if (node->job->running && text_ends(node->unit, ".device"))
+		udev_device_wait(analysis, node);
+	if (!process || (!node->job->running && !is_deferred(node->job, unit)) ||
+	    wait_for_user_jobs(analysis, node, unit))
 		return;
 	/* With Type=dbus or NotifyAccess=all, any process of the service can declare it ready. */
 	node->rule.guessed = !unit->control_pid && !text_is(unit->active_state, "deactivating") &&

@@ -6,6 +6,7 @@
 #include "analyze/waits/language_wait.h"
 #include "analyze/waits/spin_wait.h"
 #include "analyze/waits/timers.h"
+#include "analyze/waits/udev_wait.h"
 #include "analyze/waits/waits.h"
 
 #define AS_FUNCTION(id, saved_as, object, reader, add_edges, traits) [WAIT_##id] = (add_edges),
@@ -100,6 +101,8 @@ static void expand_thread(struct analysis *analysis, struct node *node)
 {
 	if (kernel_wait_is_followed(analysis, node->process, node->thread))
 		return kernel_wait_add_edges(analysis, node);
+	if (udev_wait_is_followed(analysis, node->process))
+		return udev_wait(analysis, node);
 	if (spin_wait(analysis, node))
 		return;
 	thread_seek_wait(analysis, node->process, node->thread);
@@ -177,7 +180,7 @@ const char *thread_link_phrase(const struct process *process, const struct threa
 static bool has_edges(struct analysis *analysis, const struct process *process, const struct thread *thread)
 {
 	return thread_is_followed(process, thread) || kernel_wait_is_followed(analysis, process, thread) ||
-	       language_wait_followed(analysis, process, thread);
+	       language_wait_followed(analysis, process, thread) || udev_wait_is_followed(analysis, process);
 }
 
 static void expand_process(struct analysis *analysis, struct node *node)

@@ -78,5 +78,5 @@ const struct process *unit_awaited_process(struct analysis *analysis, const stru
  * control command runs, and orphans that were reparented. */
 void unit_add_other_processes(struct analysis *analysis, const struct manager *manager,
                               const struct unit *unit, process_vec *family);
-/* Makes a dead end of a running job that makes no progress. Call after solve(). */
-void job_stall(struct analysis *analysis, struct node *node);
+/* All of the unit's live processes, the one that it waits for first. */
+process_vec unit_processes(struct analysis *analysis, const struct manager *manager, const struct unit *unit);

@@ -3,6 +3,7 @@
 #include "analyze/graph/describe.h"
 #include "analyze/graph/language.h"
 #include "analyze/why/deadlocks.h"
+#include "analyze/why/job_causes.h"
 #include "analyze/why/remedy.h"
 #include "analyze/why/runtimes.h"
 #include "analyze/why/stalls.h"
@@ -288,6 +289,7 @@ static void add_answer(struct inquiry *inquiry, const struct group *group)
 	answer.chain = chain.links;
 	word(inquiry, trail, group->young ?: group->finding, &answer);
 	advise(inquiry, group, &answer);
+	job_causes_note_stop(inquiry, trail, &answer);
 	if (analysis->snapshot->asked)
 		runtime_note_unread(analysis, trail->process, trail->thread);
 	vec_push(inquiry->arena, answers, answer);

@@ -1,6 +1,7 @@
 #include "analyze/why/inquiry.h"
 
 #include "analyze/why/answers.h"
+#include "analyze/why/job_causes.h"
 #include "analyze/why/observation.h"
 #include "analyze/why/search.h"
 #include "analyze/why/stalls.h"
@@ -31,6 +32,8 @@ int_vec inquire(struct analysis *analysis)
 
 	if (analysis_has_revision(analysis, REVISION_ANSWERS) && !analysis_is_cut_short(analysis))
 		stalls_find(&inquiry);
+	if (analysis_has_revision(analysis, REVISION_UNITS))
+		job_causes_add(&inquiry);
 	if (analysis->snapshot->explains)
 		answers_build(&inquiry);
 	search_finish(&inquiry);

@@ -18,12 +18,6 @@ bool kinship_is_ancestor(const struct snapshot *snapshot, const struct process *
 	return false;
 }
 
-bool process_is_shell(const struct process *process)
-{
-	return text_in(process->name, "sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "fish", "tcsh",
-	               "csh");
-}
-
 /* Without BPF a subreaper cannot be seen, but a user's systemd is one. */
 static bool adopts(const struct process *process)
 {

@@ -16,4 +16,3 @@ bool kinship_left_with_pipe(const struct snapshot *snapshot, const struct proces
 /* Whether each holder of the pipe or lock was left behind, or descends from one that was. */
 bool kinship_all_left_behind(const struct snapshot *snapshot, const holding_vec *holdings,
                              const struct process *waiter, const struct awaited *awaited);
-bool process_is_shell(const struct process *process);

@@ -9,6 +9,7 @@
 #include "analyze/graph/describe.h"
 #include "analyze/waits/waits.h"
 #include "analyze/why/deadlocks.h"
+#include "analyze/why/job_causes.h"
 #include "analyze/why/kernel_trail.h"
 #include "analyze/why/suspects.h"
 #include "analyze/why/trail_chain.h"
@@ -93,13 +94,6 @@ static struct queue *enqueue(struct queues *queues, const struct trail *trail, b
 	return queue;
 }
 
-static bool is_stall_of_job(const struct finding *finding, const struct job *job,
-                            const struct process *process)
-{
-	return finding->kind == KIND_JOB_STALLED && finding->chain.items->from.job == job->id &&
-	       finding->chain.items->to.pid == process->pid;
-}
-
 /* A job whose processes all sleep is not stalled if the kernel is at work for them, as in a long sync. */
 static void acquit_job(struct inquiry *inquiry, const struct job *job, const struct trail *trail)
 {
@@ -112,7 +106,7 @@ static void acquit_job(struct inquiry *inquiry, const struct job *job, const str
 	       trail->stall.since > inquiry->analysis->now - inquiry->analysis->snapshot->min_age)))
 		return;
 	vec_foreach(finding, findings)
-		if (!is_stall_of_job(finding, job, trail->process))
+		if (!finding_is_stall_of_job(finding, job, trail->process))
 			findings->items[kept++] = *finding;
 	findings->count = kept;
 }
@@ -178,7 +172,7 @@ static void take_over_job(struct chain_builder *chain, const struct node *job, s
 	               false);
 	finding->unit = finding->unit ?: job->unit;
 	vec_foreach(other, findings) {
-		if (!is_stall_of_job(other, job->job, process)) {
+		if (!finding_is_stall_of_job(other, job->job, process)) {
 			findings->items[kept++] = *other;
 			continue;
 		}

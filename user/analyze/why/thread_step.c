@@ -1,6 +1,7 @@
 /* Starts each trail: from the thread's state, from what it was seen to repeat, or from its kind of wait. */
 #include <signal.h>
 
+#include "analyze/waits/udev_wait.h"
 #include "analyze/why/habit_attempt.h"
 #include "analyze/why/kinship.h"
 #include "analyze/why/language_step.h"
@@ -244,7 +245,9 @@ void thread_step(struct inquiry *inquiry, struct trail *trail)
 	     thread->kernel_area == AREA_MEMORY_LIMIT) &&
 	    (kernel_wait_step(inquiry, trail) || language_lock_step(inquiry, trail)))
 		return;
-	if (habit_step(inquiry, trail))
+	if ((udev_wait_is_followed(inquiry->analysis, trail->process) &&
+	     graph_step(inquiry, trail, udev_wait)) ||
+	    habit_step(inquiry, trail))
 		return;
 	if (thread->state == THREAD_RUNNING)
 		return running_step(inquiry, trail);

@@ -41,6 +41,7 @@ static void add_subjects(struct arena *arena, struct process *process, subject_v
 	if (!process || process->activities.fact.state)
 		return;
 	process->activities.fact.state = FACT_GONE;
+	process->activities.observed_at = clock_now();
 	vec_foreach(thread, &process->threads)
 		if (thread->state == THREAD_RUNNING || thread->state == THREAD_ASLEEP)
 			vec_push(arena, subjects, (struct subject){process, .thread = thread});
@@ -142,8 +143,9 @@ static void sum_up(struct observation *observation, subject_vec *subjects, const
 static void observe(struct collector *collector, struct snapshot *snapshot, const need_vec *needs)
 {
 	struct observation observation = {.collector = collector};
-	nsec_t length = MIN(snapshot->observe - collector->observed,
-	                    (collector->deadline - clock_now()) / SHARE_OF_SCAN);
+	nsec_t length =
+		MIN(snapshot->asked ? snapshot->observe - collector->observed : collector->job_observation,
+	            (collector->deadline - clock_now()) / SHARE_OF_SCAN);
 	subject_vec subjects = choose_subjects(&observation.arena, snapshot, needs);
 	cleanup(call_tracer_closep) struct call_tracer *tracer = NULL;
 	counted_call_vec calls = {};
@@ -151,7 +153,10 @@ static void observe(struct collector *collector, struct snapshot *snapshot, cons
 	nsec_t began;
 
 	if (subjects.count && length >= SPACING) {
-		tracer = snapshot->has_bpf ? start_tracing(&observation.arena, &subjects) : NULL;
+		/* Tracing slows every system call on the host, which only a person's command may do. */
+		tracer = snapshot->has_bpf && (snapshot->asked || collector->scans_once)
+		                 ? start_tracing(&observation.arena, &subjects)
+		                 : NULL;
 		observation.is_traced = tracer;
 		began = clock_now();
 		keep_looking(&observation, &subjects, length);
@@ -167,3 +172,14 @@ static void observe(struct collector *collector, struct snapshot *snapshot, cons
 }
 
 const struct fact_reader activities_fact_reader = {.sample = observe};
+
+void collect_expire_activities(struct snapshot *snapshot)
+{
+	vec_foreach(process, &snapshot->processes) {
+		nsec_t at = process->activities.observed_at;
+
+		if (at && at + MAX(2 * snapshot->min_age, (at - process->start + snapshot->suspended) / 4) <=
+		                  snapshot->origin.now)
+			fact_forget(process, NEED_ACTIVITIES);
+	}
+}

@@ -19,41 +19,6 @@ enum {
 	ENOUGH_SLEEPS = 24
 };
 
-static int read_task_file(struct process_reader *reader, const struct subject *subject, const char *name,
-                          char **ret)
-{
-	return target_read_file(&reader->target,
-	                        arena_printf(&reader->arena, "task/%d/%s", subject->thread->tid, name),
-	                        &reader->arena, ret, NULL);
-}
-
-/* In `stat`, the count of minor faults is the eighth field after the name. */
-static int64_t faults_in(const char *stat)
-{
-	const char *field = strrchr(stat, ')');
-
-	for (int i = 0; field && i < 8; i++)
-		field = strchr(field + 1, ' ');
-	return strtoll(field ?: "", NULL, 10);
-}
-
-/* A kernel may be built without some of these files, so what cannot be read stays as it is. */
-static void read_counters(struct process_reader *reader, const struct subject *subject,
-                          struct thread_counters *counters)
-{
-	char *text;
-
-	if (read_task_file(reader, subject, "schedstat", &text) == 0)
-		counters->cpu_time = strtoll(text, NULL, 10);
-	if (read_task_file(reader, subject, "stat", &text) == 0)
-		counters->faults = faults_in(text);
-	if (read_task_file(reader, subject, "io", &text) < 0)
-		return;
-	counters->reads = (int64_t)proc_number(text, "syscr:", 10);
-	counters->writes = (int64_t)proc_number(text, "syscw:", 10);
-	counters->bytes = (int64_t)(proc_number(text, "rchar:", 10) + proc_number(text, "wchar:", 10));
-}
-
 /* Notes the wait that it sleeps in. A loop may have several, and the one with a timeout sets its pace. */
 static void note_rest(struct process_reader *reader, struct subject *subject)
 {
@@ -93,7 +58,7 @@ static int look(struct observation *observation, struct process_reader *reader, 
 	struct activity *activity = &subject->activity;
 	int64_t sleeps;
 	char *status, state;
-	int r = read_task_file(reader, subject, "status", &status);
+	int r = thread_file_read(reader, subject->thread->tid, "status", &status);
 
 	if (r < 0)
 		return r;
@@ -123,7 +88,7 @@ void subject_begin(struct observation *observation, struct subject *subject)
 
 	subject->activity = (struct activity){.tid = subject->thread->tid, .rest = NO_WAIT};
 	subject->began = clock_now();
-	read_counters(&reader, subject, &subject->before);
+	thread_counters_read(&reader, subject->thread->tid, &subject->before);
 }
 
 void subject_look(struct observation *observation, struct subject *subject)
@@ -143,7 +108,7 @@ void subject_end(struct observation *observation, struct subject *subject)
 	struct activity *activity = &subject->activity;
 
 	cpu_sampler_close(take(subject->sampler));
-	read_counters(&reader, subject, &after);
+	thread_counters_read(&reader, subject->thread->tid, &after);
 	activity->cpu_time = MAX(after.cpu_time - before.cpu_time, 0);
 	activity->reads = MAX(after.reads - before.reads, 0);
 	activity->writes = MAX(after.writes - before.writes, 0);

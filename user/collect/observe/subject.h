@@ -2,17 +2,8 @@
  * it is on a CPU. */
 #pragma once
 
-#include "collect/process/process_reader.h"
+#include "collect/observe/thread_counters.h"
 #include "probe/calls/cpu_sampler.h"
-
-struct thread_counters {
-	int64_t sleeps;
-	nsec_t cpu_time;
-	int64_t reads;
-	int64_t writes;
-	int64_t bytes;
-	int64_t faults;
-};
 
 /* What the subjects of one observation share. */
 struct observation {

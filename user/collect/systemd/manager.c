@@ -16,59 +16,76 @@ enum {
 
 static const struct fact known = {.state = FACT_KNOWN}, gone = {.state = FACT_GONE};
 
-static struct connection *connect_to(struct collector *collector, const struct manager *manager)
-{
-	struct connection connection = {.manager_pid = manager->pid};
-
-	vec_foreach(open, &collector->connections)
-		if (open->manager_pid == manager->pid)
-			return open;
-	connection.error = bus_connect_system(&connection.bus);
-	return vec_push(&collector->arena, &collector->connections, connection);
-}
-
 /* No manager listens there, or the user has put something else in its place. */
 static bool is_absence(int error)
 {
 	return error == -ENOENT || error == -ENOTDIR || error == -ELOOP || error == -ECONNREFUSED ||
-	       error == -ECONNRESET || error == -EPROTOTYPE;
+	       error == -ECONNRESET || error == -EPROTOTYPE || error == -ENOTCONN || error == -EPIPE;
 }
 
 /* The user can replace the socket, so check that the peer runs as that user. Connect through PID 1's root,
  * since a sandbox or a container may hide our own /run/user. */
-static void add_user_manager(struct collector *collector, struct snapshot *snapshot, int uid)
+static struct connection connect_to_user(struct arena *arena, int uid)
 {
-	struct manager manager = {.uid = uid, .is_user = true};
 	struct connection connection = {};
 	struct ucred peer = {};
 	socklen_t size = sizeof(peer);
-	int r = bus_connect(
-		arena_printf(&collector->arena, ROOT_OF_PID_1 "/run/user/%d/systemd/private", uid),
-		&connection.bus);
 
-	if (r == 0 && getsockopt(sd_bus_get_fd(connection.bus), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-	    peer.uid == (uid_t)uid && peer.pid > 1) {
-		manager.pid = connection.manager_pid = peer.pid;
-		vec_push(&collector->arena, &collector->connections, connection);
-	} else {
-		sd_bus_close_unref(connection.bus);
-		manager.jobs_fact = r == 0 || is_absence(r) ? gone : (struct fact){FACT_FAILED, -r};
-		manager.last_error = -r;
-	}
+	connection.error = bus_connect(arena_printf(arena, ROOT_OF_PID_1 "/run/user/%d/systemd/private", uid),
+	                               &connection.bus);
+	if (!connection.error &&
+	    (getsockopt(sd_bus_get_fd(connection.bus), SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
+	     peer.uid != (uid_t)uid || peer.pid <= 1))
+		connection.error = -ECONNREFUSED;
+	connection.manager_pid = connection.error ? 0 : peer.pid;
+	return connection;
+}
+
+static struct connection *connect_to(struct collector *collector, const struct manager *manager)
+{
+	struct connection connection = {};
+
+	vec_foreach(open, &collector->connections)
+		if (open->manager_pid == manager->pid)
+			return open;
+	if (manager->is_user)
+		connection = connect_to_user(&collector->arena, manager->uid);
+	else
+		connection.error = bus_connect_system(&connection.bus);
+	if (manager->is_user && !connection.error && connection.manager_pid != manager->pid)
+		connection.error = -ECONNRESET;
+	connection.manager_pid = manager->pid;
+	return vec_push(&collector->arena, &collector->connections, connection);
+}
+
+static void add_user_manager(struct collector *collector, struct snapshot *snapshot, int uid)
+{
+	struct connection connection = connect_to_user(&collector->arena, uid);
+	struct manager manager = {connection.manager_pid,  uid,
+	                          .is_user = true,         .last_error = -connection.error,
+	                          .asked_at = clock_now(), .is_to_be_rechecked = true};
+
+	if (connection.error)
+		manager.jobs_fact =
+			is_absence(connection.error) ? gone : (struct fact){FACT_FAILED, -connection.error};
+	vec_push(&collector->arena, &collector->connections, connection);
 	vec_push(&snapshot->managers_arena, &snapshot->managers, manager);
 }
 
-/* Calls fail briefly while a manager reloads or re-executes itself. So a failure of the system manager is a
- * gap only if the previous scan failed too. */
+/* Calls fail briefly while a manager reloads or re-executes itself, and a user's exits at each logout. So a
+ * failure of the system manager is a gap only if the previous scan failed too, and that of a user's only if
+ * it is still there. */
 static struct fact fact_of_call(const struct collector *collector, struct connection *connection,
                                 struct manager *manager, int result)
 {
+	manager->asked_at = clock_now();
 	if (result >= 0)
 		return known;
 	connection->error = result;
 	manager->last_error = -result;
-	return manager->is_user || collector->system_manager_failures ? (struct fact){FACT_FAILED, -result}
-	                                                              : gone;
+	return (manager->is_user ? !is_absence(result) : collector->system_manager_failures)
+	               ? (struct fact){FACT_FAILED, -result}
+	               : gone;
 }
 
 /* A job or a unit can also have gone since it was listed. */
@@ -98,6 +115,17 @@ static int measure_run(sd_bus *bus, struct unit *unit, nsec_t deadline)
 	if (!unit->last_run && unit->main_started > started)
 		unit->last_run = MAX(unit->main_started - started - unit->restart_delay, 1);
 	return r;
+}
+
+/* A user's manager is not traced, so `watch` compares one reading of a service with the one before. */
+static void estimate_run(struct unit *unit)
+{
+	if (!unit->last_run && unit->earlier_start && unit->restarts > unit->earlier_restarts &&
+	    unit->main_started > unit->earlier_start)
+		unit->last_run = MAX((unit->main_started - unit->earlier_start) /
+		                                     (unit->restarts - unit->earlier_restarts) -
+		                             unit->restart_delay,
+		                     1);
 }
 
 /* If systemd does not count restarts, a single scan has to poll a service that may be in a loop. All such
@@ -131,16 +159,17 @@ static int count_restarts(sd_bus *bus, struct unit *unit, const struct snapshot 
 
 /* A service in a restart loop runs most of the time, and may have had no process at the look. So a single
  * scan suspects each running service that has no process older than STEADY_RUN. `watch` sees the
- * restarts instead. */
+ * restarts instead, but only the system manager's. */
 static int survey(const struct collector *collector, sd_bus *bus, const struct snapshot *snapshot,
                   struct manager *manager)
 {
 	cleanup(arena_free) struct arena arena = {};
 	struct table steady = {};
 
-	if (!collector->scans_once)
+	if (!collector->scans_once && !manager->is_user)
 		return survey_read(bus, manager, NULL);
 	vec_foreach(process, &snapshot->processes) {
+		struct proc_cgroup cgroup;
 		const char *unit;
 		char *text;
 
@@ -149,7 +178,8 @@ static int survey(const struct collector *collector, sd_bus *bus, const struct s
 		    target_read_file(&(struct target){collector->backend, process->pid, .tid = process->pid},
 		                     "cgroup", &arena, &text, NULL) < 0)
 			continue;
-		unit = proc_parse_cgroup(&arena, text).unit;
+		cgroup = proc_parse_cgroup(&arena, text);
+		unit = manager->is_user ? cgroup.user_unit : cgroup.unit;
 		if (unit)
 			table_set_string(&arena, &steady, unit, manager);
 	}
@@ -220,6 +250,8 @@ static void ask_for_unit(struct collector *collector, struct snapshot *snapshot,
 	if (r >= 0 && collector->scans_once)
 		r = unit->restarts_uncounted ? count_restarts(connection->bus, unit, snapshot, deadline)
 		                             : measure_run(connection->bus, unit, deadline);
+	else if (r >= 0 && manager->is_user)
+		estimate_run(unit);
 	unit->fact = fact_of_object(collector, connection, manager, r);
 }
 
@@ -229,12 +261,19 @@ const struct fact_reader survey_fact_reader = {.ask = ask_for_survey};
 const struct fact_reader blockers_fact_reader = {.ask = ask_for_blockers};
 const struct fact_reader unit_fact_reader = {.ask = ask_for_unit};
 
+sd_bus *collect_manager_bus(struct collector *collector, const struct manager *manager)
+{
+	const struct connection *connection = connect_to(collector, manager);
+
+	return connection->error ? NULL : connection->bus;
+}
+
 void collect_confirm_jobs(struct collector *collector, struct snapshot *snapshot)
 {
 	vec_foreach(connection, &collector->connections) {
 		struct manager *manager = snapshot_find_manager(snapshot, connection->manager_pid);
 
-		if (manager && manager->jobs.count)
+		if (connection->manager_pid && manager && manager->jobs.count)
 			fact_of_call(collector, connection, manager,
 			             connection->error ?: jobs_confirm(connection->bus, manager));
 	}

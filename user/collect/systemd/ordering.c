@@ -1,8 +1,10 @@
-/* Finds the After= or Before= line in a unit file that makes one job wait for another. */
+/* Finds the After= or Before= line in a unit file that makes one job wait for another. With `which`
+ * set, a need also asks whether the units are still ordered. */
 #include <limits.h>
 
 #include "base/guard.h"
 #include "collect/fact_reader.h"
+#include "systemd/manager_query.h"
 #include "systemd/unit_file.h"
 
 enum {
@@ -53,7 +55,17 @@ static bool search_unit(int manager_pid, const struct unit *unit, const struct u
 	return false;
 }
 
-static void read_ordering(int manager_pid, struct unit *unit, const struct unit *other)
+static bool is_lifted(sd_bus *bus, const struct unit *unit, const struct unit *other)
+{
+	cleanup(arena_free) struct arena arena = {};
+	string_vec ordered = {};
+
+	return bus && unit_read_list(bus, unit->name, "After", &arena, &ordered) >= 0 &&
+	       unit_read_list(bus, unit->name, "Before", &arena, &ordered) >= 0 &&
+	       !strings_contain(&ordered, other->id ?: other->name);
+}
+
+static struct ordering *read_ordering(int manager_pid, struct unit *unit, const struct unit *other)
 {
 	static const char *const keys[] = {"After", "Before"};
 	struct ordering ordering = {.other = arena_strdup(&unit->arena, other->name)};
@@ -62,18 +74,22 @@ static void read_ordering(int manager_pid, struct unit *unit, const struct unit 
 	for (size_t i = 0; i < ARRAY_SIZE(keys) && !ordering.setting; i++)
 		if (!search_unit(manager_pid, unit, other, keys[i], &unit->arena, &ordering))
 			search_unit(manager_pid, other, unit, keys[i], &unit->arena, &ordering);
-	vec_push(&unit->arena, &unit->orderings, ordering);
+	return vec_push(&unit->arena, &unit->orderings, ordering);
 }
 
-static void ask_for_ordering(unused struct collector *collector, struct snapshot *snapshot,
-                             const struct need *need, unused nsec_t deadline)
+static void ask_for_ordering(struct collector *collector, struct snapshot *snapshot, const struct need *need,
+                             unused nsec_t deadline)
 {
 	const struct manager *manager = snapshot_find_manager(snapshot, need->pid);
 	struct unit *unit = manager ? manager_find_unit(manager, need->unit) : NULL;
 	const struct unit *other = manager ? manager_find_unit(manager, need->other_unit) : NULL;
+	struct ordering *ordering;
 
-	if (unit && other && !unit_find_ordering(unit, other->name))
-		read_ordering(manager->pid, unit, other);
+	if (!unit || !other || unit_find_ordering(unit, other->name))
+		return;
+	ordering = read_ordering(manager->pid, unit, other);
+	if (need->which && !ordering->setting)
+		ordering->is_lifted = is_lifted(collect_manager_bus(collector, manager), unit, other);
 }
 
 const struct fact_reader ordering_fact_reader = {.ask = ask_for_ordering};

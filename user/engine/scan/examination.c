@@ -21,13 +21,14 @@ static struct conclusion scan_again(struct scanner *scanner, struct conclusion *
 	return scanner_conclude(scanner);
 }
 
-/* Returns the system manager if a call to it has failed for the first time, which a scan does not yet count
- * as a gap; else NULL. */
+/* Returns a manager to which a call has failed in a way that a scan does not yet count as a gap; else NULL.
+ */
 static const struct manager *unanswering_manager(const struct scanner *scanner)
 {
-	const struct manager *manager = snapshot_system_manager(&scanner->snapshot);
-
-	return manager && manager->last_error && manager->jobs_fact.state != FACT_FAILED ? manager : NULL;
+	vec_foreach(manager, &scanner->snapshot.managers)
+		if (manager->pid && manager->last_error && manager->jobs_fact.state != FACT_FAILED)
+			return manager;
+	return NULL;
 }
 
 /* systemd tells every client of every job, so a stuck systemctl can be caught on a CPU, where it shows no

@@ -11,9 +11,11 @@
 #include "target/live/origin.h"
 #include "target/live/procfs.h"
 
-/* Each round follows the waits one step further. */
+/* A job's loop has to come round twice within this to be seen as one. */
+#define WATCHED_JOB_WINDOW (10 * MINUTE)
 enum {
-	MOST_ROUNDS = 1000,
+	OBSERVATIONS_OF_A_JOB = 6, /* the same for a single scan, in multiples of --observe */
+	MOST_ROUNDS = 1000,        /* each follows the waits one step further */
 	MOST_LOOKS = 4
 };
 
@@ -114,11 +116,14 @@ int scanner_open(struct scanner *scanner, const struct settings *settings, nsec_
 
 	scanner->settings = settings;
 	scanner->collector.backend = live_backend();
+	scanner->collector.job_observation = settings->observe;
 	*snapshot = (struct snapshot){origin_read(),
 	                              SNAPSHOT_REVISION,
 	                              scanner->collector.backend->arch->name,
 	                              .min_age = settings->min_age,
 	                              .settle = settle,
+	                              .job_window = settle ? WATCHED_JOB_WINDOW
+	                                                   : OBSERVATIONS_OF_A_JOB * settings->observe,
 	                              .own_pid = getpid(),
 	                              .expects_refusals = settings->needs_no_root};
 	scanner->no_procfs = procfs_gap();
@@ -143,6 +148,7 @@ int scanner_open(struct scanner *scanner, const struct settings *settings, nsec_
 void scanner_close(struct scanner *scanner)
 {
 	collect_end_scan(&scanner->collector);
+	job_meters_prune(&scanner->collector.job_meters, true);
 	libc_catalogue_free(&scanner->collector.libcs);
 	kernel_sources_free(&scanner->collector.kernel);
 	arena_free(&scanner->collector.counter.arena);

@@ -1,6 +1,8 @@
 #include "engine/watch/systemd_cache.h"
 
 #include "base/text.h"
+#include "engine/watch/staleness.h"
+#include "engine/watch/user_cache.h"
 #include "systemd/unit_name.h"
 
 /* Younger jobs are not worth querying systemd for. Added to the scan interval, this still
@@ -25,6 +27,8 @@ void systemd_cache_note_event(struct systemd_cache *cache, const struct event *e
 
 	if (event->kind == EVENT_MANAGER_RELOAD)
 		cache->all_read = 0;
+	if (event->kind == EVENT_JOB_INSTALLED)
+		cache->job_queued = MAX(cache->job_queued, event->time);
 	if (!event->unit)
 		return;
 	table_set_string(&cache->arena, &cache->changed, event->unit, cache);
@@ -120,27 +124,25 @@ static void refresh_jobs(struct systemd_cache *cache, struct snapshot *snapshot,
 	cache->traced_digest = digest(&traced);
 }
 
-static bool has_lost_a_process(const struct snapshot *snapshot, const struct unit *unit)
+/* A job can be dropped only when others are queued. The journal is written a moment later. */
+static void refresh_drops(const struct systemd_cache *cache, struct manager *manager, bool is_traced,
+                          nsec_t now)
 {
-	return (unit->main_pid && !snapshot_find_process(snapshot, unit->main_pid)) ||
-	       (unit->control_pid && !snapshot_find_process(snapshot, unit->control_pid));
+	const struct drops *drops = &manager->drops;
+
+	if (is_traced && drops->fact.state == FACT_KNOWN
+	            ? cache->job_queued + JOURNAL_DELAY > drops->read_at && drops_may_be_read(drops, 1, now)
+	            : drops->read_at + LONGEST_WITH_JOBS <= now)
+		fact_forget(manager, NEED_DROPPED_JOBS);
 }
 
-static void drop_user_managers(struct snapshot *snapshot)
+static void forget_all_but_drops(struct manager *manager)
 {
-	while (snapshot->managers.count > 1)
-		manager_forget(&snapshot->managers.items[--snapshot->managers.count]);
-}
+	struct drops drops = manager->drops;
 
-/* A unit that was asked about once keeps its entry until the whole cache is dropped, so
- * empty entries pile up. */
-static bool is_cluttered(const struct manager *manager)
-{
-	size_t known = 0;
-
-	vec_foreach(unit, &manager->units)
-		known += unit->fact.state == FACT_KNOWN;
-	return manager->units.count > 2 * known + 1000;
+	manager->drops = (struct drops){};
+	manager_forget(manager);
+	manager->drops = drops;
 }
 
 void systemd_cache_refresh(struct systemd_cache *cache, struct snapshot *snapshot,
@@ -153,17 +155,21 @@ void systemd_cache_refresh(struct systemd_cache *cache, struct snapshot *snapsho
 		return;
 	if (trace && systemd_trace_source(trace) == TRACE_NOTHING)
 		trace = NULL;
-	drop_user_managers(snapshot);
+	user_cache_refresh(snapshot);
 	if (!cache->all_read || manager->jobs_fact.state == FACT_GONE ||
-	    manager->survey_fact.state == FACT_GONE || is_cluttered(manager) ||
+	    manager->survey_fact.state == FACT_GONE || manager_is_cluttered(manager) ||
 	    cache->all_read + (trace && !manager->last_error ? LONGEST_TRACED : LONGEST_UNTRACED) <= now) {
-		manager_forget(manager);
+		forget_all_but_drops(manager);
 		cache->all_read = now;
 	}
 	refresh_jobs(cache, snapshot, trace);
+	refresh_drops(cache, manager, trace, now);
+	vec_foreach(each, &snapshot->managers)
+		vec_foreach(job, &each->jobs)
+			fact_forget(job, NEED_JOB_PROGRESS);
 	add_suspects(cache, manager);
 	vec_foreach(unit, &manager->units)
-		if (has_changed(cache, unit) || has_lost_a_process(snapshot, unit))
+		if (has_changed(cache, unit) || unit_has_lost_a_process(snapshot, unit))
 			unit_forget(unit);
 	arena_free(&cache->arena);
 	cache->changed = (struct table){};

@@ -9,6 +9,7 @@ struct systemd_cache {
 	nsec_t all_read; /* when everything was last read afresh; 0 forces that */
 	nsec_t jobs_read;
 	nsec_t jobs_changed;
+	nsec_t job_queued;      /* when the trace last saw one */
 	uint64_t traced_digest; /* of the traced jobs at the last scan */
 	bool jobs_are_cached;   /* this scan uses jobs that an earlier scan read */
 

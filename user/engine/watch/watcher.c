@@ -8,6 +8,7 @@
 #include "collect/process/language.h"
 #include "engine/watch/event_intake.h"
 #include "engine/watch/history.h"
+#include "engine/watch/user_cache.h"
 #include "evidence/evidence.h"
 #include "probe/loader.h"
 #include "unwind/unwind.h"
@@ -198,6 +199,7 @@ static void begin(struct watcher *watcher, nsec_t deadline)
 	if (!watcher->scan_is_begun)
 		probing_update(&watcher->probing, scanner);
 	watcher->scan_is_begun = false;
+	collect_expire_activities(&scanner->snapshot);
 	systemd_cache_refresh(&watcher->systemd_cache, &scanner->snapshot, watcher->trace);
 	systemd_cache_date_jobs(&scanner->snapshot, watcher->trace);
 	if (watcher->trace)
@@ -216,7 +218,7 @@ static struct conclusion complete_new_findings(struct watcher *watcher, struct c
 	if (clock_now() < deadline)
 		scanner_extend(scanner, deadline);
 	language_defer_none(&scanner->snapshot);
-	if (watcher->systemd_cache.jobs_are_cached) {
+	if (user_cache_forget_jobs(&scanner->snapshot) || watcher->systemd_cache.jobs_are_cached) {
 		verdict_free(&conclusion.verdict);
 		systemd_cache_forget_jobs(&watcher->systemd_cache, &scanner->snapshot);
 		conclusion = scanner_conclude(scanner);
@@ -268,6 +270,7 @@ nsec_t watcher_scan(struct watcher *watcher, bool last)
 	if (has_new_finding(watcher, &conclusion.verdict))
 		conclusion = complete_new_findings(watcher, conclusion, deadline);
 	report_verdict(watcher, &conclusion);
+	job_meters_prune(&scanner->collector.job_meters, false);
 	history_prune(&scanner->snapshot, &conclusion.verdict);
 	verdict_free(&conclusion.verdict);
 	unwinder_flush();

@@ -1,0 +1,15 @@
+/* The tests of cached answers that the system's manager and users' managers share. */
+#pragma once
+
+#include "model/need.h"
+#include "model/snapshot.h"
+
+/* How long a manager's message may take to reach the journal. */
+#define JOURNAL_DELAY (2 * SECOND)
+
+bool unit_has_lost_a_process(const struct snapshot *snapshot, const struct unit *unit);
+/* A unit that was asked about once keeps its entry until the whole cache is dropped, so empty entries pile
+ * up. */
+bool manager_is_cluttered(const struct manager *manager);
+/* Whether it has been long enough for one of this many managers to read the journal again. */
+bool drops_may_be_read(const struct drops *drops, size_t managers, nsec_t now);
