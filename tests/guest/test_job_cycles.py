@@ -24,7 +24,8 @@ HEALTHY = [
     cycle("logged-worker",
           files={"/opt/~a": script("exec > >(cat)\n/opt/~writer >/dev/null &\nwait $!", "/bin/bash"), **WORK},
           start="systemctl start --no-block ~a ~b", kind=None),
-    cycle("thread-aside", files={"/opt/~a": in_thread("while True: time.sleep(0.2)")}, kind=None),
+    cycle("thread-aside", kind=None,
+          files={"/opt/~a": in_thread('while open("/run/~out", "w").write("x"): time.sleep(0.2)')}),
     # Its name and its arguments are a waiting client's.
     cycle("impostor", oneshot("ExecStart=/opt/~bin/systemctl start ~b"), {"/opt/~bin/systemctl": WRITER},
           start="systemctl start --no-block ~a ~b", kind=None),

@@ -10,7 +10,8 @@ from support.stage import (CHECK, SHELL, Performance, Scene, assert_explains, da
 from support.unit_faults import FAULTS, INTENDED, LIMITED, abandoned, healed_in_vain
 
 # Those that rest on what differs between versions of systemd.
-ON_EVERY_VERSION = ("start-limit", "fifo", "remains", "stopped-with-143", "will-restart")
+ON_EVERY_VERSION = ("start-limit", "fifo", "remains", "stopped-with-143", "will-restart", "bad-check",
+                    "dropped", "started-by-hand", "user-never-begun", "user-crashed")
 
 
 def scenes_on(suite, scenes):

@@ -1,5 +1,5 @@
 """Ways for a job to wait for itself. Unless a scene says otherwise, a calls for b, which is after a."""
-from .stage import WRITER, Scene, daemon, oneshot, python, script, service, timer, unit
+from .stage import AS_USER, LOG_IN, WRITER, Scene, daemon, oneshot, python, script, service, timer, unit
 
 B_WAITS = "~b.service start waiting"
 STARTING = ("~a.service start running", B_WAITS)
@@ -7,6 +7,7 @@ STOPPING = ("~a.service stop running", B_WAITS)
 START_B = "systemctl start ~b"
 LOCK_AND_CALL = f"ExecStart=flock /run/~lock {START_B}"
 CONTROL = "Package: caller\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: calls systemctl\n"
+BYPASS = ".*systemctl (--user )?{} --no-block --job-mode=ignore-dependencies {}.service +#.* skips .*~a.service"
 A_STARTED = ("~a.service", "ExecMainStartTimestamp")
 A_CHANGED = ("~a.service", "StateChangeTimestamp")
 
@@ -79,6 +80,17 @@ def transient(name, options, **answer):
                     freed="test -e /run/~ran", **answer)
 
 
+def udev_rule(name, device, awaited, rule="", files=(), **answer):
+    """A rule starts b, which comes after something that waits for udev."""
+    return Scene(
+        name, {"~b.service": daemon(f"Wants={awaited}", f"After={awaited}"), **dict(files),
+               "/etc/udev/rules.d/~.rules":
+               f'ACTION=="change", KERNEL=="{device}", {rule}RUN+="/bin/{START_B}"\n'},
+        f"udevadm control --reload; udevadm trigger --action=change /dev/{device}",
+        [f"{awaited} start running", B_WAITS], kind="job-cycle", certainty="suspected",
+        advice=["udev rule", "--no-block"], freed="has ~b ActiveState active", **answer)
+
+
 ON_EVERY_VERSION = [
     *(incident_b(verb, verb) for verb in ("start", "restart", "try-restart")),
     # The second command has the whole hour again, though the unit's state has not changed.
@@ -89,7 +101,7 @@ ON_EVERY_VERSION = [
     cycle("target", oneshot(f"ExecStart={START_B}"),
           {"~all.target": unit(None, [], "Wants=~a.service"), "~b.service": daemon("After=~all.target")},
           start="systemctl start --no-block ~all.target", jobs=[*STARTING, "~all.target start waiting"],
-          certainty="proven"),
+          certainty="proven", way_out=".* ~b.service +#.* skips .*~all.target"),
     Scene("stop-order",
           {"~base.service": daemon("ExecReload=true"),
            "~app.service": daemon("After=~base.service", "ExecStop=systemctl reload ~base",
@@ -99,6 +111,14 @@ ON_EVERY_VERSION = [
           ends=("~app.service", "StateChangeTimestamp"), ordered_at="~app.service:2",
           freed="has ~base ActiveState active"),
     behind_lock("flock", service(LOCK_AND_CALL), "never"),
+    # Killing the client would leave the package half-configured.
+    scripted("postinst", "dpkg-deb -Znone -b /opt/~tree /opt/~tree.deb\ndpkg -i /opt/~tree.deb",
+             {"/opt/~tree/DEBIAN/postinst": script(f"set -e\n{START_B}\necho done"),
+              "/opt/~tree/DEBIAN/control": CONTROL},
+             certainty="proven", programs=["dpkg", "dash", "systemctl"], way_out=BYPASS.format("start", "~b"),
+             says=["`kill "], freed="dpkg -s caller | grep -q 'ok installed'; has ~a Result success"),
+    udev_rule("udev-settle", "zero", "systemd-udev-settle.service", programs=["udevadm", "systemctl"],
+              says=["through udev worker", '"change" event of /dev/zero']),
     # From systemd 257 it waits for the unit and not for its job, and that is a guess.
     transient("run-wait", "--wait"),
 ]
@@ -114,10 +134,6 @@ ROUTES = [
     cycle("sudo", oneshot("User=nobody", f"ExecStart=sudo {START_B}"),
           {"/etc/sudoers.d/~nobody": "nobody ALL=NOPASSWD: /usr/bin/systemctl\n"},
           programs=["sudo", "systemctl"]),
-    scripted("postinst", "dpkg-deb -Znone -b /opt/~tree /opt/~tree.deb\ndpkg -i /opt/~tree.deb",
-             {"/opt/~tree/DEBIAN/postinst": script(f"{START_B}\necho done"),
-              "/opt/~tree/DEBIAN/control": CONTROL},
-             certainty="proven", programs=["dpkg", "dash", "systemctl"]),
     cycle("subprocess", files={"/opt/~a": python("""
         import subprocess
         subprocess.run(["systemctl", "start", "~b"], stdout=subprocess.PIPE)
@@ -128,7 +144,13 @@ ROUTES = [
              programs=["dash", "systemctl"], nodes=["pipe"]),
     scripted("two-jobs", "systemctl start ~quick ~b", {"~quick.service": oneshot("ExecStart=true")},
              certainty="proven"),
-    scripted("start-wait", "systemctl start --wait ~b", certainty="proven"),
+    # The server would never end, so the call would go on waiting.
+    scripted("start-wait", "systemctl start --wait ~b", certainty="proven", way_out="kill"),
+    scripted("refuses", "systemctl start ~c",
+             {"~b.service": daemon("After=~a.service", "RefuseManualStart=yes"),
+              "~c.service": daemon("Wants=~b.service", "After=~b.service")},
+             certainty="proven", way_out=BYPASS.format("start", "~c").replace("~a", "~b")),
+    udev_rule("udev-device", "full", "dev-full.device", 'TAG+="systemd", ', says=["the device's event"]),
     transient("run-plain", "", certainty="proven"),
     transient("run-pipe", "--pipe"),
     socket_activation("unix-socket", "/run/~socket", python("""
@@ -191,7 +213,6 @@ PHASES = [
 ]
 
 ESCAPED = r"~b@srv-my\x2ddata\x20\x24\x28reboot\x29.service"
-AS_USER = "XDG_RUNTIME_DIR=/run/user/1500 setpriv --reuid=1500 systemctl --user"
 
 ORDERINGS = [
     cycle("before", oneshot("Description=A caller", "Before=~b.service", f"ExecStart={START_B}"),
@@ -203,7 +224,8 @@ ORDERINGS = [
     scripted("transitive", START_B,
              {"~b.service": daemon("Wants=~c.service", "After=~c.service"),
               "~c.service": daemon("After=~a.service")},
-             jobs=[*STARTING, "~c.service start waiting"], certainty="proven", ordered_at="~c.service:2"),
+             jobs=[*STARTING, "~c.service start waiting"], certainty="proven", ordered_at="~c.service:2",
+             way_out=BYPASS.format("start", "~c")),
     # Killing the caller would fail a, and b with it.
     cycle("requires", oneshot(f"ExecStart={START_B}"),
           {"~b.service": daemon("Requires=~a.service", "After=~a.service")}, certainty="proven"),
@@ -218,7 +240,8 @@ ORDERINGS = [
            "~a.service": daemon("After=~b.service", "ExecStop=systemctl stop ~b", "TimeoutStopSec=infinity")},
           "systemctl start ~a ~b; systemctl stop --no-block ~a",
           ["~a.service stop running", "~b.service stop waiting"], kind="job-cycle", certainty="proven",
-          ends="never", advice=["TimeoutStopSec="], freed="has ~b ActiveState inactive"),
+          ends="never", advice=["TimeoutStopSec="], way_out=BYPASS.format("stop", "~b"),
+          freed="has ~b ActiveState inactive"),
     Scene("template",
           {"~a@.service": oneshot("ExecStart=systemctl start ~b@%i"),
            "~b@.service": daemon("After=~a@%i.service")},
@@ -238,6 +261,6 @@ ORDERINGS = [
     Scene("user",
           {"/etc/systemd/user/~a.service": oneshot("ExecStart=systemctl --user start ~b"),
            "/etc/systemd/user/~b.service": daemon("After=~a.service")},
-          f"useradd -m -u 1500 worker; systemctl start user@1500; {AS_USER} start --no-block ~a", STARTING,
+          f"{LOG_IN}; {AS_USER} start --no-block ~a", STARTING,
           AS_USER, kind="job-cycle", certainty="proven", ends="never", freed=f"{AS_USER} is-active ~b"),
 ]

@@ -12,14 +12,18 @@ MIN_AGE = 1
 CHECK = ("check", "--min-age", f"{MIN_AGE}s", "--timeout", "100s")
 EVIDENCE = "/run/evidence.json"
 HOUR = 3600
-UNIT_SETTINGS = "After|Before|Wants|Requires|BindsTo|PartOf|OnFailure|Description|StartLimit|Job|DefaultDep"
+UNIT_SETTINGS = ("After|Before|Wants|Requires|BindsTo|PartOf|OnFailure|Description|StartLimit|Job|DefaultDep|"
+                 "Refuse")
+AS_USER = "XDG_RUNTIME_DIR=/run/user/1500 setpriv --reuid=1500 systemctl --user"
 SHELL = """set -e
 eventually() { until "$@"; do sleep 0.2; done; }
 has() { [ "$(systemctl show -P "$2" -- "$1")" = "$3" ]; }
-"""
+user_has() { [ "$(%s show -P "$2" -- "$1")" = "$3" ]; }
+""" % AS_USER
 LOOK = """systemctl list-jobs --full --no-legend
 echo
 ps -ww -eo pid=,state=,cgroup:400=,comm="""
+LOG_IN = "id worker >/dev/null 2>&1 || useradd -m -u 1500 worker; systemctl start user@1500"
 
 
 def unit(kind, own, *lines):
@@ -79,6 +83,9 @@ class Scene:
     tolerance: float = 2
     ordered_at: str = None      # FILE:LINE
     advice: tuple = ()          # parts of `fix`
+    says: tuple = ()            # parts of its summary, chain, notes, exit or log
+    way_out: str = ""           # a pattern for the start of `unblock`
+    keeps_waking: bool = False  # its processes never settle, so `start` must wait until it is set up
     freed: str = "true"         # succeeds once `unblock` has done its work
 
     def __call__(self, text):
@@ -110,7 +117,8 @@ def settle(guest, scenes):
 
     def is_still():
         jobs, _, processes = ("\n" + guest.run(LOOK).stdout).partition("\n\n")
-        ours = [line for line in processes.splitlines() if any(scene.appears_in(line) for scene in scenes)]
+        ours = [line for line in processes.splitlines()
+                if any(scene.appears_in(line) for scene in scenes if not scene.keeps_waking)]
         missing = [scene for scene in scenes if not is_queued(guest, scene, listed_jobs(jobs))]
         before = dict(seen)
         seen.update(missing=missing, jobs=jobs, processes=ours)
@@ -173,6 +181,10 @@ def assert_explains(finding, scene):
         assert f"{UNIT_FOLDER}/{scene(scene.ordered_at)}" in [
             f"{link.get('file')}:{link.get('line')}" for link in finding["chain"]]
     assert finding["fix"] and all(scene(part) in finding["fix"] for part in scene.advice), finding["fix"]
+    said = "\n".join([finding["summary"], finding.get("exit", ""), *finding.get("log", []), *finding["notes"],
+                      *(link["why"] for link in finding["chain"])])
+    assert all(scene(part) in said for part in scene.says), said
+    assert re.match(scene(scene.way_out), finding["unblock"]), finding["unblock"]
     # Without a job's number, it cancels every job on the host.
     assert not re.search(r"systemctl\b[^;&|\n]*\bcancel\b(?! +\d)", f"{finding['unblock']}\n{finding['fix']}")
 

@@ -1,9 +1,14 @@
 """Units that are stuck, down or spinning without any cycle, and units that are meant to look so."""
 import re
+from dataclasses import replace
 
-from .stage import Scene, daemon, oneshot, python, script, service, timer, unit
+from .stage import AS_USER, LOG_IN, Scene, daemon, oneshot, python, script, service, timer, unit
 
-NEEDS_REPAIR = script("test -e /run/~repaired || exit 1\nexec sleep infinity")
+NEEDS_REPAIR = script(r"""
+    test -e /run/~repaired && exec sleep infinity
+    printf 'run %s\nbad line in \033[2J~b.conf\n' "$INVOCATION_ID" >&2
+    exit 78
+""")
 LIMITED = ("Restart=always", "RestartSec=0", "StartLimitBurst=2", "StartLimitIntervalSec=1h")
 COUNT_RUN = 'ExecStart=sh -c "echo >>/run/~runs"'
 RAN_AGAIN = '[ "$(wc -l </run/~runs)" -gt 1 ]'
@@ -23,7 +28,8 @@ def healed_in_vain(name, period):
         name, files={"~healer.service": oneshot("StartLimitIntervalSec=0", "ExecStart=/opt/~heal"),
                      "/opt/~heal": script("systemctl try-restart ~b\ntouch /run/~tried"),
                      "~healer.timer": timer("OnActiveSec=0", f"OnUnitInactiveSec={period}")},
-        then="systemctl start ~healer.timer; eventually test -e /run/~tried", advice=["reset-failed"])
+        then="systemctl start ~healer.timer; eventually test -e /run/~tried", advice=["reset-failed"],
+        says=["exited with status 78", r"bad line in \x1b[2J~b.conf"])
 
 
 def stopped(name, b, end_state, *settings):
@@ -45,20 +51,54 @@ def timing_out(name, command):
                  jobs=["~a.service start running"])
 
 
+def of_user(scene):
+    """The same in a user's manager."""
+    def theirs(text):
+        return text.replace("systemctl", AS_USER).replace("has ", "user_has ").replace("/run/~", "/tmp/~")
+
+    return replace(scene, name=f"user-{scene.name}", systemctl=AS_USER, says=[*scene.says, "of user 1500"],
+                   files={name if name[0] == "/" else f"/etc/systemd/user/{name}": theirs(text)
+                          for name, text in scene.files.items()},
+                   start=f"{LOG_IN}; {theirs(scene.start)}", freed=theirs(scene.freed))
+
+
+def ring(name, **answer):
+    """Three services that are ordered in a ring, and wanted together."""
+    return Scene(name, {"~a.service": daemon("After=~b.service"),
+                        "~b.service": daemon(), "~b.service.d/order.conf": "[Unit]\nAfter=~c.service\n",
+                        "~c.service": daemon("Description=The third", "After=~a.service"),
+                        "~all.target": unit(None, [], "Wants=~a.service ~b.service ~c.service")},
+                 **{"start": "systemctl start ~all.target", **answer})
+
+
+DROPPED = ring("dropped", kind="job-dropped", units=["~a.service", "~b.service", "~c.service"],
+               says=["After=~a.service", "After=~b.service", "After=~c.service"], advice=["remove one"],
+               freed="for name in a b c; do has ~$name ActiveState active; done")
 STARVED = {"kind": "timer-starved", "units": ["~a.timer"], "freed": RAN_AGAIN}
 FAULTS = [
     healed_in_vain("start-limit", "1h"),
-    abandoned("crashed", settings=()),
+    abandoned("crashed", settings=(), says=["exited with status 78", "bad line in"]),
     abandoned("only-notifies", settings=(*LIMITED, "OnFailure=~mail.service"),
               files={"~mail.service": oneshot("ExecStart=touch /run/~sent")},
               then="eventually test -e /run/~sent; sleep 2"),
+    abandoned("bad-check", settings=("ExecStartPre=sh -c 'test -e /run/~repaired || { echo no; exit 3; }'",),
+              says=["ExecStartPre=sh, which exited with status 3\nno\n"]),
+    abandoned("no-folder", settings=("WorkingDirectory=/run/~folder",), then="mkdir /run/~folder",
+              says=["status 200", "Failed at step CHDIR"]),
+    replace(DROPPED, ordered_at="~b.service.d/order.conf:2"),
     abandoned("leading-dash", "-~b.service"),
     abandoned("escapes", r"~b@\x27\x24\x28reboot\x29\x0a\x1b\x5b2J\xff.service"),
     Scene("fifo", {"~a.service": oneshot("ExecStart=cat /run/~fifo"),
                    "~a.timer": timer("OnActiveSec=0", "OnUnitActiveSec=1h")},
           "mkfifo /run/~fifo; systemctl start ~a.timer", ["~a.service start running"],
           kind="job-stalled", certainty="suspected", units=["~a.timer"], programs=["cat"],
-          advice=["TimeoutStartSec="], freed="has ~a.timer SubState waiting"),
+          advice=["TimeoutStartSec=", "FIFO"], says=["/run/~fifo"], way_out="kill .* open the FIFO",
+          freed="has ~a.timer SubState waiting"),
+    Scene("behind-sleeper", {"~a.service": oneshot("ExecStart=sh -c 'flock /run/~lock true; true'")},
+          "systemd-run -q -u holder flock -F /run/~lock sleep infinity; "
+          "eventually sh -c '! flock -n /run/~lock true'; systemctl start --no-block ~a",
+          ["~a.service start running"], kind="job-stalled", programs=["dash", "flock", "sleep"],
+          nodes=["file-lock"], way_out="kill .* ends the holder", freed="has ~a Result success"),
     Scene("leftover", {"~a.service": service("ExecStart=/opt/~a", "TimeoutStopSec=infinity"),
                        "/opt/~a": script("(trap '' TERM; touch /run/~up; exec sleep infinity) &\nwait")},
           "systemctl start ~a; eventually test -e /run/~up; systemctl stop --no-block ~a",
@@ -78,7 +118,12 @@ FAULTS = [
     timed("never-begun", oneshot(COUNT_RUN), "OnUnitActiveSec=1s", until="~a.timer SubState elapsed",
           **STARVED),
 ]
+FAULTS += [of_user(DROPPED), *(of_user(scene) for scene in FAULTS
+                               if scene.name in ("crashed", "never-begun", "deaf"))]
 INTENDED = [
+    ring("started-by-hand", start="systemctl start ~all.target; for name in a b c; do systemctl start ~$name; "
+                                  "done; systemctl stop ~a; systemctl stop ~b; systemctl stop ~c"),
+    ring("never-together", start="systemctl start ~a; systemctl start ~b"),
     stopped("stopped", "", "inactive"),
     stopped("stopped-with-143", "trap 'exit 143' TERM", "failed"),
     stopped("stopped-by-force", "trap '' TERM", "failed", "TimeoutStopSec=1"),
