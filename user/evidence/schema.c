@@ -139,6 +139,8 @@ static const struct field unit_fields[] = {
 	PLAIN(stop_failure_mode),
 	FACT(log_fact),
 	PLAINS(log),
+	PLAIN(logged_code),
+	PLAIN(logged_status),
 	PLAINS(listens, MAY_NAME_HOST),
 	PLAIN(recurs),
 	PLAIN(period),

@@ -126,6 +126,9 @@ struct unit {
 
 	struct fact log_fact;
 	string_vec log; /* what its last run wrote to the journal, the oldest line first */
+	/* How that run ended, by the journal. systemd forgets it as soon as the next begins. */
+	int logged_code;
+	int logged_status;
 
 	string_vec listens;
 

@@ -1,12 +1,12 @@
 #include "systemd/journal.h"
 
+#include <sys/wait.h>
 #include <systemd/sd-journal.h>
+#include <systemd/sd-messages.h>
 
 #include "base/text.h"
 #include "systemd/bus.h"
 
-/* systemd could not run a unit's command. The message is not the unit's own, but says why. */
-#define SPAWN_FAILED "641257651c1b4ec9a8624d7a40a9e1e7"
 enum {
 	MOST_MESSAGES = 4000,
 	LONGEST_MESSAGE = 16 << 10,
@@ -121,8 +121,8 @@ int journal_read_dropped_jobs(const struct journal_author *author, struct arena 
 	return MIN(r, 0);
 }
 
-/* Anybody can write any field that has no underscore, so such a one counts only with the manager's own uid.
- */
+/* The unit's own lines, and the manager's on how its commands ended or why they could not run. Anybody can
+ * write any field that has no underscore, so such a one counts only with the manager's own uid. */
 static int match_unit(sd_journal *journal, const struct journal_author *author, const char *unit,
                       struct arena *arena)
 {
@@ -132,7 +132,9 @@ static int match_unit(sd_journal *journal, const struct journal_author *author, 
 	return match(journal, author, arena_printf(arena, "_SYSTEMD_%sUNIT=%s", user, unit),
 	             author->uid < 0 ? NULL : uid)
 	               ?: match(journal, author, arena_printf(arena, "%sUNIT=%s", user, unit),
-	                        "MESSAGE_ID=" SPAWN_FAILED, uid);
+	                        "MESSAGE_ID=" SD_MESSAGE_SPAWN_FAILED_STR,
+	                        "MESSAGE_ID=" SD_MESSAGE_UNIT_PROCESS_EXIT_STR,
+	                        "MESSAGE_ID=" SD_MESSAGE_UNIT_SUCCESS_STR, uid);
 }
 
 static const char *run_of(sd_journal *journal, struct arena *arena)
@@ -142,8 +144,30 @@ static const char *run_of(sd_journal *journal, struct arena *arena)
 	               ?: field_of(journal, "_SYSTEMD_INVOCATION_ID", SD_ID128_STRING_MAX, arena);
 }
 
+/* Returns false if the entry is not about an exit. */
+static bool note_exit(sd_journal *journal, struct arena *arena, struct unit_log *log)
+{
+	const char *id = field_of(journal, "MESSAGE_ID", SD_ID128_STRING_MAX, arena), *code;
+
+	if (text_is(id, SD_MESSAGE_UNIT_SUCCESS_STR)) {
+		log->exit_code = log->exit_code ?: CLD_EXITED;
+		return true;
+	}
+	if (!text_is(id, SD_MESSAGE_UNIT_PROCESS_EXIT_STR))
+		return false;
+	if (log->exit_code || !text_is(field_of(journal, "COMMAND", LONGEST_LINE, arena), "ExecStart"))
+		return true;
+	code = field_of(journal, "EXIT_CODE", LONGEST_LINE, arena);
+	log->exit_code = text_is(code, "exited")   ? CLD_EXITED
+	                 : text_is(code, "dumped") ? CLD_DUMPED
+	                                           : CLD_KILLED;
+	log->exit_status =
+		(uint8_t)strtol(field_of(journal, "EXIT_STATUS", LONGEST_LINE, arena) ?: "", NULL, 10);
+	return true;
+}
+
 int journal_read_unit_log(const struct journal_author *author, const char *unit, nsec_t from, nsec_t until,
-                          struct arena *arena, string_vec *ret)
+                          struct arena *arena, struct unit_log *ret)
 {
 	cleanup(sd_journal_closep) sd_journal *journal = NULL;
 	const char *last_run = NULL;
@@ -155,7 +179,7 @@ int journal_read_unit_log(const struct journal_author *author, const char *unit,
 	     i++) {
 		const char *run, *line;
 
-		if (time_of(journal) > until)
+		if (note_exit(journal, arena, ret) || time_of(journal) > until)
 			continue;
 		run = run_of(journal, arena);
 		if (run && last_run && !text_is(run, last_run))
@@ -166,6 +190,6 @@ int journal_read_unit_log(const struct journal_author *author, const char *unit,
 			vec_push(arena, &lines, line);
 	}
 	while (lines.count)
-		vec_push(arena, ret, lines.items[--lines.count]);
+		vec_push(arena, &ret->lines, lines.items[--lines.count]);
 	return MIN(r, 0);
 }

@@ -13,6 +13,14 @@ struct journal_author {
 /* Appends the start jobs that the manager has deleted to break a cycle of orderings, the oldest first. Fails
  * with -ENODATA if the journal has nothing of this boot. */
 int journal_read_dropped_jobs(const struct journal_author *author, struct arena *arena, dropped_job_vec *ret);
-/* Gives the last lines of the last run of the unit that wrote any between the two times. */
+
+struct unit_log {
+	string_vec lines;
+	int exit_code; /* as si_code; 0 if the journal has no exit */
+	int exit_status;
+};
+
+/* Gives the last lines of the last run of the unit that wrote any between the two times, and how its main
+ * process last ended. */
 int journal_read_unit_log(const struct journal_author *author, const char *unit, nsec_t from, nsec_t until,
-                          struct arena *arena, string_vec *ret);
+                          struct arena *arena, struct unit_log *ret);

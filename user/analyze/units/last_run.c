@@ -45,6 +45,8 @@ void last_run_add(struct analysis *analysis, const struct manager *manager, cons
 			!unit->result || text_in(unit->result, "success", "exit-code", "signal", "core-dump")
 				? ""
 				: arena_printf(arena, " (%s)", unit->result));
+	else
+		finding->exit = describe_exit(arena, unit->logged_code, unit->logged_status);
 	finding->log = unit->log;
 	if (unit->log_fact.state == FACT_UNASKED && analysis_has_revision(analysis, REVISION_UNITS))
 		analysis_need(analysis, (struct need){NEED_UNIT_LOG, manager->pid, .unit = unit->name});

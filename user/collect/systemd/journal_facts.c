@@ -22,7 +22,7 @@ struct reading {
 	nsec_t from;
 	nsec_t until;
 	dropped_job_vec drops;
-	string_vec lines;
+	struct unit_log log;
 };
 
 static struct reading reading_for(const struct snapshot *snapshot, const struct manager *manager)
@@ -90,7 +90,7 @@ static int read_log(struct arena *arena, void *arguments)
 	struct reading *reading = arguments;
 
 	return journal_read_unit_log(&reading->author, reading->unit, reading->from, reading->until, arena,
-	                             &reading->lines);
+	                             &reading->log);
 }
 
 static void ask_for_unit_log(unused struct collector *collector, struct snapshot *snapshot,
@@ -111,7 +111,9 @@ static void ask_for_unit_log(unused struct collector *collector, struct snapshot
 	                                                    : INT64_MAX;
 	r = guard_run_patiently(THE_JOURNAL, read_log, &reading, sizeof(reading), &unit->arena,
 	                        JOURNAL_PATIENCE);
-	unit->log = reading.lines;
+	unit->log = reading.log.lines;
+	unit->logged_code = reading.log.exit_code;
+	unit->logged_status = reading.log.exit_status;
 	unit->log_fact = r < 0 ? (struct fact){FACT_FAILED, -r} : (struct fact){.state = FACT_KNOWN};
 }
 
