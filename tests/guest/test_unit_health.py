@@ -5,8 +5,8 @@ import re
 import pytest
 
 from support import SUITES
-from support.stage import (CHECK, SHELL, Performance, Scene, assert_explains, daemon, oneshot, script,
-                           service, stage, traced)
+from support.stage import (CHECK, EVIDENCE, SHELL, Performance, Scene, assert_explains, daemon, oneshot,
+                           script, service, stage, traced)
 from support.unit_faults import FAULTS, INTENDED, LIMITED, abandoned, healed_in_vain
 
 # Those that rest on what differs between versions of systemd.
@@ -64,13 +64,15 @@ def test_watch_names_who_restarts_an_abandoned_unit_in_vain(guest):
 def test_a_restart_loop_is_one_finding_however_often_it_turns(guest):
     watch = guest.watch("--min-age", "1s")
     guest.write("/etc/systemd/system/flaky.service", service(
-        "StartLimitIntervalSec=0", "Restart=always", 'ExecStart=sh -c "sleep 1; exit 1"'))
+        "StartLimitIntervalSec=0", "Restart=always", 'ExecStart=sh -c "echo no luck; sleep 1; exit 7"'))
     guest.run("systemctl start flaky")
 
     live = watch.wait_for("finding")
     assert (live["kind"], live["units"]) == ("restart-loop", ["flaky.service"])
     later = guest.hangsnoop(*CHECK, "--json")
     assert [finding["id"] for finding in later.findings] == [live["id"]], later
+    assert {finding["exit"] for finding in (live, *later.findings)} == {"exited with status 7"}
+    assert live["log"] == ["no luck"]
     assert not watch.select("resolved")
 
     guest.run("systemctl stop flaky")
@@ -99,3 +101,15 @@ def test_hostile_names_stay_text(guest):
     for finding in findings:
         guest.run(finding["unblock"])
     guest.run(SHELL + scene(scene.freed) + "\neventually has caller_b ActiveState active\ntest ! -e pwned")
+
+
+def test_the_journals_lines_come_first_unless_redacted(guest):
+    stage(guest, abandoned("leaky", settings=()))
+
+    text = guest.hangsnoop(*CHECK).stdout
+    assert text.index("exited with status 78") < text.index("bad line in") < text.index("reset-failed")
+
+    guest.hangsnoop(*CHECK, "--redact", "--evidence", EVIDENCE)
+    assert b"bad line in" not in guest.read(EVIDENCE)
+    finding, = guest.hangsnoop("report", "--json", EVIDENCE).findings
+    assert finding["exit"] == "exited with status 78" and not finding.get("log")
