@@ -38,7 +38,7 @@ static void resolve_missing(struct finding_reports *reports, const struct origin
                             const struct verdict_source *source)
 {
 	vec_foreach(entry, &reports->ledger.entries) {
-		struct record record = {RECORD_RESOLVED, origin, .finding = &entry->finding};
+		struct record record = record_of_entry(RECORD_RESOLVED, origin, entry);
 
 		if (entry->present || !source || !source->explain_absence ||
 		    !source->explain_absence(source->context, &entry->finding, &record.resolution))
@@ -53,8 +53,8 @@ static void resolve_missing(struct finding_reports *reports, const struct origin
 }
 
 /* Sends a finding to the journal if that is due. One that the rate limit holds back stays pending. To *page*
- * is to send it at an alert's priority: that happens once for each higher certainty, and for an accepted
- * finding only when its acceptance ends. */
+ * is to send it at an alert's priority: that happens once for each higher certainty or severity, and for an
+ * accepted finding only when its acceptance ends. */
 static void journal_finding(struct finding_reports *reports, struct ledger_entry *entry,
                             const struct record *record)
 {
@@ -74,8 +74,9 @@ static void report_findings(struct finding_reports *reports, const struct origin
 	bool again = console_wants_findings(&reports->sinks->console);
 
 	vec_foreach(entry, &reports->ledger.entries) {
-		struct record record = {RECORD_FINDING, origin, .finding = &entry->finding, .told = told};
+		struct record record = record_of_entry(RECORD_FINDING, origin, entry);
 
+		record.told = told;
 		entry->owed_to_console |= again;
 		if (!entry->present)
 			continue;

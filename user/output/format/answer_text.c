@@ -1,6 +1,7 @@
 #include "output/format/answer_text.h"
 
 #include "base/text.h"
+#include "output/format/containers.h"
 #include "output/format/prose.h"
 
 enum {
@@ -83,6 +84,8 @@ static void print_details(struct printer *printer, struct told *told, const stru
 	tell_answer(told, answer);
 	if (!chain_repeats_summary(answer))
 		print_chain(printer, &answer->chain, MOST_LINKS);
+	printer->heading = "Container";
+	print_containers(printer, told, &answer->thread, &answer->chain);
 	print_stacks(printer, told, answer);
 	printer->heading = "Note";
 	for (size_t i = 0; i < MIN(answer->notes.count, MOST_NOTES); i++)
@@ -98,9 +101,15 @@ static int print_briefly(struct printer *printer, struct told *told, const struc
 {
 	struct arena *arena = printer->arena;
 	const link_vec *chain = &answer->chain;
+	string_vec containers = container_sentences(arena, told, &answer->thread, chain);
 	int rows = 1;
 
 	print_row(printer, NULL, prose_answer(arena, answer));
+	vec_foreach(sentence, &containers)
+		if (sentence < containers.items + FURTHER_LINKS) {
+			print_row(printer, DIM, arena_printf(arena, "  %s", *sentence));
+			rows++;
+		}
 	if (!tell_cause(told, answer))
 		return rows;
 	for (size_t i = chain->count - MIN(chain->count, FURTHER_LINKS); i < chain->count; i++) {
@@ -172,6 +181,8 @@ static void print_all_resting(struct printer *printer, struct told *told, const 
 
 	printer->heading = "Threads";
 	print_resting(printer, told, digest);
+	printer->heading = "Container";
+	print_containers(printer, told, &first->first->thread, &first->first->chain);
 	print_stacks(printer, told, first->first);
 	printer->heading = "Note";
 	vec_foreach(note, &first->first->notes)

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "output/format/containers.h"
 #include "output/format/diagram.h"
 #include "output/format/document.h"
 #include "output/format/markup.h"
@@ -26,9 +27,17 @@ static const char *label(struct arena *arena, const char *text, size_t width)
 	return text_join(arena, &lines, "\\n");
 }
 
+static const char *node_label(struct arena *arena, const struct chain_node *node)
+{
+	const char *name = label(arena, node->name, NODE_WIDTH), *container = container_phrase(arena, node);
+
+	return container ? arena_printf(arena, "%s\\nin %s", name, label(arena, container, NODE_WIDTH))
+	                 : name;
+}
+
 /* An empty cluster is not drawn, so one without nodes shows `stand_in`. */
 static void add_cluster(struct markup *out, size_t number, const char *kind, const char *title,
-                        const struct diagram *diagram, const char *stand_in)
+                        const struct diagram *diagram, const struct chain_node *stand_in)
 {
 	struct arena *arena = out->arena;
 
@@ -36,11 +45,11 @@ static void add_cluster(struct markup *out, size_t number, const char *kind, con
 	           label(arena, title, TITLE_WIDTH));
 	if (!diagram->nodes.count)
 		markup_add(out, "    n%zu [shape=plaintext, label=\"%s\"];\n", number,
-		           label(arena, stand_in, NODE_WIDTH));
+		           node_label(arena, stand_in));
 	vec_foreach(node, &diagram->nodes)
 		markup_add(out, "    n%zu_%td [shape=%s, color=%s, label=\"%s\"];\n", number,
 		           node - diagram->nodes.items, node_types[node->shown->type].shape,
-		           node->faint ? "gray50" : "firebrick", label(arena, node->shown->name, NODE_WIDTH));
+		           node->faint ? "gray50" : "firebrick", node_label(arena, node->shown));
 	vec_foreach(edge, &diagram->edges)
 		markup_add(out, "    n%zu_%zu -> n%zu_%zu [color=%s, style=%s, label=\"%s\"];\n", number,
 		           edge->from, number, edge->to, edge->faint ? "gray50" : "firebrick",
@@ -54,9 +63,15 @@ static void add_finding(struct markup *out, struct told *told, size_t number, co
 {
 	link_vec chain = tell_chain(told, out->arena, &finding->chain);
 	struct diagram diagram = diagram_of(out->arena, &chain);
+	const char *title = prose_verdict(out->arena, finding, origin);
 
-	add_cluster(out, number, prose_label(out->arena, finding), prose_verdict(out->arena, finding, origin),
-	            &diagram, finding_kind_names[finding->kind]);
+	if (finding->exit)
+		title = arena_printf(out->arena, "%s; last run: %s", title, finding->exit);
+	if (finding->log.count)
+		title = arena_printf(out->arena, "%s; last logged: %s", title,
+		                     finding->log.items[finding->log.count - 1]);
+	add_cluster(out, number, prose_label(out->arena, finding), title, &diagram,
+	            &(struct chain_node){.name = finding_kind_names[finding->kind]});
 }
 
 static void add_note(struct markup *out, const char *name, const char *title, const string_vec *lines)
@@ -90,7 +105,7 @@ static size_t add_answers(struct markup *out, struct told *told, const struct di
 		}
 		diagram = diagram_of_answer(arena, answer);
 		add_cluster(out, count++, prose_answer_label(arena, answer), prose_answer(arena, answer),
-		            &diagram, answer->thread.name);
+		            &diagram, &answer->thread);
 	}
 	if (!count && digest->headline)
 		vec_push(arena, &others, digest->headline);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "output/format/containers.h"
 #include "output/format/diagram_svg.h"
 #include "output/format/document.h"
 #include "output/format/prose.h"
@@ -57,6 +58,30 @@ static void add_links(struct markup *out, const link_vec *chain, bool tells_vict
 	}
 	if (heading)
 		markup_add(out, "</ol>\n");
+}
+
+static void add_containers(struct markup *out, struct told *told, const struct chain_node *first,
+                           const link_vec *chain)
+{
+	string_vec sentences = container_sentences(out->arena, told, first, chain);
+
+	vec_foreach(sentence, &sentences)
+		markup_add(out, "<p>%s</p>\n", markup_html(out, *sentence));
+}
+
+/* A unit's own last words are its cause, so they come before the chain. */
+static void add_last_run(struct markup *out, const struct finding *finding)
+{
+	if (finding->exit || finding->log.count)
+		markup_add(out, "<h3>Last run</h3>\n");
+	if (finding->exit)
+		markup_add(out, "<p>%s</p>\n", markup_html(out, finding->exit));
+	if (!finding->log.count)
+		return;
+	markup_add(out, "<pre>");
+	vec_foreach(line, &finding->log)
+		markup_add(out, "%s\n", markup_html(out, *line));
+	markup_add(out, "</pre>\n");
 }
 
 static void add_unblock(struct markup *out, struct told *told, const char *command, const char *effect)
@@ -153,6 +178,7 @@ static void add_answer(struct markup *out, struct told *told, const struct answe
 	markup_add(out, "<section>\n<h2><span class=\"label\">%s</span> %s</h2>\n",
 	           prose_answer_label(out->arena, answer),
 	           markup_html(out, prose_answer(out->arena, answer)));
+	add_containers(out, told, &answer->thread, &answer->chain);
 	diagram_to_svg(out, &diagram);
 	add_links(out, &answer->chain, false);
 	add_unblock(out, told, answer->unblock, answer->unblock_effect);
@@ -168,6 +194,7 @@ static void add_line(struct markup *out, struct told *told, const char *text, co
 		add_stack(out, &thread->stack, text, false);
 	else
 		markup_add(out, "<p>%s</p>\n", markup_html(out, text));
+	add_containers(out, told, thread, &(link_vec){});
 }
 
 static void add_answers(struct markup *out, struct told *told, const struct digest *digest)
@@ -194,9 +221,10 @@ static void add_answers(struct markup *out, struct told *told, const struct dige
 	markup_add(out, "</section>\n");
 }
 
-static void add_finding(struct markup *out, struct told *told, const struct finding *finding,
+static void add_finding(struct markup *out, struct told *told, const struct ledger_entry *entry,
                         const struct origin *origin)
 {
+	const struct finding *finding = &entry->finding;
 	link_vec chain = tell_chain(told, out->arena, &finding->chain);
 	struct diagram diagram = diagram_of(out->arena, &chain);
 	const char *outlook = prose_outlook(out->arena, finding, origin);
@@ -207,12 +235,15 @@ static void add_finding(struct markup *out, struct told *told, const struct find
 	if (*outlook)
 		markup_add(out, "<p><b>%c%s.</b></p>\n", toupper(*outlook), outlook + 1);
 	markup_add(out,
-	           "<p class=\"soft\">%s, since %s, id <code>%s</code>, fingerprint <code>%s</code>, site "
+	           "<p class=\"soft\">%s, severity %s, since %s, id <code>%s</code>, fingerprint "
+	           "<code>%s</code>, site "
 	           "<code>%s</code></p>\n",
-	           finding_kind_names[finding->kind],
+	           finding_kind_names[finding->kind], severity_names[entry->severity],
 	           wall_time_format(out->arena, finding->since + origin->wall_offset),
 	           markup_html(out, finding->id), markup_html(out, finding->fingerprint),
 	           markup_html(out, finding->site));
+	add_last_run(out, finding);
+	add_containers(out, told, NULL, &finding->chain);
 	diagram_to_svg(out, &diagram);
 	add_links(out, &chain, true);
 	add_unblock(out, told, finding->unblock, finding->unblock_effect);
@@ -258,7 +289,7 @@ const char *document_to_html(struct arena *arena, const struct document *documen
 	if (document->digest)
 		add_answers(&out, &told, document->digest);
 	vec_foreach(entry, &document->ledger->entries)
-		add_finding(&out, document->digest ? &told : NULL, &entry->finding, origin);
+		add_finding(&out, document->digest ? &told : NULL, entry, origin);
 	add_gaps(&out, document->gaps);
 	markup_add(&out, "</main>\n</body>\n</html>\n");
 	return markup_finish(&out);

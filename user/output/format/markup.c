@@ -30,6 +30,18 @@ const char *markup_replace(struct arena *arena, const char *text, const char *sp
 	return text_join(arena, &pieces, "");
 }
 
+const char *markup_clip(struct arena *arena, const char *text, size_t most)
+{
+	const char *printable = text_printable(arena, text);
+	size_t kept = most - strlen("...");
+
+	if (strnlen(printable, most + 1) <= most)
+		return arena_strdup(arena, printable);
+	while ((printable[kept] & 0xc0) == 0x80)
+		kept--;
+	return arena_printf(arena, "%.*s...", (int)kept, printable);
+}
+
 const char *markup_html(struct markup *markup, const char *text)
 {
 	return markup_replace(markup->arena, text, "&<>\"'",

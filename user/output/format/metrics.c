@@ -49,8 +49,17 @@ static void render_counts(struct exposition *out, const struct ledger *ledger)
 			       counts[kind][certainty]);
 }
 
-/* Findings with the same cause share one series, which gets the oldest one's time: the
+/* Findings with the same labels share one series, which gets the oldest one's time: the
  * ledger lists that first. */
+static void sample_since(struct exposition *out, struct table *rendered, const char *labels,
+                         const struct ledger_entry *entry, nsec_t wall_offset)
+{
+	if (entry->closed || table_get_string(rendered, labels))
+		return;
+	table_set_string(out->arena, rendered, labels, rendered);
+	sample_seconds(out, labels, entry->finding.since + wall_offset);
+}
+
 static void render_ages(struct exposition *out, const struct ledger *ledger, nsec_t wall_offset)
 {
 	struct table rendered = {};
@@ -67,10 +76,31 @@ static void render_ages(struct exposition *out, const struct ledger *ledger, nse
 			certainty_names[finding->certainty], label_value(out->arena, finding->unit),
 			ends_names[finding->ends], finding->accepted ? "true" : "false");
 
-		if (entry->closed || table_get_string(&rendered, labels))
-			continue;
-		table_set_string(out->arena, &rendered, labels, labels);
-		sample_seconds(out, labels, finding->since + wall_offset);
+		sample_since(out, &rendered, labels, entry, wall_offset);
+	}
+}
+
+/* The same times with the labels of an alert. They are a metric of their own, as the series of the one above
+ * are released. */
+static void render_sites(struct exposition *out, const struct ledger *ledger, nsec_t wall_offset)
+{
+	struct table rendered = {};
+
+	begin(out, "hangsnoop_finding_site_since_timestamp_seconds", "gauge",
+	      "When the oldest open occurrence at a site began, with its severity and its cause.");
+	vec_foreach(entry, &ledger->entries) {
+		const struct finding *finding = &entry->finding;
+		struct alert_labels labels = ledger_labels(out->arena, entry);
+		struct markup text = {.arena = out->arena};
+
+		markup_add(&text, "{kind=\"%s\",certainty=\"%s\",severity=\"%s\",accepted=\"%s\"",
+		           finding_kind_names[finding->kind], certainty_names[finding->certainty],
+		           severity_names[entry->severity], finding->accepted ? "true" : "false");
+		for (int label = 0; label < ALERT_LABELS; label++)
+			markup_add(&text, ",%s=\"%s\"", alert_label_names[label],
+			           label_value(out->arena, labels.values[label]));
+		markup_add(&text, "}");
+		sample_since(out, &rendered, markup_finish(&text), entry, wall_offset);
 	}
 }
 
@@ -115,6 +145,7 @@ const char *metrics_render(struct arena *arena, const struct ledger *ledger, con
 		render_scan(&out, scan);
 		render_counts(&out, ledger);
 		render_ages(&out, ledger, scan->wall_offset);
+		render_sites(&out, ledger, scan->wall_offset);
 	}
 	return text_join(arena, &out.lines, "");
 }

@@ -4,13 +4,15 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "output/format/containers.h"
 #include "output/format/prose.h"
 
 enum {
 	HEADING_WIDTH = 11,
 	WIDEST_NAME = 52,
 	STACK_WIDTH = 96,
-	NARROWEST_TEXT = 30
+	NARROWEST_TEXT = 30,
+	MOST_CONTAINERS = 6
 };
 
 static void printf_like(3) print(struct printer *printer, const char *colour, const char *format, ...)
@@ -176,6 +178,16 @@ void print_rest(struct printer *printer, int64_t count, int64_t shown)
 		print_row(printer, DIM,
 		          arena_printf(printer->arena, "and %s more; --json lists them all",
 		                       prose_number(printer->arena, count - shown)));
+}
+
+void print_containers(struct printer *printer, struct told *told, const struct chain_node *first,
+                      const link_vec *chain)
+{
+	string_vec sentences = container_sentences(printer->arena, told, first, chain);
+
+	for (size_t i = 0; i < MIN(sentences.count, MOST_CONTAINERS); i++)
+		print_row(printer, NULL, sentences.items[i]);
+	print_rest(printer, (int64_t)sentences.count, MOST_CONTAINERS);
 }
 
 void print_unblock(struct printer *printer, struct told *told, const char *command, const char *effect)

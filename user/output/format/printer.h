@@ -43,6 +43,9 @@ void print_creator(struct printer *printer, const struct chain_node *node);
 void print_stack(struct printer *printer, const struct stack *stack, bool brief);
 /* Says how many of `count` things were not shown, if any. */
 void print_rest(struct printer *printer, int64_t count, int64_t shown);
+/* The containers of the chain and of `first`, which may be NULL, that the reader has not been told of. */
+void print_containers(struct printer *printer, struct told *told, const struct chain_node *first,
+                      const link_vec *chain);
 /* Leaves out what has been told. Any of the texts may be NULL or empty. */
 void print_unblock(struct printer *printer, struct told *told, const char *command, const char *effect);
 void print_once(struct printer *printer, struct told *told, const char *text);

@@ -25,8 +25,15 @@ struct record {
 	const struct event *event;
 	const struct answer *answer;
 	const struct finding *finding;
-	struct told *told; /* if answers came before this finding: what its text need not repeat */
+	enum severity severity; /* of the finding */
+	struct told *told;      /* if answers came before this finding: what its text need not repeat */
 	enum resolution resolution;
 	const struct gap *gap;
 	const struct tally *tally;
 };
+
+static inline struct record record_of_entry(enum record_type type, const struct origin *origin,
+                                            const struct ledger_entry *entry)
+{
+	return (struct record){type, origin, .finding = &entry->finding, .severity = entry->severity};
+}

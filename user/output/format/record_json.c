@@ -145,8 +145,9 @@ static json_t *put_event(struct encoder *encoder, json_t *object, const struct e
 }
 
 /* The members that a `resolved` record shares with a `finding` record. */
-static void put_identity(struct encoder *encoder, json_t *object, const struct finding *finding)
+static void put_identity(struct encoder *encoder, json_t *object, const struct record *record)
 {
+	const struct finding *finding = record->finding;
 	json_t *pids = json_array();
 
 	vec_foreach(pid, &finding->pids)
@@ -156,6 +157,7 @@ static void put_identity(struct encoder *encoder, json_t *object, const struct f
 	json_put(object, "site", string(encoder, finding->site));
 	json_put(object, "kind", json_string(finding_kind_names[finding->kind]));
 	json_put(object, "certainty", json_string(certainty_names[finding->certainty]));
+	json_put(object, "severity", json_string(severity_names[record->severity]));
 	json_put(object, "accepted", json_boolean(finding->accepted));
 	json_put(object, "summary", string(encoder, finding->summary));
 	json_put(object, "pids", pids);
@@ -240,16 +242,25 @@ static void put_tally(struct encoder *encoder, json_t *object, const struct tall
 	                   tally->jobs, "units", tally->units));
 }
 
-json_t *record_to_json(const struct record *record)
+json_t *record_json_begin(const char *type, const struct origin *origin)
 {
-	struct encoder encoder = {.json.dialect = AS_RECORD, .origin = record->origin};
+	struct encoder encoder = {.origin = origin};
 	json_t *object = must(json_object());
 
 	json_put(object, "schema", json_integer(SCHEMA));
-	json_put(object, "time", instant(&encoder, record->origin->now));
-	json_put(object, "type", json_string(record_type_names[record->type]));
-	json_put(object, "host", string(&encoder, record->origin->host));
-	json_put(object, "boot_id", string(&encoder, record->origin->boot_id));
+	json_put(object, "time", instant(&encoder, origin->now));
+	json_put(object, "type", json_string(type));
+	json_put(object, "host", string(&encoder, origin->host));
+	json_put(object, "boot_id", string(&encoder, origin->boot_id));
+	arena_free(&encoder.arena);
+	return object;
+}
+
+json_t *record_to_json(const struct record *record)
+{
+	struct encoder encoder = {.json.dialect = AS_RECORD, .origin = record->origin};
+	json_t *object = record_json_begin(record_type_names[record->type], record->origin);
+
 	switch (record->type) {
 	case RECORD_READY:
 		json_put(object, "version", json_string(HANGSNOOP_VERSION));
@@ -262,12 +273,12 @@ json_t *record_to_json(const struct record *record)
 		put_answer(&encoder, object, record->answer);
 		break;
 	case RECORD_FINDING:
-		put_identity(&encoder, object, record->finding);
+		put_identity(&encoder, object, record);
 		put_explanation(&encoder, object, record->finding);
 		break;
 	case RECORD_RESOLVED:
 		json_put(object, "reason", json_string(resolution_names[record->resolution]));
-		put_identity(&encoder, object, record->finding);
+		put_identity(&encoder, object, record);
 		break;
 	case RECORD_COVERAGE:
 		put_gap(&encoder, object, record->gap);

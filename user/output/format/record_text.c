@@ -103,6 +103,8 @@ static void print_finding(struct printer *printer, struct told *told, const stru
 		print_line_end(printer);
 	print_last_run(printer, finding);
 	print_chain(printer, &cause, SIZE_MAX);
+	printer->heading = "Container";
+	print_containers(printer, told, NULL, &finding->chain);
 	print_stacks(printer, told, finding);
 	print_timeline(printer, finding);
 	print_victims(printer, &chain);

@@ -28,7 +28,7 @@ struct saved_file {
 	int64_t size;
 };
 
-static const char *file_name(struct arena *arena, const struct finding *finding)
+const char *evidence_dir_file_name(struct arena *arena, const struct finding *finding)
 {
 	return arena_printf(arena, PREFIX "%s" SUFFIX, finding->id);
 }
@@ -41,12 +41,16 @@ static const char *after_our_name(const char *name)
 	return id && strspn(id, "0123456789abcdef") == ID_DIGITS ? text_after(id + ID_DIGITS, SUFFIX) : NULL;
 }
 
-/* The temporary files of file_replace(), left by a kill, are ours too. */
-static bool is_ours(const char *name)
+bool evidence_dir_is_unfinished(const char *name)
 {
 	const char *random = text_after(after_our_name(text_after(name, ".")), ".");
 
-	return text_is(after_our_name(name), "") || (random && strlen(random) == strlen("XXXXXX"));
+	return random && strlen(random) == strlen("XXXXXX");
+}
+
+static bool is_ours(const char *name)
+{
+	return text_is(after_our_name(name), "") || evidence_dir_is_unfinished(name);
 }
 
 static int by_age(const void *left, const void *right)
@@ -123,7 +127,7 @@ static int save(const struct evidence_dir *directory, const struct ledger *ledge
 	vec_push(&arena, &texts, text);
 	vec_foreach(entry, &ledger->entries)
 		if (!entry->closed)
-			vec_push(&arena, &texts, file_name(&arena, &entry->finding));
+			vec_push(&arena, &texts, evidence_dir_file_name(&arena, &entry->finding));
 	return file_writer_run(&directory->writer, write_file, &texts);
 }
 
@@ -153,7 +157,7 @@ static int save_entry(struct evidence_dir *directory, const struct ledger *ledge
                       const struct verdict_source *source, const struct origin *origin)
 {
 	cleanup(arena_free) struct arena arena = {};
-	const char *name = file_name(&arena, &entry->finding);
+	const char *name = evidence_dir_file_name(&arena, &entry->finding);
 	cleanup(freep) char *text = NULL;
 	/* Keep an earlier run's file: that run saw the cause happen, so its evidence is better. */
 	int r = entry->restored ? file_writer_call(&directory->writer, exists,

@@ -23,3 +23,7 @@ struct evidence_dir {
  * A file that fails stays pending. Returns the last error: -EDQUOT if open findings alone fill the folder. */
 int evidence_dir_update(struct evidence_dir *directory, struct ledger *ledger,
                         const struct verdict_source *source, const struct origin *origin);
+/* "hangsnoop-ID.json" */
+const char *evidence_dir_file_name(struct arena *arena, const struct finding *finding);
+/* Whether this names the temporary file of a save that is under way, or that a kill cut short. */
+bool evidence_dir_is_unfinished(const char *name);

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "output/format/containers.h"
 #include "output/format/prose.h"
 #include "output/format/record_json.h"
 
@@ -74,6 +75,29 @@ static void add_number(struct entry *entry, const char *name, int64_t value)
 	add(entry, name, arena_printf(entry->arena, "%" PRId64, value));
 }
 
+/* All findings have one MESSAGE_ID, for filters to match. So each kind's own entry in the catalog has another
+ * id, which is made from its name. */
+static void add_catalog_id(struct entry *entry, enum finding_kind kind)
+{
+	const char *name = finding_kind_names[kind];
+
+	add(entry, "HANGSNOOP_CATALOG_ID",
+	    arena_printf(entry->arena, "%.16s%016" PRIx64, message_ids[RECORD_FINDING],
+	                 hash_bytes(name, strlen(name))));
+}
+
+static void add_cause(struct entry *entry, const struct finding *finding)
+{
+	struct alert_labels labels = alert_labels_of(entry->arena, finding);
+
+	add(entry, "HANGSNOOP_WORKLOAD", labels.values[LABEL_WORKLOAD]);
+	add(entry, "HANGSNOOP_PROGRAM", labels.values[LABEL_PROGRAM]);
+	add(entry, "HANGSNOOP_SCRIPT", labels.values[LABEL_SCRIPT]);
+	add(entry, "HANGSNOOP_CONTAINER_NAME", labels.values[LABEL_CONTAINER_NAME]);
+	add(entry, "HANGSNOOP_POD_NAME", labels.values[LABEL_POD_NAME]);
+	add(entry, "HANGSNOOP_POD_NAMESPACE", labels.values[LABEL_POD_NAMESPACE]);
+}
+
 static void add_finding(struct entry *entry, const struct record *record)
 {
 	const struct finding *finding = record->finding;
@@ -83,6 +107,7 @@ static void add_finding(struct entry *entry, const struct record *record)
 	add(entry, "HANGSNOOP_SITE", finding->site);
 	add(entry, "HANGSNOOP_KIND", finding_kind_names[finding->kind]);
 	add(entry, "HANGSNOOP_CERTAINTY", certainty_names[finding->certainty]);
+	add(entry, "HANGSNOOP_SEVERITY", severity_names[record->severity]);
 	add(entry, "HANGSNOOP_ACCEPTED", finding->accepted ? "true" : "false");
 	add(entry, "HANGSNOOP_SUMMARY", finding->summary);
 	add(entry, "HANGSNOOP_SINCE",
@@ -92,10 +117,16 @@ static void add_finding(struct entry *entry, const struct record *record)
 		add(entry, "HANGSNOOP_UNIT", finding->units.items[i]);
 	for (size_t i = 0; i < MIN(finding->pids.count, MOST_VALUES_OF_A_FIELD); i++)
 		add_number(entry, "HANGSNOOP_PID", finding->pids.items[i]);
+	add_cause(entry, finding);
 	if (record->type == RECORD_RESOLVED) {
 		add(entry, "HANGSNOOP_REASON", resolution_names[record->resolution]);
 		return;
 	}
+	add_catalog_id(entry, finding->kind);
+	add(entry, "HANGSNOOP_EXIT", finding->exit);
+	for (size_t i = finding->log.count - MIN(finding->log.count, MOST_VALUES_OF_A_FIELD);
+	     i < finding->log.count; i++)
+		add(entry, "HANGSNOOP_LOG", finding->log.items[i]);
 	add(entry, "HANGSNOOP_UNBLOCK",
 	    prose_unblock(entry->arena, finding->unblock, finding->unblock_effect));
 	add(entry, "HANGSNOOP_FIX", finding->fix);
@@ -113,6 +144,22 @@ static void add_gap(struct entry *entry, const struct gap *gap)
 		add_number(entry, "HANGSNOOP_COUNT", gap->count);
 }
 
+/* The unit's journal lines stay out of it: `journalctl -u` shows this entry right below them. */
+static const char *finding_message(struct arena *arena, const struct record *record)
+{
+	const struct finding *finding = record->finding;
+	string_vec parts = {}, containers = container_sentences(arena, NULL, NULL, &finding->chain);
+
+	vec_push(arena, &parts,
+	         arena_printf(arena, "%s %s", prose_label(arena, finding),
+	                      prose_verdict(arena, finding, record->origin)));
+	if (finding->exit)
+		vec_push(arena, &parts, arena_printf(arena, "last run: %s", finding->exit));
+	if (containers.count)
+		vec_push(arena, &parts, containers.items[0]);
+	return text_join(arena, &parts, "; ");
+}
+
 static const char *message(struct arena *arena, const struct record *record)
 {
 	switch (record->type) {
@@ -123,8 +170,7 @@ static const char *message(struct arena *arena, const struct record *record)
 	case RECORD_WAIT:
 		return record->answer->summary;
 	case RECORD_FINDING:
-		return arena_printf(arena, "%s %s", prose_label(arena, record->finding),
-		                    prose_verdict(arena, record->finding, record->origin));
+		return finding_message(arena, record);
 	case RECORD_RESOLVED:
 		return arena_printf(arena, "RESOLVED (%s) %s", resolution_names[record->resolution],
 		                    prose_resolution(arena, record));
@@ -139,10 +185,10 @@ static const char *message(struct arena *arena, const struct record *record)
 
 static int priority(const struct record *record, bool page)
 {
-	static const int alerts[CERTAINTIES] = {LOG_NOTICE, LOG_WARNING, LOG_ERR};
+	static const int alerts[SEVERITIES] = {LOG_NOTICE, LOG_WARNING, LOG_ERR};
 
 	if (record->type == RECORD_FINDING && page)
-		return alerts[record->finding->certainty];
+		return alerts[record->severity];
 	if (record->type == RECORD_COVERAGE)
 		return record->gap->blind ? LOG_WARNING : LOG_NOTICE;
 	if (record->type == RECORD_RESOLVED)

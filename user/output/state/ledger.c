@@ -73,6 +73,17 @@ static void continue_timeline(struct arena *arena, event_vec *kept, const event_
 			vec_push(arena, kept, event_copy(arena, event));
 }
 
+static bool raise_severity(struct ledger_entry *entry)
+{
+	enum severity severity = finding_severity(&entry->finding);
+
+	if (severity <= entry->severity)
+		return false;
+	entry->severity = severity;
+	entry->paged = 0;
+	return true;
+}
+
 static struct ledger_entry enter(struct ledger *next, const struct ledger_entry *known, struct finding seen)
 {
 	struct ledger_entry entry = known ? *known : (struct ledger_entry){};
@@ -80,6 +91,7 @@ static struct ledger_entry enter(struct ledger *next, const struct ledger_entry 
 	bool has_history = !known || seen.timeline.count >= known->finding.timeline.count;
 	event_vec timeline = seen.timeline;
 	struct reach reach;
+	bool worse;
 
 	/* A scan that saw less does not lower the certainty: the alert would end, and then fire again. */
 	if (known && seen.certainty < known->finding.certainty)
@@ -89,8 +101,15 @@ static struct ledger_entry enter(struct ledger *next, const struct ledger_entry 
 	entry.finding = finding_copy(&next->arena, &seen);
 	entry.present = true;
 	entry.restored &= !surer;
+	worse = raise_severity(&entry);
+	if (surer || worse || !alert_labels_are_set(&entry.labels)) {
+		entry.labels = alert_labels_of(&next->arena, &seen);
+		next->changed = true;
+	} else {
+		entry.labels = alert_labels_copy(&next->arena, &entry.labels);
+	}
 	reach = reach_of(&next->arena, &seen);
-	if (surer || reach_exceeds(&reach, &entry.told)) {
+	if (surer || worse || reach_exceeds(&reach, &entry.told)) {
 		continue_timeline(&next->arena, &entry.finding.timeline, &timeline);
 		entry.told = reach;
 		entry.owed_to_console = entry.owed_to_journal = next->changed = true;
@@ -146,6 +165,7 @@ void ledger_update(struct ledger *ledger, const struct verdict *verdict)
 		missing = vec_push(&next.arena, &next.entries, *entry);
 		missing->finding = finding_copy(&next.arena, &entry->finding);
 		missing->told = reach_copy(&next.arena, &entry->told);
+		missing->labels = alert_labels_copy(&next.arena, &entry->labels);
 		missing->present = false;
 	}
 	vec_sort(&next.entries, by_urgency);
@@ -153,10 +173,16 @@ void ledger_update(struct ledger *ledger, const struct verdict *verdict)
 	*ledger = next;
 }
 
+struct alert_labels ledger_labels(struct arena *arena, const struct ledger_entry *entry)
+{
+	return alert_labels_are_set(&entry->labels) ? entry->labels : alert_labels_of(arena, &entry->finding);
+}
+
 struct ledger_entry *ledger_restore(struct ledger *ledger, const struct finding *finding)
 {
 	/* Print it again, since this run's stdout may have a different reader. */
 	return vec_push(&ledger->arena, &ledger->entries,
-	                (struct ledger_entry){*finding, reach_of(&ledger->arena, finding), .restored = true,
+	                (struct ledger_entry){*finding, reach_of(&ledger->arena, finding),
+	                                      finding_severity(finding), .restored = true,
 	                                      .owed_to_console = true, .owed_to_evidence = true});
 }

@@ -5,10 +5,25 @@
 #include "base/text.h"
 #include "output/format/finding_decode.h"
 #include "output/format/record_json.h"
+#include "schema/json.h"
 
 enum {
 	STATE_VERSION = 1
 };
+
+/* Earlier releases saved neither of these. */
+static void restore_alert(struct ledger *ledger, struct ledger_entry *entry, const json_t *severity,
+                          const json_t *labels)
+{
+	struct alert_labels saved;
+
+	for (enum severity level = 0; level < SEVERITIES; level++)
+		if (text_is(json_string_value(severity), severity_names[level]))
+			entry->severity = level;
+	for (int label = 0; label < ALERT_LABELS; label++)
+		saved.values[label] = json_string_value(json_object_get(labels, alert_label_names[label]));
+	entry->labels = alert_labels_copy(&ledger->arena, &saved);
+}
 
 static int restore_entry(struct ledger *ledger, json_t *item, nsec_t wall_offset)
 {
@@ -23,6 +38,7 @@ static int restore_entry(struct ledger *ledger, json_t *item, nsec_t wall_offset
 	    finding_decode(&ledger->arena, record, wall_offset, &finding) < 0)
 		return -EBADMSG;
 	entry = ledger_restore(ledger, &finding);
+	restore_alert(ledger, entry, json_object_get(record, "severity"), json_object_get(item, "labels"));
 	entry->paged = paged;
 	entry->owed_to_journal = owed;
 	return 0;
@@ -68,6 +84,17 @@ int state_load(struct ledger *ledger, const char *path, struct origin *origin)
 	return rename(path, arena_printf(&arena, "%s.corrupt", path)) < 0 ? -errno : -EBADMSG;
 }
 
+static json_t *encode_labels(const struct alert_labels *labels)
+{
+	json_t *object = must(json_object());
+
+	for (int label = 0; label < ALERT_LABELS; label++)
+		if (labels->values[label])
+			json_put(object, alert_label_names[label],
+			         json_string_nocheck(labels->values[label]));
+	return object;
+}
+
 char *state_encode(const struct ledger *ledger, const struct origin *origin)
 {
 	cleanup(json_decrefp) json_t *state =
@@ -76,12 +103,13 @@ char *state_encode(const struct ledger *ledger, const struct origin *origin)
 	cleanup(freep) char *text = NULL;
 
 	vec_foreach(entry, &ledger->entries) {
-		struct record record = {RECORD_FINDING, origin, .finding = &entry->finding};
+		struct record record = record_of_entry(RECORD_FINDING, origin, entry);
 
 		if (!entry->closed)
 			json_array_append_new(json_object_get(state, "open"),
-			                      json_pack("{so si sb}", "record", record_to_json(&record),
-			                                "paged", entry->paged, "owed_to_journal",
+			                      json_pack("{so so si sb}", "record", record_to_json(&record),
+			                                "labels", encode_labels(&entry->labels), "paged",
+			                                entry->paged, "owed_to_journal",
 			                                entry->owed_to_journal));
 	}
 	text = must(json_dumps(state, JSON_COMPACT));
