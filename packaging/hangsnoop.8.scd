@@ -11,7 +11,7 @@ hangsnoop - say who waits for whom, why it will not end, and what to do
 *hangsnoop run* [*--deadline* _T_] [_OPTION_...] *--* _COMMAND_...++
 *hangsnoop watch* [_OPTION_...] [*--* _COMMAND_...]++
 *hangsnoop audit* [*--root* _DIR_] [_OPTION_...]++
-*hangsnoop report* _FILE_ [_OPTION_...]++
+*hangsnoop report* _FILE_|_DIR_ [_OPTION_...]++
 *hangsnoop doctor* [_OPTION_...]
 
 # DESCRIPTION
@@ -26,6 +26,10 @@ have started.
 A finding is *proven* if every wait was read and nothing left can end it,
 *suspected* if a part is a guess, and a *risk* if nothing is stuck yet. What
 could not be seen is reported as a gap in coverage.
+
+Its severity is *critical* if a service, a systemd job, a pod or a container is
+held up, *warning* for a stray process or a mere suspicion, and *info* for a
+risk.
 
 It needs root, except for *run*, *report* and *audit --root*.
 
@@ -57,6 +61,12 @@ It needs root, except for *run*, *report* and *audit --root*.
 *report* _FILE_
 	Replay an evidence file, on any machine. That of *why* or *run* gives their
 	answers again.
+
+*report* _DIR_
+	List the evidence files of a folder, the oldest first: when each was saved,
+	its finding's kind, certainty and severity, its name, and the summary. A file
+	that cannot be read is named on stderr. It takes *--json*, *--accept*,
+	*--fail-on* and *--redact*, and exits as *check* does.
 
 *doctor*
 	What can and cannot be seen on this host, and the remedy.
@@ -125,8 +135,8 @@ The whole host, unless told otherwise. Waits are followed out of the scope.
 	evidence.
 
 *--redact*
-	For *why*, *check*, *run* and *report*: leave out arguments, host names and
-	the addresses of other hosts.
+	For *why*, *check*, *run* and *report*: leave out arguments, lines of units'
+	journals, host names and the addresses of other hosts.
 
 *--metrics-file* _FILE_
 	Write Prometheus metrics to _FILE_, replacing it by a rename.
@@ -238,6 +248,7 @@ Run a test suite, and give up after ten minutes with an explanation:
 List what the service has found:
 
 	journalctl -x -t hangsnoop HANGSNOOP_TYPE=finding
+	hangsnoop report /var/lib/hangsnoop/evidence
 
 # SEE ALSO
 

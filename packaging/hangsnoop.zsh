@@ -22,7 +22,7 @@ format=('--format=[output format]:format:(text json dot html)')
 age=('--min-age=[how long before a wait is suspected]:time (30s): ')
 evidence=(
 	'--evidence=[save what was seen]:file:_files'
-	'--redact[leave out arguments and host names]'
+	'--redact[leave out arguments, journal lines and host names]'
 )
 
 case ${verb:-check} in
@@ -34,7 +34,7 @@ run)
 	;;
 check) specs=($scope $verdict $probes $format $age $evidence) ;;
 audit) specs=($scope $verdict $format '--root=[the unit files and scripts under this folder]:folder:_files -/') ;;
-report) specs=($verdict $format $age $evidence '--why[say what each thread waits for]' '2:evidence file:_files') ;;
+report) specs=($verdict $format $age $evidence '--why[say what each thread waits for]' '2:evidence file or folder:_files') ;;
 doctor) specs=($scope $probes) ;;
 watch)
 	specs=($scope $verdict $probes $age
@@ -56,4 +56,4 @@ _arguments $specs \
 	'(- *)--version[print the version]' \
 	'1:command:((why\:"what a process or unit waits for" check\:"what is stuck now"
 		run\:"a timeout that explains" watch\:"report hangs as they happen" audit\:"what can get stuck"
-		report\:"replay an evidence file" doctor\:"what can be seen on this host"))'
+		report\:"replay an evidence file, or list a folder" doctor\:"what can be seen on this host"))'

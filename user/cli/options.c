@@ -80,7 +80,8 @@ static const struct argp_option descriptions[] = {
 	{"evidence", KEY_EVIDENCE, "FILE",
          .doc = "why, check, run, report: save what was seen, for `report`"},
 	{"redact", KEY_REDACT,
-         .doc = "why, check, run, report: leave out arguments, host names and other hosts' addresses"},
+         .doc = "why, check, run, report: leave out arguments, journal lines, host names and other hosts' "
+                "addresses"},
 	{"metrics-file", KEY_METRICS_FILE, "FILE", .doc = "Write Prometheus metrics to FILE"},
 	{.doc = "For run:"},
 	{"deadline", KEY_DEADLINE, "T", .doc = "Explain and end COMMAND after T, even if no hang is proven"},
@@ -102,7 +103,7 @@ static const char usage[] = "why [PID|UNIT...]\n"
 			    "run [--deadline T] -- COMMAND...\n"
 			    "watch [-- COMMAND...]\n"
 			    "audit [--root DIR]\n"
-			    "report FILE\n"
+			    "report FILE|DIR\n"
 			    "doctor";
 static const char help[] =
 	"Says who waits for whom, why it will not end, and what to do.\n\n"
@@ -112,7 +113,7 @@ static const char help[] =
 	"  run      like `timeout`, but says why the command hung; needs no root\n"
 	"  watch    trace, and report hangs as they happen\n"
 	"  audit    what is not stuck yet, but can be\n"
-	"  report   replay an evidence file\n"
+	"  report   replay an evidence file, or list a folder of them\n"
 	"  doctor   what can and cannot be seen on this host\v"
 	"A time T is written like 500ms, 30s, 5min or 1h.\n\n"
 	"Exit status: 0 nothing found; 1 only suspected findings or risks; 2 a proven finding; "
@@ -298,13 +299,15 @@ static void finish(struct argp_state *state, const struct parse *parse)
 			argp_error(state, "--%s does not go with %s", key_name(key),
 			           command_names[options->verb]);
 	if (options->verb == COMMAND_REPORT && !options->report_file)
-		argp_error(state, "report needs an evidence file, as saved by `check --evidence FILE`");
+		argp_error(state, "report needs an evidence file, as saved by `check --evidence FILE`, or a "
+		                  "folder of them");
 	if (options->preserve_status && !options->command)
 		argp_error(state, "--preserve-status needs a command: watch --preserve-status -- COMMAND");
 	if (options->verb == COMMAND_RUN && !options->command)
 		argp_error(state, "run needs a command: run --deadline 10min -- make test");
 	options->report.command = command_names[options->verb];
 	options->report.continuous = options->verb == COMMAND_WATCH;
+	options->report.redact = options->redact;
 	options->settings.own_children = options->command;
 	options->has_min_age = parse->given[KEY_MIN_AGE];
 	if (!parse->given[KEY_PROBES])

@@ -1,9 +1,10 @@
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "analyze/analyze.h"
 #include "base/duration.h"
 #include "cli/debug_chains.h"
-#include "cli/options.h"
+#include "cli/report_folder.h"
 #include "evidence/evidence.h"
 
 #define MOST_MEMORY ((rlim_t)2 << 30)
@@ -84,10 +85,13 @@ int report_run(const struct options *options)
 	cleanup(snapshot_free) struct snapshot snapshot = {};
 	cleanup(verdict_free) struct verdict verdict = {};
 	struct reporter *reporter;
+	struct stat file;
 	bool copy_failed;
 	int status;
 
 	limit_memory();
+	if (stat(options->report_file, &file) == 0 && S_ISDIR(file.st_mode))
+		return report_folder(options);
 	if (evidence_load(options->report_file, &snapshot) < 0 ||
 	    reporter_new(&options->report, &reporter) < 0)
 		return EXIT_UNKNOWN;
