@@ -10,8 +10,8 @@ import termios
 import pytest
 
 from support.browser import Browser
-from support.made_up import (BLIND, HOSTILE, HOSTILE_SHOWN, ago, digest, hostile_finding, job_cycle, link,
-                             node, stack)
+from support.made_up import (BLIND, HOSTILE, HOSTILE_SHOWN, POD, ago, digest, hostile_finding, job_cycle,
+                             link, node, stack)
 
 FORMATS = ["text", "json", "dot", "html"]
 CONTRACT = {"schema", "time", "type", "host", "boot_id", "thread", "count", "state", "summary", "since",
@@ -262,3 +262,17 @@ def test_the_page_in_a_browser(why, family, tmp_path):
         [BACKUP["name"]], [member["name"] for member in MEMBERS], ["pid 90 (step)"]]
     for corners in each("svg", "[...it.querySelectorAll(`.node`)].map(n => n.getAttribute(`transform`))"):
         assert len(set(corners)) == len(corners)
+
+
+@pytest.mark.parametrize("format", ["text", "dot", "html"])
+def test_answers_name_the_containers_on_their_chains(why, format):
+    first = answer({**DEPLOY, **POD}, [link({**DEPLOY, **POD}, {**BACKUP, "container_name": "db"}, "waits")])
+    text = why(first, answer({**FLOCK, "container_name": "cron"}), format=format).stdout.replace("\\n", " ")
+    for phrase in ("in container web of pod shop/web-0", "in container db", "in container cron"):
+        assert text.count(phrase) == 1
+
+
+@pytest.mark.parametrize("format", ["text", "html"])
+def test_an_idle_program_is_named_with_its_container(why, format):
+    resting = answer({**DEPLOY, **POD}, state="idle", cause="work", count=12)
+    assert "pid 4100 (deploy.sh) is in container web of pod shop/web-0" in why(resting, format=format).stdout

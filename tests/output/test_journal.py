@@ -9,7 +9,9 @@ import threading
 import pytest
 
 from support import ROOT
-from support.made_up import BLIND, HOSTILE_SHOWN, hostile_finding, job_cycle, with_mount
+from support.alerting import KINDS
+from support.made_up import (BLIND, HOSTILE_SHOWN, LAST_RUN, POD, hang, hostile_finding, job_cycle, process,
+                             with_mount)
 
 
 class Journal:
@@ -45,7 +47,16 @@ def journal(tmp_path):
         yield made
 
 
-def test_each_type_has_a_catalog_entry_whose_fields_it_fills(reporter, journal, run, tmp_path):
+@pytest.fixture
+def catalog(run, tmp_path):
+    """catalog(id) is that entry of the shipped catalog, as journalctl reads it."""
+    (tmp_path / "usr/lib/systemd/catalog").mkdir(parents=True)
+    shutil.copy(ROOT / "packaging/hangsnoop.catalog", tmp_path / "usr/lib/systemd/catalog")
+    assert run(["journalctl", "--root", tmp_path, "--update-catalog"]).status == 0
+    return lambda id: run(["journalctl", "--root", tmp_path, "--dump-catalog", id]).stdout
+
+
+def test_each_type_has_a_catalog_entry_whose_fields_it_fills(reporter, journal, catalog):
     watch = reporter(**journal.listen())
     watch.do("ready")
     watch.do("events", count=1)
@@ -56,14 +67,35 @@ def test_each_type_has_a_catalog_entry_whose_fields_it_fills(reporter, journal, 
     finding, = journal.entries("finding")
     assert (finding["PRIORITY"], finding["HANGSNOOP_UNIT"]) == ("3", HOSTILE_SHOWN)
     assert len({entry["MESSAGE_ID"] for entry in journal.entries()}) == 6
-
-    (tmp_path / "usr/lib/systemd/catalog").mkdir(parents=True)
-    shutil.copy(ROOT / "packaging/hangsnoop.catalog", tmp_path / "usr/lib/systemd/catalog")
-    assert run(["journalctl", "--root", tmp_path, "--update-catalog"]).status == 0
     for entry in journal.entries():
-        text = run(["journalctl", "--root", tmp_path, "--dump-catalog", entry["MESSAGE_ID"]]).stdout
+        text = catalog(entry["MESSAGE_ID"])
         assert "Defined-By: hangsnoop" in text
         assert set(re.findall(r"@(\w+)@", text)) <= set(entry)
+
+
+def test_each_kind_has_its_catalog_entry(check, journal, catalog):
+    check(*(job_cycle(number, kind=kind) for number, kind in enumerate(KINDS)), **journal.listen())
+    ids = {entry["HANGSNOOP_KIND"]: entry["HANGSNOOP_CATALOG_ID"] for entry in journal.entries("finding")}
+    assert [f"-- {ids[kind]}" for kind in KINDS if f"Subject: {kind}: " not in catalog(ids[kind])] == []
+
+
+def test_a_finding_has_fields_for_its_cause(check, journal):
+    check(hang(process(**POD), **LAST_RUN), **journal.listen())
+    entry, = journal.entries("finding")
+    fields = {"SEVERITY": "critical", "WORKLOAD": "pod shop/web-0", "PROGRAM": "server",
+              "CONTAINER_NAME": "web", "POD_NAME": "web-0", "POD_NAMESPACE": "shop",
+              "EXIT": "exit status 1", "LOG": LAST_RUN["log"][-1]}
+    assert {name: entry.get(f"HANGSNOOP_{name}") for name in fields} == fields
+    assert entry["MESSAGE"].endswith("; last run: exit status 1; pid 7 is in container web of pod shop/web-0")
+
+
+def test_the_priority_follows_the_severity(reporter, journal):
+    watch, stray = reporter(**journal.listen()), process(unit="session-4.scope")
+    for finding in (hang(stray, certainty="risk"), hang(stray), hang(stray, process(8, unit="db.service"))):
+        watch.verdict(finding)
+    watch.finish()
+    assert [(entry["PRIORITY"], entry["HANGSNOOP_SEVERITY"]) for entry in journal.entries("finding")] == [
+        ("5", "info"), ("4", "warning"), ("3", "critical")]
 
 
 def test_only_news_pages_even_over_a_restart(reporter, journal, tmp_path):
@@ -73,7 +105,7 @@ def test_only_news_pages_even_over_a_restart(reporter, journal, tmp_path):
         for fields in scans:
             watch.verdict(job_cycle(**fields))
         assert watch.finish().findings
-    assert [entry["PRIORITY"] for entry in journal.entries("finding")] == ["4", "3", "6"]
+    assert [entry["PRIORITY"] for entry in journal.entries("finding")] == ["3", "3", "6"]
     assert not journal.entries("resolved")
 
 

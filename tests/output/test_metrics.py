@@ -6,21 +6,12 @@ import socket
 import subprocess
 import time
 import urllib.error
-import urllib.parse
-import urllib.request
 
 import pytest
 
 from support import PATIENCE, ROOT
+from support.alerting import KINDS, Prometheus, get
 from support.made_up import BLIND, BLURRED, ago, free_port, hostile_finding, job_cycle, lock_leak, samples
-
-ALERTS = ROOT / "packaging/prometheus-alerts.yml"
-DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-
-def get(port, path="/metrics", data=None):
-    with DIRECT.open(f"http://127.0.0.1:{port}{path}", data, PATIENCE) as response:
-        return response.read().decode()
 
 
 @pytest.fixture
@@ -38,7 +29,8 @@ def test_no_finding_metric_before_the_first_scan(served):
                                                                        "hangsnoop_events_lost_total"]
     watch.verdict()
     values = samples(get(port))
-    assert [value for series, value in values.items() if series.startswith("hangsnoop_findings{")] == [0] * 51
+    assert [value for series, value in values.items() if series.startswith("hangsnoop_findings{")] == \
+        [0] * 3 * len(KINDS)
     assert values["hangsnoop_events_lost_total"] == 4
 
 
@@ -119,23 +111,10 @@ def test_alert_rules(run, prometheus_bin):
     assert result.status == 0 and "SUCCESS" in result.stdout, result
 
 
-def test_dashboard_and_alerts_on_a_real_prometheus(served, start, prometheus_bin, tmp_path, wait_until):
+def test_dashboard_and_alerts_on_a_real_prometheus(served, start, tmp_path, wait_until):
     watch, port = served
     watch.verdict(job_cycle(), hostile_finding(), lock_leak(certainty="suspected"), gaps=[BLIND])
-    (tmp_path / "prometheus.yml").write_text(json.dumps({
-        "global": {"scrape_interval": "500ms", "evaluation_interval": "500ms"}, "rule_files": [str(ALERTS)],
-        "scrape_configs": [{"job_name": "hangsnoop",
-                            "static_configs": [{"targets": [f"127.0.0.1:{port}"]}]}]}))
-    web_port = free_port()
-    start([prometheus_bin / "prometheus", f"--config.file={tmp_path}/prometheus.yml",
-           f"--storage.tsdb.path={tmp_path}/data", f"--web.listen-address=127.0.0.1:{web_port}"]
-          ).wait_for_text("Server is ready")
-
-    def query(expression):
-        expression = expression.replace("$instance", ".*").replace("$__rate_interval", "1m")
-        answer = json.loads(get(web_port, "/api/v1/query?" + urllib.parse.urlencode({"query": expression})))
-        return [float(series["value"][1]) for series in answer["data"]["result"]]
-
+    query = Prometheus(start, tmp_path, port).query
     firing = 'ALERTS{alertname="HangsnoopProvenHang",alertstate="firing"}'
     wait_until(lambda: query(firing) == [1, 1])
     panels = json.loads((ROOT / "packaging/grafana-dashboard.json").read_text())["panels"]
@@ -143,6 +122,10 @@ def test_dashboard_and_alerts_on_a_real_prometheus(served, start, prometheus_bin
              for panel in panels for target in panel["targets"]}
     assert max(shown.pop("Open findings")) == pytest.approx(13 * 86400 + 4 * 3600, abs=3 * PATIENCE)
     assert sorted(shown.pop("Findings by kind")) == [1, 2]
+    assert len(shown.pop("Causes and impact")) == 3
+    assert (shown.pop("Critical"), shown.pop("Warning")) == ([2], [1])
+    assert {kind: count for kind in KINDS for count in shown.pop(kind) if count} == {
+        "job-cycle": 2, "fork-lock-leak": 1}
     assert shown == {"Proven": [2], "Suspected": [1], "Hosts watched": [1], "Hosts gone silent": [0],
                      "Hosts partly blind": [1], "Causes across the fleet": [1, 1, 1], "Events lost": [0],
                      "Oldest systemd job": [90], "Gaps in coverage": [1], "Versions": [1]}

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from support.alerting import site_labels
 from support.made_up import Reporter
 
 HERE = Path(__file__).parent
@@ -126,7 +127,8 @@ def test_the_accept_file_covers_the_same_findings(hangsnoop):
 def test_the_state_file_opens_whole(start, tmp_path):
     saved = json.loads((RELEASE / "state").read_text())
     state = Path(shutil.copy(RELEASE / "state", tmp_path / "open-findings.json"))
-    reporter = Reporter(start, state_dir=tmp_path, boot_id=saved["boot_id"], wall_offset=saved["wall_offset"])
+    reporter = Reporter(start, state_dir=tmp_path, metrics_file=tmp_path / "metrics",
+                        boot_id=saved["boot_id"], wall_offset=saved["wall_offset"])
     reporter.verdict()
     rewritten = json.loads(state.read_text())
     assert state.read_bytes() != (RELEASE / "state").read_bytes()
@@ -138,6 +140,11 @@ def test_the_state_file_opens_whole(start, tmp_path):
     assert len({entry["record"]["kind"] for entry in saved["open"]}) == 12
     assert by_id(rewritten).keys() == by_id(saved).keys()
     assert cut_to(by_id(rewritten), by_id(saved)) == by_id(saved)
+    # Its findings had no severity and no labels, and must still raise their alerts.
+    alerting = site_labels((tmp_path / "metrics").read_text())
+    assert {labels["fingerprint"] for labels in alerting} == {
+        entry["record"]["fingerprint"] for entry in saved["open"]}
+    assert {labels["severity"] for labels in alerting if labels["kind"] == "job-cycle"} == {"critical"}
     reporter.verdict(absence="recovered")
     assert {record["id"] for record in reporter.finish().select("resolved")} == by_id(saved).keys()
     reporter.close()

@@ -15,6 +15,9 @@ HOSTILE_SHOWN = "\\x1b[2J\\x0d\\x0atouch pwned;$(touch pwned)'\"</text></pre><sc
                 "&lt;\\N\\xe2\\x80\\xae\\xff\u00e9\\"
 BLIND = {"reason": "privileges", "subject": "pid 7", "detail": "its memory cannot be read",
          "remedy": "run as root", "blind": True}
+POD = {"container_id": "5e" * 32, "container_name": "web", "pod_uid": "0b-7e", "pod_name": "web-0",
+       "pod_namespace": "shop"}
+LAST_RUN = {"exit": "exit status 1", "log": ["starting", "the secret is wrong"]}
 BLURRED = {"reason": "libc", "subject": "/lib/libc.so.6", "detail": "it is not probed"}
 
 
@@ -79,13 +82,27 @@ def lock_leak(number=2, **fields):
         "fix": "call malloc_trim(0) first in main", **fields})
 
 
+def process(pid=7, **fields):
+    return node("process", f"pid {pid}", **{"pid": pid, "exe": "/usr/bin/server", **fields})
+
+
+def hang(culprit, *victims, number=1, **fields):
+    """A process that waits for a lock, with the nodes that wait for that process."""
+    units = sorted({each["unit"] for each in (culprit, *victims) if "unit" in each})
+    return job_cycle(number, **{
+        "kind": "lock-cycle", "summary": "a process hangs", "pids": [culprit["pid"]], "units": units,
+        "unit": culprit.get("unit"),
+        "chain": [link(culprit, node("lock", "a mutex"), "waits for a mutex"),
+                  *(link(victim, culprit, "waits", victim=True) for victim in victims)], **fields})
+
+
 def hostile_finding():
-    texts = dict.fromkeys(["exe", "command", "cgroup", "container_id", "pod_uid", "unit"], HOSTILE)
+    texts = dict.fromkeys(["exe", "command", "cgroup", "unit", *POD], HOSTILE)
     frames = [dict.fromkeys(["function", "module", "file", "build_id"], HOSTILE)]
     thread = node("thread", HOSTILE, stack=frames, **texts)
     return job_cycle(
         3, summary=HOSTILE, units=[HOSTILE], unit=HOSTILE, notes=[HOSTILE], fix=HOSTILE,
-        unblock="echo unblocked", unblock_effect=HOSTILE,
+        exit=HOSTILE, log=[HOSTILE], unblock="echo unblocked", unblock_effect=HOSTILE,
         chain=[link(thread, thread, HOSTILE, file="/" + HOSTILE),
                link(node("unit", HOSTILE), thread, HOSTILE, victim=True)],
         timeline=[{"event": "job-installed", "time": ago(), "pid": 1, "program": HOSTILE, "stack": frames}])
