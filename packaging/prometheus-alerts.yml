@@ -49,7 +49,10 @@ groups:
             {{- else if eq $labels.kind "timer-starved" }}{{ $unit }} cannot fire again
             {{- else }}{{ $labels.kind }} in {{ $program }}
             {{- end }}
-            {{- with or $labels.workload $labels.unit }}; it affects {{ . }}{{ end }}
+            {{- $named := match "^(job-stalled|job-dropped|unit-abandoned|restart-loop|timer-starved)$" $labels.kind }}
+            {{- with or $labels.workload $labels.unit }}
+              {{- if not (and $named (eq . $unit)) }}; it affects {{ . }}{{ end }}
+            {{- end }}
           description: |-
             Kind: {{ $labels.kind }}, {{ $labels.certainty }}
             {{- with $labels.program }}

@@ -107,9 +107,10 @@ def test_each_kind_has_its_alert_and_a_name_stays_text(reporter, start, tmp_path
                  if alert["labels"]["certainty"] == "suspected"}
     runbook = (ROOT / "docs/runbook.md").read_text()
     for kind in KINDS:
+        summary = suspected[kind]["summary"]
+        assert re.fullmatch(r"\S+ \(suspected\): \S.+", summary) and summary.count("db.service") == 1
         # A kind without words of its own is only named.
-        assert re.fullmatch(r"\S+ \(suspected\): .+; it affects db.service", suspected[kind]["summary"])
-        assert kind not in suspected[kind]["summary"]
+        assert kind not in summary
         assert suspected[kind]["runbook"] == f"runbook.md#{kind}" and f'<a id="{kind}">' in runbook
 
     proven, = [alert for alert in prometheus.alerts() if alert["labels"]["certainty"] == "proven"]
