@@ -44,8 +44,8 @@ groups:
             {{- else if eq $labels.kind "job-cycle" }}{{ or $labels.cause "a job" }} is in a cycle of systemd jobs{{ if $labels.program }} through {{ $program }}{{ end }}
             {{- else if eq $labels.kind "job-stalled" }}the job of {{ $unit }} makes no progress{{ if $labels.program }} in {{ $program }}{{ end }}
             {{- else if eq $labels.kind "job-dropped" }}systemd dropped the start of {{ $unit }} to break an ordering cycle
-            {{- else if eq $labels.kind "unit-abandoned" }}{{ $unit }} is down{{ with $labels.cause }} ({{ . }}){{ end }}, and nothing will start it
-            {{- else if eq $labels.kind "restart-loop" }}{{ $unit }} dies{{ with $labels.cause }} ({{ . }}){{ end }} and is restarted without end
+            {{- else if eq $labels.kind "unit-abandoned" }}{{ $unit }} is down, and nothing will start it
+            {{- else if eq $labels.kind "restart-loop" }}{{ $unit }} dies and is restarted without end
             {{- else if eq $labels.kind "timer-starved" }}{{ $unit }} cannot fire again
             {{- else }}{{ $labels.kind }} in {{ $program }}
             {{- end }}
@@ -63,8 +63,10 @@ groups:
             Container: {{ . }}{{ end }}
             {{- with $labels.pod_name }}
             Pod: {{ with $labels.pod_namespace }}{{ . }}/{{ end }}{{ . }}{{ end }}
-            Run `hangsnoop check` on the host for the chain of waits and the way out.
-            If it is known and can wait, add {{ or $labels.site $labels.fingerprint }} to the accept file.
+            Run `hangsnoop check` on the host for the cause in full and the way out.
+            {{- with or $labels.site $labels.fingerprint }}
+            If it is known and can wait, add {{ . }} to the accept file.{{ else }}
+            The host has too many findings to name each, and this alert stands for the rest of this kind.{{ end }}
             The runbook is in /usr/share/hangsnoop or /usr/local/share/hangsnoop.
           runbook: runbook.md#{{ $labels.kind }}
 

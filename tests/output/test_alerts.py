@@ -71,6 +71,16 @@ def test_labels_are_the_same_for_each_occurrence(scrape):
     assert len(site_labels(scrape(hang(SERVICE), twin))) == 1
 
 
+def test_a_flood_of_strays_makes_few_series_and_hides_no_service(scrape):
+    flood = [hang(process(exe=f"/tmp/try{number}"), number=number) for number in range(300)]
+    last = hang(STRAY, number=300, kind="dead-owner")
+    metrics = scrape(*flood, last, hang(SERVICE, number=301, kind="self-deadlock"))
+    series = site_labels(metrics)
+    assert [(labels["kind"], labels["severity"]) for labels in series if "site" not in labels] == [
+        ("lock-cycle", "warning"), ("dead-owner", "warning")]
+    assert len(series) == 103 and series[-1]["workload"] == "db.service"
+
+
 WAITER, BACKUP = process(unit="db.service"), process(8, exe="/usr/bin/backup")
 LOCK = node("file-lock", "/run/a.lock")
 MOUNT, DEVICE = node("mount", "/mnt/data"), node("device", "/dev/nbd0")
@@ -85,14 +95,14 @@ MOUNT, DEVICE = node("mount", "/mnt/data"), node("device", "/dev/nbd0")
      {"program": "python3.11", "script": "app.py"}),
     (hang(process(exe="/bin/dash", command="sh -c secret")), {"program": "dash"}),
     (hang(process(command="server secret.py")), {"program": "server"}),
-    (job_cycle(kind="restart-loop", chain=[], **LAST_RUN), {"cause": "exit status 1"}),
+    (job_cycle(kind="restart-loop", chain=[], **LAST_RUN), {}),
     (hang(process(exe="/" + "\xc3\xa9" * 4000)), {"program": "\u00e9" * 126 + "..."}),
 ])
 def test_labels_name_the_cause_and_nothing_private(scrape, finding, labels):
     metrics = scrape(finding)
     found, = site_labels(metrics)
     assert {name: found[name] for name in ("program", "script", "cause") if name in found} == labels
-    assert "secret" not in metrics
+    assert "secret" not in metrics and LAST_RUN["exit"] not in metrics
 
 
 def test_each_kind_has_its_alert_and_a_name_stays_text(reporter, start, tmp_path, wait_until):

@@ -84,9 +84,10 @@ def test_a_finding_has_fields_for_its_cause(check, journal):
     entry, = journal.entries("finding")
     fields = {"SEVERITY": "critical", "WORKLOAD": "pod shop/web-0", "PROGRAM": "server",
               "CONTAINER_NAME": "web", "POD_NAME": "web-0", "POD_NAMESPACE": "shop",
-              "EXIT": "exit status 1", "LOG": LAST_RUN["log"][-1]}
+              "EXIT": LAST_RUN["exit"], "LOG": LAST_RUN["log"][-1]}
     assert {name: entry.get(f"HANGSNOOP_{name}") for name in fields} == fields
-    assert entry["MESSAGE"].endswith("; last run: exit status 1; pid 7 is in container web of pod shop/web-0")
+    assert entry["MESSAGE"].endswith(
+        "; last run: exited with status 1; pid 7 is in container web of pod shop/web-0")
 
 
 def test_the_priority_follows_the_severity(reporter, journal):

@@ -17,7 +17,7 @@ BLIND = {"reason": "privileges", "subject": "pid 7", "detail": "its memory canno
          "remedy": "run as root", "blind": True}
 POD = {"container_id": "5e" * 32, "container_name": "web", "pod_uid": "0b-7e", "pod_name": "web-0",
        "pod_namespace": "shop"}
-LAST_RUN = {"exit": "exit status 1", "log": ["starting", "the secret is wrong"]}
+LAST_RUN = {"exit": "exited with status 1", "log": ["starting", "the secret is wrong"]}
 BLURRED = {"reason": "libc", "subject": "/lib/libc.so.6", "detail": "it is not probed"}
 
 

@@ -155,7 +155,6 @@ static struct report_settings read_settings(const json_t *object)
 		.continuous = text_is(text(object, "command"), "watch"),
 		.format = choice(object, "format", formats, ARRAY_SIZE(formats)),
 		.fail_on = choice(object, "fail_on", certainty_names, CERTAINTIES),
-		.redact = json_is_true(json_object_get(object, "redact")),
 		.journal = json_is_true(json_object_get(object, "journal")),
 		.accept_file = text(object, "accept_file"),
 		.evidence_dir = text(object, "evidence_dir"),

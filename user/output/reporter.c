@@ -133,18 +133,6 @@ static void report_answers(struct console *console, const struct verdict *verdic
 	}
 }
 
-/* Redaction works on the snapshot, and knows what to remove from each kind of text. A line of a journal can
- * hold anything, so none gets past here, wherever it came from. */
-static const struct verdict *without_logs(struct arena *arena, const struct verdict *verdict)
-{
-	struct verdict *copy = arena_copy(arena, verdict, sizeof(*verdict));
-
-	copy->findings = (finding_vec){};
-	vec_foreach(finding, &verdict->findings)
-		vec_push(arena, &copy->findings, *finding)->log = (string_vec){};
-	return copy;
-}
-
 void reporter_verdict(struct reporter *reporter, const struct verdict *verdict,
                       const struct verdict_source *source)
 {
@@ -157,8 +145,6 @@ void reporter_verdict(struct reporter *reporter, const struct verdict *verdict,
 	struct document document = {&origin, &reporter->findings.ledger, &gaps, &reporter->tally,
 	                            verdict->asked ? &digest : NULL};
 
-	if (reporter->settings.redact)
-		verdict = without_logs(&arena, verdict);
 	if (sinks->files.state_path && !reporter->tally.scans)
 		reporter->wall_offset = finding_reports_restore(&reporter->findings, &verdict->origin);
 	origin = steady_origin(reporter, &verdict->origin);

@@ -22,7 +22,6 @@ struct report_settings {
 	bool to_stderr;      /* stdout belongs to a command */
 	enum format format;
 	enum certainty fail_on;
-	bool redact; /* leave out the lines of units' journals */
 	bool journal;
 	const char *accept_file;
 	const char *evidence_dir;

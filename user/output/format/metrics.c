@@ -3,6 +3,10 @@
 #include "base/text.h"
 #include "output/format/markup.h"
 
+enum {
+	MOST_NAMED_SITES = 100
+};
+
 struct exposition {
 	struct arena *arena;
 	string_vec lines;
@@ -80,27 +84,44 @@ static void render_ages(struct exposition *out, const struct ledger *ledger, nse
 	}
 }
 
+static const char *site_labels(struct arena *arena, const struct ledger_entry *entry,
+                               const struct alert_labels *labels)
+{
+	const struct finding *finding = &entry->finding;
+	struct markup text = {.arena = arena};
+
+	markup_add(&text, "{kind=\"%s\",certainty=\"%s\",severity=\"%s\",accepted=\"%s\"",
+	           finding_kind_names[finding->kind], certainty_names[finding->certainty],
+	           severity_names[entry->severity], finding->accepted ? "true" : "false");
+	for (int label = 0; label < ALERT_LABELS; label++)
+		markup_add(&text, ",%s=\"%s\"", alert_label_names[label],
+		           label_value(arena, labels->values[label]));
+	markup_add(&text, "}");
+	return markup_finish(&text);
+}
+
 /* The same times with the labels of an alert. They are a metric of their own, as the series of the one above
- * are released. */
+ * are released.
+ *
+ * Any user can make hangs under any number of names. So past a limit, findings share a series that has only
+ * their kind, and still alerts. Each severity has its own limit, and so have accepted findings, so that stray
+ * processes cannot push out the name of a service. */
 static void render_sites(struct exposition *out, const struct ledger *ledger, nsec_t wall_offset)
 {
+	int named[SEVERITIES][2] = {};
 	struct table rendered = {};
 
 	begin(out, "hangsnoop_finding_site_since_timestamp_seconds", "gauge",
 	      "When the oldest open occurrence at a site began, with its severity and its cause.");
 	vec_foreach(entry, &ledger->entries) {
-		const struct finding *finding = &entry->finding;
 		struct alert_labels labels = ledger_labels(out->arena, entry);
-		struct markup text = {.arena = out->arena};
+		const char *text = site_labels(out->arena, entry, &labels);
 
-		markup_add(&text, "{kind=\"%s\",certainty=\"%s\",severity=\"%s\",accepted=\"%s\"",
-		           finding_kind_names[finding->kind], certainty_names[finding->certainty],
-		           severity_names[entry->severity], finding->accepted ? "true" : "false");
-		for (int label = 0; label < ALERT_LABELS; label++)
-			markup_add(&text, ",%s=\"%s\"", alert_label_names[label],
-			           label_value(out->arena, labels.values[label]));
-		markup_add(&text, "}");
-		sample_since(out, &rendered, markup_finish(&text), entry, wall_offset);
+		if (entry->closed || table_get_string(&rendered, text))
+			continue;
+		if (++named[entry->severity][entry->finding.accepted] > MOST_NAMED_SITES)
+			text = site_labels(out->arena, entry, &(struct alert_labels){});
+		sample_since(out, &rendered, text, entry, wall_offset);
 	}
 }
 

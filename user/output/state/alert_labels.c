@@ -106,7 +106,7 @@ static const char *cause_of(const struct finding *finding)
 		return find_in_cause(finding, is_resource)->name;
 	if (finding->kind == KIND_JOB_CYCLE)
 		return find_in_cause(finding, is_job)->unit;
-	return finding->exit;
+	return NULL;
 }
 
 struct alert_labels alert_labels_of(struct arena *arena, const struct finding *finding)

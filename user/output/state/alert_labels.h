@@ -1,5 +1,5 @@
 /* The *alert labels* of a finding name its cause for someone who sees only the alert. They hold no pid,
- * count, argument or journal line, so the same hang gets the same labels each time that it happens. */
+ * count, argument, exit status or journal line, so the same hang gets the same labels each time. */
 #pragma once
 
 #include "model/finding.h"
