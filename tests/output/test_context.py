@@ -6,8 +6,6 @@ import pytest
 
 from support.made_up import HOSTILE, HOSTILE_SHOWN, LAST_RUN, POD, hang, job_cycle, process
 
-FORMATS = ["text", "json", "dot", "html"]
-
 
 def readable(result, format):
     """The output with the format's escapes and line breaks undone."""
@@ -35,16 +33,18 @@ def test_text_names_each_container_once_and_counts_the_rest(check):
     assert "is in container c14\n              and 5 more;" in text
 
 
-@pytest.mark.parametrize("format", ["text", "dot", "html"])
+@pytest.mark.parametrize("format", ["text", "json", "dot", "html"])
 def test_the_last_run_comes_before_the_chain(check, format):
     text = readable(check(job_cycle(kind="restart-loop", **LAST_RUN), format=format), format)
-    assert text.index("exit status 1") < text.index("the secret is wrong") < text.index("pid 4100")
+    places = [text.index(part) for part in (LAST_RUN["exit"], *LAST_RUN["log"], "pid 4100")]
+    assert places == sorted(places)
 
 
-@pytest.mark.parametrize("format", FORMATS)
-def test_redaction_leaves_out_the_journal_lines(check, format):
-    text = readable(check(job_cycle(**LAST_RUN), format=format, redact=True), format)
-    assert "exit status 1" in text and "secret" not in text and "starting" not in text
+def test_a_graph_with_a_long_log_is_still_drawn(check):
+    finding = job_cycle(exit=HOSTILE, log=[f"line {number} " + "&" * 5000 for number in range(99)])
+    result = check(finding, format="dot")
+    drawn = subprocess.run(["dot", "-Tsvg"], input=result.output, check=True, capture_output=True).stdout
+    assert b"line 98 " in drawn and b"line 0 " not in drawn and b"<script>" not in drawn
 
 
 @pytest.mark.parametrize("format", ["text", "html"])

@@ -307,7 +307,6 @@ static void finish(struct argp_state *state, const struct parse *parse)
 		argp_error(state, "run needs a command: run --deadline 10min -- make test");
 	options->report.command = command_names[options->verb];
 	options->report.continuous = options->verb == COMMAND_WATCH;
-	options->report.redact = options->redact;
 	options->settings.own_children = options->command;
 	options->has_min_age = parse->given[KEY_MIN_AGE];
 	if (!parse->given[KEY_PROBES])

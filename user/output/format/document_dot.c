@@ -9,11 +9,18 @@ enum {
 	NODE_WIDTH = 32,
 	EDGE_WIDTH = 40,
 	TITLE_WIDTH = 100,
-	MOST_LINES = 8 /* Graphviz refuses very long strings */
+	MOST_LINES = 8, /* Graphviz refuses very long strings */
+	MOST_LOG_LINES = 10,
+	LONGEST_LOG_LINE = 160
 };
 
-/* Wraps and escapes a label. `&` is escaped too, since Graphviz decodes entities in labels and then expands
- * escapes such as \N. */
+/* `&` is escaped too, since Graphviz decodes entities in labels and then expands escapes such as \N. */
+static const char *escape(struct arena *arena, const char *text)
+{
+	return markup_replace(arena, text, "\\\"&", (const char *const[]){"\\\\", "\\\"", "&amp;"});
+}
+
+/* Wraps and escapes a label. */
 static const char *label(struct arena *arena, const char *text, size_t width)
 {
 	string_vec lines = prose_wrap(arena, text, width);
@@ -23,7 +30,7 @@ static const char *label(struct arena *arena, const char *text, size_t width)
 		lines.items[MOST_LINES - 1] = "...";
 	}
 	vec_foreach(line, &lines)
-		*line = markup_replace(arena, *line, "\\\"&", (const char *const[]){"\\\\", "\\\"", "&amp;"});
+		*line = escape(arena, *line);
 	return text_join(arena, &lines, "\\n");
 }
 
@@ -35,14 +42,13 @@ static const char *node_label(struct arena *arena, const struct chain_node *node
 	                 : name;
 }
 
-/* An empty cluster is not drawn, so one without nodes shows `stand_in`. */
+/* `title` is escaped already. An empty cluster is not drawn, so one without nodes shows `stand_in`. */
 static void add_cluster(struct markup *out, size_t number, const char *kind, const char *title,
                         const struct diagram *diagram, const struct chain_node *stand_in)
 {
 	struct arena *arena = out->arena;
 
-	markup_add(out, "  subgraph cluster_%zu {\n    label=\"%s\\n%s\";\n", number, kind,
-	           label(arena, title, TITLE_WIDTH));
+	markup_add(out, "  subgraph cluster_%zu {\n    label=\"%s\\n%s\";\n", number, kind, title);
 	if (!diagram->nodes.count)
 		markup_add(out, "    n%zu [shape=plaintext, label=\"%s\"];\n", number,
 		           node_label(arena, stand_in));
@@ -58,20 +64,31 @@ static void add_cluster(struct markup *out, size_t number, const char *kind, con
 	markup_add(out, "  }\n");
 }
 
+/* A unit's last run is its cause, so it goes above the chain, flush left as in a log. */
+static const char *finding_title(struct arena *arena, const struct finding *finding,
+                                 const struct origin *origin)
+{
+	const string_vec *log = &finding->log;
+	struct markup title = {.arena = arena};
+
+	markup_add(&title, "%s", label(arena, prose_verdict(arena, finding, origin), TITLE_WIDTH));
+	if (finding->exit || log->count)
+		markup_add(&title, "\\nLast run: %s\\l",
+		           escape(arena, markup_clip(arena, finding->exit ?: "", LONGEST_LOG_LINE)));
+	for (size_t i = log->count - MIN(log->count, MOST_LOG_LINES); i < log->count; i++)
+		markup_add(&title, "> %s\\l",
+		           escape(arena, markup_clip(arena, log->items[i], LONGEST_LOG_LINE)));
+	return markup_finish(&title);
+}
+
 static void add_finding(struct markup *out, struct told *told, size_t number, const struct finding *finding,
                         const struct origin *origin)
 {
 	link_vec chain = tell_chain(told, out->arena, &finding->chain);
 	struct diagram diagram = diagram_of(out->arena, &chain);
-	const char *title = prose_verdict(out->arena, finding, origin);
 
-	if (finding->exit)
-		title = arena_printf(out->arena, "%s; last run: %s", title, finding->exit);
-	if (finding->log.count)
-		title = arena_printf(out->arena, "%s; last logged: %s", title,
-		                     finding->log.items[finding->log.count - 1]);
-	add_cluster(out, number, prose_label(out->arena, finding), title, &diagram,
-	            &(struct chain_node){.name = finding_kind_names[finding->kind]});
+	add_cluster(out, number, prose_label(out->arena, finding), finding_title(out->arena, finding, origin),
+	            &diagram, &(struct chain_node){.name = finding_kind_names[finding->kind]});
 }
 
 static void add_note(struct markup *out, const char *name, const char *title, const string_vec *lines)
@@ -104,8 +121,9 @@ static size_t add_answers(struct markup *out, struct told *told, const struct di
 			continue;
 		}
 		diagram = diagram_of_answer(arena, answer);
-		add_cluster(out, count++, prose_answer_label(arena, answer), prose_answer(arena, answer),
-		            &diagram, &answer->thread);
+		add_cluster(out, count++, prose_answer_label(arena, answer),
+		            label(arena, prose_answer(arena, answer), TITLE_WIDTH), &diagram,
+		            &answer->thread);
 	}
 	if (!count && digest->headline)
 		vec_push(arena, &others, digest->headline);
