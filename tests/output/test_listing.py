@@ -97,14 +97,13 @@ def test_a_file_that_exhausts_memory_hides_nothing(run, folder):
     assert result.status == 2 and "job-cycle" in result.stdout
 
 
-@pytest.mark.unsanitized
-def test_only_the_newest_rows_are_kept_and_all_count(hangsnoop, folder):
-    listed = folder(oldest=LEAK, many="v1-kernel-servers.json")
-    for number in range(599):
+def test_more_files_than_descriptors_are_all_listed(run, folder):
+    listed = folder(oldest=LEAK, many=CYCLE)
+    for number in range(60):
         os.link(listed / "many", listed / str(number))
-    *rows, summary = hangsnoop("report", "--json", listed).records
-    assert len(rows) == 2000 and "fork-lock-leak" not in {row["kind"] for row in rows}
-    assert (summary["findings"], summary["left_out"], summary["status"]) == (4201, 2201, 2)
+    *rows, summary = run(["prlimit", "--nofile=20", HANGSNOOP, "report", "--json", listed]).records
+    assert [row["kind"] for row in rows] == ["fork-lock-leak"] + ["job-cycle"] * 61
+    assert (summary["findings"], summary["unreadable"]) == (62, 0)
 
 
 def test_accept_fail_on_and_redact(hangsnoop, folder, tmp_path):

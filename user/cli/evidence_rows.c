@@ -62,16 +62,17 @@ static int send_rows(FILE *out, const char *path, const struct options *options,
 	return fflush(out) == 0 && !ferror(out) ? 0 : EXIT_UNKNOWN;
 }
 
-static bool receive_row(FILE *in, struct evidence_row *row)
+static void receive_rows(FILE *in, void (*take_row)(void *context, struct evidence_row row), void *context)
 {
 	cleanup(freep) char *line = NULL;
+	struct evidence_row row;
 	size_t capacity = 0;
 
-	if (fread(row, sizeof(*row), 1, in) != 1 || getline(&line, &capacity, in) < 0 ||
-	    !text_ends(line, "\n"))
-		return false;
-	row->line = take(line);
-	return true;
+	while (fread(&row, sizeof(row), 1, in) == 1 && getline(&line, &capacity, in) > 0 &&
+	       text_ends(line, "\n")) {
+		row.line = line;
+		take_row(context, row);
+	}
 }
 
 /* Even to open a device can have an effect. */
@@ -90,7 +91,6 @@ int evidence_rows_read(const char *path, const struct options *options, const st
                        void (*take_row)(void *context, struct evidence_row row), void *context)
 {
 	int ends[2], status, r = refuse_special_file(path);
-	struct evidence_row row;
 	FILE *in;
 	pid_t child;
 
@@ -106,8 +106,7 @@ int evidence_rows_read(const char *path, const struct options *options, const st
 	r = child < 0 ? log_errno(errno, "cannot start a process to read %s", path) : 0;
 	close(ends[1]);
 	in = must(fdopen(ends[0], "r"));
-	while (receive_row(in, &row))
-		take_row(context, row);
+	receive_rows(in, take_row, context);
 	fclose(in);
 	if (r < 0)
 		return r;

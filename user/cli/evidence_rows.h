@@ -10,10 +10,10 @@ struct evidence_row {
 	bool accepted;
 	bool blind; /* the scan had a gap in which a hang could hide */
 	enum certainty certainty;
-	char *line; /* from malloc() */
+	const char *line;
 };
 
-/* Hands each row to `take_row`, which then owns its line. A file without a finding has one row too. Logs why
+/* Hands each row to `take_row`, which must copy its line. A file without a finding has one row too. Logs why
  * on failure. It forks, so no other thread may be running. */
 int evidence_rows_read(const char *path, const struct options *options, const struct accept_list *accepted,
                        void (*take_row)(void *context, struct evidence_row row), void *context);

@@ -9,29 +9,18 @@
 #include "output/format/listing.h"
 #include "output/sink/evidence_dir.h"
 
-enum {
-	MOST_ROWS = 2000, /* ten times the files that `watch` keeps */
-	ROOM = 2 * MOST_ROWS
-};
-
 struct listing {
+	struct arena *arena;
 	const struct options *options;
 	struct listing_totals totals;
 	VEC(struct evidence_row) rows;
 };
 
-static int newest_first(const void *left, const void *right)
+static int oldest_first(const void *left, const void *right)
 {
 	const struct evidence_row *a = left, *b = right;
 
-	return (a->saved < b->saved) - (a->saved > b->saved) ?: strcmp(b->line, a->line);
-}
-
-static void keep_newest(struct listing *listing)
-{
-	vec_sort(&listing->rows, newest_first);
-	for (; listing->rows.count > MOST_ROWS; listing->totals.left_out++)
-		free(listing->rows.items[--listing->rows.count].line);
+	return (a->saved > b->saved) - (a->saved < b->saved) ?: strcmp(a->line, b->line);
 }
 
 static void take_row(void *context, struct evidence_row row)
@@ -42,9 +31,8 @@ static void take_row(void *context, struct evidence_row row)
 	listing->totals.tally.complete &= !row.blind;
 	if (row.is_finding)
 		tally_finding(&listing->totals.tally, &entry, listing->options->report.fail_on);
-	if (listing->rows.count == ROOM)
-		keep_newest(listing);
-	listing->rows.items[listing->rows.count++] = row;
+	row.line = arena_strdup(listing->arena, row.line);
+	vec_push(listing->arena, &listing->rows, row);
 }
 
 static void read_file(struct listing *listing, const struct accept_list *accepted, const char *name)
@@ -77,18 +65,16 @@ static int read_folder(struct listing *listing, DIR *folder, const struct accept
 	}
 }
 
-/* Frees the lines. EPIPE is no loss: a reader such as `head` has taken all that it wants. */
-static int print_listing(struct listing *listing, struct arena *arena)
+/* EPIPE is no loss: a reader such as `head` has taken all that it wants. */
+static int print_listing(struct listing *listing)
 {
 	const struct options *options = listing->options;
 
-	keep_newest(listing);
-	while (listing->rows.count) {
-		cleanup(freep) char *line = listing->rows.items[--listing->rows.count].line;
-
-		fputs(line, stdout);
-	}
-	fputs(listing_summary(arena, options->report.format, options->report_file, &listing->totals), stdout);
+	vec_sort(&listing->rows, oldest_first);
+	vec_foreach(row, &listing->rows)
+		fputs(row->line, stdout);
+	fputs(listing_summary(listing->arena, options->report.format, options->report_file, &listing->totals),
+	      stdout);
 	if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
 		return log_errno(errno, "cannot write the listing");
 	return 0;
@@ -126,9 +112,8 @@ int report_folder(const struct options *options)
 	cleanup(arena_free) struct arena arena = {};
 	cleanup(closedirp) DIR *folder = NULL;
 	struct accept_list accepted = {};
-	struct listing listing = {options,
-	                          {.tally = {"report", .complete = true, .command_status = -1}},
-	                          {arena_array(&arena, struct evidence_row, ROOM), 0, ROOM}};
+	struct listing listing = {
+		&arena, options, {.tally = {"report", .complete = true, .command_status = -1}}, {}};
 	struct tally *tally = &listing.totals.tally;
 	int r = open_folder(options, &accepted, &folder);
 
@@ -141,6 +126,5 @@ int report_folder(const struct options *options)
 		return EXIT_UNKNOWN;
 	if (tally->status == EXIT_CLEAN && !tally->complete)
 		tally->status = EXIT_UNKNOWN;
-	return print_listing(&listing, &arena) < 0 && tally->status == EXIT_CLEAN ? EXIT_UNKNOWN
-	                                                                          : tally->status;
+	return print_listing(&listing) < 0 && tally->status == EXIT_CLEAN ? EXIT_UNKNOWN : tally->status;
 }

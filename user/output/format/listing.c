@@ -93,9 +93,6 @@ static const char *summary_text(struct arena *arena, const char *folder, const s
 		return arena_printf(arena, "%s is empty: no evidence has been saved there.\n", folder);
 	markup_add(&out, "%s in %s.", counted(arena, tally_total(tally), "finding"),
 	           counted(arena, tally->scans, "evidence file"));
-	if (totals->left_out)
-		markup_add(&out, " Only the newest lines are listed, without %s.",
-		           counted(arena, totals->left_out, "older one"));
 	if (totals->unreadable)
 		markup_add(&out, " INCOMPLETE: %s could not be read.",
 		           counted(arena, totals->unreadable, "file"));
@@ -115,6 +112,5 @@ const char *listing_summary(struct arena *arena, enum format format, const char 
 		return summary_text(arena, text_printable(arena, folder), totals);
 	object = record_to_json(&(struct record){RECORD_SUMMARY, &origin, .tally = &totals->tally});
 	json_put(object, "unreadable", json_integer(totals->unreadable));
-	json_put(object, "left_out", json_integer(totals->left_out));
 	return json_line(arena, object);
 }

@@ -8,7 +8,6 @@
 struct listing_totals {
 	struct tally tally; /* `scans` counts the files that were read */
 	int64_t unreadable; /* files */
-	int64_t left_out;   /* lines */
 };
 
 /* A line for one finding in the verdict of an evidence file, or for the file itself if `finding` is NULL. */
