@@ -31,6 +31,13 @@ Its severity is *critical* if a service, a systemd job, a pod or a container is
 held up, *warning* for a stray process or a mere suspicion, and *info* for a
 risk.
 
+A finding names the containers and pods of its processes. One about a failed or
+looping unit begins with how it last ended, and its last lines in the journal.
+
+A start job that systemd has dropped to break an ordering cycle is a suspected
+*job-dropped*. *watch* finds it live, and *check* afterwards, in this boot's
+journal. *audit* predicts it from the unit files, as a risk.
+
 It needs root, except for *run*, *report* and *audit --root*.
 
 # COMMANDS
@@ -128,7 +135,8 @@ The whole host, unless told otherwise. Waits are followed out of the scope.
 
 *--evidence* _FILE_
 	For *why*, *check*, *run* and *report*: save what was seen. With a scope, that
-	includes every thread's wait and stack.
+	includes every thread's wait and stack. Without *--redact*, it includes the
+	last journal lines of a failed or looping unit.
 
 *--why*
 	For *report*: say what each thread waits for, whichever command saved the
@@ -159,7 +167,8 @@ The whole host, unless told otherwise. Waits are followed out of the scope.
 	With nothing found, exit as _COMMAND_ did.
 
 *--evidence-dir* _DIR_
-	Save evidence for each finding in _DIR_.
+	Save evidence for each finding in _DIR_. It is not redacted, so it can hold
+	arguments and a unit's last journal lines.
 
 *--state-dir* _DIR_
 	Keep open findings in _DIR_, so that they outlive a restart.
