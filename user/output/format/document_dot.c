@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "output/format/containers.h"
 #include "output/format/diagram.h"
 #include "output/format/document.h"
 #include "output/format/markup.h"
@@ -8,11 +9,18 @@ enum {
 	NODE_WIDTH = 32,
 	EDGE_WIDTH = 40,
 	TITLE_WIDTH = 100,
-	MOST_LINES = 8 /* Graphviz refuses very long strings */
+	MOST_LINES = 8, /* Graphviz refuses very long strings */
+	MOST_LOG_LINES = 10,
+	LONGEST_LOG_LINE = 160
 };
 
-/* Wraps and escapes a label. `&` is escaped too, since Graphviz decodes entities in labels and then expands
- * escapes such as \N. */
+/* `&` is escaped too, since Graphviz decodes entities in labels and then expands escapes such as \N. */
+static const char *escape(struct arena *arena, const char *text)
+{
+	return markup_replace(arena, text, "\\\"&", (const char *const[]){"\\\\", "\\\"", "&amp;"});
+}
+
+/* Wraps and escapes a label. */
 static const char *label(struct arena *arena, const char *text, size_t width)
 {
 	string_vec lines = prose_wrap(arena, text, width);
@@ -22,25 +30,32 @@ static const char *label(struct arena *arena, const char *text, size_t width)
 		lines.items[MOST_LINES - 1] = "...";
 	}
 	vec_foreach(line, &lines)
-		*line = markup_replace(arena, *line, "\\\"&", (const char *const[]){"\\\\", "\\\"", "&amp;"});
+		*line = escape(arena, *line);
 	return text_join(arena, &lines, "\\n");
 }
 
-/* An empty cluster is not drawn, so one without nodes shows `stand_in`. */
+static const char *node_label(struct arena *arena, const struct chain_node *node)
+{
+	const char *name = label(arena, node->name, NODE_WIDTH), *container = container_phrase(arena, node);
+
+	return container ? arena_printf(arena, "%s\\nin %s", name, label(arena, container, NODE_WIDTH))
+	                 : name;
+}
+
+/* `title` is escaped already. An empty cluster is not drawn, so one without nodes shows `stand_in`. */
 static void add_cluster(struct markup *out, size_t number, const char *kind, const char *title,
-                        const struct diagram *diagram, const char *stand_in)
+                        const struct diagram *diagram, const struct chain_node *stand_in)
 {
 	struct arena *arena = out->arena;
 
-	markup_add(out, "  subgraph cluster_%zu {\n    label=\"%s\\n%s\";\n", number, kind,
-	           label(arena, title, TITLE_WIDTH));
+	markup_add(out, "  subgraph cluster_%zu {\n    label=\"%s\\n%s\";\n", number, kind, title);
 	if (!diagram->nodes.count)
 		markup_add(out, "    n%zu [shape=plaintext, label=\"%s\"];\n", number,
-		           label(arena, stand_in, NODE_WIDTH));
+		           node_label(arena, stand_in));
 	vec_foreach(node, &diagram->nodes)
 		markup_add(out, "    n%zu_%td [shape=%s, color=%s, label=\"%s\"];\n", number,
 		           node - diagram->nodes.items, node_types[node->shown->type].shape,
-		           node->faint ? "gray50" : "firebrick", label(arena, node->shown->name, NODE_WIDTH));
+		           node->faint ? "gray50" : "firebrick", node_label(arena, node->shown));
 	vec_foreach(edge, &diagram->edges)
 		markup_add(out, "    n%zu_%zu -> n%zu_%zu [color=%s, style=%s, label=\"%s\"];\n", number,
 		           edge->from, number, edge->to, edge->faint ? "gray50" : "firebrick",
@@ -49,14 +64,31 @@ static void add_cluster(struct markup *out, size_t number, const char *kind, con
 	markup_add(out, "  }\n");
 }
 
+/* A unit's last run is its cause, so it goes above the chain, flush left as in a log. */
+static const char *finding_title(struct arena *arena, const struct finding *finding,
+                                 const struct origin *origin)
+{
+	const string_vec *log = &finding->log;
+	struct markup title = {.arena = arena};
+
+	markup_add(&title, "%s", label(arena, prose_verdict(arena, finding, origin), TITLE_WIDTH));
+	if (finding->exit || log->count)
+		markup_add(&title, "\\nLast run: %s\\l",
+		           escape(arena, markup_clip(arena, finding->exit ?: "", LONGEST_LOG_LINE)));
+	for (size_t i = log->count - MIN(log->count, MOST_LOG_LINES); i < log->count; i++)
+		markup_add(&title, "> %s\\l",
+		           escape(arena, markup_clip(arena, log->items[i], LONGEST_LOG_LINE)));
+	return markup_finish(&title);
+}
+
 static void add_finding(struct markup *out, struct told *told, size_t number, const struct finding *finding,
                         const struct origin *origin)
 {
 	link_vec chain = tell_chain(told, out->arena, &finding->chain);
 	struct diagram diagram = diagram_of(out->arena, &chain);
 
-	add_cluster(out, number, prose_label(out->arena, finding), prose_verdict(out->arena, finding, origin),
-	            &diagram, finding_kind_names[finding->kind]);
+	add_cluster(out, number, prose_label(out->arena, finding), finding_title(out->arena, finding, origin),
+	            &diagram, &(struct chain_node){.name = finding_kind_names[finding->kind]});
 }
 
 static void add_note(struct markup *out, const char *name, const char *title, const string_vec *lines)
@@ -89,8 +121,9 @@ static size_t add_answers(struct markup *out, struct told *told, const struct di
 			continue;
 		}
 		diagram = diagram_of_answer(arena, answer);
-		add_cluster(out, count++, prose_answer_label(arena, answer), prose_answer(arena, answer),
-		            &diagram, answer->thread.name);
+		add_cluster(out, count++, prose_answer_label(arena, answer),
+		            label(arena, prose_answer(arena, answer), TITLE_WIDTH), &diagram,
+		            &answer->thread);
 	}
 	if (!count && digest->headline)
 		vec_push(arena, &others, digest->headline);

@@ -3,6 +3,10 @@
 #include "base/text.h"
 #include "output/format/markup.h"
 
+enum {
+	MOST_NAMED_SITES = 100
+};
+
 struct exposition {
 	struct arena *arena;
 	string_vec lines;
@@ -49,8 +53,17 @@ static void render_counts(struct exposition *out, const struct ledger *ledger)
 			       counts[kind][certainty]);
 }
 
-/* Findings with the same cause share one series, which gets the oldest one's time: the
+/* Findings with the same labels share one series, which gets the oldest one's time: the
  * ledger lists that first. */
+static void sample_since(struct exposition *out, struct table *rendered, const char *labels,
+                         const struct ledger_entry *entry, nsec_t wall_offset)
+{
+	if (entry->closed || table_get_string(rendered, labels))
+		return;
+	table_set_string(out->arena, rendered, labels, rendered);
+	sample_seconds(out, labels, entry->finding.since + wall_offset);
+}
+
 static void render_ages(struct exposition *out, const struct ledger *ledger, nsec_t wall_offset)
 {
 	struct table rendered = {};
@@ -67,10 +80,48 @@ static void render_ages(struct exposition *out, const struct ledger *ledger, nse
 			certainty_names[finding->certainty], label_value(out->arena, finding->unit),
 			ends_names[finding->ends], finding->accepted ? "true" : "false");
 
-		if (entry->closed || table_get_string(&rendered, labels))
+		sample_since(out, &rendered, labels, entry, wall_offset);
+	}
+}
+
+static const char *site_labels(struct arena *arena, const struct ledger_entry *entry,
+                               const struct alert_labels *labels)
+{
+	const struct finding *finding = &entry->finding;
+	struct markup text = {.arena = arena};
+
+	markup_add(&text, "{kind=\"%s\",certainty=\"%s\",severity=\"%s\",accepted=\"%s\"",
+	           finding_kind_names[finding->kind], certainty_names[finding->certainty],
+	           severity_names[entry->severity], finding->accepted ? "true" : "false");
+	for (int label = 0; label < ALERT_LABELS; label++)
+		markup_add(&text, ",%s=\"%s\"", alert_label_names[label],
+		           label_value(arena, labels->values[label]));
+	markup_add(&text, "}");
+	return markup_finish(&text);
+}
+
+/* The same times with the labels of an alert. They are a metric of their own, as the series of the one above
+ * are released.
+ *
+ * Any user can make hangs under any number of names. So past a limit, findings share a series that has only
+ * their kind, and still alerts. Each severity has its own limit, and so have accepted findings, so that stray
+ * processes cannot push out the name of a service. */
+static void render_sites(struct exposition *out, const struct ledger *ledger, nsec_t wall_offset)
+{
+	int named[SEVERITIES][2] = {};
+	struct table rendered = {};
+
+	begin(out, "hangsnoop_finding_site_since_timestamp_seconds", "gauge",
+	      "When the oldest open occurrence at a site began, with its severity and its cause.");
+	vec_foreach(entry, &ledger->entries) {
+		struct alert_labels labels = ledger_labels(out->arena, entry);
+		const char *text = site_labels(out->arena, entry, &labels);
+
+		if (entry->closed || table_get_string(&rendered, text))
 			continue;
-		table_set_string(out->arena, &rendered, labels, labels);
-		sample_seconds(out, labels, finding->since + wall_offset);
+		if (++named[entry->severity][entry->finding.accepted] > MOST_NAMED_SITES)
+			text = site_labels(out->arena, entry, &(struct alert_labels){});
+		sample_since(out, &rendered, text, entry, wall_offset);
 	}
 }
 
@@ -115,6 +166,7 @@ const char *metrics_render(struct arena *arena, const struct ledger *ledger, con
 		render_scan(&out, scan);
 		render_counts(&out, ledger);
 		render_ages(&out, ledger, scan->wall_offset);
+		render_sites(&out, ledger, scan->wall_offset);
 	}
 	return text_join(arena, &out.lines, "");
 }
