@@ -28,6 +28,8 @@ const struct field stack_fields[] = {
 static const struct field job_progress_fields[] = {
 	FACT(fact),
 	PLAIN(idle_since),
+	PLAIN(idle_for),
+	PLAIN(waking_tid),
 	PLAIN(rounds),
 	PLAIN(restless_pid),
 	PLAIN(program, MAY_NAME_HOST),

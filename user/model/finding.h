@@ -65,7 +65,8 @@ struct finding {
 	int_vec pids;
 	string_vec units;
 	const char *unit; /* the unit that is most affected */
-	const char *exit; /* how the main process of a failed or looping unit last ended: "exit status 1" */
+	const char *exit; /* how the main process of a failed or looping unit last ended: "exited with status
+	                     1" */
 	string_vec log;   /* and that unit's last lines in the journal, the oldest first */
 	link_vec chain;   /* the cause first, in the order of its waits; then the victims */
 	string_vec notes; /* what the verdict assumes, and what else follows from it */

@@ -11,6 +11,8 @@
 struct job_progress {
 	struct fact fact;
 	nsec_t idle_since;   /* no work has been seen since then; 0 if the last measurement found some */
+	nsec_t idle_for;     /* until the last measurement, which in a single scan comes after the look */
+	int waking_tid;      /* the thread that woke most */
 	int64_t rounds;      /* how often its loop has come round since */
 	int restless_pid;    /* a process that keeps a CPU busy, and so may compute or spin; or 0 */
 	const char *program; /* the command that tells most about its loop, or NULL */

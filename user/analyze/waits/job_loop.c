@@ -155,9 +155,10 @@ bool job_only_loops(struct analysis *analysis, const struct node *job, nsec_t ra
 	if (!progress ||
 	    (!progress->restless_pid && progress->rounds < (is_watched ? WATCHED_ROUNDS : SAMPLED_ROUNDS)))
 		return false;
+	/* An absolute deadline that is read after further rounds makes a loop's own pause look long. */
 	vec_foreach(member, &stall->family)
-		if (!stall->signal && !progress->restless_pid &&
-		    sleeps_for(analysis, *member, MAX(analysis->now - progress->idle_since, 2 * SECOND)))
+		if (!stall->signal && !progress->restless_pid && (*member)->pid != progress->waking_tid &&
+		    sleeps_for(analysis, *member, MAX(progress->idle_for, 2 * SECOND)))
 			return false;
 	stall->judged_since = is_watched ? progress->idle_since : *since;
 	looper = find_looper(analysis, &stall->family, progress);

@@ -65,7 +65,10 @@ static void sample_thread(struct sampling *sampling, struct process_reader *read
 		return;
 	}
 	sampling->bytes += now.bytes - sample->first.bytes;
-	stretch->wakes = MAX(stretch->wakes, now.turns - sample->first.turns);
+	if (now.turns - sample->first.turns > stretch->wakes) {
+		stretch->wakes = now.turns - sample->first.turns;
+		stretch->waking_tid = tid;
+	}
 	if (now.cpu_time + now.cpu_wait - sample->last.cpu_time - sample->last.cpu_wait >=
 	    (sampling->now - stretch->sampled) / 100 * RESTLESS_PERCENT)
 		sampling->restless_pid = reader->process->pid;
@@ -174,8 +177,11 @@ static int telling_rank(const struct command_runs *runs)
 struct job_progress job_meter_judge(const struct job_meter *meter)
 {
 	const struct stretch *stretch = &meter->stretch;
-	struct job_progress progress = {
-		{.state = FACT_KNOWN}, stretch->began, .restless_pid = stretch->restless_pid};
+	struct job_progress progress = {{.state = FACT_KNOWN},
+	                                stretch->began,
+	                                stretch->sampled - stretch->began,
+	                                stretch->waking_tid,
+	                                .restless_pid = stretch->restless_pid};
 	const struct command_runs *telling = NULL;
 	int64_t failed_tries = 0, deeds = 0;
 

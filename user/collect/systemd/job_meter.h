@@ -31,6 +31,7 @@ struct job_meter {
 		struct table threads; /* by tid, their counters at the last sample */
 		struct table written; /* by pid, the same for what a process and its children wrote */
 		int64_t wakes;        /* of the thread that woke most */
+		int waking_tid;
 		int restless_pid;
 		VEC(struct command_runs {
 			const char *program;
