@@ -84,9 +84,10 @@ def udev_rule(name, device, awaited, rule="", files=(), **answer):
     """A rule starts b, which comes after something that waits for udev."""
     return Scene(
         name, {"~b.service": daemon(f"Wants={awaited}", f"After={awaited}"), **dict(files),
+               "/etc/udev/udev.conf": "event_timeout=3600\n",
                "/etc/udev/rules.d/~.rules":
                f'ACTION=="change", KERNEL=="{device}", {rule}RUN+="/bin/{START_B}"\n'},
-        f"udevadm control --reload; udevadm trigger --action=change /dev/{device}",
+        f"systemctl restart systemd-udevd; udevadm trigger --action=change /dev/{device}",
         [f"{awaited} start running", B_WAITS], kind="job-cycle", certainty="suspected",
         advice=["udev rule", "--no-block"], freed="has ~b ActiveState active", **answer)
 
@@ -150,7 +151,6 @@ ROUTES = [
              {"~b.service": daemon("After=~a.service", "RefuseManualStart=yes"),
               "~c.service": daemon("Wants=~b.service", "After=~b.service")},
              certainty="proven", way_out=BYPASS.format("start", "~c").replace("~a", "~b")),
-    udev_rule("udev-device", "full", "dev-full.device", 'TAG+="systemd", ', says=["the device's event"]),
     transient("run-plain", "", certainty="proven"),
     transient("run-pipe", "--pipe"),
     socket_activation("unix-socket", "/run/~socket", python("""
@@ -263,4 +263,6 @@ ORDERINGS = [
            "/etc/systemd/user/~b.service": daemon("After=~a.service")},
           f"{LOG_IN}; {AS_USER} start --no-block ~a", STARTING,
           AS_USER, kind="job-cycle", certainty="proven", ends="never", freed=f"{AS_USER} is-active ~b"),
+    # Last, since a reload makes systemd find the device by itself.
+    udev_rule("udev-device", "full", "dev-full.device", 'TAG+="systemd", ', says=["the device's event"]),
 ]

@@ -97,6 +97,7 @@ LOOPS = [
         threading.Thread(target=beat).start()
         os.mkfifo("/run/~fifo")
     """, 'open("/run/~fifo")'), says=["/run/~fifo"], **STALLED),
+    shell_loop("long-pause", "until test -e /run/~ready; do sleep 3; done", **STALLED),
     shell_loop("has-timeout", "while :; do sleep 1; done", "TimeoutStartSec=1h"),
     shell_loop("under-timeout", "timeout 1h sh -c 'while :; do sleep 1; done'"),
     shell_loop("shows-a-delay", "sleep 3600 &\nwhile kill -0 $!; do sleep 1; done"),
