@@ -83,7 +83,7 @@ STOPS = [
 
 LOOPS = [
     shell_loop("for-unit", 'until [ "$(systemctl is-active ~b)" = active ]; do sleep 1; done',
-               says=["runs systemctl", "it fails"], **STALLED),
+               says=["runs systemctl", "fails"], **STALLED),
     shell_loop("for-process", "while pgrep -x systemd >/dev/null; do sleep 1; done",
                says=["runs pgrep again and again"], **STALLED),
     looping("for-port", running_python("", """

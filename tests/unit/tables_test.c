@@ -79,7 +79,8 @@ static void a_fact_has_one_reader_that_fits_its_holder(unused void **state)
 		const struct fact_reader *reader = fact_readers[kind];
 		bool of_manager = need_is_of_manager(&(struct need){.kind = kind});
 
-		if (!!reader->read + !!reader->sample + !!reader->ask != 1 || !!reader->ask != of_manager ||
+		if (!!reader->read + !!reader->sample + !!reader->ask != 1 ||
+		    (of_manager ? !!reader->read : !!reader->ask) ||
 		    (fact_kinds[kind].lifetime == UNTIL_STALE) != of_manager)
 			fail_msg("the row and the reader of %s disagree", fact_kinds[kind].name);
 	}

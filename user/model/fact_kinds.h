@@ -55,6 +55,7 @@
 	X(JOB_PROGRESS, job_progress, VALUE(job, progress.fact, progress), UNTIL_STALE, READ_LAST) \
 	X(BLOCKERS, blockers, VALUE(job, blockers_fact, blockers), UNTIL_STALE, READ_LAST) \
 	X(UNIT, unit, STATE(unit, fact), UNTIL_STALE, READ_LAST) \
-	X(UNIT_LOG, unit_log, VALUE(unit, log_fact, log), UNTIL_STALE, DETAIL_ONLY | SAFE_WHEN_LATE | READ_LAST) \
+	X(UNIT_LOG, unit_log, VALUES(unit, log_fact, log, logged_status), \
+	  UNTIL_STALE, DETAIL_ONLY | SAFE_WHEN_LATE | READ_LAST) \
 	X(ORDERING, ordering, STATE(unit, fact), UNTIL_STALE, SAFE_WHEN_LATE | READ_LAST)
 /* clang-format on */
