@@ -5,7 +5,8 @@ from support.stage import CHECK, SHELL, assert_explains, stage
 from support.unit_faults import DROPPED
 
 # Early in a boot there is no journal yet, and PID 1 writes plain lines to the kernel's log.
-AS_AT_BOOT = replace(DROPPED, start=f"systemctl log-target kmsg; {DROPPED.start}; systemctl log-target journal")
+AS_AT_BOOT = replace(DROPPED,
+                     start=f"systemctl log-target kmsg; {DROPPED.start}; systemctl log-target journal")
 
 
 def test_watch_reports_it_until_the_unit_is_started(guest):

@@ -17,8 +17,9 @@ def performance(guests):
 
 
 def scenes(are_hangs):
-    return pytest.mark.parametrize("group, scene", [(group, scene) for group, (_, members) in GROUPS.items()
-                                                    for scene in members if bool(scene.kind) == are_hangs], ids=str)
+    chosen = [(group, scene) for group, (_, members) in GROUPS.items()
+              for scene in members if bool(scene.kind) == are_hangs]
+    return pytest.mark.parametrize("group, scene", chosen, ids=str)
 
 
 @scenes(are_hangs=True)

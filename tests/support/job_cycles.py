@@ -7,7 +7,8 @@ STOPPING = ("~a.service stop running", B_WAITS)
 START_B = "systemctl start ~b"
 LOCK_AND_CALL = f"ExecStart=flock /run/~lock {START_B}"
 CONTROL = "Package: caller\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: calls systemctl\n"
-BYPASS = ".*systemctl (--user )?{} --no-block --job-mode=ignore-dependencies {}.service +#.* skips .*~a.service"
+BYPASS = (".*systemctl (--user )?{} --no-block --job-mode=ignore-dependencies {}.service"
+          " +#.* skips .*~a.service")
 A_STARTED = ("~a.service", "ExecMainStartTimestamp")
 A_CHANGED = ("~a.service", "StateChangeTimestamp")
 

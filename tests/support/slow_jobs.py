@@ -9,13 +9,14 @@ IGNORES = script("trap '' TERM\ntouch /run/~up\nexec sleep 9999")
 
 
 def running_python(setup, rest):
-    return python("\n".join(["import os, select, signal, socket, sys, threading, time", textwrap.dedent(setup),
-                             'open("/run/~up", "w").close()', textwrap.dedent(rest)]))
+    return python("\n".join(["import os, select, signal, socket, sys, threading, time",
+                             textwrap.dedent(setup), 'open("/run/~up", "w").close()', textwrap.dedent(rest)]))
 
 
 def stopping(name, program, *settings, **answer):
-    return Scene(name, {"~a.service": service("ExecStart=/opt/~a", HOUR_TO_STOP, *settings), "/opt/~a": program},
-                 f"systemctl start ~a; {UP}; systemctl stop --no-block ~a", ["~a.service stop running"], **answer)
+    files = {"~a.service": service("ExecStart=/opt/~a", HOUR_TO_STOP, *settings), "/opt/~a": program}
+    return Scene(name, files, f"systemctl start ~a; {UP}; systemctl stop --no-block ~a",
+                 ["~a.service stop running"], **answer)
 
 
 def slow_stop(name, program, *settings, says, **answer):
@@ -62,7 +63,8 @@ STOPS = [
         signal.signal(signal.SIGINT, lambda *_: None)
         server = socket.create_server(("127.0.0.1", 7010))
     """, "server.accept()"), "KillSignal=SIGINT", says=["has caught SIGINT", "port 7010"]),
-    slow_stop("child-ignores", script("trap wait TERM\n(trap '' TERM; touch /run/~up; exec sleep 9999) &\nwait"),
+    slow_stop("child-ignores",
+              script("trap wait TERM\n(trap '' TERM; touch /run/~up; exec sleep 9999) &\nwait"),
               says=["which has caught SIGTERM", "(sleep) ignores SIGTERM"]),
     slow_stop("ticks-on", running_python("signal.signal(signal.SIGTERM, lambda *_: None)",
                                          "while True: time.sleep(0.5)"),
@@ -109,8 +111,8 @@ LOOPS = [
             time.sleep(0.5)
     """)),
     shell_loop("waits-its-turn", "until flock -n /run/~lock true; do sleep 0.5; done",
-               before="systemd-run -q flock -F /run/~lock sh -c 'while :; do echo >/run/~out; sleep 1; done'\n"
-                      "eventually test -e /run/~out"),
+               before="systemd-run -q flock -F /run/~lock sh -c 'while :; do echo >/run/~out; sleep 1; done'"
+                      "\neventually test -e /run/~out"),
 ]
 
 # Each takes all of a CPU, and so would slow the others down.

@@ -121,8 +121,9 @@ FAULTS = [
 FAULTS += [of_user(DROPPED), *(of_user(scene) for scene in FAULTS
                                if scene.name in ("crashed", "never-begun", "deaf"))]
 INTENDED = [
-    ring("started-by-hand", start="systemctl start ~all.target; for name in a b c; do systemctl start ~$name; "
-                                  "done; systemctl stop ~a; systemctl stop ~b; systemctl stop ~c"),
+    ring("started-by-hand",
+         start="systemctl start ~all.target; for name in a b c; do systemctl start ~$name; done\n"
+               "systemctl stop ~a; systemctl stop ~b; systemctl stop ~c"),
     ring("never-together", start="systemctl start ~a; systemctl start ~b"),
     stopped("stopped", "", "inactive"),
     stopped("stopped-with-143", "trap 'exit 143' TERM", "failed"),
