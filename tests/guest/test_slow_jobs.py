@@ -48,6 +48,16 @@ def test_why_tells_of_the_stop_signal_before_it_is_a_finding(guest):
         assert any("SIGKILL comes in" in note for note in answer["notes"])
 
 
+def test_watch_takes_work_in_the_kernel_for_no_spin(guest):
+    spins, _, walks, _ = RESTLESS
+    watch = guest.watch("--min-age", "2s")
+    stage(guest, walks)
+    stage(guest, spins)
+
+    watch.wait_for("finding", unit="spins_a.service")
+    assert len(watch.stop().findings) == 1
+
+
 def test_watch_finds_a_loop_without_tracing_system_calls(guest):
     watch = guest.watch("--min-age", "3s")
     stage(guest, WRITES_A_LITTLE, POLLS_FOR_FILE)

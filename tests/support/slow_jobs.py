@@ -119,5 +119,8 @@ LOOPS = [
 RESTLESS = [
     looping("spins", running_python("", "while True: pass"), says=["makes no system call"], **STALLED),
     shell_loop("empty-loop", "while :; do :; done", says=["only spins"], **STALLED),
+    looping("walks-folders", running_python("", """
+        os.execvp("find", ["find", *["/usr"] * 9999, "-name", "nothing"])
+    """)),
     looping("computes", running_python("import hashlib", 'hashlib.pbkdf2_hmac("sha1", b"", b"", 2**31 - 1)')),
 ]

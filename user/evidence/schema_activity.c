@@ -42,6 +42,7 @@ static const struct field activity_fields[] = {
 	PLAIN(faults),
 	PLAIN(samples),
 	PLAIN(states),
+	PLAIN(kernel_samples),
 	{},
 };
 #undef OWNER

@@ -53,6 +53,7 @@ struct activity {
 	 * computes is seldom twice in the same one. */
 	int samples;
 	int states;
+	int kernel_samples; /* those that found it in a system call or a page fault */
 };
 
 struct activities {

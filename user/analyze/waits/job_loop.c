@@ -85,6 +85,19 @@ static bool has_habit(struct analysis *analysis, const struct process *process, 
 	return false;
 }
 
+/* It runs, and its samples do not show to what end. */
+static bool runs_unjudged(struct analysis *analysis, const struct process *process)
+{
+	vec_foreach(activity, &process->activities.of_threads) {
+		const struct thread *thread = process_find_thread(process, activity->tid);
+
+		if (thread && activity_is_restless(activity) &&
+		    habit_of(analysis, process, thread).kind == HABIT_UNKNOWN)
+			return true;
+	}
+	return false;
+}
+
 /* Samples of a shell vary even in an empty loop. But a shell works through its commands and its files, which
  * the meter judges. */
 static bool computes(struct analysis *analysis, const struct process *process)
@@ -93,7 +106,8 @@ static bool computes(struct analysis *analysis, const struct process *process)
 	vec_foreach(activity, &process->activities.of_threads)
 		if (activity->children.count)
 			return false;
-	return !process_runs_script(process) && has_habit(analysis, process, HABIT_WORKS);
+	return !process_runs_script(process) &&
+	       (has_habit(analysis, process, HABIT_WORKS) || runs_unjudged(analysis, process));
 }
 
 static bool will_go_on(struct analysis *analysis, const struct job_stall *stall, nsec_t began)

@@ -48,7 +48,8 @@ static void take_samples(struct observation *observation, struct subject *subjec
 	}
 	if (!subject->sampler)
 		return;
-	cpu_sampler_drain(subject->sampler, &observation->arena, &subject->captures);
+	subject->activity.kernel_samples +=
+		cpu_sampler_drain(subject->sampler, &observation->arena, &subject->captures);
 	if (subject->captures.count >= ENOUGH_SAMPLES)
 		cpu_sampler_close(take(subject->sampler));
 }

@@ -11,7 +11,9 @@ struct thread_counters {
 	int64_t reads;
 	int64_t writes;
 	int64_t bytes;
+	int64_t disk_bytes; /* fetched from storage, for folders and mapped files too */
 	int64_t faults;
+	char state; /* as in `ps` */
 };
 
 /* Reads a file of /proc/PID/task/TID. */

@@ -64,13 +64,19 @@ static void sample_thread(struct sampling *sampling, struct process_reader *read
 			arena_copy(&stretch->arena, &(struct thread_sample){now, now}, sizeof(*sample)));
 		return;
 	}
-	sampling->bytes += now.bytes - sample->first.bytes;
+	sampling->bytes += now.bytes - sample->first.bytes + now.disk_bytes - sample->first.disk_bytes;
+	/* A walk through folders on a file server shows in no counter. A script is in D state as it starts a
+	 * command. */
+	stretch->has_worked |=
+		now.state == 'D' && sample->last.state == 'D' && !process_runs_script(reader->process);
 	if (now.turns - sample->first.turns > stretch->wakes) {
 		stretch->wakes = now.turns - sample->first.turns;
 		stretch->waking_tid = tid;
 	}
-	if (now.cpu_time + now.cpu_wait - sample->last.cpu_time - sample->last.cpu_wait >=
-	    (sampling->now - stretch->sampled) / 100 * RESTLESS_PERCENT)
+	/* Under a CPU quota, a thread can get little time and yet never sleep. */
+	if ((now.state == 'R' && sample->last.state == 'R') ||
+	    now.cpu_time + now.cpu_wait - sample->last.cpu_time - sample->last.cpu_wait >=
+	            (sampling->now - stretch->sampled) / 100 * RESTLESS_PERCENT)
 		sampling->restless_pid = reader->process->pid;
 	sample->last = now;
 }

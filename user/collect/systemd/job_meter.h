@@ -2,7 +2,8 @@
  * any work done. This counts as work:
  *
  * - writing to a regular file, or creating, renaming or removing one;
- * - a *lasting* process, which is one that is no short command, receiving from a socket or moving data fast;
+ * - a *lasting* process, which is one that is no short command, receiving from a socket, moving data fast or
+ * waiting for a disk;
  * - a command that succeeds and does more than look, unless another one fails in each round.
  *
  * Waking, and writing a line to the journal or to a pipe, do not. */

@@ -89,10 +89,11 @@ static void add_sample(const uint64_t *words, size_t count, struct arena *arena,
 	vec_push(arena, captures, capture);
 }
 
-void cpu_sampler_drain(struct cpu_sampler *sampler, struct arena *arena, capture_vec *captures)
+int cpu_sampler_drain(struct cpu_sampler *sampler, struct arena *arena, capture_vec *captures)
 {
 	uint64_t end = __atomic_load_n(&sampler->head->data_head, __ATOMIC_ACQUIRE);
 	struct perf_event_header header;
+	int in_kernel = 0;
 
 	for (uint64_t at = sampler->head->data_tail; at < end; at += header.size) {
 		uint64_t *words;
@@ -102,11 +103,13 @@ void cpu_sampler_drain(struct cpu_sampler *sampler, struct arena *arena, capture
 			break;
 		if (header.type != PERF_RECORD_SAMPLE)
 			continue;
+		in_kernel += (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 		words = arena_alloc(arena, header.size);
 		copy_out(sampler, at + sizeof(header), words, header.size - sizeof(header));
 		add_sample(words, (header.size - sizeof(header)) / sizeof(*words), arena, captures);
 	}
 	__atomic_store_n(&sampler->head->data_tail, end, __ATOMIC_RELEASE);
+	return in_kernel;
 }
 
 void cpu_sampler_close(struct cpu_sampler *sampler)

@@ -12,6 +12,6 @@ struct cpu_sampler;
 /* The period is of the thread's own CPU time. A round number could keep step with a program's timers. */
 int cpu_sampler_open(int tid, nsec_t period, struct cpu_sampler **ret);
 /* Appends the samples that were taken since the last call. Only a few are buffered, and later ones are lost.
- */
-void cpu_sampler_drain(struct cpu_sampler *sampler, struct arena *arena, capture_vec *captures);
+ * Returns how many of them found the thread in the kernel. */
+int cpu_sampler_drain(struct cpu_sampler *sampler, struct arena *arena, capture_vec *captures);
 void cpu_sampler_close(struct cpu_sampler *sampler);
