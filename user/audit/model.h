@@ -5,6 +5,9 @@
 
 #include "model/coverage.h"
 
+/* A template is examined through an instance of this name. */
+#define SAMPLE_INSTANCE "INSTANCE"
+
 struct place {
 	const char *file; /* NULL for what systemd implies */
 	int line;
@@ -23,6 +26,7 @@ enum request {
 	REQUEST_RESTART,
 	REQUEST_RELOAD,
 	REQUEST_RELOAD_OR_RESTART,
+	REQUEST_END_OF_BOOT, /* makes no job, but waits until boot has none left */
 };
 
 /* Which of its unit's jobs a command holds. */
@@ -57,8 +61,9 @@ struct job_call {
 	bool waits;     /* the call waits for its job, and holds the caller's own job meanwhile */
 	int background; /* how many enclosing `&` have no matching `wait` */
 	bool unordered; /* --job-mode=ignore-dependencies */
-	/* Ordering is ignored during boot and shutdown, as by Debian's `service` and its like. */
-	bool unordered_at_boot;
+	/* It cannot hang during boot or shutdown, as is so for `service NAME reload`. */
+	bool safe_at_boot;
+	bool polls;     /* it makes no job: a loop asks for the state that the request would bring about */
 	bool alone;     /* pulls no other unit in */
 	nsec_t timeout; /* of a `timeout` around it; 0: none */
 };
@@ -86,10 +91,21 @@ static inline enum relation relation_reverse(enum relation relation)
 	return relation ^ 1;
 }
 
+enum dependency_source {
+	SOURCE_WRITTEN, /* by the line at its place */
+	SOURCE_IMPLIED, /* by another setting */
+	SOURCE_DEFAULT, /* DefaultDependencies=no in its owner would remove it */
+	SOURCE_GUESSED, /* it rests on the defaults of a unit whose file is not in the tree */
+};
+
 struct dependency {
 	struct audit_unit *unit;
 	const char *why; /* "After=a.service" */
 	struct place place;
+	const struct audit_unit *owner; /* the unit whose settings make it */
+	enum dependency_source source;
+	bool required;    /* a pull whose job systemd cannot delete without the puller's */
+	bool only_checks; /* Requisite=: the other unit gets a job, but pulls nothing in */
 };
 
 struct audit_unit {
@@ -97,6 +113,7 @@ struct audit_unit {
 	size_t index;
 	const char *file; /* or NULL */
 	bool loadable;    /* found, and not masked */
+	bool standard;    /* a stand-in for one of systemd's own targets, which the tree lacks */
 	bool sample;      /* a made-up instance that stands for its template */
 	bool default_dependencies;
 	bool stays_active; /* it stays active once started */
@@ -108,7 +125,7 @@ struct audit_unit {
 	bool has_reload;
 	bool conditional; /* it starts only if some file exists */
 	const char *directory;
-	string_vec environment;
+	string_vec environment; /* without DefaultEnvironment= */
 	string_vec environment_files;
 	job_call_vec calls;
 	gap_vec gaps;
@@ -130,11 +147,19 @@ typedef VEC(struct audit_unit *) audit_unit_vec;
 struct audit_system {
 	audit_unit_vec units;
 	bool partial; /* these files are only a part of the host's units */
+	const struct audit_unit *default_target; /* or NULL */
+	nsec_t deadline;
 };
 
 static inline bool job_call_blocks(const struct job_call *call)
 {
 	return call->waits && !call->background;
+}
+
+/* Whether the unit is up after boot, so that systemd drops a start job for it as redundant. */
+static inline bool audit_unit_is_settled(const struct audit_unit *unit)
+{
+	return unit->boots && unit->stays_active;
 }
 
 /* How often a timer starts the unit; 0 if none does, or if the period is not known. */

@@ -1,6 +1,7 @@
 #include "audit/audit.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -9,6 +10,16 @@
 #include "systemd/bus.h"
 #include "target/live/origin.h"
 
+/* How long the audit of units may take to notice its deadline, before it counts as stuck in a read. */
+#define GRACE (2 * SECOND)
+
+struct unit_audit {
+	struct verdict verdict;
+	const char *root;
+	const string_vec *scope;
+	nsec_t deadline;
+};
+
 static const char *without_final_slashes(struct arena *arena, const char *path)
 {
 	size_t length = strlen(path);
@@ -16,6 +27,36 @@ static const char *without_final_slashes(struct arena *arena, const char *path)
 	while (length && path[length - 1] == '/')
 		length--;
 	return arena_strndup(arena, path, length);
+}
+
+static void *run_unit_audit(void *argument)
+{
+	struct unit_audit *audit = argument;
+
+	audit_units(&(struct audit_report){.verdict = &audit->verdict}, audit->root, audit->scope, audit->deadline);
+	return NULL;
+}
+
+/* A read from a dead file server never returns, so the files are read on a thread that can be abandoned.
+ * The verdict must still be empty. */
+static void audit_units_in_time(struct verdict *verdict, const char *root, const string_vec *scope, nsec_t deadline)
+{
+	/* Static, since an abandoned thread may come back to it. */
+	static struct unit_audit audit;
+	nsec_t limit = MIN(deadline, INT64_MAX - GRACE) + GRACE;
+	pthread_t thread;
+
+	audit = (struct unit_audit){{.origin = verdict->origin}, .scope = scope, .deadline = deadline};
+	audit.root = without_final_slashes(&audit.verdict.arena, root);
+	if (pthread_create(&thread, NULL, run_unit_audit, &audit)) {
+		run_unit_audit(&audit);
+	} else if (pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &(struct timespec){limit / SECOND, limit % SECOND})) {
+		gap_add(&verdict->arena, &verdict->gaps,
+		        (struct gap){GAP_TIMEOUT, "units", "time ran out while their files were read, so none was examined",
+		                     "raise --timeout; `hangsnoop check` finds a filesystem that does not answer", .blind = true});
+		return;
+	}
+	*verdict = audit.verdict;
 }
 
 static int check_root(const struct options *options)
@@ -54,11 +95,10 @@ int audit_run(const struct options *options)
 	if ((options->root && check_root(options) < 0) || reporter_new(&options->report, &reporter) < 0)
 		return EXIT_UNKNOWN;
 	if (options->root) {
-		audit_units(&report, without_final_slashes(&verdict.arena, options->root), &settings->units,
-		            deadline);
+		audit_units_in_time(&verdict, options->root, &settings->units, deadline);
 	} else {
 		if (settings->units.count || (!settings->pids.count && systemd_is_running()))
-			audit_units(&report, root_of_systemd(), &settings->units, deadline);
+			audit_units_in_time(&verdict, root_of_systemd(), &settings->units, deadline);
 		audit_processes(&report, settings, deadline);
 	}
 	reporter_verdict(reporter, &verdict, NULL);

@@ -4,6 +4,8 @@
 #include "base/arena.h"
 
 #define UNIT_FILE_LIMIT ((size_t)1 << 20)
+/* An `.include PATH` line becomes an assignment to this key, in a section with an empty name. */
+#define UNIT_FILE_INCLUDE ".include"
 
 struct assignment {
 	const char *section;

@@ -2,6 +2,7 @@
  * try-restart. That does nothing once they have hit their start limit. */
 #include "analyze/units/start_limit_advice.h"
 #include "audit/rules/findings.h"
+#include "base/clock.h"
 #include "base/duration.h"
 #include "base/text.h"
 
@@ -110,9 +111,9 @@ void audit_report_healers(struct audit_report *report, const struct audit_system
 
 	vec_foreach(unit, &system->units)
 		vec_foreach(call, &(*unit)->calls)
-			if (call->target)
+			if (call->target && !call->polls)
 				note_call(&healings[call->target->index], call);
-	for (size_t i = 0; i < system->units.count; i++) {
+	for (size_t i = 0; i < system->units.count && clock_now() < system->deadline; i++) {
 		const struct audit_unit *unit = system->units.items[i];
 
 		if (healings[i].in_vain && !healings[i].healed && unit->file && unit->stays_active &&

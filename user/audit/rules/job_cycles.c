@@ -1,10 +1,12 @@
 /* The finding for a call that waits for a job that waits for its caller. */
 #include "audit/rules/findings.h"
+#include "base/clock.h"
 #include "base/duration.h"
 #include "base/text.h"
 
 enum {
-	MOST_NOTES = 10
+	MOST_NOTES = 10,
+	LONG_CYCLE = 32,
 };
 
 struct ending {
@@ -80,22 +82,29 @@ static const char *circumstance(struct arena *arena, const struct wait_step *ste
 
 static void add_links(struct arena *arena, struct finding *finding, const wait_step_vec *cycle)
 {
+	bool awaits_boot = cycle->items[0].call->request == REQUEST_END_OF_BOOT;
+
 	for (size_t i = 0; i < cycle->count; i++) {
 		const struct wait_step *step = &cycle->items[i];
 		struct chain_node from = audit_unit_node(step->from, NODE_JOB),
 				  to = audit_unit_node(step->to, NODE_JOB);
+		const char *why;
 
 		vec_push(arena, &finding->units, step->from->name);
 		if (step->call) {
-			audit_add_call_links(arena, finding, step->call, from, to, " and waits for that job");
+			audit_add_call_links(arena, finding, step->call, from, to,
+			                     awaits_boot ? " and waits for the end of boot" : " and waits for that job");
 			continue;
 		}
+		if (awaits_boot)
+			why = arena_printf(arena, "boot would end only when no job is left, and %s has one: %s",
+			                   step->to->name, step->ordering->why);
+		else
+			why = arena_printf(arena, "%s job would wait for the %s job of %s: %s",
+			                   job_name(cycle, i - 1), job_name(cycle, i), step->to->name,
+			                   step->ordering->why);
 		vec_push(arena, &finding->chain,
-		         (struct link){from, to,
-		                       arena_printf(arena, "%s job would wait for the %s job of %s: %s",
-		                                    job_name(cycle, i - 1), job_name(cycle, i),
-		                                    step->to->name, step->ordering->why),
-		                       step->ordering->place.file, .line = step->ordering->place.line});
+		         (struct link){from, to, why, step->ordering->place.file, .line = step->ordering->place.line});
 		if (i + 1 < cycle->count && finding->notes.count < MOST_NOTES)
 			vec_push(arena, &finding->notes, circumstance(arena, step));
 	}
@@ -116,6 +125,9 @@ static const char *summarise(struct arena *arena, const wait_step_vec *cycle, st
 	else if (ending.after)
 		end = arena_printf(arena, "%s would end it after %s", ending.cause,
 		                   duration_format(arena, ending.after));
+	if (call->request == REQUEST_END_OF_BOOT)
+		return arena_printf(arena, "%s can deadlock: its start job waits for `%s`, and boot waits for that job; %s",
+		                    call->caller->name, audit_call_text(arena, call), end);
 	return arena_printf(arena, "%s can deadlock: its %s job waits for `%s`, whose job waits for %s; %s",
 	                    call->caller->name, held_name(call), audit_call_text(arena, call),
 	                    call->caller->name, end);
@@ -132,6 +144,9 @@ static const char *advise(struct arena *arena, const struct job_call *call)
 			"remove the call in %s; to try again after a failure, set Restart=on-failure "
 			"and RestartSec= in %s",
 			place, call->caller->name);
+	if (call->request == REQUEST_END_OF_BOOT)
+		return arena_printf(arena, "remove the call in %s and order %s after the units that it needs, or make the call from ExecStart= with Type=simple, which holds no job",
+		                    place, call->caller->name);
 	if (!text_in(call->tool, "systemctl", "systemd-run"))
 		change = arena_printf(arena, "call `systemctl --no-block %s %s` in %s", call->verb,
 		                      text_shell_word(arena, call->target->name), place);
@@ -175,7 +190,18 @@ static bool merge(struct arena *arena, struct finding *earlier, const struct fin
 	return true;
 }
 
-void audit_report_cycle(struct audit_report *report, const wait_step_vec *cycle)
+/* Whether the loop ever gives up is not known, so this is a gap and no finding. */
+static void note_polling(struct arena *arena, const struct job_call *call)
+{
+	gap_add(arena, &call->caller->gaps,
+	        (struct gap){GAP_NOT_EXAMINED, arena_printf(arena, "%s:%d", call->place.file, call->place.line),
+	                     arena_printf(arena, "a loop polls `%s`, whose answer may not change until %s has started (%s=)",
+	                                  audit_call_text(arena, call), call->caller->name, call->exec->key),
+	                     "make sure that the loop gives up, or order the unit after what it waits for",
+	                     .blind = true});
+}
+
+static void report_cycle(struct audit_report *report, const wait_step_vec *cycle)
 {
 	cleanup(arena_free) struct arena scratch = {};
 	struct arena *arena = &scratch;
@@ -183,7 +209,7 @@ void audit_report_cycle(struct audit_report *report, const wait_step_vec *cycle)
 	struct ending ending = first_timeout(arena, cycle);
 	struct finding *earlier, finding = {.kind = KIND_JOB_CYCLE,
 	                                    .summary = summarise(arena, cycle, ending),
-	                                    .unit = call->target->name,
+	                                    .unit = call->request == REQUEST_END_OF_BOOT ? call->caller->name : call->target->name,
 	                                    .ends = ending.after ? ENDS_TIMEOUT : ENDS_NEVER,
 	                                    .fix = advise(arena, call)};
 
@@ -196,7 +222,44 @@ void audit_report_cycle(struct audit_report *report, const wait_step_vec *cycle)
 		vec_push(arena, &finding.notes,
 		         arena_printf(arena, "the call makes a job only while %s is running",
 		                      call->target->name));
+	if (call->safe_at_boot)
+		vec_push(arena, &finding.notes, "the call cannot hang during boot or shutdown, only on a running system");
 	earlier = audit_report_add(report, &finding, cause_of(arena, cycle));
 	if (!earlier || merge(arena, earlier, &finding, call->place))
 		arena_adopt(&report->verdict->arena, arena);
+}
+
+void audit_report_cycle(struct audit_report *report, const wait_step_vec *cycle)
+{
+	if (cycle->items[0].call->polls)
+		note_polling(&report->verdict->arena, cycle->items[0].call);
+	else if (!audit_report_is_full(report))
+		report_cycle(report, cycle);
+}
+
+void audit_report_call_cycles(struct audit_report *report, const struct audit_system *system)
+{
+	cleanup(arena_free) struct arena scratch = {};
+	struct wait_search *search = wait_search_new(&scratch, system);
+	struct table in_long_cycle = {};
+
+	vec_foreach(unit, &system->units) {
+		vec_foreach(call, &(*unit)->calls) {
+			wait_step_vec cycle;
+
+			if (clock_now() >= system->deadline)
+				return;
+			if (table_get_number(&in_long_cycle, (uintptr_t)call))
+				continue;
+			cycle = wait_search_cycle(search, call);
+			if (!cycle.count)
+				continue;
+			if (audit_report_is_full(report))
+				return;
+			audit_report_cycle(report, &cycle);
+			/* To find a long cycle again from each of its calls would cost the square of its length. */
+			for (size_t i = 0; cycle.count > LONG_CYCLE && !call->polls && i < cycle.count; i++)
+				table_set_number(&scratch, &in_long_cycle, (uintptr_t)cycle.items[i].call, call);
+		}
+	}
 }

@@ -1,6 +1,16 @@
 #include "audit/rules/job_waits.h"
 
+#include "audit/rules/digraph.h"
+#include "base/table.h"
 #include "base/text.h"
+
+/* A transaction can hold every unit, while most cycles are short. So a search first follows this many
+ * dependencies, and starts again with more only if that finds nothing. */
+enum {
+	FIRST_ALLOWANCE = 512,
+	ALLOWANCE_GROWTH = 8,
+	LONGEST_SCANNED_LIST = 64,
+};
 
 struct unit_marks {
 	size_t search; /* the other members are stale unless this is the current search's number */
@@ -25,6 +35,10 @@ struct wait_search {
 	const struct audit_system *system;
 	struct unit_marks *marks;
 	struct wait_step *path;
+	const size_t *wait_components; /* by job_node(), in the graph of every wait that there could be */
+	const size_t *stop_components; /* by unit, in the graph along which stops are propagated */
+	struct table orderings;        /* a pair of units -> struct dependency, for units with long lists */
+	size_t allowance;              /* how many more dependencies this search may follow */
 	size_t number;
 	const struct job_call *call;
 	bool at_boot;
@@ -35,15 +49,6 @@ struct wait_search {
 	VEC(const struct audit_unit *) stopping;
 	VEC(struct reached_job) queue;
 };
-
-struct wait_search *wait_search_new(struct arena *arena, const struct audit_system *system)
-{
-	struct wait_search search = {
-		arena, system, .marks = arena_array(arena, struct unit_marks, system->units.count),
-		.path = arena_array(arena, struct wait_step, JOB_SIDES * system->units.count)};
-
-	return arena_copy(arena, &search, sizeof(search));
-}
 
 static struct unit_marks *marks_of(struct wait_search *search, const struct audit_unit *unit)
 {
@@ -66,33 +71,93 @@ enum request job_call_request(const struct job_call *call)
 	return call->target->has_reload ? REQUEST_RELOAD : REQUEST_RESTART;
 }
 
+static bool has_side(enum request request, enum job_side side)
+{
+	if (side == SIDE_STOP)
+		return request == REQUEST_STOP || request == REQUEST_RESTART;
+	return request != REQUEST_STOP && request != REQUEST_END_OF_BOOT;
+}
+
 bool job_call_restarts_caller(const struct job_call *call)
 {
 	return call->target == call->caller && job_call_request(call) == REQUEST_RESTART &&
 	       !text_after(call->exec->key, "ExecStop");
 }
 
-/* Whether the unit is up after boot, so that systemd drops a start job for it as redundant. */
-static bool is_settled(const struct audit_unit *unit)
+static size_t job_node(const struct audit_unit *unit, enum job_side side)
 {
-	return unit->boots && unit->stays_active;
+	return JOB_SIDES * unit->index + side;
+}
+
+static void add_possible_waits(struct digraph *waits, const struct audit_unit *unit)
+{
+	vec_foreach(earlier, &unit->related[RELATION_AFTER]) {
+		for (enum job_side side = 0; side < JOB_SIDES; side++) {
+			digraph_add(waits, job_node(unit, SIDE_START), job_node(earlier->unit, side));
+			digraph_add(waits, job_node(earlier->unit, side), job_node(unit, SIDE_STOP));
+		}
+	}
+	vec_foreach(call, &unit->calls)
+		for (enum job_side side = 0; side < JOB_SIDES; side++)
+			if (job_call_blocks(call) && call->target && has_side(job_call_request(call), side))
+				digraph_add(waits, job_node(unit, held_side(call)), job_node(call->target, side));
+}
+
+static void index_orderings(struct wait_search *search, const struct audit_unit *unit)
+{
+	if (unit->related[RELATION_AFTER].count <= LONGEST_SCANNED_LIST)
+		return;
+	vec_foreach(earlier, &unit->related[RELATION_AFTER]) {
+		size_t pair[] = {unit->index, earlier->unit->index};
+
+		if (!table_get(&search->orderings, pair, sizeof(pair)))
+			table_set(search->arena, &search->orderings, pair, sizeof(pair), earlier);
+	}
+}
+
+struct wait_search *wait_search_new(struct arena *arena, const struct audit_system *system)
+{
+	cleanup(arena_free) struct arena scratch = {};
+	size_t count = system->units.count;
+	struct digraph waits = digraph_new(&scratch, JOB_SIDES * count), stops = digraph_new(&scratch, count);
+	struct wait_search search = {arena, system, .marks = arena_array(arena, struct unit_marks, count),
+	                             .path = arena_array(arena, struct wait_step, JOB_SIDES * count)};
+
+	vec_foreach(unit, &system->units) {
+		add_possible_waits(&waits, *unit);
+		index_orderings(&search, *unit);
+		vec_foreach(stopped, &(*unit)->related[RELATION_STOPS])
+			digraph_add(&stops, (*unit)->index, stopped->unit->index);
+	}
+	search.wait_components = arena_copy(arena, digraph_components(&waits), waits.size * sizeof(size_t));
+	search.stop_components = arena_copy(arena, digraph_components(&stops), stops.size * sizeof(size_t));
+	return arena_copy(arena, &search, sizeof(search));
+}
+
+/* Takes one step from the allowance, if any is left. */
+static bool may_follow(struct wait_search *search)
+{
+	return search->allowance && --search->allowance;
 }
 
 static void pass_on(struct wait_search *search, const struct audit_unit *unit, enum relation relation,
                     enum request request)
 {
-	vec_foreach(dependency, &unit->related[relation])
+	vec_foreach(dependency, &unit->related[relation]) {
+		if (!may_follow(search))
+			return;
 		vec_push(search->arena, &search->pending,
 		         (struct pending_request){dependency->unit, request});
+	}
 }
 
 static void give_job(struct wait_search *search, struct pending_request job, enum job_origin origin)
 {
 	struct unit_marks *marks = marks_of(search, job.unit);
 
-	if (job.request != REQUEST_STOP && !marks->job[SIDE_START])
+	if (has_side(job.request, SIDE_START) && !marks->job[SIDE_START])
 		marks->job[SIDE_START] = origin;
-	if ((job.request == REQUEST_STOP || job.request == REQUEST_RESTART) && !marks->job[SIDE_STOP]) {
+	if (has_side(job.request, SIDE_STOP) && !marks->job[SIDE_STOP]) {
 		marks->job[SIDE_STOP] = origin;
 		vec_push(search->arena, &search->stopping, job.unit);
 	}
@@ -102,8 +167,9 @@ static void give_job(struct wait_search *search, struct pending_request job, enu
 static void spread(struct wait_search *search, struct pending_request first, enum job_origin origin)
 {
 	vec_push(search->arena, &search->pending, first);
-	while (search->pending.count) {
-		struct pending_request job = search->pending.items[--search->pending.count];
+	/* Nearest first, so that a small allowance covers the units around the call. */
+	for (size_t i = 0; i < search->pending.count; i++) {
+		struct pending_request job = search->pending.items[i];
 		struct unit_marks *marks = marks_of(search, job.unit);
 		/* A service that a call needs may well be down, even if boot started it. */
 		bool may_be_down = origin == ORIGIN_CALL && text_ends(job.unit->name, ".service");
@@ -111,7 +177,7 @@ static void spread(struct wait_search *search, struct pending_request first, enu
 		if (!job.unit->loadable || marks->spread & 1U << job.request)
 			continue;
 		marks->spread |= 1U << job.request;
-		if (job.request != REQUEST_START || !is_settled(job.unit) || may_be_down)
+		if (job.request != REQUEST_START || !audit_unit_is_settled(job.unit) || may_be_down)
 			give_job(search, job, origin);
 		if (job.request == REQUEST_START || job.request == REQUEST_RESTART)
 			pass_on(search, job.unit, RELATION_PULLS, REQUEST_START);
@@ -120,6 +186,7 @@ static void spread(struct wait_search *search, struct pending_request first, enu
 			        job.request == REQUEST_RELOAD ? RELATION_RELOADS : RELATION_STOPS,
 			        job.request);
 	}
+	search->pending.count = 0;
 }
 
 static void add_transaction(struct wait_search *search, const struct job_call *call)
@@ -142,23 +209,26 @@ static void add_starters(struct wait_search *search, const struct audit_unit *ca
 {
 	search->pullers.count = 0;
 	vec_push(search->arena, &search->pullers, caller);
-	while (search->pullers.count) {
-		struct pending_request job = {search->pullers.items[--search->pullers.count], REQUEST_START};
+	for (size_t i = 0; i < search->pullers.count; i++) {
+		struct pending_request job = {search->pullers.items[i], REQUEST_START};
 		struct unit_marks *marks = marks_of(search, job.unit);
 
 		if (marks->climbed)
 			continue;
 		marks->climbed = true;
-		if (is_settled(job.unit)) {
+		if (audit_unit_is_settled(job.unit)) {
 			/* A caller without default dependencies is part of early boot, whose targets nobody
 			 * starts a second time. */
-			if (caller->default_dependencies)
+			if (caller->default_dependencies && !search->call->safe_at_boot)
 				give_job(search, job, ORIGIN_TOGETHER);
 			continue;
 		}
 		spread(search, job, ORIGIN_TOGETHER);
-		vec_foreach(puller, &job.unit->related[RELATION_PULLED_BY])
+		vec_foreach(puller, &job.unit->related[RELATION_PULLED_BY]) {
+			if (!may_follow(search))
+				break;
 			vec_push(search->arena, &search->pullers, puller->unit);
+		}
 	}
 }
 
@@ -169,8 +239,8 @@ static void add_circumstances(struct wait_search *search, const struct job_call 
 	/* At boot a unit that waits its turn is not yet active, so a try-restart gives it no job. At shutdown
 	 * systemd refuses all but stop jobs. */
 	search->at_boot =
-		starting && call->caller->boots && !call->only_if_active && !call->unordered_at_boot;
-	search->at_shutdown = stopping && call->request == REQUEST_STOP && !call->unordered_at_boot;
+		starting && call->caller->boots && !call->only_if_active && !call->safe_at_boot;
+	search->at_shutdown = stopping && call->request == REQUEST_STOP && !call->safe_at_boot;
 	if (starting)
 		add_starters(search, call->caller);
 	if (stopping)
@@ -185,7 +255,7 @@ static enum job_origin job_of(struct wait_search *search, const struct audit_uni
 		return ORIGIN_CALL;
 	if (side == SIDE_START && search->at_boot && unit->boots)
 		return ORIGIN_BOOT;
-	if (side == SIDE_STOP && search->at_shutdown && is_settled(unit) && unit->default_dependencies)
+	if (side == SIDE_STOP && search->at_shutdown && audit_unit_is_settled(unit) && unit->default_dependencies)
 		return ORIGIN_SHUTDOWN;
 	if (side == SIDE_START && !unit->stays_active && audit_unit_period(unit))
 		return ORIGIN_TIMER;
@@ -210,7 +280,7 @@ static bool makes_waiting_job(const struct wait_search *search, const struct job
 	const struct audit_unit *target = call->target;
 	enum request request;
 
-	if (!job_call_blocks(call) || !target || !target->loadable)
+	if (!job_call_blocks(call) || !target || !target->loadable || call->request == REQUEST_END_OF_BOOT)
 		return false;
 	request = job_call_request(call);
 	if (request == REQUEST_RELOAD && !target->has_reload && !search->system->partial &&
@@ -227,12 +297,10 @@ static bool makes_waiting_job(const struct wait_search *search, const struct job
 static void follow_call(struct wait_search *search, const struct job_call *call, size_t previous)
 {
 	struct wait_step step = {call->caller, call->target, held_side(call), .call = call};
-	enum request request = job_call_request(call);
 
-	if (request != REQUEST_STOP)
-		reach(search, step, SIDE_START, previous);
-	if (request == REQUEST_STOP || request == REQUEST_RESTART)
-		reach(search, step, SIDE_STOP, previous);
+	for (enum job_side side = 0; side < JOB_SIDES; side++)
+		if (has_side(job_call_request(call), side))
+			reach(search, step, side, previous);
 }
 
 /* Reaches the stop jobs of the units that are ordered after this one. Nearly every unit comes after
@@ -241,6 +309,8 @@ static void reach_later_stops(struct wait_search *search, struct wait_step step,
 {
 	if (search->at_shutdown || step.from->related[RELATION_BEFORE].count <= search->stopping.count) {
 		vec_foreach(dependency, &step.from->related[RELATION_BEFORE]) {
+			if (!may_follow(search))
+				return;
 			step.to = dependency->unit;
 			step.ordering = dependency;
 			reach(search, step, SIDE_STOP, position);
@@ -250,6 +320,8 @@ static void reach_later_stops(struct wait_search *search, struct wait_step step,
 	vec_foreach(unit, &search->stopping) {
 		step.to = *unit;
 		vec_foreach(dependency, &step.to->related[RELATION_AFTER]) {
+			if (!may_follow(search))
+				return;
 			step.ordering = dependency;
 			if (dependency->unit == step.from)
 				reach(search, step, SIDE_STOP, position);
@@ -269,7 +341,17 @@ static void follow_job(struct wait_search *search, size_t position)
 	                                                    : HOLDS_START;
 
 	if (step.from_side == SIDE_START) {
+		size_t pair[] = {step.from->index, search->call->caller->index};
+
+		/* A target may come after thousands of units, so the caller is looked up among them. */
+		step.ordering = table_get(&search->orderings, pair, sizeof(pair));
+		if (step.ordering) {
+			step.to = search->call->caller;
+			reach(search, step, held_side(search->call), position);
+		}
 		vec_foreach(dependency, &step.from->related[RELATION_AFTER]) {
+			if (!may_follow(search))
+				break;
 			step.to = dependency->unit;
 			step.ordering = dependency;
 			reach(search, step, SIDE_START, position);
@@ -278,7 +360,9 @@ static void follow_job(struct wait_search *search, size_t position)
 	}
 	reach_later_stops(search, step, position);
 	vec_foreach(call, &step.from->calls) {
-		if (call->exec->holds == running && call->target != call->caller &&
+		if (!may_follow(search))
+			return;
+		if (call->exec->holds == running && call->target != call->caller && !call->polls &&
 		    makes_waiting_job(search, call)) {
 			add_transaction(search, call);
 			follow_call(search, call, position);
@@ -297,6 +381,71 @@ static wait_step_vec path_to(struct wait_search *search, size_t last)
 	return path;
 }
 
+/* Whether the call's job could wait for the caller's if every unit had a job. */
+static bool could_be_in_cycle(const struct wait_search *search, const struct job_call *call)
+{
+	for (enum job_side side = 0; side < JOB_SIDES; side++)
+		if (has_side(job_call_request(call), side) &&
+		    search->wait_components[job_node(call->target, side)] ==
+		            search->wait_components[job_node(call->caller, held_side(call))])
+			return true;
+	return false;
+}
+
+/* Whether the call's transaction stops or restarts the caller. The call is then killed, and cannot hang. */
+static bool stops_caller(struct wait_search *search, const struct job_call *call)
+{
+	enum request request = job_call_request(call);
+	bool stops = false;
+
+	search->number++;
+	search->allowance = SIZE_MAX;
+	if (has_side(request, SIDE_STOP))
+		vec_push(search->arena, &search->pending, (struct pending_request){call->target, REQUEST_STOP});
+	if (request == REQUEST_START || request == REQUEST_RESTART) {
+		pass_on(search, call->target, RELATION_CONFLICTS, REQUEST_STOP);
+		pass_on(search, call->target, RELATION_CONFLICTED_BY, REQUEST_STOP);
+	}
+	for (size_t i = 0; i < search->pending.count && !stops; i++) {
+		const struct audit_unit *unit = search->pending.items[i].unit;
+
+		stops = unit == call->caller;
+		if (!unit->loadable || marks_of(search, unit)->spread ||
+		    search->stop_components[unit->index] < search->stop_components[call->caller->index])
+			continue;
+		marks_of(search, unit)->spread = 1U << REQUEST_STOP;
+		pass_on(search, unit, RELATION_STOPS, REQUEST_STOP);
+	}
+	search->pending.count = 0;
+	return stops;
+}
+
+/* Each of the three stages may follow `allowance` dependencies. Returns whether that was enough to tell. */
+static bool search_within(struct wait_search *search, size_t allowance, wait_step_vec *ret)
+{
+	const struct job_call *call = search->call;
+	bool complete;
+
+	search->number++;
+	search->queue.count = search->stopping.count = 0;
+	search->allowance = allowance;
+	add_transaction(search, call);
+	complete = search->allowance;
+	search->allowance = allowance;
+	add_circumstances(search, call);
+	complete &= search->allowance > 0;
+	search->allowance = allowance;
+	follow_call(search, call, SIZE_MAX);
+	for (size_t i = 0; i < search->queue.count; i++) {
+		if (search->queue.items[i].step.to == call->caller) {
+			*ret = path_to(search, i);
+			return true;
+		}
+		follow_job(search, i);
+	}
+	return complete && search->allowance;
+}
+
 wait_step_vec wait_search_cycle(struct wait_search *search, const struct job_call *call)
 {
 	wait_step_vec path = {};
@@ -309,19 +458,11 @@ wait_step_vec wait_search_cycle(struct wait_search *search, const struct job_cal
 		                            .call = call});
 		return path;
 	}
-	search->number++;
-	search->call = call;
-	search->queue.count = search->stopping.count = 0;
-	add_transaction(search, call);
-	/* If the transaction stops the caller, the call is killed, and so cannot hang. */
-	if (held_side(call) == SIDE_START && marks_of(search, call->caller)->job[SIDE_STOP])
+	if (!could_be_in_cycle(search, call) ||
+	    (held_side(call) == SIDE_START && !call->alone && stops_caller(search, call)))
 		return path;
-	add_circumstances(search, call);
-	follow_call(search, call, SIZE_MAX);
-	for (size_t i = 0; i < search->queue.count; i++) {
-		if (search->queue.items[i].step.to == call->caller)
-			return path_to(search, i);
-		follow_job(search, i);
-	}
+	search->call = call;
+	for (size_t allowance = FIRST_ALLOWANCE; !search_within(search, allowance, &path);)
+		allowance *= ALLOWANCE_GROWTH;
 	return path;
 }

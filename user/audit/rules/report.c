@@ -2,6 +2,20 @@
 #include "base/text.h"
 #include "systemd/unit_name.h"
 
+enum {
+	MOST_LINKS = 50000
+};
+
+bool audit_report_is_full(struct audit_report *report)
+{
+	if (report->links <= MOST_LINKS)
+		return false;
+	gap_add(&report->verdict->arena, &report->verdict->gaps,
+	        (struct gap){GAP_LIMIT, "findings", "they have over 50,000 links, and the rest are left out",
+	                     .blind = true});
+	return true;
+}
+
 struct finding *audit_report_add(struct audit_report *report, struct finding *finding, const char *cause)
 {
 	struct verdict *verdict = report->verdict;
@@ -37,6 +51,8 @@ const char *audit_call_text(struct arena *arena, const struct job_call *call)
 {
 	if (!*call->verb)
 		return call->tool;
+	if (call->request == REQUEST_END_OF_BOOT)
+		return call->polls ? "systemctl is-system-running" : "systemctl is-system-running --wait";
 	if (text_in(call->tool, "systemctl", "deb-systemd-invoke"))
 		return arena_printf(arena, "%s %s%s %s", call->tool, call->verb,
 		                    text_in(call->verb, "enable", "reenable", "disable", "mask") ? " --now"

@@ -5,68 +5,6 @@
 #include "systemd/unit_file.h"
 #include "systemd/unit_name.h"
 
-/* Reads one value of an EnvironmentFile=, joining its quoted and continued pieces, and moves the cursor to
- * the end of its line. */
-static const char *read_environment_value(struct arena *arena, const char **cursor)
-{
-	const char *at = *cursor + strspn(*cursor, " \t");
-	bool plain = false;
-	VEC(char) value = {};
-	size_t kept = 0;
-	char quote = 0;
-
-	for (; *at && (quote || (*at != '\n' && *at != '\r')); at++) {
-		if (quote ? *at == quote : !plain && (*at == '"' || *at == '\'')) {
-			quote = (char)(quote ? 0 : *at);
-			continue;
-		}
-		if (*at == '\\' && quote != '\'' && at[1] && *++at == '\n')
-			continue;
-		plain |= !quote;
-		vec_push(arena, &value, *at);
-		if (quote || (*at != ' ' && *at != '\t'))
-			kept = value.count;
-	}
-	*cursor = at;
-	return arena_strndup(arena, value.items ?: "", kept);
-}
-
-static void read_environment_file(struct shell *shell, const char *name)
-{
-	const struct tree *tree = shell->library->tree;
-	const char *path, *at;
-	char *text;
-
-	if (tree_find(tree, shell->arena, name, &path) < 0 ||
-	    tree_read(tree, shell->arena, path, SCRIPT_LIMIT, &text, NULL) < 0)
-		return;
-	for (at = strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text; *(at += strspn(at, " \t\r\n"));
-	     at += strcspn(at, "\r\n")) {
-		const char *key = arena_strndup(shell->arena, at, shell_name_length(at));
-
-		at += strlen(key) + strspn(at + strlen(key), " \t");
-		if (!*key || *at != '=')
-			continue;
-		at++;
-		variable_set(&shell->variables, key, read_environment_value(shell->arena, &at));
-	}
-}
-
-static void set_environment(struct shell *shell)
-{
-	shell->variables.export_all = true;
-	variable_set(&shell->variables, "PWD", shell->unit->directory);
-	vec_foreach(assignment, &shell->unit->environment)
-		shell_assign(shell, *assignment, true);
-	vec_foreach(file, &shell->unit->environment_files) {
-		const char *pattern = text_after(*file, "-") ?: *file;
-		string_vec paths = shell_glob(shell, (string_vec){&pattern, 1, 1});
-
-		vec_foreach(path, &paths)
-			read_environment_file(shell, *path);
-	}
-}
-
 /* ${NAME} is replaced anywhere, and $$ is a dollar. A $NAME inside a word is left for the program. */
 static const char *replace_variables(struct shell *shell, const char *word)
 {
@@ -140,18 +78,36 @@ static bool follow_command(struct shell *shell, const char **cursor)
 	return at_separator(*cursor) && *++*cursor;
 }
 
+static struct shell new_shell(struct arena *arena, struct script_library *library, struct audit_unit *unit, const struct exec_line *exec)
+{
+	return (struct shell){arena, library, unit, exec, .variables = {arena, .export_all = true}, .context.place = exec->place};
+}
+
+static void follow_line(struct shell *shell)
+{
+	const char *cursor = shell->exec->value;
+
+	while (follow_command(shell, &cursor))
+		continue;
+	if (*cursor)
+		shell_gap(shell, NULL, "a quote is never closed, so systemd refuses this line");
+}
+
 void unit_follow_commands(struct script_library *library, struct audit_unit *unit)
 {
-	vec_foreach(exec, &unit->commands) {
-		cleanup(arena_free) struct arena arena = {};
-		struct shell shell = {
-			&arena, library, unit, exec, .variables.arena = &arena, .context.place = exec->place};
-		const char *cursor = exec->value;
+	cleanup(arena_free) struct arena unit_arena = {};
+	struct environment environment;
+	struct shell shell;
 
-		set_environment(&shell);
-		while (follow_command(&shell, &cursor))
-			continue;
-		if (*cursor)
-			shell_gap(&shell, NULL, "a quote is never closed, so systemd refuses this line");
+	if (!unit->commands.count)
+		return;
+	shell = new_shell(&unit_arena, library, unit, unit->commands.items);
+	environment = environment_read(&shell);
+	for (size_t i = 0; i < unit->commands.count && !tree_is_overdue(library->tree); i++) {
+		cleanup(arena_free) struct arena arena = {};
+
+		shell = new_shell(&arena, library, unit, &unit->commands.items[i]);
+		shell.variables.inherited = environment;
+		follow_line(&shell);
 	}
 }

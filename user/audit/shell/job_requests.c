@@ -78,6 +78,22 @@ static void add_calls(struct shell *shell, struct job_call call, struct command 
 		add_call(shell, call, *units.words[i] ? units.words[i] : UNKNOWN_TEXT);
 }
 
+/* Some verbs make no job, and yet wait for jobs: by themselves, or in a loop that asks until the answer changes. */
+static void run_query(struct shell *shell, struct job_call call, struct command units, bool has_wait_option)
+{
+	call.polls = !has_wait_option || text_is(call.verb, "is-active");
+	call.waits = true;
+	if (call.polls && !shell->context.polling)
+		return;
+	if (text_is(call.verb, "is-system-running")) {
+		call.request = REQUEST_END_OF_BOOT;
+		add_call(shell, call, "default.target");
+		return;
+	}
+	for (size_t i = 0; i < units.count; i++)
+		add_call(shell, call, units.words[i]);
+}
+
 static void run_systemctl(struct shell *shell, struct command command)
 {
 	static const char with_value[] = "-t -p -P -s -H -M -n -o --type --property --signal --host "
@@ -105,18 +121,29 @@ static void run_systemctl(struct shell *shell, struct command command)
 	call.verb = command_word(words, position);
 	if (find_verb(call.verb) && (!find_verb(call.verb)->needs_now || command_option(&options, "--now")))
 		add_calls(shell, call, command_skip(words, position + 1));
+	else if (text_in(call.verb, "is-system-running", "is-active"))
+		run_query(shell, call, command_skip(words, position + 1), command_option(&options, "--wait"));
 	else if (position && call.waits && !find_verb(call.verb) &&
 	         !text_in(call.verb, "status", "show", "daemon-reload", "reset-failed", "kill") &&
 	         !text_after(call.verb, "is-") && !text_after(call.verb, "list-"))
 		shell_gap(shell, NULL, "what systemctl is asked to do cannot be worked out");
 }
 
-/* service NAME VERB, invoke-rc.d NAME VERB and /etc/init.d/NAME VERB all end in systemctl. */
+/* service NAME VERB, invoke-rc.d NAME VERB and /etc/init.d/NAME VERB all end in systemctl. During boot and shutdown
+ * they add --no-block to a reload. */
 static void run_service(struct shell *shell, const char *tool, const char *name, const char *verb)
 {
-	struct job_call call = {.tool = tool, .verb = verb, .waits = true, .unordered_at_boot = true};
+	struct job_call call = {.tool = tool, .verb = text_is(verb, "--full-restart") ? "restart" : verb, .waits = true};
 
-	if (shell_word_is_job_verb(verb))
+	if (text_ends(name, ".sh"))
+		name = arena_strndup(shell->arena, name, strlen(name) - strlen(".sh"));
+	if (shell_word_is_job_verb(call.verb))
+		call.safe_at_boot = text_is(verb, "reload") || script_ignores_dependencies(shell, text_is(tool, "init.d") ? "service" : tool);
+	/* Unlike systemctl's verb of that name, theirs restarts a unit that is down. */
+	if (text_is(verb, "force-reload") && !text_is(tool, "init.d")) {
+		call.request = REQUEST_RELOAD_OR_RESTART;
+		add_call(shell, call, *name ? name : UNKNOWN_TEXT);
+	} else if (shell_word_is_job_verb(call.verb))
 		add_calls(shell, call, (struct command){&name, .count = 1});
 	else if (verb && !text_is_known(verb))
 		shell_gap(shell, NULL,

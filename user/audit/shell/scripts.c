@@ -20,6 +20,7 @@ struct script {
 	const char *problem;
 	bool asks_for_jobs;
 	bool packaged;
+	bool ignores_dependencies;
 	int running;
 	struct shell_script syntax;
 };
@@ -86,10 +87,31 @@ static struct script load_script(struct tree *tree, const char *path, int mode)
 		script.problem = "it is UTF-16, or not text";
 	} else {
 		script.asks_for_jobs = text_asks_for_jobs(clean_text(text));
+		script.ignores_dependencies = strstr(text, "--job-mode=ignore-dependencies");
 		script.kind = names_shell(tree->arena, text) ? CONTENT_SHELL : CONTENT_OTHER_LANGUAGE;
 		script.syntax = shell_parse(tree->arena, script.kind == CONTENT_SHELL ? text : "", 1);
 	}
 	return script;
+}
+
+static struct script *find_script(struct script_library *library, const char *path, int mode)
+{
+	struct script *script = table_get_string(&library->scripts, path);
+
+	if (!script) {
+		script = arena_new(library->tree->arena, struct script);
+		*script = load_script(library->tree, path, mode);
+		table_set_string(library->tree->arena, &library->scripts, path, script);
+	}
+	return script;
+}
+
+bool script_ignores_dependencies(struct shell *shell, const char *name)
+{
+	const char *path;
+	int mode = tree_resolve(shell->library->tree, shell->arena, arena_printf(shell->arena, "/usr/sbin/%s", name), &path);
+
+	return mode > 0 && find_script(shell->library, path, mode)->ignores_dependencies;
 }
 
 const char *shell_absolute_path(struct shell *shell, const char *path)
@@ -351,12 +373,7 @@ void shell_run_file(struct shell *shell, struct command command, enum script_use
 			          arena_printf(shell->arena, "cannot be read: %s", read_problem(mode)));
 		return;
 	}
-	script = table_get_string(&library->scripts, path);
-	if (!script) {
-		script = arena_new(library->tree->arena, struct script);
-		*script = load_script(library->tree, path, mode);
-		table_set_string(library->tree->arena, &library->scripts, path, script);
-	}
+	script = find_script(library, path, mode);
 	command.words = arena_copy(shell->arena, command.words, command.count * sizeof(*command.words));
 	command.words[0] = asked;
 	if (!text_is(path, "/dev/null"))

@@ -32,7 +32,9 @@ enum flow {
 struct script_library {
 	struct tree *tree;
 	struct table scripts; /* by resolved path */
-	nsec_t deadline;
+	const string_vec *default_assignments; /* DefaultEnvironment= */
+	struct table *default_environment;     /* made from those when first needed */
+	struct table environment_files;        /* resolved path -> struct table */
 };
 
 /* A command's words, with those that are already dealt with dropped from the front. */
@@ -50,6 +52,7 @@ struct shell_context {
 	bool in_script;
 	bool packaged; /* the script is the distribution's, and its gaps set no exit status */
 	bool detached; /* the unit's job does not wait for this command */
+	bool polling;  /* a loop repeats this command until its answer changes */
 	bool piped;    /* another command reads its output until end of file */
 	nsec_t timeout;
 	string_vec *output; /* collects what it prints, for $(...) */
@@ -113,6 +116,9 @@ struct shell {
 /* exec_line.c: follows each of the unit's commands, and adds the calls and gaps that it finds to the unit. */
 void unit_follow_commands(struct script_library *library, struct audit_unit *unit);
 
+/* environment.c: what the unit's commands inherit. The shell's arena holds the result. */
+struct environment environment_read(struct shell *shell);
+
 /* shell_run.c */
 enum status shell_run(struct shell *shell, const struct shell_node *node);
 enum status shell_run_subshell(struct shell *shell, const struct shell_node *node);
@@ -166,6 +172,8 @@ void shell_run_file(struct shell *shell, struct command command, enum script_use
 enum status shell_run_text(struct shell *shell, const char *text);
 /* Runs the text in a new shell, whose $0 is the command's first word. */
 void shell_run_text_as_process(struct shell *shell, const char *text, struct command command);
+/* Whether the tree has this program as a script of init-system-helpers before 1.59. */
+bool script_ignores_dependencies(struct shell *shell, const char *name);
 const char *shell_absolute_path(struct shell *shell, const char *path);
 /* Replaces each pattern for absolute paths with the files that match it. */
 string_vec shell_glob(struct shell *shell, string_vec words);

@@ -1,5 +1,4 @@
 #include "audit/shell/shell_branches.h"
-#include "base/clock.h"
 #include "base/text.h"
 #include "systemd/unit_name.h"
 
@@ -37,7 +36,7 @@ bool shell_spend(struct shell *shell, size_t steps)
 		return false;
 	shell->steps += steps;
 	if (shell->depth > SHELL_DEEPEST_RUN ||
-	    (before / 4096 != shell->steps / 4096 && clock_now() > shell->library->deadline))
+	    (before / 4096 != shell->steps / 4096 && tree_is_overdue(shell->library->tree)))
 		shell->steps = SHELL_MOST_STEPS + 1;
 	if (shell->steps <= SHELL_MOST_STEPS)
 		return true;

@@ -9,12 +9,27 @@ struct fork_outcome {
 	int last_branch;
 };
 
+static struct variable_state inherited_state(const struct variables *variables, const char *name)
+{
+	struct variable_state state = {};
+
+	for (size_t i = variables->inherited.layers.count; i-- && !state.exported;) {
+		const char *value = table_get_string(variables->inherited.layers.items[i], name);
+
+		if (value)
+			values_add(variables->arena, &state.values, value);
+		state.exported = value;
+	}
+	return state;
+}
+
 struct variable *variable_find(struct variables *variables, const char *name)
 {
 	struct variable *variable = table_get_string(&variables->by_name, name);
 
 	if (!variable) {
 		variable = arena_new(variables->arena, struct variable);
+		variable->now = inherited_state(variables, name);
 		table_set_string(variables->arena, &variables->by_name, name, variable);
 	}
 	return variable;

@@ -23,8 +23,16 @@ struct variable_change {
 	struct variable_state before;
 };
 
+/* The variables that systemd gives a command. Each layer maps names to values, and a later one wins. Large layers are
+ * shared between units, so that a command pays only for the variables that it uses. */
+struct environment {
+	VEC(const struct table *) layers;
+	bool incomplete; /* a file that could not be read may set more */
+};
+
 struct variables {
 	struct arena *arena;
+	struct environment inherited;
 	struct table by_name;
 	/* The undo log; its length serves as a mark for variables_undo(). */
 	VEC(struct variable_change) trail;

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -18,6 +19,11 @@ const char *path_folder(struct arena *arena, const char *path)
 	const char *slash = strrchr(path, '/');
 
 	return !slash ? "." : slash == path ? "/" : arena_strndup(arena, path, slash - path);
+}
+
+bool tree_is_overdue(const struct tree *tree)
+{
+	return clock_now() >= tree->deadline;
 }
 
 const char *tree_outside_path(const struct tree *tree, struct arena *arena, const char *path)
@@ -112,6 +118,8 @@ static void walk(struct tree *tree, const char *folder, int depth, size_t *seen)
 		char *path = arena_printf(tree->arena, "%s/%s", folder, *name);
 		struct stat status;
 
+		if (tree_is_overdue(tree))
+			return;
 		if (++*seen > TREE_MOST_ENTRIES) {
 			tree->walk_cut_short = true;
 			return;

@@ -17,7 +17,11 @@ struct tree {
 	string_vec files; /* these three are filled by tree_walk() */
 	struct table by_name;
 	bool walk_cut_short;
+	nsec_t deadline;
 };
+
+/* Work on a tree stops once this is true, and audit_units() adds the gap. */
+bool tree_is_overdue(const struct tree *tree);
 
 /* Follows links. Sets `ret` even on failure, to where the path would lead, and returns the file's mode. */
 int tree_resolve(const struct tree *tree, struct arena *arena, const char *path, const char **ret);

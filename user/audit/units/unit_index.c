@@ -102,6 +102,8 @@ static void add_folder(struct unit_index *index, const char *folder, size_t rank
 			tree_resolve(index->tree, arena, arena_printf(arena, "%s/%s", folder, *name), &path);
 		bool is_folder = mode > 0 && S_ISDIR(mode);
 
+		if (tree_is_overdue(index->tree))
+			return;
 		if (unit_name_is_valid(*name) && !is_folder) {
 			add_unit_file(index, *name, path);
 		} else if (is_folder && names_extra_folder(arena, *name)) {
@@ -155,7 +157,7 @@ void unit_index_build(struct unit_index *index)
 	}
 	if (!index->folders.count && *index->tree->root)
 		find_loose_folders(index);
-	for (size_t i = 0; i < index->folders.count; i++)
+	for (size_t i = 0; i < index->folders.count && !tree_is_overdue(index->tree); i++)
 		add_folder(index, index->folders.items[i], i);
 	index->tree->partial = !table_get_string(&index->entries, "sysinit.target");
 }

@@ -4,49 +4,44 @@
 #include "systemd/unit_file.h"
 #include "systemd/unit_name.h"
 
-#define BIT(relation) (1U << RELATION_##relation)
-
 static const struct {
 	const char *section;
 	const char *key;
 	unsigned relations;
 } dependency_keys[] = {
-	{"Unit", "After", BIT(AFTER)},
-	{"Unit", "Before", BIT(BEFORE)},
-	{"Unit", "Wants", BIT(PULLS)},
-	{"Unit", "Requires", BIT(PULLS) | BIT(STOPPED_BY)},
-	{"Unit", "Requisite", BIT(PULLS) | BIT(STOPPED_BY)},
-	{"Unit", "BindsTo", BIT(PULLS) | BIT(STOPPED_BY)},
-	{"Unit", "BindTo", BIT(PULLS) | BIT(STOPPED_BY)},
-	{"Unit", "Upholds", BIT(PULLS) | BIT(REVIVES)},
-	{"Unit", "PartOf", BIT(STOPPED_BY)},
-	{"Unit", "PropagatesStopTo", BIT(STOPS)},
-	{"Unit", "StopPropagatedFrom", BIT(STOPPED_BY)},
-	{"Unit", "PropagatesReloadTo", BIT(RELOADS)},
-	{"Unit", "ReloadPropagatedFrom", BIT(RELOADED_BY)},
-	{"Unit", "Conflicts", BIT(CONFLICTS)},
-	{"Service", "Sockets", BIT(PULLS) | BIT(AFTER) | BIT(REVIVED_BY)},
-	{"Install", "WantedBy", BIT(PULLED_BY)},
-	{"Install", "RequiredBy", BIT(PULLED_BY) | BIT(STOPS)},
-	{"Install", "UpheldBy", BIT(PULLED_BY) | BIT(REVIVED_BY)},
+	{"Unit", "After", RELATES(AFTER)},
+	{"Unit", "Before", RELATES(BEFORE)},
+	{"Unit", "Wants", RELATES(PULLS)},
+	{"Unit", "Requires", REQUIRES | RELATES(STOPPED_BY)},
+	{"Unit", "Requisite", REQUIRES | PULL_ONLY_CHECKS | RELATES(STOPPED_BY)},
+	{"Unit", "BindsTo", REQUIRES | RELATES(STOPPED_BY)},
+	{"Unit", "BindTo", REQUIRES | RELATES(STOPPED_BY)},
+	{"Unit", "Upholds", RELATES(PULLS) | RELATES(REVIVES)},
+	{"Unit", "PartOf", RELATES(STOPPED_BY)},
+	{"Unit", "PropagatesStopTo", RELATES(STOPS)},
+	{"Unit", "StopPropagatedFrom", RELATES(STOPPED_BY)},
+	{"Unit", "PropagatesReloadTo", RELATES(RELOADS)},
+	{"Unit", "ReloadPropagatedFrom", RELATES(RELOADED_BY)},
+	{"Unit", "Conflicts", RELATES(CONFLICTS)},
+	{"Service", "Sockets", RELATES(PULLS) | RELATES(AFTER) | RELATES(REVIVED_BY)},
+	{"Install", "WantedBy", RELATES(PULLED_BY)},
+	{"Install", "RequiredBy", RELATES(PULLED_BY) | PULL_REQUIRED | RELATES(STOPS)},
+	{"Install", "UpheldBy", RELATES(PULLED_BY) | RELATES(REVIVED_BY)},
 };
 
-static void relate(struct unit_set *set, struct audit_unit *unit, unsigned relations,
-                   struct audit_unit *other, const char *why, struct place place)
+void unit_relate(struct unit_set *set, struct audit_unit *unit, unsigned relations, struct dependency dependency)
 {
+	struct audit_unit *other = dependency.unit;
+
+	dependency.owner = unit;
+	dependency.required = relations & PULL_REQUIRED;
+	dependency.only_checks = relations & PULL_ONLY_CHECKS;
 	for (enum relation relation = 0; relation < RELATIONS && other && other != unit; relation++) {
 		if (!(relations & 1U << relation))
 			continue;
-		vec_push(set->arena, &unit->related[relation], (struct dependency){other, why, place});
-		vec_push(set->arena, &other->related[relation_reverse(relation)],
-		         (struct dependency){unit, why, place});
+		vec_push(set->arena, &unit->related[relation], dependency);
+		vec_push(set->arena, &other->related[relation_reverse(relation)], dependency)->unit = unit;
 	}
-}
-
-static void imply(struct unit_set *set, struct audit_unit *unit, unsigned relations, const char *other,
-                  const char *why)
-{
-	relate(set, unit, relations, unit_set_get(set, other), why, (struct place){unit->file, !!unit->file});
 }
 
 static void add_listed(struct unit_set *set, struct audit_unit *unit, const struct setting *setting,
@@ -57,24 +52,8 @@ static void add_listed(struct unit_set *set, struct audit_unit *unit, const stru
 	vec_foreach(word, &words) {
 		const char *name = unit_name_from_dependency(set->arena, unit->name, *word);
 
-		relate(set, unit, relations, unit_set_get(set, name),
-		       arena_printf(set->arena, "%s=%s", setting->key, name), setting->place);
-	}
-}
-
-static void add_mounts(struct unit_set *set, struct audit_unit *unit, const struct setting *setting)
-{
-	const char *cursor = unit_specifiers_expand(set->arena, unit->name, setting->value);
-
-	for (const char *path; (path = unit_file_next_word(set->arena, &cursor));) {
-		for (; path[0] == '/' && path[1] && strlen(path) < 256;
-		     path = path_folder(set->arena, path)) {
-			const char *name = unit_name_from_argument(set->arena, path);
-
-			if (unit_index_fragment(&set->index, name))
-				relate(set, unit, BIT(PULLS) | BIT(AFTER), unit_set_get(set, name),
-				       arena_printf(set->arena, "%s=%s", setting->key, path), setting->place);
-		}
+		unit_relate(set, unit, relations, (struct dependency){unit_set_get(set, name),
+		       arena_printf(set->arena, "%s=%s", setting->key, name), .place = setting->place});
 	}
 }
 
@@ -88,11 +67,7 @@ static void add_written(struct unit_set *set, struct audit_unit *unit, const str
 		if (text_is(setting->key, dependency_keys[i].key) &&
 		    text_is(setting->section, dependency_keys[i].section))
 			add_listed(set, unit, setting, dependency_keys[i].relations);
-	if (!text_is(setting->section, "Unit"))
-		return;
-	if (text_in(setting->key, "RequiresMountsFor", "WantsMountsFor"))
-		add_mounts(set, unit, setting);
-	if (text_is(setting->key, "OnFailure"))
+	if (text_is(setting->section, "Unit") && text_is(setting->key, "OnFailure"))
 		add_listed(set, unit, setting, 0);
 }
 
@@ -104,49 +79,29 @@ static void add_links(struct unit_set *set, struct audit_unit *unit, const char 
 		const char *name = unit_name_from_dependency(set->arena, unit->name, path_name(*link)),
 			   *target;
 
+		if (tree_is_overdue(set->index.tree))
+			return;
 		tree_resolve(set->index.tree, set->arena, *link, &target);
 		if (!text_is(target, "/dev/null"))
-			relate(set, unit, relations, unit_set_get(set, name),
+			unit_relate(set, unit, relations, (struct dependency){unit_set_get(set, name),
 			       arena_printf(set->arena, "a link in %s%s", unit->name, suffix),
-			       (struct place){tree_outside_path(set->index.tree, set->arena, *link), 0});
+			       .place.file = tree_outside_path(set->index.tree, set->arena, *link)});
 	}
-}
-
-static void add_trigger(struct unit_set *set, struct audit_unit *unit, const setting_vec *settings)
-{
-	const char *type = unit_name_type(unit->name), *section = unit_own_section(set->arena, unit->name);
-	const char *named = settings_value(settings, section, text_is(type, "socket") ? "Service" : "Unit");
-
-	if (unit->default_dependencies)
-		imply(set, unit, BIT(BEFORE), arena_printf(set->arena, "%ss.target", type),
-		      arena_printf(set->arena, "by default a %s comes before %ss.target", type, type));
-	if (!settings_flag(settings, "Socket", "Accept", false))
-		imply(set, unit, BIT(BEFORE) | BIT(REVIVES),
-		      named ? unit_name_from_dependency(set->arena, unit->name, named)
-		            : unit_name_with_type(set->arena, unit->name, "service"),
-		      arena_printf(set->arena, "a %s comes before the unit that it starts", type));
 }
 
 void unit_relations_add(struct unit_set *set, struct audit_unit *unit, const setting_vec *settings)
 {
-	const char *type = unit_name_type(unit->name);
-	bool service = text_is(type, "service"), trigger = text_in(type, "socket", "timer", "path");
-
 	vec_foreach(setting, settings)
 		add_written(set, unit, setting);
-	add_links(set, unit, ".wants", BIT(PULLS));
-	add_links(set, unit, ".requires", BIT(PULLS) | BIT(STOPPED_BY));
-	add_links(set, unit, ".upholds", BIT(PULLS) | BIT(REVIVES));
-	if (trigger)
-		add_trigger(set, unit, settings);
-	if (service && settings_value(settings, "Service", "BusName"))
-		imply(set, unit, BIT(PULLS) | BIT(AFTER), "dbus.socket",
-		      "BusName= orders it after dbus.socket");
-	if (unit->default_dependencies && service)
-		imply(set, unit, BIT(AFTER), "basic.target", "by default a service comes after basic.target");
-	if (unit->default_dependencies && (service || trigger))
-		imply(set, unit, BIT(PULLS) | BIT(AFTER), "sysinit.target",
-		      "by default a unit comes after sysinit.target");
+	add_links(set, unit, ".wants", RELATES(PULLS));
+	add_links(set, unit, ".requires", REQUIRES | RELATES(STOPPED_BY));
+	add_links(set, unit, ".upholds", RELATES(PULLS) | RELATES(REVIVES));
+	unit_relations_imply(set, unit, settings);
+}
+
+static bool is_known(const struct audit_unit *unit)
+{
+	return unit->file || unit->standard;
 }
 
 static void order_target(struct unit_set *set, struct audit_unit *target)
@@ -154,14 +109,25 @@ static void order_target(struct unit_set *set, struct audit_unit *target)
 	cleanup(arena_free) struct arena scratch = {};
 	struct table later = {};
 
-	vec_foreach(dependency, &target->related[RELATION_BEFORE])
+	vec_foreach(dependency, &target->related[RELATION_BEFORE]) {
 		table_set_number(&scratch, &later, dependency->unit->index, target);
-	vec_foreach(wanted, &target->related[RELATION_PULLS])
-		if (wanted->unit->default_dependencies && !table_get_number(&later, wanted->unit->index))
-			relate(set, target, BIT(AFTER), wanted->unit,
-			       arena_printf(set->arena, "a target comes after what it wants (%s)",
-			                    wanted->why),
-			       wanted->place);
+		/* On a real system the default target is no unit of its own, but another name for this one. */
+		if (dependency->unit->standard && text_is(dependency->unit->name, "default.target"))
+			vec_foreach(further, &dependency->unit->related[RELATION_BEFORE])
+				table_set_number(&scratch, &later, further->unit->index, target);
+	}
+	vec_foreach(wanted, &target->related[RELATION_PULLS]) {
+		struct dependency order = *wanted;
+
+		if (!wanted->unit->default_dependencies || table_get_number(&later, wanted->unit->index))
+			continue;
+		order.why = arena_printf(set->arena, "a target comes after what it wants (%s)", wanted->why);
+		order.source = is_known(target) && is_known(wanted->unit) ? SOURCE_DEFAULT : SOURCE_GUESSED;
+		/* A link has no lines, so point at the target, whose defaults make the ordering. */
+		if (!order.place.line && target->file)
+			order.place = (struct place){target->file, 1};
+		unit_relate(set, target, RELATES(AFTER), order);
+	}
 }
 
 void unit_relations_finish(struct unit_set *set)

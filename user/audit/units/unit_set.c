@@ -1,21 +1,42 @@
 #include "audit/units/unit_set.h"
 
 #include "audit/units/unit_relations.h"
-#include "base/clock.h"
 #include "base/text.h"
 #include "systemd/unit_file.h"
 #include "systemd/unit_name.h"
+
+enum {
+	FIRST_VERSION_WITHOUT_INCLUDE = 246,
+	MOST_INCLUDES = 8, /* for one unit */
+};
+
+/* The settings of one unit, while its files are read. */
+struct reading {
+	struct arena arena;
+	setting_vec settings;
+	int includes_left; /* -1 where .include is not allowed */
+};
+
+static void reading_free(struct reading *reading)
+{
+	arena_free(&reading->arena);
+}
 
 /* Stand-ins for the targets that order boot, for a tree that lacks systemd's own units. */
 static const struct {
 	const char *name;
 	const char *text;
 } standard_units[] = {
-	{"default.target", "[Unit]\nWants=graphical.target\n"},
+	{"default.target", "[Unit]\nRequires=graphical.target\nWants=network.target\n"},
 	{"graphical.target", "[Unit]\nRequires=multi-user.target\n"},
 	{"multi-user.target", "[Unit]\nRequires=basic.target\nWants=remote-fs.target getty.target\n"},
 	{"basic.target",
          "[Unit]\nRequires=sysinit.target\nWants=sockets.target timers.target paths.target\n"},
+	{"sockets.target", "[Unit]\n"},
+	{"paths.target", "[Unit]\n"},
+	{"getty.target", "[Unit]\n"},
+	{"swap.target", "[Unit]\n"},
+	{"remote-fs.target", "[Unit]\nDefaultDependencies=no\nAfter=remote-fs-pre.target\n"},
 	{"timers.target", "[Unit]\nDefaultDependencies=no\n"},
 	{"sysinit.target", "[Unit]\nWants=local-fs.target swap.target\nAfter=local-fs.target swap.target\n"},
 	{"local-fs.target", "[Unit]\nDefaultDependencies=no\nAfter=local-fs-pre.target\n"},
@@ -23,19 +44,58 @@ static const struct {
 	{"network-online.target", "[Unit]\nAfter=network.target\n"},
 };
 
-static void append(struct unit_set *set, setting_vec *settings, const struct unit_file *file,
+static bool append_file(struct unit_set *set, struct reading *reading, const char *path);
+
+static void add_include_gap(struct unit_set *set, struct place place, const char *detail, bool blind)
+{
+	gap_add(set->arena, set->index.gaps,
+	        (struct gap){GAP_NOT_EXAMINED, arena_printf(set->arena, "%s:%d", place.file, place.line), detail,
+	                     "replace the .include with a drop-in", .blind = blind});
+}
+
+/* Up to version 245, systemd reads the named file in place of the line. A drop-in cannot include. */
+static void append_included(struct unit_set *set, struct reading *reading, const char *name, const char *from,
+                            struct place place)
+{
+	const char *path = name[0] == '/' ? name : arena_printf(set->arena, "%s/%s", path_folder(set->arena, from), name);
+	int mode;
+
+	if (set->systemd_version >= FIRST_VERSION_WITHOUT_INCLUDE || reading->includes_left < 0) {
+		add_include_gap(set, place, "systemd ignores this .include, so the unit lacks those settings", false);
+		return;
+	}
+	mode = tree_find(set->index.tree, set->arena, path, &path);
+	if (mode < 0 || !reading->includes_left) {
+		add_include_gap(set, place, arena_printf(set->arena, "the included file %s cannot be read: %s", name,
+		                             mode < 0 ? read_problem(mode) : "the unit has over 8 includes"), true);
+		return;
+	}
+	if (!set->systemd_version)
+		add_include_gap(set, place, "this .include was followed, but systemd 246 and later ignore it", false);
+	reading->includes_left--;
+	append_file(set, reading, path);
+}
+
+/* `path` is NULL for a stand-in. */
+static void append(struct unit_set *set, struct reading *reading, const struct unit_file *file,
                    const char *path)
 {
-	vec_foreach(item, &file->assignments)
-		vec_push(set->arena, settings,
-		         (struct setting){
-				 item->section, item->key, item->value, {path, path ? item->line : 0}});
+	const char *outside = path ? tree_outside_path(set->index.tree, set->arena, path) : NULL;
+
+	vec_foreach(item, &file->assignments) {
+		struct place place = {outside, path ? item->line : 0};
+
+		if (path && text_is(item->key, UNIT_FILE_INCLUDE))
+			append_included(set, reading, item->value, path, place);
+		else
+			vec_push(&reading->arena, &reading->settings,
+			         (struct setting){item->section, item->key, item->value, place});
+	}
 }
 
 /* Returns whether systemd would load a unit from this file. An empty one is a mask. */
-static bool append_file(struct unit_set *set, setting_vec *settings, const char *path)
+static bool append_file(struct unit_set *set, struct reading *reading, const char *path)
 {
-	const char *outside = tree_outside_path(set->index.tree, set->arena, path);
 	struct unit_file *file = table_get_string(&set->files, path);
 	size_t size;
 	char *text;
@@ -57,28 +117,30 @@ static bool append_file(struct unit_set *set, setting_vec *settings, const char 
 		gap_add(set->arena, set->index.gaps,
 		        (struct gap){
 				GAP_NOT_EXAMINED,
-				arena_printf(set->arena, "%s:%d", outside, file->problem_line),
+				arena_printf(set->arena, "%s%s:%d", set->index.tree->root, path, file->problem_line),
 				arena_printf(set->arena, "systemd cannot load this file: %s", file->problem),
 				"correct the file", .blind = true});
-	append(set, settings, file, outside);
+	append(set, reading, file, path);
 	return !file->problem;
 }
 
-static void append_drop_ins(struct unit_set *set, setting_vec *settings, string_vec paths)
+static void append_drop_ins(struct unit_set *set, struct reading *reading, string_vec paths)
 {
+	reading->includes_left = -1;
 	vec_foreach(path, &paths) {
 		const char *resolved;
 
-		if (!text_ends(*path, ".conf"))
+		if (!text_ends(*path, ".conf") || tree_is_overdue(set->index.tree))
 			continue;
 		tree_resolve(set->index.tree, set->arena, *path, &resolved);
-		append_file(set, settings, resolved);
+		append_file(set, reading, resolved);
 	}
 }
 
 static void read_manager_settings(struct unit_set *set)
 {
 	static const char *const homes[] = {"/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib"};
+	cleanup(reading_free) struct reading reading = {.includes_left = -1};
 	string_vec folders = {};
 	bool found = false;
 
@@ -86,14 +148,37 @@ static void read_manager_settings(struct unit_set *set)
 		const char *main = arena_printf(set->arena, "%s/systemd/system.conf", homes[i]), *path;
 
 		if (!found && tree_resolve(set->index.tree, set->arena, main, &path) > 0) {
-			append_file(set, &set->manager, path);
+			append_file(set, &reading, path);
 			found = true;
 		}
 		if (tree_resolve(set->index.tree, set->arena, arena_printf(set->arena, "%s.d", main), &path) >
 		    0)
 			vec_push(set->arena, &folders, path);
 	}
-	append_drop_ins(set, &set->manager, unit_index_merge(&set->index, &folders));
+	append_drop_ins(set, &reading, unit_index_merge(&set->index, &folders));
+	set->manager = manager_defaults_read(set->arena, &reading.settings);
+}
+
+/* The name of systemd's private library holds its version. The oldest versions have no such library. */
+static int read_systemd_version(struct unit_set *set)
+{
+	static const char *const folders[] = {"/usr/lib/systemd", "/lib/systemd", "/usr/lib64/systemd",
+	                                      "/usr/lib/x86_64-linux-gnu/systemd", "/usr/lib/aarch64-linux-gnu/systemd"};
+
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
+		string_vec names = {};
+		const char *path;
+
+		if (tree_resolve(set->index.tree, set->arena, folders[i], &path) > 0)
+			tree_list(set->index.tree, set->arena, path, &names);
+		vec_foreach(name, &names) {
+			const char *version = text_after(*name, "libsystemd-shared-");
+
+			if (version)
+				return (int)strtol(version, NULL, 10);
+		}
+	}
+	return 0;
 }
 
 static struct audit_unit *add_unit(struct unit_set *set, const char *name)
@@ -121,44 +206,45 @@ struct audit_unit *unit_set_get(struct unit_set *set, const char *name)
 	return table_get_string(&set->by_name, name) ?: add_unit(set, name);
 }
 
-static void append_standard_unit(struct unit_set *set, setting_vec *settings, const char *name)
+static void append_standard_unit(struct unit_set *set, struct reading *reading, struct audit_unit *unit)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(standard_units); i++) {
-		if (text_is(standard_units[i].name, name)) {
+		if (text_is(standard_units[i].name, unit->name)) {
 			const char *text = standard_units[i].text;
 			struct unit_file file = unit_file_parse(set->arena, text, strlen(text));
 
-			append(set, settings, &file, NULL);
+			unit->standard = true;
+			append(set, reading, &file, NULL);
 		}
 	}
 }
 
-static void configure(struct unit_set *set, struct audit_unit *unit, setting_vec *settings)
+static void configure(struct unit_set *set, struct audit_unit *unit, struct reading *reading)
 {
-	append_drop_ins(set, settings, unit_index_extras(&set->index, unit->name, ".d"));
-	unit_settings_apply(set->arena, unit, settings, &set->manager);
-	unit_relations_add(set, unit, settings);
+	append_drop_ins(set, reading, unit_index_extras(&set->index, unit->name, ".d"));
+	unit_settings_apply(set->arena, unit, &reading->settings, &set->manager);
+	unit_relations_add(set, unit, &reading->settings);
 }
 
 static void load(struct unit_set *set, struct audit_unit *unit)
 {
 	const char *fragment = unit_index_fragment(&set->index, unit->name);
-	setting_vec settings = {};
+	cleanup(reading_free) struct reading reading = {.includes_left = MOST_INCLUDES};
 
 	if (fragment) {
 		unit->file = tree_outside_path(set->index.tree, set->arena, fragment);
-		unit->loadable = append_file(set, &settings, fragment);
+		unit->loadable = append_file(set, &reading, fragment);
 	} else if (set->index.tree->partial) {
 		unit->loadable = true;
-		append_standard_unit(set, &settings, unit->name);
+		append_standard_unit(set, &reading, unit);
 	}
 	if (unit->loadable)
-		configure(set, unit, &settings);
+		configure(set, unit, &reading);
 }
 
 void unit_set_load_queued(struct unit_set *set)
 {
-	while (set->loaded < set->units.count && clock_now() < set->deadline) {
+	while (set->loaded < set->units.count && !tree_is_overdue(set->index.tree)) {
 		struct audit_unit *unit = set->units.items[set->loaded++];
 
 		if (!unit->loadable)
@@ -170,7 +256,7 @@ struct audit_unit *unit_set_add_transient(struct unit_set *set, const char *name
                                           const string_vec *properties, struct place place)
 {
 	struct audit_unit *unit = add_unit(set, name);
-	setting_vec settings = {};
+	cleanup(reading_free) struct reading reading = {.includes_left = MOST_INCLUDES};
 
 	if (!unit)
 		return NULL;
@@ -178,13 +264,13 @@ struct audit_unit *unit_set_add_transient(struct unit_set *set, const char *name
 		const char *equals = strchr(*property, '=');
 
 		if (equals)
-			vec_push(set->arena, &settings,
+			vec_push(&reading.arena, &reading.settings,
 			         (struct setting){"Unit",
 			                          arena_strndup(set->arena, *property, equals - *property),
 			                          equals + 1, place});
 	}
 	unit->loadable = true;
-	configure(set, unit, &settings);
+	configure(set, unit, &reading);
 	return unit;
 }
 
@@ -192,11 +278,11 @@ struct audit_unit *unit_set_add_transient(struct unit_set *set, const char *name
 static void install_aliases(struct unit_set *set, const char *name)
 {
 	const char *fragment = unit_index_fragment(&set->index, name);
-	setting_vec settings = {};
+	cleanup(reading_free) struct reading reading = {.includes_left = MOST_INCLUDES};
 
-	if (!fragment || !append_file(set, &settings, fragment))
+	if (!fragment || tree_is_overdue(set->index.tree) || !append_file(set, &reading, fragment))
 		return;
-	vec_foreach(setting, &settings) {
+	vec_foreach(setting, &reading.settings) {
 		if (text_is(setting->section, "Install") && text_is(setting->key, "Alias")) {
 			string_vec aliases = unit_file_split(set->arena, setting->value);
 
@@ -216,11 +302,12 @@ static void add_sample(struct unit_set *set, const char *template)
 		unit->sample = true;
 }
 
-void unit_set_load(struct unit_set *set, struct tree *tree, gap_vec *gaps, nsec_t deadline)
+void unit_set_load(struct unit_set *set, struct tree *tree, gap_vec *gaps)
 {
 	*set = (struct unit_set){
-		.arena = tree->arena, .index = {.tree = tree, .gaps = gaps}, .deadline = deadline};
+		.arena = tree->arena, .index = {.tree = tree, .gaps = gaps}};
 	unit_index_build(&set->index);
+	set->systemd_version = read_systemd_version(set);
 	read_manager_settings(set);
 	if (tree->partial)
 		vec_foreach(name, &set->index.names)

@@ -8,21 +8,18 @@ enum {
 	MOST_UNITS = 100000
 };
 
-/* A template is examined through an instance of this name. */
-#define SAMPLE_INSTANCE "INSTANCE"
-
 struct unit_set {
 	struct arena *arena;
 	struct unit_index index;
-	setting_vec manager; /* system.conf */
+	struct manager_defaults manager;
+	int systemd_version; /* 0 if the tree does not show it */
 	audit_unit_vec units;
 	struct table by_name;
 	struct table files; /* path -> struct unit_file */
 	size_t loaded;      /* the units from here on have only a name so far */
-	nsec_t deadline;
 };
 
-void unit_set_load(struct unit_set *set, struct tree *tree, gap_vec *gaps, nsec_t deadline);
+void unit_set_load(struct unit_set *set, struct tree *tree, gap_vec *gaps);
 /* Finds a unit by any of its names, or queues it for loading. NULL for a bad name, or past the limit. */
 struct audit_unit *unit_set_get(struct unit_set *set, const char *name);
 /* The service that systemd-run would make from these "Key=value" properties. */

@@ -60,8 +60,7 @@ static nsec_t or_none(nsec_t timeout)
 	return timeout == DURATION_INFINITE ? 0 : timeout;
 }
 
-/* The assignments to a list setting since the last empty one, which resets it. */
-static setting_vec list(struct arena *arena, const setting_vec *settings, const char *section,
+setting_vec settings_list(struct arena *arena, const setting_vec *settings, const char *section,
                         const char *key)
 {
 	setting_vec kept = {};
@@ -77,10 +76,10 @@ static setting_vec list(struct arena *arena, const setting_vec *settings, const 
 	return kept;
 }
 
-static const char *service_type(struct arena *arena, const setting_vec *settings)
+const char *settings_service_type(struct arena *arena, const setting_vec *settings)
 {
 	const char *type = settings_value(settings, "Service", "BusName")        ? "dbus"
-	                   : list(arena, settings, "Service", "ExecStart").count ? "simple"
+	                   : settings_list(arena, settings, "Service", "ExecStart").count ? "simple"
 	                                                                         : "oneshot";
 
 	vec_foreach(setting, settings)
@@ -94,7 +93,7 @@ static const char *service_type(struct arena *arena, const setting_vec *settings
 static void add_commands(struct arena *arena, struct audit_unit *unit, const setting_vec *settings,
                          const char *key, struct exec_line model)
 {
-	setting_vec lines = list(arena, settings, unit_own_section(arena, unit->name), key);
+	setting_vec lines = settings_list(arena, settings, unit_own_section(arena, unit->name), key);
 
 	vec_foreach(line, &lines) {
 		model.key = key;
@@ -105,13 +104,13 @@ static void add_commands(struct arena *arena, struct audit_unit *unit, const set
 }
 
 static void read_service_commands(struct arena *arena, struct audit_unit *unit, const setting_vec *settings,
-                                  const setting_vec *manager)
+                                  const struct manager_defaults *manager)
 {
-	const char *type = service_type(arena, settings);
+	const char *type = settings_service_type(arena, settings);
 	bool oneshot = text_is(type, "oneshot");
 	nsec_t usual_start =
-		oneshot ? 0 : span(manager, "Manager", "DefaultTimeoutStartSec", NULL, 90 * SECOND);
-	nsec_t usual_stop = span(manager, "Manager", "DefaultTimeoutStopSec", NULL, 90 * SECOND);
+		oneshot ? 0 : manager->start_timeout;
+	nsec_t usual_stop = manager->stop_timeout;
 	struct exec_line start = {
 		.holds = HOLDS_START,
 		.timeout_key = "TimeoutStartSec",
@@ -125,7 +124,7 @@ static void read_service_commands(struct arena *arena, struct audit_unit *unit, 
 	unit->stays_active = !oneshot || settings_flag(settings, "Service", "RemainAfterExit", false);
 	unit->notifies = text_in(type, "notify", "notify-reload", "dbus");
 	unit->has_reload =
-		text_is(type, "notify-reload") || list(arena, settings, "Service", "ExecReload").count;
+		text_is(type, "notify-reload") || settings_list(arena, settings, "Service", "ExecReload").count;
 	reload.holds = HOLDS_RELOAD;
 	if (text_in(type, "simple", "exec", "idle"))
 		main.holds = HOLDS_NOTHING;
@@ -144,9 +143,9 @@ static void read_service_commands(struct arena *arena, struct audit_unit *unit, 
 }
 
 static void read_socket_commands(struct arena *arena, struct audit_unit *unit, const setting_vec *settings,
-                                 const setting_vec *manager)
+                                 const struct manager_defaults *manager)
 {
-	nsec_t usual = span(manager, "Manager", "DefaultTimeoutStartSec", NULL, 90 * SECOND);
+	nsec_t usual = manager->start_timeout;
 	struct exec_line line = {.holds = HOLDS_START,
 	                         .timeout_key = "TimeoutSec",
 	                         .timeout = or_none(span(settings, "Socket", "TimeoutSec", NULL, usual))};
@@ -158,22 +157,23 @@ static void read_socket_commands(struct arena *arena, struct audit_unit *unit, c
 	add_commands(arena, unit, settings, "ExecStopPost", line);
 }
 
-static void add_environment(struct arena *arena, struct audit_unit *unit, setting_vec lines)
+static string_vec environment_of(struct arena *arena, const char *name, setting_vec lines)
 {
+	string_vec assignments = {};
+
 	vec_foreach(line, &lines)
 		for (const char *word; (word = unit_file_next_word(arena, &line->value));)
-			vec_push(arena, &unit->environment, unit_specifiers_expand(arena, unit->name, word));
+			vec_push(arena, &assignments, unit_specifiers_expand(arena, name, word));
+	return assignments;
 }
 
-static void read_environment(struct arena *arena, struct audit_unit *unit, const setting_vec *settings,
-                             const setting_vec *manager)
+static void read_environment(struct arena *arena, struct audit_unit *unit, const setting_vec *settings)
 {
 	const char *section = unit_own_section(arena, unit->name);
 	const char *directory = settings_value(settings, section, "WorkingDirectory") ?: "/";
-	setting_vec files = list(arena, settings, section, "EnvironmentFile");
+	setting_vec files = settings_list(arena, settings, section, "EnvironmentFile");
 
-	add_environment(arena, unit, list(arena, manager, "Manager", "DefaultEnvironment"));
-	add_environment(arena, unit, list(arena, settings, section, "Environment"));
+	unit->environment = environment_of(arena, unit->name, settings_list(arena, settings, section, "Environment"));
 	vec_foreach(file, &files)
 		vec_push(arena, &unit->environment_files,
 		         unit_specifiers_expand(arena, unit->name, file->value));
@@ -186,14 +186,12 @@ static void read_count(const char *text, int *ret)
 		*ret = (int)strtol(text, NULL, 10);
 }
 
-static void read_start_limit(struct audit_unit *unit, const setting_vec *settings, const setting_vec *manager)
+static void read_start_limit(struct audit_unit *unit, const setting_vec *settings, const struct manager_defaults *manager)
 {
 	unit->restart_delay = span(settings, "Service", "RestartSec", NULL,
-	                           span(manager, "Manager", "DefaultRestartSec", NULL, 100 * MSEC));
-	unit->limit_interval = span(manager, "Manager", "DefaultStartLimitIntervalSec",
-	                            "DefaultStartLimitInterval", 10 * SECOND);
-	unit->limit_burst = 5;
-	read_count(settings_value(manager, "Manager", "DefaultStartLimitBurst"), &unit->limit_burst);
+	                           manager->restart_delay);
+	unit->limit_interval = manager->limit_interval;
+	unit->limit_burst = manager->limit_burst;
 	unit->limit_place = (struct place){unit->file, 1};
 	vec_foreach(setting, settings) {
 		/* [Service] takes only the old spellings: StartLimitIntervalSec= is ignored there. */
@@ -237,8 +235,23 @@ static void read_period(struct audit_unit *unit, const setting_vec *settings)
 	}
 }
 
+struct manager_defaults manager_defaults_read(struct arena *arena, const setting_vec *settings)
+{
+	struct manager_defaults defaults = {
+		.start_timeout = span(settings, "Manager", "DefaultTimeoutStartSec", NULL, 90 * SECOND),
+		.stop_timeout = span(settings, "Manager", "DefaultTimeoutStopSec", NULL, 90 * SECOND),
+		.restart_delay = span(settings, "Manager", "DefaultRestartSec", NULL, 100 * MSEC),
+		.limit_interval = span(settings, "Manager", "DefaultStartLimitIntervalSec", "DefaultStartLimitInterval", 10 * SECOND),
+		.limit_burst = 5,
+		.environment = environment_of(arena, "init.scope", settings_list(arena, settings, "Manager", "DefaultEnvironment")),
+	};
+
+	read_count(settings_value(settings, "Manager", "DefaultStartLimitBurst"), &defaults.limit_burst);
+	return defaults;
+}
+
 void unit_settings_apply(struct arena *arena, struct audit_unit *unit, const setting_vec *settings,
-                         const setting_vec *manager)
+                         const struct manager_defaults *manager)
 {
 	const char *type = unit_name_type(unit->name);
 
@@ -258,5 +271,5 @@ void unit_settings_apply(struct arena *arena, struct audit_unit *unit, const set
 		read_period(unit, settings);
 	}
 	if (unit->commands.count)
-		read_environment(arena, unit, settings, manager);
+		read_environment(arena, unit, settings);
 }

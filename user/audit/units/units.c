@@ -9,8 +9,7 @@
 #include "systemd/unit_name.h"
 
 enum {
-	MOST_CALLS = 200000,
-	MOST_LINKS = 50000,
+	MOST_CALLS = 200000
 };
 
 struct resolver {
@@ -34,7 +33,7 @@ static void note_unresolved(struct arena *arena, const struct job_call *call)
 	const char *detail = arena_printf(arena, "the unit given to `%s %s` cannot be worked out (%s= of %s)",
 	                                  call->tool, call->verb, call->exec->key, call->caller->name);
 
-	if (job_call_blocks(call) ? call->unordered
+	if (job_call_blocks(call) ? call->unordered || call->polls
 	                          : !call->only_if_active || call->request != REQUEST_RESTART)
 		return;
 	gap_add(arena, &call->caller->gaps,
@@ -98,10 +97,10 @@ static void resolve_call(struct resolver *resolver, const struct job_call *call)
  * are followed in turn. */
 static void follow_commands(struct unit_set *set, struct verdict *verdict)
 {
-	struct script_library library = {set->index.tree, .deadline = set->deadline};
+	struct script_library library = {set->index.tree, .default_assignments = &set->manager.environment};
 	struct resolver resolver = {.set = set};
 
-	for (size_t i = 0; i < set->units.count && !audit_is_out_of_time(verdict, set->deadline); i++) {
+	for (size_t i = 0; i < set->units.count && !audit_is_out_of_time(verdict, set->index.tree->deadline); i++) {
 		struct audit_unit *unit = set->units.items[i];
 		job_call_vec written;
 
@@ -113,36 +112,10 @@ static void follow_commands(struct unit_set *set, struct verdict *verdict)
 		written = unit->calls;
 		unit->calls = (job_call_vec){};
 		vec_foreach(call, &written)
-			if (clock_now() < set->deadline)
+			if (clock_now() < set->index.tree->deadline)
 				resolve_call(&resolver, call);
 		unit_set_load_queued(set);
 		verdict->units += unit->file != NULL;
-	}
-}
-
-static void find_cycles(struct audit_report *report, const struct audit_system *system, nsec_t deadline)
-{
-	cleanup(arena_free) struct arena scratch = {};
-	struct wait_search *search = wait_search_new(&scratch, system);
-
-	vec_foreach(unit, &system->units) {
-		vec_foreach(call, &(*unit)->calls) {
-			wait_step_vec cycle;
-
-			if (audit_is_out_of_time(report->verdict, deadline))
-				return;
-			cycle = wait_search_cycle(search, call);
-			if (!cycle.count)
-				continue;
-			if (report->links > MOST_LINKS) {
-				gap_add(&report->verdict->arena, &report->verdict->gaps,
-				        (struct gap){GAP_LIMIT, "findings",
-				                     "they have over 50,000 links, and the rest are left out",
-				                     .blind = true});
-				return;
-			}
-			audit_report_cycle(report, &cycle);
-		}
 	}
 }
 
@@ -193,12 +166,12 @@ static void keep_scope(const struct unit_set *set, const string_vec *scope, stru
 void audit_units(struct audit_report *report, const char *root, const string_vec *scope, nsec_t deadline)
 {
 	struct verdict *verdict = report->verdict;
-	struct tree tree = {&verdict->arena, .root = root};
+	struct tree tree = {&verdict->arena, .root = root, .deadline = deadline};
 	struct audit_system system;
 	struct unit_set set;
 	string_vec names;
 
-	unit_set_load(&set, &tree, &verdict->gaps, deadline);
+	unit_set_load(&set, &tree, &verdict->gaps);
 	names = real_names(&set, scope, verdict);
 	follow_commands(&set, verdict);
 	if (!verdict->units && !audit_is_out_of_time(verdict, deadline))
@@ -207,8 +180,14 @@ void audit_units(struct audit_report *report, const char *root, const string_vec
 		                     "give --root a system's root, or a folder of unit files",
 		                     .blind = true});
 	unit_relations_finish(&set);
-	system = (struct audit_system){set.units, tree.partial};
-	find_cycles(report, &system, deadline);
-	audit_report_healers(report, &system);
+	system = (struct audit_system){set.units, tree.partial, unit_set_get(&set, "default.target"), deadline};
+	if (!audit_is_out_of_time(verdict, deadline)) {
+		audit_report_boot_waits(report, &system);
+		audit_report_ordering_cycles(report, &system);
+		audit_report_call_cycles(report, &system);
+		audit_report_healers(report, &system);
+	}
+	/* Each stage stops at the deadline without a word. */
+	audit_is_out_of_time(verdict, deadline);
 	keep_scope(&set, &names, report);
 }
