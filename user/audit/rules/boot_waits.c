@@ -21,6 +21,8 @@ static void add_jobs_of(struct boot_jobs *jobs, const struct audit_unit *unit)
 	vec_foreach(pull, &unit->related[RELATION_PULLS])
 		if (!pull->only_checks)
 			add_job(jobs, pull->unit, pull->why, pull->place);
+	vec_foreach(trigger, &unit->related[RELATION_REVIVES])
+		add_job(jobs, trigger->unit, arena_printf(jobs->arena, "%s can start it by then", unit->name), trigger->place);
 	/* A call adds its job to boot's even with --no-block. */
 	vec_foreach(call, &unit->calls)
 		if (call->target && call->exec->holds == HOLDS_START && !call->only_if_active && !call->polls &&
@@ -28,6 +30,24 @@ static void add_jobs_of(struct boot_jobs *jobs, const struct audit_unit *unit)
 		     call->request == REQUEST_RELOAD_OR_RESTART))
 			add_job(jobs, call->target, arena_printf(jobs->arena, "%s starts it", unit->name),
 			        call->place);
+}
+
+static bool waits_for_boot(const struct job_call *call)
+{
+	return call->request == REQUEST_END_OF_BOOT && call->target && job_call_blocks(call) && call->exec->holds == HOLDS_START;
+}
+
+/* In a partial tree, a unit that nothing starts must be started by something on the host, perhaps at boot. */
+static void note_unknown_starter(struct arena *arena, struct audit_unit *unit)
+{
+	if (unit->related[RELATION_PULLED_BY].count || unit->related[RELATION_REVIVED_BY].count)
+		return;
+	vec_foreach(call, &unit->calls)
+		if (waits_for_boot(call))
+			gap_add(arena, &unit->gaps,
+			        (struct gap){GAP_NOT_EXAMINED, arena_printf(arena, "%s:%d", call->place.file, call->place.line),
+			                     arena_printf(arena, "%s waits for the end of boot, and the tree does not show whether boot starts it", unit->name),
+			                     "add the unit that starts it to the tree, or audit the whole system", .blind = true});
 }
 
 void audit_report_boot_waits(struct audit_report *report, const struct audit_system *system)
@@ -46,9 +66,11 @@ void audit_report_boot_waits(struct audit_report *report, const struct audit_sys
 				{call->target, unit, .origin = ORIGIN_BOOT, .ordering = &jobs.reasons[unit->index]},
 			};
 
-			if (call->request == REQUEST_END_OF_BOOT && call->target && job_call_blocks(call) &&
-			    call->exec->holds == HOLDS_START)
+			if (waits_for_boot(call))
 				audit_report_cycle(report, &(wait_step_vec){steps, .count = ARRAY_SIZE(steps)});
 		}
 	}
+	vec_foreach(unit, &system->units)
+		if (system->partial && !jobs.reasons[(*unit)->index].why)
+			note_unknown_starter(&report->verdict->arena, *unit);
 }

@@ -114,6 +114,8 @@ struct environment environment_read(struct shell *shell)
 	vec_push(shell->arena, &environment->layers, library->default_environment);
 	own = add_layer(shell);
 	table_set_string(shell->arena, own, "PWD", (char *)shell->unit->directory);
+	/* Scripts test whether this is empty, to learn whether systemd runs them. */
+	table_set_string(shell->arena, own, "INVOCATION_ID", "0" UNKNOWN_TEXT);
 	add_assignments(shell->arena, own, &shell->unit->environment);
 	vec_foreach(setting, &shell->unit->environment_files) {
 		const char *pattern = text_after(*setting, "-") ?: *setting;

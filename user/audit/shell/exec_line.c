@@ -83,31 +83,40 @@ static struct shell new_shell(struct arena *arena, struct script_library *librar
 	return (struct shell){arena, library, unit, exec, .variables = {arena, .export_all = true}, .context.place = exec->place};
 }
 
-static void follow_line(struct shell *shell)
+/* Returns whether the steps were enough. */
+static bool follow_line(struct shell shell, struct environment environment, bool coarse)
 {
-	const char *cursor = shell->exec->value;
+	cleanup(arena_free) struct arena arena = {};
+	const char *cursor = shell.exec->value;
 
-	while (follow_command(shell, &cursor))
+	shell.arena = shell.variables.arena = &arena;
+	shell.variables.inherited = environment;
+	shell.coarse = shell.is_last_try = coarse;
+	if (environment.incomplete)
+		variables_doubt(&shell.variables);
+	while (follow_command(&shell, &cursor))
 		continue;
 	if (*cursor)
-		shell_gap(shell, NULL, "a quote is never closed, so systemd refuses this line");
+		shell_gap(&shell, NULL, "a quote is never closed, so systemd refuses this line");
+	return shell.steps <= SHELL_MOST_STEPS;
 }
 
 void unit_follow_commands(struct script_library *library, struct audit_unit *unit)
 {
-	cleanup(arena_free) struct arena unit_arena = {};
+	cleanup(arena_free) struct arena arena = {};
 	struct environment environment;
-	struct shell shell;
+	struct shell reader;
 
 	if (!unit->commands.count)
 		return;
-	shell = new_shell(&unit_arena, library, unit, unit->commands.items);
-	environment = environment_read(&shell);
+	reader = new_shell(&arena, library, unit, unit->commands.items);
+	environment = environment_read(&reader);
+	environment.incomplete |= reader.steps > SHELL_MOST_STEPS;
 	for (size_t i = 0; i < unit->commands.count && !tree_is_overdue(library->tree); i++) {
-		cleanup(arena_free) struct arena arena = {};
+		struct shell shell = new_shell(NULL, library, unit, &unit->commands.items[i]);
 
-		shell = new_shell(&arena, library, unit, &unit->commands.items[i]);
-		shell.variables.inherited = environment;
-		follow_line(&shell);
+		/* Most steps go into the combinations of variables' values, so a try without those may get to the end. */
+		if (!follow_line(shell, environment, false))
+			follow_line(shell, environment, true);
 	}
 }

@@ -7,6 +7,9 @@ enum {
 	MOST_CALLS_OF_A_UNIT = 10000
 };
 
+/* getopt_long() takes any prefix that is not ambiguous. */
+static const char no_block[] = "--no-block --no-bloc --no-blo --no-bl --no-b";
+
 static const struct verb {
 	const char *names;
 	enum request request;
@@ -38,6 +41,11 @@ bool shell_word_is_job_verb(const char *word)
 	return find_verb(word) && !find_verb(word)->needs_now;
 }
 
+bool program_asks_for_jobs(const char *name)
+{
+	return text_in(name, "systemctl", "deb-systemd-invoke", "service", "invoke-rc.d");
+}
+
 bool text_asks_for_jobs(const char *text)
 {
 	if (strstr(text, "StartUnit") || strstr(text, "RestartUnit"))
@@ -51,7 +59,7 @@ static void add_call(struct shell *shell, struct job_call call, const char *argu
 	struct arena *arena = shell->library->tree->arena;
 
 	if (shell->unit->calls.count == MOST_CALLS_OF_A_UNIT || !shell_spend(shell, 8)) {
-		shell_spend(shell, SHELL_MOST_STEPS);
+		shell_spend(shell, SHELL_MOST_STEPS + 1);
 		return;
 	}
 	call.caller = shell->unit;
@@ -65,17 +73,33 @@ static void add_call(struct shell *shell, struct job_call call, const char *argu
 	vec_push(arena, &shell->unit->calls, call);
 }
 
+/* Whether the name is made from a value that code which was not seen may have replaced. */
+static bool is_doubtful(struct shell *shell, const char *unit)
+{
+	vec_foreach(value, &shell->context.doubtful)
+		if (**value && shell_spend(shell, 1) && (strstr(unit, *value) || name_is_listed(unit, *value)))
+			return true;
+	return false;
+}
+
 static void add_calls(struct shell *shell, struct job_call call, struct command units)
 {
 	const struct verb *verb = find_verb(call.verb);
 
 	call.request = verb->request;
 	call.only_if_active = verb->only_if_active;
-	/* A missing or empty unit name comes from an expansion that we got wrong, so treat it as unknown. */
+	/* A missing or garbled unit name comes from an expansion that we got wrong, so treat it as unknown. */
 	if (!units.count)
 		add_call(shell, call, UNKNOWN_TEXT);
-	for (size_t i = 0; i < units.count; i++)
-		add_call(shell, call, *units.words[i] ? units.words[i] : UNKNOWN_TEXT);
+	for (size_t i = 0; i < units.count; i++) {
+		const char *unit = units.words[i];
+		bool is_garbled = !*unit || (unit[0] != '/' && strpbrk(unit, " \t\n,{}$"));
+
+		if (!is_garbled)
+			add_call(shell, call, unit);
+		if (is_garbled || is_doubtful(shell, unit))
+			add_call(shell, call, UNKNOWN_TEXT);
+	}
 }
 
 /* Some verbs make no job, and yet wait for jobs: by themselves, or in a loop that asks until the answer changes. */
@@ -109,9 +133,9 @@ static void run_systemctl(struct shell *shell, struct command command)
 
 	if (command_option(&options,
 	                   "--user --global -H --host --root --image --dry-run -h --help --version") ||
-	    (machine && !text_is(machine, ".host")))
+	    (machine && !text_is(machine, ".host")) || text_in(shell_value(shell, "SYSTEMD_OFFLINE"), "1", "yes", "true"))
 		return;
-	call.waits = !command_option(&options, "--no-block");
+	call.waits = !command_option(&options, no_block);
 	call.unordered =
 		text_is(mode, "ignore-dependencies") || command_option(&options, "--ignore-dependencies");
 	call.alone = call.unordered || text_is(mode, "ignore-requirements");
@@ -167,7 +191,7 @@ static void run_systemd_run(struct shell *shell, struct command command)
 
 	if (command_option(&options, "--user -H --host -M --machine") || !inner.count)
 		return;
-	call.waits = !command_option(&options, "--no-block");
+	call.waits = !command_option(&options, no_block);
 	vec_push(arena, &call.transient, "Description=");
 	vec_foreach(option, &options) {
 		if (text_in(option->name, "-p", "--property")) {

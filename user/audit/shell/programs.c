@@ -166,6 +166,23 @@ static void run_parts(struct shell *shell, struct command command)
 	}
 }
 
+static void run_find(struct shell *shell, struct command command)
+{
+	for (; command.count; command = command_skip(command, 1)) {
+		struct command inner = command_skip(command, 1);
+		size_t length = 0;
+
+		if (!text_in(command.words[0], "-exec", "-execdir"))
+			continue;
+		while (length < inner.count && !text_in(inner.words[length], ";", "+"))
+			length++;
+		inner.count = length;
+		if (length)
+			shell_run_program(shell, with_unknown_input(shell, inner, "{}"));
+		command = command_skip(command, length);
+	}
+}
+
 static void run_by_name(struct shell *shell, struct command command)
 {
 	const char *name = path_name(command.words[0]);
@@ -182,6 +199,8 @@ static void run_by_name(struct shell *shell, struct command command)
 		run_interpreter(shell, command);
 	else if (text_in(name, "awk", "gawk", "mawk"))
 		run_awk(shell, command);
+	else if (text_is(name, "find"))
+		run_find(shell, command);
 	else if (text_is(name, "run-parts"))
 		run_parts(shell, command);
 	else if (text_is(name, "systemd-notify"))
@@ -201,7 +220,7 @@ void shell_run_program(struct shell *shell, struct command command)
 	struct shell_context outer = shell->context;
 	size_t mark = shell->variables.trail.count;
 
-	shell_print(shell, UNKNOWN_TEXT);
+	shell_print(shell, command_prints_assignments(shell, command) ? UNKNOWN_ASSIGNMENTS : UNKNOWN_TEXT);
 	shell->context.output = NULL;
 	shell->depth++;
 	if (shell_spend(shell, 8 + command.count))

@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "audit/shell/shell.h"
+#include "audit/shell/shell_branches.h"
 #include "base/text.h"
 #include "systemd/unit_file.h"
 #include "systemd/unit_name.h"
@@ -20,6 +20,7 @@ struct script {
 	const char *problem;
 	bool asks_for_jobs;
 	bool packaged;
+	bool is_posix; /* its first line names sh */
 	bool ignores_dependencies;
 	int running;
 	struct shell_script syntax;
@@ -61,7 +62,7 @@ static char *clean_text(char *text)
 	return text;
 }
 
-static bool in_packaged_folder(const char *path)
+bool path_is_packaged(const char *path)
 {
 	const char *rest = text_after(path, "/usr") ?: path;
 
@@ -77,7 +78,7 @@ static struct script load_script(struct tree *tree, const char *path, int mode)
 	char *text;
 	int r;
 
-	script.packaged = !tree->partial && in_packaged_folder(path);
+	script.packaged = !tree->partial && path_is_packaged(path);
 	if (S_ISREG(mode) && !text_after(path, "/proc/") && is_compiled(script.shown_path))
 		return (struct script){.kind = CONTENT_BINARY};
 	r = tree_read(tree, tree->arena, path, SCRIPT_LIMIT, &text, &size);
@@ -88,6 +89,7 @@ static struct script load_script(struct tree *tree, const char *path, int mode)
 	} else {
 		script.asks_for_jobs = text_asks_for_jobs(clean_text(text));
 		script.ignores_dependencies = strstr(text, "--job-mode=ignore-dependencies");
+		script.is_posix = text_after(text, "#!/bin/sh");
 		script.kind = names_shell(tree->arena, text) ? CONTENT_SHELL : CONTENT_OTHER_LANGUAGE;
 		script.syntax = shell_parse(tree->arena, script.kind == CONTENT_SHELL ? text : "", 1);
 	}
@@ -173,29 +175,11 @@ static int search_path(struct shell *shell, const char *name, const char **ret_a
 	return -ENOENT;
 }
 
-static bool in_system_folder(const char *path)
+bool shell_finds_program(struct shell *shell, const char *name)
 {
-	const char *rest = text_after(path, "/usr") ?: path;
+	const char *asked, *path;
 
-	return !strchr(path, '/') || text_after(rest, "/bin/") || text_after(rest, "/sbin/") ||
-	       text_after(rest, "/lib/systemd/");
-}
-
-/* Whether a missing file is a gap in coverage. On a whole system, a file that the script tests for is
- * optional. A partial tree also lacks the system's programs, which does not matter, since they are not
- * what is being deployed. */
-static bool absence_matters(struct shell *shell, const char *written, const char *path, enum script_use use)
-{
-	bool is_script = use != SCRIPT_EXECUTED || text_ends(path, ".sh") || text_ends(path, ".bash");
-	bool is_daemon =
-		shell->unit->notifies && !shell->context.in_script && text_is(shell->exec->key, "ExecStart");
-	bool is_optional = table_get_string(&shell->tested_paths, written);
-
-	if (!is_script && (is_daemon || in_system_folder(path)))
-		return false;
-	if (shell->library->tree->partial)
-		return !is_optional || use != SCRIPT_SOURCED;
-	return !is_optional && !shell->context.packaged && !shell->unit->conditional;
+	return search_path(shell, name, &asked, &path) > 0;
 }
 
 static enum status run_parsed(struct shell *shell, const struct shell_script *script)
@@ -232,31 +216,21 @@ enum status shell_run_text(struct shell *shell, const char *text)
 	return run_parsed(shell, &script);
 }
 
-static void run_process(struct shell *shell, const struct shell_script *script, struct command command)
+static void run_process(struct shell *shell, const struct shell_script *script, struct command command, bool is_posix)
 {
 	struct shell outer = *shell;
 
-	shell->process = (struct shell_process){};
+	shell->process = (struct shell_process){.options.expands_aliases = is_posix};
 	shell->locals = NULL;
 	shell->variables.process++;
 	shell->variables.export_all = false;
+	shell->variables.history = NULL;
 	variable_set(&shell->variables, "0", command.words[0]);
 	variable_set(&shell->variables, "BASH_SOURCE", command.words[0]);
+	variable_set(&shell->variables, "IFS", USUAL_IFS);
 	shell_set_arguments(shell, command_skip(command, 1));
 	run_parsed(shell, script);
-	for (size_t i = 0, count = shell->process.exit_traps.count; i < count; i++) {
-		shell->flow = FLOW_NEXT;
-		shell->context.place = shell->process.exit_traps.items[i].place;
-		shell->context.line_is_fixed = true;
-		shell_run_text(shell, shell->process.exit_traps.items[i].text);
-	}
-	variables_undo(&shell->variables, outer.variables.trail.count);
-	shell->variables.process--;
-	shell->variables.export_all = outer.variables.export_all;
-	shell->process = outer.process;
-	shell->locals = outer.locals;
-	shell->flow = FLOW_NEXT;
-	shell->possible_flows = outer.possible_flows;
+	shell_leave_process(shell, &outer);
 }
 
 void shell_run_text_as_process(struct shell *shell, const char *text, struct command command)
@@ -266,42 +240,24 @@ void shell_run_text_as_process(struct shell *shell, const char *text, struct com
 	if (!shell_spend(shell, strlen(text)))
 		return;
 	script = parse_argument(shell, text);
-	run_process(shell, &script, command);
+	run_process(shell, &script, command, text_in(path_name(command.words[0]), "sh", "dash"));
 }
 
 static void source(struct shell *shell, const struct shell_script *script, struct command command)
 {
 	const char *outer_source = shell_value(shell, "BASH_SOURCE");
-	unsigned possible_flows = shell->possible_flows;
+	struct variable *arguments = variable_find(&shell->variables, "@");
+	struct variable_state outer_arguments = arguments->now;
+	struct landing end;
 
 	variable_set(&shell->variables, "BASH_SOURCE", command.words[0]);
-	shell->possible_flows = 0;
-	run_parsed(shell, script);
-	if (shell->flow != FLOW_EXIT || shell->possible_flows & 1U << FLOW_RETURN)
-		shell->flow = FLOW_NEXT;
-	shell->possible_flows = possible_flows;
+	if (command.count > 1)
+		shell_set_arguments(shell, command_skip(command, 1));
+	landing_open(shell, &end, JUMP_RETURN);
+	landing_close(shell, &end, run_parsed(shell, script));
+	if (command.count > 1)
+		variable_change(&shell->variables, arguments, outer_arguments);
 	variable_set(&shell->variables, "BASH_SOURCE", outer_source);
-}
-
-/* Adds a gap if a program that we cannot follow has a systemctl call as its arguments, since
- * it may run that call. */
-static void check_unknown_wrapper(struct shell *shell, struct command command)
-{
-	const char *name = path_name(command.words[0]);
-	bool has_tool = false;
-
-	if (name_is_listed(name, "printf logger wall grep ssh docker podman lxc kubectl machinectl chroot"))
-		return;
-	for (size_t i = 1; i < command.count; i++) {
-		if (has_tool && shell_word_is_job_verb(command.words[i])) {
-			if (!strstr(command_join(shell->arena, command, " "), "--no-block"))
-				shell_gap(shell, NULL,
-				          arena_printf(shell->arena,
-				                       "whether %s waits for systemctl is not known", name));
-			return;
-		}
-		has_tool |= text_is(path_name(command.words[i]), "systemctl");
-	}
 }
 
 static void enter(struct shell *shell, struct script *script, struct command command, enum script_use use)
@@ -309,7 +265,7 @@ static void enter(struct shell *shell, struct script *script, struct command com
 	struct shell_context outer = shell->context;
 
 	if (script->kind != CONTENT_SHELL)
-		check_unknown_wrapper(shell, command);
+		shell_note_arguments(shell, command);
 	shell->context.packaged = script->packaged;
 	if (script->kind == CONTENT_UNREADABLE) {
 		shell_gap(shell, script->shown_path,
@@ -323,22 +279,13 @@ static void enter(struct shell *shell, struct script *script, struct command com
 		shell->context.line_is_fixed = false;
 		shell->may_ask_for_jobs |= script->asks_for_jobs || !script->packaged;
 		script->running++;
-		(use == SCRIPT_SOURCED ? source : run_process)(shell, &script->syntax, command);
+		if (use == SCRIPT_SOURCED)
+			source(shell, &script->syntax, command);
+		else
+			run_process(shell, &script->syntax, command, use == SCRIPT_EXECUTED && script->is_posix);
 		script->running--;
 	}
 	shell->context = outer;
-}
-
-/* Adds a gap for a command whose name is unknown. The distribution's scripts keep all sorts of tools in
- * variables, so in those it is a gap only if an argument is a job verb such as "restart". */
-static void run_unknown(struct shell *shell, struct command command)
-{
-	bool suspect = !shell->context.packaged;
-
-	for (size_t i = 1; i + 1 < command.count; i++)
-		suspect |= shell_word_is_job_verb(command.words[i]);
-	if (suspect)
-		shell_gap(shell, NULL, "which program or script is run cannot be worked out");
 }
 
 void shell_run_file(struct shell *shell, struct command command, enum script_use use)
@@ -356,8 +303,12 @@ void shell_run_file(struct shell *shell, struct command command, enum script_use
 	if (text_in(written, "/lib/lsb/init-functions", "/etc/rc.d/init.d/functions",
 	            "/etc/init.d/functions"))
 		return;
+	if (use == SCRIPT_SOURCED && table_get_string(&shell->assignment_files, written)) {
+		variables_doubt(&shell->variables);
+		return;
+	}
 	if (!text_is_known(bare && use == SCRIPT_EXECUTED ? written : asked)) {
-		run_unknown(shell, command);
+		shell_note_unknown_name(shell, command, use);
 		return;
 	}
 	if (!bare || use != SCRIPT_EXECUTED)
@@ -365,12 +316,8 @@ void shell_run_file(struct shell *shell, struct command command, enum script_use
 	if (bare && mode == -ENOENT)
 		mode = search_path(shell, written, &asked, &path);
 	if (mode < 0) {
-		check_unknown_wrapper(shell, command);
-		if (mode != -ENOENT || absence_matters(shell, written, asked, use))
-			shell_gap(shell,
-			          asked[0] == '/' ? tree_outside_path(library->tree, shell->arena, asked)
-			                          : asked,
-			          arena_printf(shell->arena, "cannot be read: %s", read_problem(mode)));
+		shell_note_arguments(shell, command);
+		shell_note_missing_file(shell, written, asked, use, mode);
 		return;
 	}
 	script = find_script(library, path, mode);

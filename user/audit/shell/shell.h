@@ -6,6 +6,7 @@
 #include "audit/shell/shell_syntax.h"
 #include "audit/shell/shell_variables.h"
 #include "audit/units/tree.h"
+#include "systemd/unit_name.h"
 
 enum {
 	SCRIPT_LIMIT = 1 << 20,
@@ -19,14 +20,15 @@ enum status {
 	STATUS_UNKNOWN
 };
 
-/* Where control goes after a command. A later value jumps further out. */
-enum flow {
-	FLOW_NEXT,
-	FLOW_CONTINUE,
-	FLOW_BREAK,
-	FLOW_RETURN,
-	FLOW_EXIT
+enum jump {
+	JUMP_CONTINUE,
+	JUMP_BREAK,
+	JUMP_RETURN,
+	JUMPS
 };
+
+/* The unknown output of a program that prints only NAME=value, which is therefore safe to evaluate. */
+#define UNKNOWN_ASSIGNMENTS UNKNOWN_TEXT "\x03"
 
 /* What all the commands of one audit share. */
 struct script_library {
@@ -54,16 +56,10 @@ struct shell_context {
 	bool detached; /* the unit's job does not wait for this command */
 	bool polling;  /* a loop repeats this command until its answer changes */
 	bool piped;    /* another command reads its output until end of file */
+	bool reads_assignments; /* its input is UNKNOWN_ASSIGNMENTS */
 	nsec_t timeout;
+	string_vec doubtful; /* the values in its words that code which was not seen may have replaced */
 	string_vec *output; /* collects what it prints, for $(...) */
-};
-
-struct shell_function {
-	const struct shell_node *body;
-	struct place place;
-	bool line_is_fixed;
-	bool packaged;
-	int running;
 };
 
 struct call_range {
@@ -78,10 +74,17 @@ struct exit_trap {
 	struct place place;
 };
 
+/* What a subshell or a new shell has of its own. */
 struct shell_process {
-	struct table functions;
 	VEC(struct call_range) jobs; /* for each `&`, the calls that it made */
 	VEC(struct exit_trap) exit_traps;
+	struct landing *landings[JUMPS]; /* where each jump would lead, or NULL */
+	bool may_have_exited;
+	struct {
+		bool expands_aliases;
+		bool keeps_last_of_pipe; /* bash's lastpipe */
+		bool ignores_case; /* nocasematch */
+	} options;
 };
 
 struct choice {
@@ -105,8 +108,15 @@ struct shell {
 	choice_vec *choices;        /* which of its possible values each variable has in this expansion */
 	/* Paths whose existence the script tests, and which may therefore be missing. */
 	struct table tested_paths;
-	enum flow flow;
-	unsigned possible_flows; /* a bit for each `enum flow` that some branch took */
+	struct table assignment_files; /* paths to which UNKNOWN_ASSIGNMENTS have been written */
+	/* A name's definitions are the values of a variable, since they too can differ between branches. */
+	struct table functions; /* name -> struct variable, whose values are keys of `bodies` */
+	struct table bodies;
+	struct table aliases; /* name -> struct variable */
+	string_vec doubtful;  /* collects `context.doubtful` while words are expanded */
+	bool coarse; /* a variable with several possible values counts as unknown */
+	bool is_last_try; /* running out of steps is a gap */
+	bool jumped;          /* this path has left by exit, return, break or continue */
 	bool ready;              /* the script has sent READY=1, so the start job is done */
 	bool may_ask_for_jobs; /* a script that was entered may ask for jobs in a part that was not reached */
 	size_t steps;
@@ -122,12 +132,20 @@ struct environment environment_read(struct shell *shell);
 /* shell_run.c */
 enum status shell_run(struct shell *shell, const struct shell_node *node);
 enum status shell_run_subshell(struct shell *shell, const struct shell_node *node);
-/* Charges steps to the work budget. When a limit is reached it adds a gap, and returns false from then on. */
+/* Ends a subshell or a shell that began in the state `outer`: runs its traps, and undoes its changes. */
+void shell_leave_process(struct shell *shell, const struct shell *outer);
+/* Charges steps to the work budget. Returns false from the time that a limit is reached. */
 bool shell_spend(struct shell *shell, size_t steps);
 /* Adds a gap for something at the current place that cannot be examined, but only if the unit's
  * job is waiting for it. */
 void shell_gap(struct shell *shell, const char *subject, const char *detail);
+/* The same with a remedy of its own. Only a blind gap affects the exit status. */
+void shell_add_gap(struct shell *shell, struct gap gap);
 bool shell_holds_job(const struct shell *shell);
+
+/* shell_loops.c */
+enum status shell_run_while(struct shell *shell, const struct shell_node *node);
+enum status shell_run_for(struct shell *shell, const struct shell_node *node);
 
 /* shell_expand.c: both expanding functions return every possible expansion of the words. */
 typedef VEC(string_vec) fields_vec;
@@ -137,6 +155,8 @@ string_vec shell_expand_text(struct shell *shell, const struct shell_word *word)
 /* The variable's value if it has exactly one, and else UNKNOWN_TEXT. */
 const char *shell_value(struct shell *shell, const char *name);
 string_vec shell_split_items(struct shell *shell, const char *items);
+/* Arithmetic is not evaluated, and may change any variable that it names, so those become unknown. */
+void shell_skip_arithmetic(struct shell *shell, const char *expression);
 void shell_set_arguments(struct shell *shell, struct command arguments);
 
 /* shell_command.c */
@@ -144,6 +164,26 @@ enum status shell_run_simple(struct shell *shell, const struct shell_node *node)
 /* Takes "NAME=value". */
 void shell_assign(struct shell *shell, const char *assignment, bool exported);
 void shell_print(struct shell *shell, const char *text);
+
+/* Runs the command as a builtin or a program, whatever functions there are. */
+enum status shell_run_plain(struct shell *shell, struct command command);
+
+/* shell_definitions.c: functions and aliases. */
+void shell_define_function(struct shell *shell, const struct shell_node *node);
+/* Runs the command as the function of that name, if there is one. */
+enum status shell_run_named(struct shell *shell, struct command command);
+/* The same, but its first word may be an alias. */
+enum status shell_run_aliased(struct shell *shell, struct command command);
+enum status shell_alias(struct shell *shell, struct command command);
+void shell_export_function(struct shell *shell, const char *name);
+void shell_unset_function(struct shell *shell, const char *name);
+
+/* shell_assignments.c: the builtins that set variables. */
+enum status shell_declare(struct shell *shell, struct command command);
+enum status shell_unset(struct shell *shell, struct command command);
+enum status shell_read(struct shell *shell, struct command command);
+enum status shell_let(struct shell *shell, struct command command);
+enum status shell_printf(struct shell *shell, struct command command);
 
 /* shell_builtins.c: returns false if the command is not a builtin. */
 bool shell_run_builtin(struct shell *shell, struct command command, enum status *ret);
@@ -161,6 +201,8 @@ bool shell_word_is_job_verb(const char *word);
  * verb such as "start". */
 bool text_asks_for_jobs(const char *text);
 
+bool program_asks_for_jobs(const char *name);
+
 /* scripts.c */
 enum script_use {
 	SCRIPT_EXECUTED,
@@ -172,11 +214,20 @@ void shell_run_file(struct shell *shell, struct command command, enum script_use
 enum status shell_run_text(struct shell *shell, const char *text);
 /* Runs the text in a new shell, whose $0 is the command's first word. */
 void shell_run_text_as_process(struct shell *shell, const char *text, struct command command);
+bool shell_finds_program(struct shell *shell, const char *name);
+bool path_is_packaged(const char *path);
 /* Whether the tree has this program as a script of init-system-helpers before 1.59. */
 bool script_ignores_dependencies(struct shell *shell, const char *name);
 const char *shell_absolute_path(struct shell *shell, const char *path);
 /* Replaces each pattern for absolute paths with the files that match it. */
 string_vec shell_glob(struct shell *shell, string_vec words);
+
+/* unknown_programs.c: decides what is a gap, when a command cannot be followed. */
+void shell_note_unknown_name(struct shell *shell, struct command command, enum script_use use);
+void shell_note_missing_file(struct shell *shell, const char *written, const char *path, enum script_use use, int error);
+/* For a program that may run its arguments. */
+void shell_note_arguments(struct shell *shell, struct command command);
+bool command_prints_assignments(struct shell *shell, struct command command);
 
 static inline struct command command_skip(struct command command, size_t count)
 {

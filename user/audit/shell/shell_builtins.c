@@ -1,5 +1,5 @@
 /* The shell's own commands, and the few programs whose output scripts use to name files and units. */
-#include "audit/shell/shell.h"
+#include "audit/shell/shell_branches.h"
 #include "base/text.h"
 #include "systemd/unit_name.h"
 
@@ -14,51 +14,50 @@ static enum status run_constant(unused struct shell *shell, struct command comma
 	return text_is(path_name(command.words[0]), "false") ? STATUS_FALSE : STATUS_TRUE;
 }
 
-static enum status run_jump(struct shell *shell, struct command command)
+static enum status run_exit(struct shell *shell, struct command command)
 {
-	const char *name = command.words[0], *code = command_word(command, 1);
+	struct landing *landing = text_is(command.words[0], "return") ? shell->process.landings[JUMP_RETURN] : NULL;
+	const char *code = command_word(command, 1);
 
-	shell->flow = text_is(name, "exit")     ? FLOW_EXIT
-	              : text_is(name, "return") ? FLOW_RETURN
-	              : text_is(name, "break")  ? FLOW_BREAK
-	                                        : FLOW_CONTINUE;
-	return !code || !text_is_known(code) ? STATUS_UNKNOWN
-	       : text_is(code, "0")          ? STATUS_TRUE
-	                                     : STATUS_FALSE;
+	if (landing)
+		landing_arrive(shell, landing,
+		               !code || !text_is_known(code) || shell->context.doubtful.count ? STATUS_UNKNOWN
+		               : text_is(code, "0") ? STATUS_TRUE : STATUS_FALSE);
+	else
+		shell->process.may_have_exited = true;
+	shell->jumped = true;
+	return STATUS_UNKNOWN;
 }
 
-static enum status run_declare(struct shell *shell, struct command command)
+static enum status run_break(struct shell *shell, struct command command)
 {
-	bool local = shell->locals && text_in(command.words[0], "local", "declare", "typeset");
-	struct command names = command_skip(command, 1);
-	command_option_vec options = command_take_options(shell->arena, &names, "", false);
+	struct landing *landing = shell->process.landings[text_is(command.words[0], "break") ? JUMP_BREAK : JUMP_CONTINUE];
+	const char *count = command_word(command, 1) ?: "1";
+	long levels = strtol(count, NULL, 10);
 
-	for (size_t i = 0; i < names.count; i++) {
-		const char *name =
-			arena_strndup(shell->arena, names.words[i], shell_name_length(names.words[i]));
-		struct variable *variable = variable_find(&shell->variables, name);
+	/* Whether it leaves a loop from inside a function depends on the shell. */
+	shell->jumped = landing && (!shell->process.landings[JUMP_RETURN] || landing->depth > shell->process.landings[JUMP_RETURN]->depth);
+	for (; landing; landing = landing->outer, levels--) {
+		if (levels == 1 || !text_is_known(count) || (levels > 1 && !landing->outer))
+			landing_arrive(shell, landing, STATUS_UNKNOWN);
+	}
+	return STATUS_UNKNOWN;
+}
 
-		if (local && !command_option(&options, "-g"))
-			vec_push(shell->arena, shell->locals,
-			         (struct variable_change){variable, variable->now});
-		if (strchr(names.words[i], '='))
-			shell_assign(shell, names.words[i], false);
-		else if (local || text_is(command.words[0], "unset"))
-			variable_set(&shell->variables, name, "");
-		if (text_is(command.words[0], "export") || command_option(&options, "-x"))
-			variable_export(&shell->variables, name);
+static enum status run_shopt(struct shell *shell, struct command command)
+{
+	command = command_skip(command, 1);
+	if (!text_in(command_word(command, 0), "-s", "-u"))
+		return STATUS_UNKNOWN;
+	for (size_t i = 1; i < command.count; i++) {
+		bool on = text_is(command.words[0], "-s");
+
+		if (text_is(command.words[i], "expand_aliases"))
+			shell->process.options.expands_aliases = on;
+		shell->process.options.keeps_last_of_pipe |= on && text_is(command.words[i], "lastpipe");
+		shell->process.options.ignores_case |= on && text_is(command.words[i], "nocasematch");
 	}
 	return STATUS_TRUE;
-}
-
-static enum status run_read(struct shell *shell, struct command command)
-{
-	for (size_t i = 1; i < command.count; i++)
-		variable_set(
-			&shell->variables,
-			arena_strndup(shell->arena, command.words[i], shell_name_length(command.words[i])),
-			UNKNOWN_TEXT);
-	return STATUS_UNKNOWN;
 }
 
 static enum status run_set(struct shell *shell, struct command command)
@@ -77,18 +76,25 @@ static enum status run_set(struct shell *shell, struct command command)
 	return STATUS_TRUE;
 }
 
-static enum status run_shift(struct shell *shell, struct command command)
+static const char *shifted(struct shell *shell, const char *all, const char *count)
 {
-	const char *count = command_word(command, 1) ?: "1", *all = shell_value(shell, "@");
 	string_vec items = shell_split_items(shell, all);
 	struct command arguments = {items.items, .count = items.count};
 
+	if (text_is_known(count) && !text_is(all, UNKNOWN_TEXT))
+		return command_join(shell->arena, command_skip(arguments, strtoul(count, NULL, 10)), ITEM_BREAK);
 	/* An unknown count is assumed to come from getopts, which finds nothing to shift unless the first
 	 * argument is an option. */
-	if (text_is_known(count) && items.count && !text_is(all, UNKNOWN_TEXT))
-		shell_set_arguments(shell, command_skip(arguments, strtoul(count, NULL, 10)));
-	else if (all[0] == '-')
-		variable_set(&shell->variables, "@", UNKNOWN_TEXT);
+	return all[0] == '-' ? UNKNOWN_TEXT : all;
+}
+
+static enum status run_shift(struct shell *shell, struct command command)
+{
+	string_vec before = variable_values(&shell->variables, variable_find(&shell->variables, "@")), after = {};
+
+	vec_foreach(all, &before)
+		values_add(shell->arena, &after, shifted(shell, *all, command_word(command, 1) ?: "1"));
+	variable_set_values(&shell->variables, "@", after);
 	return STATUS_UNKNOWN;
 }
 
@@ -112,10 +118,24 @@ static enum status run_wait(struct shell *shell, struct command command)
 	return STATUS_UNKNOWN;
 }
 
+/* A later `wait` passes over the job. */
+static enum status run_disown(struct shell *shell, struct command command)
+{
+	struct call_range *last = shell->process.jobs.count ? &shell->process.jobs.items[shell->process.jobs.count - 1] : NULL;
+
+	if (last && (command.count == 1 || text_in(command.words[1], last->pid, "-a")))
+		last->waited_for = true;
+	return STATUS_UNKNOWN;
+}
+
 static enum status run_eval(struct shell *shell, struct command command)
 {
+	const char *text = command_join(shell->arena, command_skip(command, 1), " ");
+
+	if (text[0] == UNKNOWN_TEXT[0])
+		variables_doubt(&shell->variables);
 	shell->context.line_is_fixed = true;
-	return shell_run_text(shell, command_join(shell->arena, command_skip(command, 1), " "));
+	return text_is(text, UNKNOWN_ASSIGNMENTS) ? STATUS_UNKNOWN : shell_run_text(shell, text);
 }
 
 static enum status run_source(struct shell *shell, struct command command)
@@ -125,13 +145,19 @@ static enum status run_source(struct shell *shell, struct command command)
 	return STATUS_UNKNOWN;
 }
 
+/* The signals that stop a unit are left out, since its job has been cancelled by then. */
 static enum status run_trap(struct shell *shell, struct command command)
 {
 	command = command_skip(command, 1 + text_is(command_word(command, 1), "--"));
-	for (size_t i = 1; i < command.count; i++)
-		if (text_in(command.words[i], "EXIT", "exit", "0", "ERR"))
-			vec_push(shell->arena, &shell->process.exit_traps,
-			         (struct exit_trap){command.words[0], shell->context.place});
+	for (size_t i = 1; i < command.count && !text_in(command.words[0], "", "-", "-p"); i++) {
+		const char *event = text_after(command.words[i], "SIG") ?: command.words[i];
+
+		if (text_is_known(event) && !name_is_listed(event, "EXIT exit 0 ERR DEBUG RETURN ALRM CHLD USR1 USR2"))
+			continue;
+		vec_push(shell->arena, &shell->process.exit_traps, (struct exit_trap){command.words[0], shell->context.place});
+		shell->variables.history = shell->variables.history ?: arena_new(shell->arena, struct fork);
+		break;
+	}
 	return STATUS_TRUE;
 }
 
@@ -141,7 +167,7 @@ static enum status run_exec(struct shell *shell, struct command command)
 	command_take_options(shell->arena, &command, "-a", false);
 	if (command.count) {
 		shell_run_program(shell, command);
-		shell->flow = FLOW_EXIT;
+		shell->jumped = shell->process.may_have_exited = true;
 	}
 	return STATUS_UNKNOWN;
 }
@@ -168,8 +194,11 @@ static enum status run_command(struct shell *shell, struct command command)
 
 static enum status run_cd(struct shell *shell, struct command command)
 {
-	variable_set(&shell->variables, "PWD", shell_absolute_path(shell, command.words[command.count - 1]));
-	return STATUS_TRUE;
+	const char *folder = command.count > 1 ? command.words[command.count - 1] : "-";
+
+	variable_set(&shell->variables, "PWD", strchr("-+", folder[0]) ? UNKNOWN_TEXT : shell_absolute_path(shell, folder));
+	/* $(cd DIR && pwd) is how a script finds its own folder, which is there. */
+	return shell->context.piped ? STATUS_TRUE : STATUS_UNKNOWN;
 }
 
 static enum status run_pwd(struct shell *shell, unused struct command command)
@@ -218,19 +247,26 @@ bool shell_run_builtin(struct shell *shell, struct command command, enum status 
 	} builtins[] = {
 		{": true false", run_constant},
 		{"test [ [[", shell_test},
-		{"exit return break continue", run_jump},
-		{"export local readonly declare typeset unset", run_declare},
-		{"read getopts mapfile readarray let", run_read},
+		{"exit return", run_exit},
+		{"break continue", run_break},
+		{"export local readonly declare typeset", shell_declare},
+		{"unset", shell_unset},
+		{"read getopts mapfile readarray", shell_read},
+		{"let", shell_let},
+		{"printf", shell_printf},
+		{"alias unalias", shell_alias},
+		{"shopt", run_shopt},
 		{"set", run_set},
 		{"shift", run_shift},
 		{"wait", run_wait},
+		{"disown", run_disown},
 		{"eval", run_eval},
 		{". source", run_source},
 		{"trap", run_trap},
 		{"exec", run_exec},
 		{"command builtin", run_command},
 		{"which type hash", run_which},
-		{"cd", run_cd},
+		{"cd pushd popd", run_cd},
 		{"pwd", run_pwd},
 		{"echo", run_echo},
 		{"dirname basename readlink realpath", run_path_tool},

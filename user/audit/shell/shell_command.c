@@ -19,7 +19,10 @@ static void assign(struct shell *shell, const string_vec *alternatives, bool exp
 		const char *rest = text_after(*text, name) ?: "", *added = text_after(rest, "+=");
 		string_vec olds = variable_values(&shell->variables, variable_find(&shell->variables, name));
 
-		if (!added || !olds.count)
+		/* The items of NAME=([5]=x) are not where they stand. */
+		if (text_after(rest, "=[") && strstr(rest, "]="))
+			values_add(shell->arena, &values, UNKNOWN_TEXT);
+		else if (!added || !olds.count)
 			values_add(shell->arena, &values, added ?: text_after(rest, "=") ?: UNKNOWN_TEXT);
 		else
 			vec_foreach(old, &olds)
@@ -27,6 +30,8 @@ static void assign(struct shell *shell, const string_vec *alternatives, bool exp
 					values_add(shell->arena, &values,
 					           arena_printf(shell->arena, "%s%s", *old, added));
 	}
+	if (alternatives->items[0][length] == UNKNOWN_TEXT[0])
+		variables_doubt(&shell->variables);
 	variable_set_values(&shell->variables, name, values);
 	if (exported)
 		variable_export(&shell->variables, name);
@@ -37,56 +42,22 @@ void shell_assign(struct shell *shell, const char *assignment, bool exported)
 	assign(shell, &(string_vec){&assignment, 1, 1}, exported);
 }
 
-static enum status call_function(struct shell *shell, struct shell_function *function, struct command command)
+enum status shell_run_plain(struct shell *shell, struct command command)
 {
-	saved_variable_vec locals = {}, *outer_locals = shell->locals;
-	struct variable *arguments = variable_find(&shell->variables, "@");
-	struct shell_context outer = shell->context;
-	unsigned possible_flows = shell->possible_flows;
-	enum status status;
-
-	/* A function may call itself with another verb, so follow one level of recursion, but no more. */
-	if (function->running > 1)
-		return STATUS_UNKNOWN;
-	vec_push(shell->arena, &locals, (struct variable_change){arguments, arguments->now});
-	shell_set_arguments(shell, command_skip(command, 1));
-	shell->locals = &locals;
-	shell->context.place = function->place;
-	shell->context.line_is_fixed = function->line_is_fixed;
-	shell->context.packaged = function->packaged;
-	shell->possible_flows = 0;
-	function->running++;
-	status = shell_run(shell, function->body);
-	function->running--;
-	if (shell->possible_flows & 1U << FLOW_RETURN) {
-		status = STATUS_UNKNOWN;
-		shell->flow = FLOW_NEXT;
-	}
-	if (shell->flow != FLOW_EXIT)
-		shell->flow = FLOW_NEXT;
-	while (locals.count--)
-		variable_change(&shell->variables, locals.items[locals.count].variable,
-		                locals.items[locals.count].before);
-	shell->possible_flows = possible_flows | (shell->possible_flows & 1U << FLOW_EXIT);
-	shell->locals = outer_locals;
-	shell->context = outer;
-	return status;
-}
-
-static enum status dispatch(struct shell *shell, struct command command)
-{
-	struct shell_function *function =
-		table_get_string(&shell->process.functions, command_word(command, 0));
+	bool doubtful = shell->context.doubtful.count;
 	enum status status = STATUS_UNKNOWN;
 
-	if (function)
-		return call_function(shell, function, command);
 	if (command.count && !shell_run_builtin(shell, command, &status))
 		shell_run_program(shell, command);
-	return status;
+	return doubtful ? STATUS_UNKNOWN : status;
 }
 
-static enum status run_words(struct shell *shell, const struct shell_node *node, const fields_vec *ways)
+static bool is_plain_text(const struct shell_word *word)
+{
+	return word->parts.count == 1 && word->parts.items[0].type == PART_TEXT && !word->parts.items[0].quoted;
+}
+
+static enum status run_words(struct shell *shell, const struct shell_node *node, const fields_vec *ways, bool may_be_alias)
 {
 	string_vec inputs = node->input ? shell_expand_text(shell, node->input) : (string_vec){};
 	struct command command = {.input = inputs.count ? inputs.items[0] : NULL,
@@ -98,7 +69,7 @@ static enum status run_words(struct shell *shell, const struct shell_node *node,
 
 		command.words = fields->items;
 		command.count = fields->count;
-		status = dispatch(shell, command);
+		status = (may_be_alias ? shell_run_aliased : shell_run_named)(shell, command);
 		if (ways->count == 1)
 			return status;
 		branches_close(shell, &branches, status);
@@ -110,15 +81,42 @@ static enum status run_words(struct shell *shell, const struct shell_node *node,
  * not every possible one, which saves most of the work. */
 static bool only_prints(const struct shell *shell, const struct shell_node *node)
 {
-	const struct shell_word *first = node->words.items[0];
-	const char *name = first->parts.count == 1 ? first->parts.items[0].text : NULL;
+	const char *name = is_plain_text(node->words.items[0]) ? node->words.items[0]->parts.items[0].text : NULL;
+	const struct shell_word *second = node->words.count > 1 ? node->words.items[1] : NULL;
 
-	return text_in(name, "echo", "printf", "logger") && first->parts.items[0].type == PART_TEXT &&
-	       !shell->context.output && !table_get_string(&shell->process.functions, name);
+	if (second && second->parts.count && text_after(second->parts.items[0].text, "-v"))
+		return false;
+	return text_in(name, "echo", "printf", "logger") && (!shell->context.output || !shell->context.piped) &&
+	       !table_get_string(&shell->functions, name) && !table_get_string(&shell->aliases, name);
+}
+
+static bool uses_arguments(const struct shell_word *word)
+{
+	vec_foreach(part, &word->parts)
+		if (part->type == PART_PARAMETER && !shell_name_length(part->text))
+			return true;
+	return false;
+}
+
+static void run_assignment(struct shell *shell, const struct shell_word *word, saved_variable_vec *saved, bool exported)
+{
+	size_t doubts = shell->doubtful.count;
+	string_vec alternatives = shell_expand_text(shell, word);
+	const char *text = word->parts.items[0].text;
+	const char *name = arena_strndup(shell->arena, text, shell_name_length(text));
+	struct variable *variable = variable_find(&shell->variables, name);
+
+	vec_push(shell->arena, saved, (struct variable_change){variable, variable->now});
+	if (!text_after(alternatives.items[0], name))
+		alternatives.items[0] = name;
+	assign(shell, &alternatives, exported);
+	if (!uses_arguments(word))
+		variable_make_default(&shell->variables, name, shell->doubtful.count > doubts);
 }
 
 enum status shell_run_simple(struct shell *shell, const struct shell_node *node)
 {
+	string_vec outer_doubtful = shell->doubtful;
 	saved_variable_vec saved = {};
 	size_t assignments = 0;
 	enum status status;
@@ -128,22 +126,16 @@ enum status shell_run_simple(struct shell *shell, const struct shell_node *node)
 		return STATUS_UNKNOWN;
 	while (assignments < node->words.count && shell_word_assigns(node->words.items[assignments]))
 		assignments++;
+	shell->doubtful = (string_vec){};
 	ways = shell_expand_fields(shell, node->words.items + assignments, node->words.count - assignments,
 	                           only_prints(shell, node));
-	for (size_t i = 0; i < assignments; i++) {
-		string_vec alternatives = shell_expand_text(shell, node->words.items[i]);
-		const char *text = node->words.items[i]->parts.items[0].text;
-		const char *name = arena_strndup(shell->arena, text, shell_name_length(text));
-		struct variable *variable = variable_find(&shell->variables, name);
-
-		vec_push(shell->arena, &saved, (struct variable_change){variable, variable->now});
-		if (!text_after(alternatives.items[0], name))
-			alternatives.items[0] = name;
-		assign(shell, &alternatives, assignments < node->words.count);
-	}
+	shell->context.doubtful = shell->doubtful;
+	for (size_t i = 0; i < assignments; i++)
+		run_assignment(shell, node->words.items[i], &saved, assignments < node->words.count);
+	shell->doubtful = outer_doubtful;
 	if (assignments == node->words.count)
 		return STATUS_UNKNOWN;
-	status = run_words(shell, node, &ways);
+	status = run_words(shell, node, &ways, is_plain_text(node->words.items[assignments]));
 	vec_foreach(change, &saved)
 		variable_change(&shell->variables, change->variable, change->before);
 	return status;

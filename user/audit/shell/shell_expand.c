@@ -1,17 +1,17 @@
-#include <ctype.h>
-
 #include "audit/shell/shell.h"
 #include "base/text.h"
 #include "systemd/unit_name.h"
 
 enum {
 	MOST_EXPANSIONS = 64,
+	MOST_SEPARATORS = 64,
 	LONGEST_TRIMMED_VALUE = 512,
 };
 
 struct expansion {
 	struct shell *shell;
 	bool splits;
+	bool in_array; /* fields become the items of one value */
 	string_vec fields;
 	VEC(char) current;
 	bool started; /* "" is a field, but an empty $x is not */
@@ -30,19 +30,45 @@ static void end_field(struct expansion *expansion)
 	expansion->started = false;
 }
 
+/* The variable's value in the current expansion, or NULL if it is not set. */
+static const char *choose(struct shell *shell, const struct variable *variable)
+{
+	string_vec values = variable_values(&shell->variables, variable);
+
+	if (values.count < 2)
+		return values.count ? values.items[0] : NULL;
+	if (shell->coarse)
+		return UNKNOWN_TEXT;
+	shell_spend(shell, shell->choices->count / 16);
+	vec_foreach(choice, shell->choices)
+		if (choice->variable == variable)
+			return values.items[choice->index % values.count];
+	vec_push(shell->arena, shell->choices, (struct choice){variable, values.count, 0});
+	return values.items[0];
+}
+
+static const char *field_separators(struct shell *shell)
+{
+	const char *separators = choose(shell, variable_find(&shell->variables, "IFS"));
+
+	return separators && text_is_known(separators) && strnlen(separators, MOST_SEPARATORS) < MOST_SEPARATORS ? separators : USUAL_IFS;
+}
+
 static void append(struct expansion *expansion, const char *text, bool quoted, bool splittable)
 {
+	bool by_ifs = splittable && !quoted && (expansion->splits || expansion->in_array);
+	const char *separators = by_ifs ? field_separators(expansion->shell) : "";
+
 	if (!shell_spend(expansion->shell, strlen(text) / 16))
 		return;
 	for (expansion->started |= quoted; *text; text++) {
-		bool breaks = *text == ITEM_BREAK[0] ? splittable
-		                                     : splittable && !quoted && isspace((uint8_t)*text);
+		bool breaks = *text == ITEM_BREAK[0] ? splittable : !!strchr(separators, *text);
 
 		if (expansion->splits && breaks) {
 			end_field(expansion);
 			expansion->started = quoted;
 		} else {
-			vec_push(expansion->shell->arena, &expansion->current, *text);
+			vec_push(expansion->shell->arena, &expansion->current, breaks ? ITEM_BREAK[0] : *text);
 			expansion->started = true;
 		}
 	}
@@ -57,20 +83,14 @@ static const char *expand_once(struct shell *shell, const struct shell_word *wor
 	return expansion.fields.items[0];
 }
 
-/* The variable's value in the current expansion, or NULL if it is not set. */
 static const char *chosen_value(struct shell *shell, const char *name)
 {
 	const struct variable *variable = variable_find(&shell->variables, name);
-	string_vec values = variable_values(&shell->variables, variable);
+	const char *value = choose(shell, variable);
 
-	if (values.count < 2)
-		return values.count ? values.items[0] : NULL;
-	shell_spend(shell, shell->choices->count / 16);
-	vec_foreach(choice, shell->choices)
-		if (choice->variable == variable)
-			return values.items[choice->index % values.count];
-	vec_push(shell->arena, shell->choices, (struct choice){variable, values.count, 0});
-	return values.items[0];
+	if (variable_is_doubtful(&shell->variables, variable))
+		vec_push(shell->arena, &shell->doubtful, value ?: "");
+	return value;
 }
 
 static bool next_choice(choice_vec *choices)
@@ -163,14 +183,21 @@ static const char *trim(struct shell *shell, const char *value, const char *oper
 static void expand_parameter(struct expansion *expansion, const struct word_part *part)
 {
 	struct shell *shell = expansion->shell;
+	size_t doubts = shell->doubtful.count;
 	const char *value = parameter_value(shell, part), *operation = part->operation ?: "";
 	char action = operation[operation[0] == ':'];
 	bool missing = !value || (!*value && (operation[0] == ':' || is_number(part->text)));
 	bool all_items = text_is(part->text, "@") || text_is(part->subscript, "@");
 
+	if (part->subscript && strpbrk(part->subscript, "=+-(`"))
+		shell_skip_arithmetic(shell, part->subscript);
+	/* What stands in for a doubtful value is doubtful too. */
+	if (missing && shell->doubtful.count > doubts && part->operand && part->operand->parts.count)
+		vec_push(shell->arena, &shell->doubtful, part->operand->parts.items[0].text ?: "");
 	if (action == '=' && missing) {
 		value = expand_once(shell, part->operand);
 		variable_set(&shell->variables, part->text, value);
+		variable_make_default(&shell->variables, part->text, shell->doubtful.count > doubts);
 	} else if ((action == '-' && missing) || (action == '+' && !missing)) {
 		expansion->started |= part->quoted;
 		expand_word(expansion, part->operand, true);
@@ -209,10 +236,17 @@ static const char *substitute(struct shell *shell, const struct shell_node *comm
 	return text;
 }
 
-/* Arithmetic is not evaluated, and may change any variable that it names, so those become unknown. */
-static void forget_names(struct shell *shell, const char *expression)
+void shell_skip_arithmetic(struct shell *shell, const char *expression)
 {
-	shell_spend(shell, strlen(expression) / 4);
+	if (!shell_spend(shell, strlen(expression) / 4))
+		return;
+	if (strstr(expression, "$(") || strchr(expression, '`')) {
+		struct shell_context outer = shell->context;
+
+		shell->context.line_is_fixed = true;
+		shell_run_text(shell, arena_printf(shell->arena, ": <<" ITEM_BREAK "\n%s\n" ITEM_BREAK, expression));
+		shell->context = outer;
+	}
 	while (*expression) {
 		size_t length = shell_name_length(expression);
 
@@ -225,6 +259,8 @@ static void forget_names(struct shell *shell, const char *expression)
 
 static void expand_word(struct expansion *expansion, const struct shell_word *word, bool is_operand)
 {
+	if (!is_operand)
+		expansion->in_array = word->is_array;
 	vec_foreach(part, &word->parts) {
 		if (!shell_spend(expansion->shell, 1))
 			return;
@@ -239,7 +275,7 @@ static void expand_word(struct expansion *expansion, const struct shell_word *wo
 			append(expansion, substitute(expansion->shell, part->command), part->quoted, true);
 			break;
 		case PART_ARITHMETIC:
-			forget_names(expansion->shell, part->text);
+			shell_skip_arithmetic(expansion->shell, part->text);
 			append(expansion, UNKNOWN_TEXT, true, false);
 			break;
 		}
@@ -293,14 +329,11 @@ fields_vec shell_expand_fields(struct shell *shell, struct shell_word *const *wo
 	do
 		vec_push(shell->arena, &ways, expand_fields_once(shell, words, count));
 	while (!first_only && next_choice(&choices) && ways.count < MOST_EXPANSIONS);
-	/* The limit was reached. Stand in for the remaining expansions with one that is unknown
-	 * after the first word. */
-	if (!first_only && choices.count && ways.items[0].count) {
-		string_vec rest = {};
-
-		vec_push(shell->arena, &rest, ways.items[0].items[0]);
-		vec_push(shell->arena, &rest, UNKNOWN_TEXT);
-		vec_push(shell->arena, &ways, rest);
+	/* The limit was reached, so one coarse expansion stands in for the remaining ones. */
+	if (!first_only && choices.count) {
+		shell->coarse = true;
+		vec_push(shell->arena, &ways, expand_fields_once(shell, words, count));
+		shell->coarse = false;
 	}
 	shell->choices = outer;
 	return ways;

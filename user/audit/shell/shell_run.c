@@ -3,7 +3,6 @@
 #include "systemd/unit_name.h"
 
 enum {
-	MOST_ROUNDS = 32,
 	/* Made-up pids for `&`, above any real pid, so that `wait $!` can be matched to its job. */
 	FIRST_JOB_PID = 5000000,
 };
@@ -13,36 +12,42 @@ bool shell_holds_job(const struct shell *shell)
 	return shell->exec->holds != HOLDS_NOTHING && !shell->context.detached && !shell->ready;
 }
 
-void shell_gap(struct shell *shell, const char *subject, const char *detail)
+void shell_add_gap(struct shell *shell, struct gap gap)
 {
 	const struct place *place = &shell->context.place;
 	const char *here = arena_printf(shell->arena, "%s:%d", place->file, place->line);
 
-	if (!shell_holds_job(shell))
+	if (!shell_holds_job(shell) || shell->steps > SHELL_MOST_STEPS)
 		return;
-	detail = arena_printf(shell->arena, "%s (%s= of %s%s%s)", detail, shell->exec->key, shell->unit->name,
-	                      subject ? ", run from " : "", subject ? here : "");
-	gap_add(shell->library->tree->arena, &shell->unit->gaps,
-	        (struct gap){GAP_NOT_EXAMINED, subject ?: here, detail,
-	                     "make sure that it waits for no unit that is ordered after this one",
-	                     .blind = !shell->context.packaged});
+	gap.detail = arena_printf(shell->arena, "%s (%s= of %s%s%s)", gap.detail, shell->exec->key, shell->unit->name,
+	                      gap.subject ? ", run from " : "", gap.subject ? here : "");
+	gap.subject = gap.subject ?: here;
+	gap.blind &= !shell->context.packaged;
+	gap_add(shell->library->tree->arena, &shell->unit->gaps, gap);
+}
+
+void shell_gap(struct shell *shell, const char *subject, const char *detail)
+{
+	shell_add_gap(shell, (struct gap){GAP_NOT_EXAMINED, subject, detail,
+	                             "make sure that it waits for no unit that is ordered after this one", .blind = true});
 }
 
 bool shell_spend(struct shell *shell, size_t steps)
 {
-	size_t before = shell->steps;
+	size_t before = shell->steps, after = before + steps;
 
 	if (before > SHELL_MOST_STEPS)
 		return false;
-	shell->steps += steps;
-	if (shell->depth > SHELL_DEEPEST_RUN ||
-	    (before / 4096 != shell->steps / 4096 && tree_is_overdue(shell->library->tree)))
-		shell->steps = SHELL_MOST_STEPS + 1;
-	if (shell->steps <= SHELL_MOST_STEPS)
+	if (after <= SHELL_MOST_STEPS && shell->depth <= SHELL_DEEPEST_RUN &&
+	    (before / 4096 == after / 4096 || !tree_is_overdue(shell->library->tree))) {
+		shell->steps = after;
 		return true;
+	}
 	shell->context.detached = false;
 	shell->context.packaged &= !shell->may_ask_for_jobs;
-	shell_gap(shell, NULL, "the script is too long or too deeply nested to follow past here");
+	if (shell->is_last_try)
+		shell_gap(shell, NULL, "the script is too long or too deeply nested to follow past here");
+	shell->steps = SHELL_MOST_STEPS + 1;
 	return false;
 }
 
@@ -51,18 +56,9 @@ static enum status run_list(struct shell *shell, const struct shell_node *node)
 	enum status status = STATUS_TRUE;
 
 	vec_foreach(child, &node->children)
-		if (shell->flow == FLOW_NEXT)
+		if (!shell->jumped)
 			status = shell_run(shell, *child);
 	return status;
-}
-
-static enum status run_perhaps(struct shell *shell, const struct shell_node *node, enum status if_skipped)
-{
-	struct branches branches = branches_begin(shell);
-
-	branches_close(shell, &branches, shell_run(shell, node));
-	branches_close(shell, &branches, if_skipped);
-	return branches_join(shell, &branches);
 }
 
 static enum status run_chain(struct shell *shell, const struct shell_node *node)
@@ -72,29 +68,63 @@ static enum status run_chain(struct shell *shell, const struct shell_node *node)
 	vec_foreach(child, &node->children) {
 		enum status skips = (*child)->after_or ? STATUS_TRUE : STATUS_FALSE;
 
-		if (shell->flow == FLOW_NEXT && status != skips)
-			status = status == STATUS_UNKNOWN ? run_perhaps(shell, *child, skips)
+		if (!shell->jumped && status != skips)
+			status = status == STATUS_UNKNOWN ? shell_run_perhaps(shell, *child, skips)
 			                                  : shell_run(shell, *child);
 	}
 	return status;
 }
 
+/* A trap can run at any point after it is set, so it sees every value that a variable has had since. */
+static void run_traps(struct shell *shell)
+{
+	struct fork *history = take(shell->variables.history);
+	struct shell_context outer = shell->context;
+
+	if (history)
+		fork_join(&shell->variables, history);
+	for (size_t i = 0, count = shell->process.exit_traps.count; i < count; i++) {
+		shell->jumped = false;
+		shell->context.place = shell->process.exit_traps.items[i].place;
+		shell->context.line_is_fixed = true;
+		shell_run_text(shell, shell->process.exit_traps.items[i].text);
+	}
+	shell->context = outer;
+}
+
+void shell_leave_process(struct shell *shell, const struct shell *outer)
+{
+	run_traps(shell);
+	variables_undo(&shell->variables, outer->variables.trail.count);
+	shell->variables.process = outer->variables.process;
+	shell->variables.export_all = outer->variables.export_all;
+	shell->variables.doubted_until = outer->variables.doubted_until;
+	shell->variables.history = outer->variables.history;
+	shell->process = outer->process;
+	shell->locals = outer->locals;
+	shell->jumped = outer->jumped;
+}
+
 enum status shell_run_subshell(struct shell *shell, const struct shell_node *node)
 {
-	size_t mark = shell->variables.trail.count;
-	struct shell_process outer = shell->process;
-	unsigned possible_flows = shell->possible_flows;
+	struct shell outer = *shell;
+	struct branches whole = branches_begin(shell);
 	enum status status;
 
-	memset(&shell->process.jobs, 0, sizeof(shell->process.jobs));
+	shell->process = (struct shell_process){.options = outer.process.options};
+	shell->variables.history = NULL;
 	status = shell_run(shell, node);
-	shell->process.jobs = outer.jobs;
-	shell->flow = FLOW_NEXT;
-	if (shell->possible_flows != possible_flows)
+	if (shell->process.may_have_exited) {
 		status = STATUS_UNKNOWN;
-	shell->possible_flows = possible_flows;
-	variables_undo(&shell->variables, mark);
+		branches_blur_output(shell, &whole);
+	}
+	shell_leave_process(shell, &outer);
 	return status;
+}
+
+static bool is_assignments(const string_vec *output)
+{
+	return output->count == 1 && text_is(output->items[0], UNKNOWN_ASSIGNMENTS);
 }
 
 static enum status run_pipeline(struct shell *shell, const struct shell_node *node)
@@ -103,12 +133,19 @@ static enum status run_pipeline(struct shell *shell, const struct shell_node *no
 	string_vec output = {};
 
 	for (size_t i = 0; i < node->children.count; i++) {
-		shell->context.piped = outer.piped || i + 1 < node->children.count;
+		bool last = i + 1 == node->children.count;
+
+		shell->context.piped = outer.piped || !last;
+		shell->context.reads_assignments = i ? is_assignments(&output) : outer.reads_assignments;
+		output.count = 0;
 		shell->context.output = &output;
-		shell_run_subshell(shell, node->children.items[i]);
+		if (last && shell->process.options.keeps_last_of_pipe)
+			shell_run_perhaps(shell, node->children.items[i], STATUS_UNKNOWN);
+		else
+			shell_run_subshell(shell, node->children.items[i]);
 	}
 	shell->context = outer;
-	shell_print(shell, UNKNOWN_TEXT);
+	shell_print(shell, is_assignments(&output) ? UNKNOWN_ASSIGNMENTS : UNKNOWN_TEXT);
 	return STATUS_UNKNOWN;
 }
 
@@ -117,12 +154,12 @@ static enum status run_if(struct shell *shell, struct shell_node *const *parts, 
 	enum status condition = STATUS_FALSE;
 	struct branches branches;
 
-	for (; count > 1 && shell->flow == FLOW_NEXT; parts += 2, count -= 2) {
+	for (; count > 1 && !shell->jumped; parts += 2, count -= 2) {
 		condition = shell_run(shell, parts[0]);
 		if (condition != STATUS_FALSE)
 			break;
 	}
-	if (shell->flow != FLOW_NEXT || !count)
+	if (shell->jumped || !count)
 		return STATUS_TRUE;
 	if (condition != STATUS_UNKNOWN)
 		return shell_run(shell, parts[count > 1]);
@@ -132,66 +169,6 @@ static enum status run_if(struct shell *shell, struct shell_node *const *parts, 
 	branches_close(shell, &branches,
 	               shell_spend(shell, 1) ? run_if(shell, parts + 2, count - 2) : STATUS_UNKNOWN);
 	shell->depth--;
-	return branches_join(shell, &branches);
-}
-
-/* Runs one iteration. Returns whether any path through the body lets the loop go round again. */
-static bool run_round(struct shell *shell, const struct shell_node *body, bool surely)
-{
-	const unsigned loop_flows = 1U << FLOW_CONTINUE | 1U << FLOW_BREAK;
-	unsigned outer = shell->possible_flows, flows;
-	bool again;
-
-	shell->possible_flows = 0;
-	if (surely)
-		shell_run(shell, body);
-	else
-		run_perhaps(shell, body, STATUS_TRUE);
-	flows = shell->possible_flows | 1U << shell->flow;
-	again = shell->flow == FLOW_NEXT || flows & 1U << FLOW_CONTINUE;
-	if (flows & loop_flows)
-		shell->flow = FLOW_NEXT;
-	shell->possible_flows = outer | (flows & ~loop_flows);
-	return again && shell_spend(shell, 1);
-}
-
-/* A loop that shifts its arguments is followed to its end. Any other is followed twice, which shows the
- * effect of one iteration on the next. */
-static enum status run_while(struct shell *shell, const struct shell_node *node)
-{
-	for (int round = 0; round < MOST_ROUNDS; round++) {
-		const char *arguments = shell_value(shell, "@");
-		size_t changes = shell->variables.trail.count;
-		enum status condition = shell_run(shell, node->children.items[0]);
-
-		if (node->type == SHELL_UNTIL)
-			condition = status_negate(condition);
-		if (shell->flow != FLOW_NEXT || condition == STATUS_FALSE ||
-		    !run_round(shell, node->children.items[1], condition == STATUS_TRUE))
-			break;
-		if (changes == shell->variables.trail.count ||
-		    ((round || shell->steps > SHELL_MOST_STEPS / 8) &&
-		     text_is(arguments, shell_value(shell, "@"))))
-			break;
-	}
-	return STATUS_UNKNOWN;
-}
-
-static enum status run_for(struct shell *shell, const struct shell_node *node)
-{
-	fields_vec ways = shell_expand_fields(shell, node->words.items, node->words.count, false);
-	struct branches branches = branches_begin(shell);
-
-	vec_foreach(fields, &ways) {
-		string_vec items = shell_glob(shell, *fields);
-
-		vec_foreach(item, &items) {
-			variable_set(&shell->variables, node->name, *item);
-			if (!run_round(shell, node->children.items[0], text_is_known(*item)))
-				break;
-		}
-		branches_close(shell, &branches, STATUS_UNKNOWN);
-	}
 	return branches_join(shell, &branches);
 }
 
@@ -212,41 +189,44 @@ static enum status item_matches(struct shell *shell, const struct shell_node *it
 	return best;
 }
 
+/* An item that ends in ;& or ;;& can go on to those after it. */
+static enum status run_case_item(struct shell *shell, struct shell_node *const *item, struct shell_node *const *end)
+{
+	enum status status = run_list(shell, *item);
+
+	if (!(*item)->falls_through)
+		return status;
+	while (++item < end && !shell->jumped && shell_spend(shell, 1))
+		shell_run_perhaps(shell, *item, STATUS_UNKNOWN);
+	return STATUS_UNKNOWN;
+}
+
 static enum status run_case(struct shell *shell, const struct shell_node *node)
 {
+	size_t doubts = shell->doubtful.count;
 	string_vec subjects = shell_expand_text(shell, node->words.items[0]);
 	struct branches branches = branches_begin(shell);
-	bool falling = false;
 
+	if (shell->doubtful.count > doubts || shell->process.options.ignores_case)
+		values_add(shell->arena, &subjects, UNKNOWN_TEXT);
 	vec_foreach(item, &node->children) {
-		bool may_run = falling;
+		bool may_run = false;
 		size_t unmatched = 0;
 
 		vec_foreach(subject, &subjects) {
 			enum status match = item_matches(shell, *item, *subject);
 
 			may_run |= match != STATUS_FALSE;
-			if (match != STATUS_TRUE || (*item)->falls_through)
+			if (match != STATUS_TRUE)
 				subjects.items[unmatched++] = *subject;
 		}
 		subjects.count = unmatched;
-		falling = may_run && (*item)->falls_through;
 		if (may_run)
-			branches_close(shell, &branches, run_list(shell, *item));
+			branches_close(shell, &branches, run_case_item(shell, item, node->children.items + node->children.count));
 	}
 	if (subjects.count || !branches.count)
 		branches_close(shell, &branches, STATUS_TRUE);
 	return branches_join(shell, &branches);
-}
-
-static enum status define_function(struct shell *shell, const struct shell_node *node)
-{
-	struct shell_function function = {node->children.items[0], shell->context.place,
-	                                  shell->context.line_is_fixed, .packaged = shell->context.packaged};
-
-	table_set_string(shell->arena, &shell->process.functions, node->name,
-	                 arena_copy(shell->arena, &function, sizeof(function)));
-	return STATUS_TRUE;
 }
 
 static enum status run_by_type(struct shell *shell, const struct shell_node *node)
@@ -266,13 +246,14 @@ static enum status run_by_type(struct shell *shell, const struct shell_node *nod
 		return run_if(shell, node->children.items, node->children.count);
 	case SHELL_WHILE:
 	case SHELL_UNTIL:
-		return run_while(shell, node);
+		return shell_run_while(shell, node);
 	case SHELL_FOR:
-		return run_for(shell, node);
+		return shell_run_for(shell, node);
 	case SHELL_CASE:
 		return run_case(shell, node);
 	case SHELL_FUNCTION:
-		return define_function(shell, node);
+		shell_define_function(shell, node);
+		return STATUS_TRUE;
 	}
 	return STATUS_UNKNOWN;
 }
@@ -296,9 +277,18 @@ static enum status run_in_background(struct shell *shell, const struct shell_nod
 	return STATUS_TRUE;
 }
 
+/* Keeps track of the files that hold nothing but assignments, since a script may source them later. */
+static void note_written(struct shell *shell, const string_vec *paths, const string_vec *output)
+{
+	vec_foreach(path, paths)
+		if (!text_is(*path, UNKNOWN_TEXT))
+			table_set_string(shell->arena, &shell->assignment_files, *path, is_assignments(output) ? shell : NULL);
+}
+
 enum status shell_run(struct shell *shell, const struct shell_node *node)
 {
 	struct shell_context outer = shell->context;
+	string_vec paths = {}, output = {};
 	enum status status;
 
 	if (!shell_spend(shell, 1))
@@ -309,12 +299,15 @@ enum status shell_run(struct shell *shell, const struct shell_node *node)
 	if (!outer.line_is_fixed)
 		shell->context.place.line = node->line;
 	vec_foreach(word, &node->redirections)
-		shell_expand_text(shell, *word);
+		vec_push(shell->arena, &paths, shell_expand_text(shell, *word).items[0]);
+	shell->context.reads_assignments &= !node->input && !node->input_redirected;
 	if (node->output_redirected) {
-		shell->context.output = NULL;
+		shell->context.output = &output;
 		shell->context.piped = false;
 	}
 	status = run_by_type(shell, node);
+	if (node->output_redirected)
+		note_written(shell, &paths, &output);
 	shell->context = outer;
 	shell->depth--;
 	return node->negated ? status_negate(status) : status;

@@ -30,6 +30,7 @@ struct word_part {
 struct shell_word {
 	VEC(struct word_part) parts;
 	int line;
+	bool is_array; /* NAME=(...) */
 };
 
 enum shell_node_type {
@@ -54,6 +55,7 @@ struct shell_node {
 	VEC(struct shell_node *) children;
 	VEC(struct shell_word *) redirections;
 	struct shell_word *input; /* a here-document */
+	bool input_redirected;
 	bool output_redirected;
 	bool negated;
 	bool background;
@@ -71,5 +73,5 @@ struct shell_script shell_parse(struct arena *arena, const char *text, int first
 
 /* The length of the variable name that the text starts with. */
 size_t shell_name_length(const char *text);
-/* Whether the word starts with NAME= or NAME+=. */
+/* Whether the word starts with NAME=, NAME+= or NAME[...]=. In text given to eval, a part of the name may be unknown. */
 bool shell_word_assigns(const struct shell_word *word);

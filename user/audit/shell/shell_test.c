@@ -24,7 +24,7 @@ enum status shell_match(const char *pattern, const char *text)
 
 static enum status has_text(const char *text)
 {
-	return text[strspn(text, UNKNOWN_TEXT)] ? STATUS_TRUE : *text ? STATUS_UNKNOWN : STATUS_FALSE;
+	return text[strspn(text, UNKNOWN_ASSIGNMENTS)] ? STATUS_TRUE : *text ? STATUS_UNKNOWN : STATUS_FALSE;
 }
 
 static enum status compare_numbers(const char *left, const char *operation, const char *right)
@@ -78,6 +78,8 @@ enum status shell_test(struct shell *shell, struct command command)
 	for (size_t i = 1; i < test.count; i++)
 		if (text_in(test.words[i - 1], "-e", "-f", "-r", "-s", "-x", "-d"))
 			table_set_string(shell->arena, &shell->tested_paths, test.words[i], shell);
+	if (shell->process.options.ignores_case)
+		return STATUS_UNKNOWN;
 	if (test.count > 1 && text_is(test.words[0], "!"))
 		return status_negate(evaluate(command_skip(test, 1)));
 	return evaluate(test);

@@ -2,6 +2,7 @@
 
 #include "audit/shell/shell_parser.h"
 #include "base/text.h"
+#include "systemd/unit_name.h"
 
 static const char word_ends[] = " \t\n;&|<>()";
 
@@ -16,13 +17,24 @@ size_t shell_name_length(const char *text)
 	return length;
 }
 
+static bool closes_subscript(const struct shell_word *word)
+{
+	vec_foreach(part, &word->parts)
+		if (part->type == PART_TEXT && !part->quoted && (strstr(part->text, "]=") || strstr(part->text, "]+=")))
+			return true;
+	return false;
+}
+
 bool shell_word_assigns(const struct shell_word *word)
 {
 	const struct word_part *first = word->parts.items;
-	size_t length =
-		first && first->type == PART_TEXT && !first->quoted ? shell_name_length(first->text) : 0;
+	const char *end;
 
-	return length && (first->text[length] == '=' || text_after(first->text + length, "+="));
+	if (!first || first->type != PART_TEXT || first->quoted || isdigit((unsigned char)first->text[0]))
+		return false;
+	for (end = first->text; isalnum((unsigned char)*end) || *end == '_' || *end == UNKNOWN_TEXT[0];)
+		end++;
+	return end > first->text && (*end == '=' || text_after(end, "+=") || (*end == '[' && closes_subscript(word)));
 }
 
 int parser_line(struct parser *parser)
@@ -205,6 +217,24 @@ static void read_braces(struct parser *parser, struct word_part *part)
 	expect_close(parser, "}");
 }
 
+/* The text of $'...'. An escape that gives a character by its number makes that character unknown. */
+static const char *read_escaped_text(struct parser *parser)
+{
+	static const char letters[] = "nrt\\'\"", meanings[] = "\n\r\t\\'\"" UNKNOWN_TEXT;
+	VEC(char) text = {};
+
+	for (; *parser->at && *parser->at != '\''; parser->at++) {
+		char byte = *parser->at;
+
+		if (byte == '\\' && parser->at[1])
+			byte = meanings[strchrnul(letters, *++parser->at) - letters];
+		vec_push(parser->arena, &text, byte);
+	}
+	vec_push(parser->arena, &text, 0);
+	expect_close(parser, "'");
+	return text.items;
+}
+
 static void read_dollar(struct parser *parser, struct shell_word *word, bool quoted)
 {
 	struct word_part part = {.type = PART_PARAMETER, .quoted = quoted};
@@ -220,12 +250,11 @@ static void read_dollar(struct parser *parser, struct shell_word *word, bool quo
 	} else if (parameter_length(parser->at)) {
 		part.text = take_text(parser, parameter_length(parser->at));
 	} else if (!quoted && parser_accept(parser, "'")) {
-		size_t length = 0;
-
-		while (parser->at[length] && parser->at[length] != '\'')
-			length += parser->at[length] == '\\' && parser->at[length + 1] ? 2 : 1;
-		part = (struct word_part){PART_TEXT, true, .text = take_text(parser, length)};
-		expect_close(parser, "'");
+		part = (struct word_part){PART_TEXT, true, .text = read_escaped_text(parser)};
+	} else if (parser_accept(parser, "[")) {
+		part.type = PART_ARITHMETIC;
+		part.text = take_text(parser, subscript_length(parser->at));
+		expect_close(parser, "]");
 	} else {
 		part = (struct word_part){PART_TEXT, quoted,
 		                          .text = !quoted && *parser->at == '"' ? "" : "$"};
@@ -303,6 +332,7 @@ struct shell_word *parser_word(struct parser *parser)
 	read_parts(parser, &word, word_ends, false);
 	if (*parser->at == '(' && shell_word_assigns(&word) && parser->at[-1] == '=') {
 		parser->at++;
+		word.is_array = true;
 		read_array(parser, &word);
 	}
 	/* An extended pattern such as @(a|b) is taken to be unknown. */
