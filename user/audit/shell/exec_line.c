@@ -80,7 +80,7 @@ static bool follow_command(struct shell *shell, const char **cursor)
 
 static struct shell new_shell(struct arena *arena, struct script_library *library, struct audit_unit *unit, const struct exec_line *exec)
 {
-	return (struct shell){arena, library, unit, exec, .variables = {arena, .export_all = true}, .context.place = exec->place};
+	return (struct shell){arena, library, unit, exec, .variables = {arena, .export_all = true}, .context.place = exec->place, .most_steps = SHELL_COARSE_STEPS};
 }
 
 /* Returns whether the steps were enough. */
@@ -91,14 +91,15 @@ static bool follow_line(struct shell shell, struct environment environment, bool
 
 	shell.arena = shell.variables.arena = &arena;
 	shell.variables.inherited = environment;
-	shell.coarse = shell.is_last_try = coarse;
+	shell.coarse = coarse;
+	shell.most_steps = coarse ? SHELL_COARSE_STEPS : SHELL_EXACT_STEPS;
 	if (environment.incomplete)
 		variables_doubt(&shell.variables);
 	while (follow_command(&shell, &cursor))
 		continue;
 	if (*cursor)
 		shell_gap(&shell, NULL, "a quote is never closed, so systemd refuses this line");
-	return shell.steps <= SHELL_MOST_STEPS;
+	return shell.steps <= shell.most_steps;
 }
 
 void unit_follow_commands(struct script_library *library, struct audit_unit *unit)
@@ -111,7 +112,6 @@ void unit_follow_commands(struct script_library *library, struct audit_unit *uni
 		return;
 	reader = new_shell(&arena, library, unit, unit->commands.items);
 	environment = environment_read(&reader);
-	environment.incomplete |= reader.steps > SHELL_MOST_STEPS;
 	for (size_t i = 0; i < unit->commands.count && !tree_is_overdue(library->tree); i++) {
 		struct shell shell = new_shell(NULL, library, unit, &unit->commands.items[i]);
 

@@ -59,7 +59,7 @@ static void add_call(struct shell *shell, struct job_call call, const char *argu
 	struct arena *arena = shell->library->tree->arena;
 
 	if (shell->unit->calls.count == MOST_CALLS_OF_A_UNIT || !shell_spend(shell, 8)) {
-		shell_spend(shell, SHELL_MOST_STEPS + 1);
+		shell_spend(shell, shell->most_steps + 1);
 		return;
 	}
 	call.caller = shell->unit;

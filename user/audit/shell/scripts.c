@@ -26,6 +26,12 @@ struct script {
 	struct shell_script syntax;
 };
 
+struct found_program {
+	const char *asked; /* its path before links are followed */
+	const char *path;
+	int mode; /* or a negative errno */
+};
+
 static const char usual_path[] = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 static bool is_compiled(const char *outside_path)
@@ -156,30 +162,40 @@ string_vec shell_glob(struct shell *shell, string_vec words)
 	return matches;
 }
 
-static int search_path(struct shell *shell, const char *name, const char **ret_asked, const char **ret)
+static struct found_program search_folders(struct shell *shell, const char *own_path, const char *name)
 {
-	const char *own = shell_value(shell, "PATH");
-	char *folders = arena_printf(shell->arena, "%s:%s", own, usual_path);
+	char *folders = arena_printf(shell->arena, "%s:%s", own_path, usual_path);
 
 	for (const char *folder; (folder = strsep(&folders, ":")) && shell_spend(shell, 2);) {
-		int mode;
+		struct found_program found = {.asked = arena_printf(shell->arena, "%s/%s", folder, name)};
 
 		if (folder[0] != '/')
 			continue;
-		*ret_asked = arena_printf(shell->arena, "%s/%s", folder, name);
-		mode = tree_find(shell->library->tree, shell->arena, *ret_asked, ret);
-		if (mode > 0 && S_ISREG(mode))
-			return mode;
+		found.mode = tree_find(shell->library->tree, shell->arena, found.asked, &found.path);
+		if (found.mode > 0 && S_ISREG(found.mode))
+			return found;
 	}
-	*ret_asked = name;
-	return -ENOENT;
+	return (struct found_program){.asked = name, .mode = -ENOENT};
+}
+
+/* A script runs the same few programs again and again, so each is searched for once. */
+static struct found_program search_path(struct shell *shell, const char *name)
+{
+	const char *own_path = shell_value(shell, "PATH"), *key = arena_printf(shell->arena, "%s/%s", name, own_path);
+	struct found_program *found = table_get_string(&shell->programs, key);
+
+	if (!found) {
+		found = arena_new(shell->arena, struct found_program);
+		*found = search_folders(shell, own_path, name);
+		table_set_string(shell->arena, &shell->programs, key, found);
+	}
+	shell_spend(shell, strlen(key) / 16);
+	return *found;
 }
 
 bool shell_finds_program(struct shell *shell, const char *name)
 {
-	const char *asked, *path;
-
-	return search_path(shell, name, &asked, &path) > 0;
+	return search_path(shell, name).mode > 0;
 }
 
 static enum status run_parsed(struct shell *shell, const struct shell_script *script)
@@ -290,39 +306,36 @@ static void enter(struct shell *shell, struct script *script, struct command com
 
 void shell_run_file(struct shell *shell, struct command command, enum script_use use)
 {
-	struct script_library *library = shell->library;
-	const char *written = command.words[0], *asked = shell_absolute_path(shell, written), *path;
+	const char *written = command.words[0];
+	struct found_program found = {shell_absolute_path(shell, written), .mode = -ENOENT};
 	bool bare = !strchr(written, '/');
-	struct script *script;
-	int mode = -ENOENT;
 
 	if (!*written)
 		return;
 	/* Skip these libraries: under systemd they only define how an init script logs
 	 * and starts its daemon. */
-	if (text_in(written, "/lib/lsb/init-functions", "/etc/rc.d/init.d/functions",
+	if (text_in(written, "/lib/lsb/init-functions", "/lib/init/vars.sh", "/etc/rc.d/init.d/functions",
 	            "/etc/init.d/functions"))
 		return;
 	if (use == SCRIPT_SOURCED && table_get_string(&shell->assignment_files, written)) {
 		variables_doubt(&shell->variables);
 		return;
 	}
-	if (!text_is_known(bare && use == SCRIPT_EXECUTED ? written : asked)) {
+	if (!text_is_known(bare && use == SCRIPT_EXECUTED ? written : found.asked)) {
 		shell_note_unknown_name(shell, command, use);
 		return;
 	}
 	if (!bare || use != SCRIPT_EXECUTED)
-		mode = tree_find(library->tree, shell->arena, asked, &path);
-	if (bare && mode == -ENOENT)
-		mode = search_path(shell, written, &asked, &path);
-	if (mode < 0) {
+		found.mode = tree_find(shell->library->tree, shell->arena, found.asked, &found.path);
+	if (bare && found.mode == -ENOENT)
+		found = search_path(shell, written);
+	if (found.mode < 0) {
 		shell_note_arguments(shell, command);
-		shell_note_missing_file(shell, written, asked, use, mode);
+		shell_note_missing_file(shell, written, found.asked, use, found.mode);
 		return;
 	}
-	script = find_script(library, path, mode);
 	command.words = arena_copy(shell->arena, command.words, command.count * sizeof(*command.words));
-	command.words[0] = asked;
-	if (!text_is(path, "/dev/null"))
-		enter(shell, script, command, use);
+	command.words[0] = found.asked;
+	if (!text_is(found.path, "/dev/null"))
+		enter(shell, find_script(shell->library, found.path, found.mode), command, use);
 }

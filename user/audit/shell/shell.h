@@ -10,7 +10,9 @@
 
 enum {
 	SCRIPT_LIMIT = 1 << 20,
-	SHELL_MOST_STEPS = 500000, /* for one Exec line; a step is a command, or a piece of a word */
+	/* For the exact try at one Exec line, and for the coarse one. A step is a command, or a piece of a word. */
+	SHELL_EXACT_STEPS = 500000,
+	SHELL_COARSE_STEPS = 1500000,
 	SHELL_DEEPEST_RUN = 400,
 };
 
@@ -108,6 +110,7 @@ struct shell {
 	choice_vec *choices;        /* which of its possible values each variable has in this expansion */
 	/* Paths whose existence the script tests, and which may therefore be missing. */
 	struct table tested_paths;
+	struct table programs; /* those that have been searched for in $PATH */
 	struct table assignment_files; /* paths to which UNKNOWN_ASSIGNMENTS have been written */
 	/* A name's definitions are the values of a variable, since they too can differ between branches. */
 	struct table functions; /* name -> struct variable, whose values are keys of `bodies` */
@@ -115,11 +118,11 @@ struct shell {
 	struct table aliases; /* name -> struct variable */
 	string_vec doubtful;  /* collects `context.doubtful` while words are expanded */
 	bool coarse; /* a variable with several possible values counts as unknown */
-	bool is_last_try; /* running out of steps is a gap */
 	bool jumped;          /* this path has left by exit, return, break or continue */
 	bool ready;              /* the script has sent READY=1, so the start job is done */
 	bool may_ask_for_jobs; /* a script that was entered may ask for jobs in a part that was not reached */
 	size_t steps;
+	size_t most_steps;
 	int depth;
 };
 

@@ -61,7 +61,7 @@ static void run_round(struct shell *shell, struct loop *loop)
 /* Each round of a loop repeats the loops inside it, so precision is given up sooner once much has been spent. */
 static bool needs_another_round(struct shell *shell, size_t mark, int round)
 {
-	bool thrifty = shell->coarse || shell->steps > SHELL_MOST_STEPS / 8;
+	bool thrifty = shell->coarse || shell->steps > SHELL_EXACT_STEPS / 8;
 	enum widening widening = round >= (thrifty ? 1 : ROUNDS_BEFORE_UNKNOWN) ? WIDEN_TO_UNKNOWN
 	                         : round ? WIDEN_TO_UNION : WIDEN_NOTHING;
 

@@ -17,7 +17,7 @@ void shell_add_gap(struct shell *shell, struct gap gap)
 	const struct place *place = &shell->context.place;
 	const char *here = arena_printf(shell->arena, "%s:%d", place->file, place->line);
 
-	if (!shell_holds_job(shell) || shell->steps > SHELL_MOST_STEPS)
+	if (!shell_holds_job(shell) || shell->steps > shell->most_steps)
 		return;
 	gap.detail = arena_printf(shell->arena, "%s (%s= of %s%s%s)", gap.detail, shell->exec->key, shell->unit->name,
 	                      gap.subject ? ", run from " : "", gap.subject ? here : "");
@@ -36,18 +36,18 @@ bool shell_spend(struct shell *shell, size_t steps)
 {
 	size_t before = shell->steps, after = before + steps;
 
-	if (before > SHELL_MOST_STEPS)
+	if (before > shell->most_steps)
 		return false;
-	if (after <= SHELL_MOST_STEPS && shell->depth <= SHELL_DEEPEST_RUN &&
+	if (after <= shell->most_steps && shell->depth <= SHELL_DEEPEST_RUN &&
 	    (before / 4096 == after / 4096 || !tree_is_overdue(shell->library->tree))) {
 		shell->steps = after;
 		return true;
 	}
 	shell->context.detached = false;
 	shell->context.packaged &= !shell->may_ask_for_jobs;
-	if (shell->is_last_try)
+	if (shell->most_steps == SHELL_COARSE_STEPS)
 		shell_gap(shell, NULL, "the script is too long or too deeply nested to follow past here");
-	shell->steps = SHELL_MOST_STEPS + 1;
+	shell->steps = shell->most_steps + 1;
 	return false;
 }
 

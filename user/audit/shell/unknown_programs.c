@@ -100,7 +100,7 @@ static bool is_left_to_host(struct shell *shell, const char *path, enum script_u
 
 	if (!caller || !(path_is_packaged(caller) || text_after(caller, "/etc/cron.")))
 		return false;
-	return is_settings || (is_optional && shell->context.in_script && !path_is_packaged(path));
+	return is_settings || (is_optional && shell->context.in_script && (text_after(path, "/etc/") || !path_is_packaged(path)));
 }
 
 /* On a whole system, a file that the script tests for is optional. A partial tree also lacks the system's programs,
