@@ -108,6 +108,8 @@ struct dependency {
 	bool only_checks; /* Requisite=: the other unit gets a job, but pulls nothing in */
 };
 
+typedef VEC(struct dependency) dependency_vec;
+
 struct audit_unit {
 	const char *name;
 	size_t index;
@@ -118,7 +120,7 @@ struct audit_unit {
 	bool default_dependencies;
 	bool stays_active; /* it stays active once started */
 	bool boots;        /* default.target pulls it in */
-	VEC(struct dependency) related[RELATIONS];
+	dependency_vec related[RELATIONS];
 
 	VEC(struct exec_line) commands;
 	bool notifies; /* ExecStart= holds the start job only until it says that it is ready */
@@ -154,6 +156,26 @@ struct audit_system {
 static inline bool job_call_blocks(const struct job_call *call)
 {
 	return call->waits && !call->background;
+}
+
+static inline enum job_side job_call_held_side(const struct job_call *call)
+{
+	return call->exec->holds == HOLDS_STOP ? SIDE_STOP : SIDE_START;
+}
+
+/* The request as it applies to the call's target: reload-or-restart becomes one or the other. */
+static inline enum request job_call_request(const struct job_call *call)
+{
+	if (call->request != REQUEST_RELOAD_OR_RESTART)
+		return call->request;
+	return call->target->has_reload ? REQUEST_RELOAD : REQUEST_RESTART;
+}
+
+static inline bool request_has_side(enum request request, enum job_side side)
+{
+	if (side == SIDE_STOP)
+		return request == REQUEST_STOP || request == REQUEST_RESTART;
+	return request != REQUEST_STOP && request != REQUEST_END_OF_BOOT;
 }
 
 /* Whether the unit is up after boot, so that systemd drops a start job for it as redundant. */

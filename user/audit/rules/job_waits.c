@@ -1,7 +1,6 @@
 #include "audit/rules/job_waits.h"
 
-#include "audit/rules/digraph.h"
-#include "base/table.h"
+#include "audit/rules/possible_waits.h"
 #include "base/text.h"
 
 /* A transaction can hold every unit, while most cycles are short. So a search first follows this many
@@ -9,7 +8,6 @@
 enum {
 	FIRST_ALLOWANCE = 512,
 	ALLOWANCE_GROWTH = 8,
-	LONGEST_SCANNED_LIST = 64,
 };
 
 struct unit_marks {
@@ -33,11 +31,9 @@ struct reached_job {
 struct wait_search {
 	struct arena *arena;
 	const struct audit_system *system;
+	struct possible_waits possible;
 	struct unit_marks *marks;
 	struct wait_step *path;
-	const size_t *wait_components; /* by job_node(), in the graph of every wait that there could be */
-	const size_t *stop_components; /* by unit, in the graph along which stops are propagated */
-	struct table orderings;        /* a pair of units -> struct dependency, for units with long lists */
 	size_t allowance;              /* how many more dependencies this search may follow */
 	size_t number;
 	const struct job_call *call;
@@ -59,78 +55,18 @@ static struct unit_marks *marks_of(struct wait_search *search, const struct audi
 	return marks;
 }
 
-static enum job_side held_side(const struct job_call *call)
-{
-	return call->exec->holds == HOLDS_STOP ? SIDE_STOP : SIDE_START;
-}
-
-enum request job_call_request(const struct job_call *call)
-{
-	if (call->request != REQUEST_RELOAD_OR_RESTART)
-		return call->request;
-	return call->target->has_reload ? REQUEST_RELOAD : REQUEST_RESTART;
-}
-
-static bool has_side(enum request request, enum job_side side)
-{
-	if (side == SIDE_STOP)
-		return request == REQUEST_STOP || request == REQUEST_RESTART;
-	return request != REQUEST_STOP && request != REQUEST_END_OF_BOOT;
-}
-
 bool job_call_restarts_caller(const struct job_call *call)
 {
 	return call->target == call->caller && job_call_request(call) == REQUEST_RESTART &&
 	       !text_after(call->exec->key, "ExecStop");
 }
 
-static size_t job_node(const struct audit_unit *unit, enum job_side side)
-{
-	return JOB_SIDES * unit->index + side;
-}
-
-static void add_possible_waits(struct digraph *waits, const struct audit_unit *unit)
-{
-	vec_foreach(earlier, &unit->related[RELATION_AFTER]) {
-		for (enum job_side side = 0; side < JOB_SIDES; side++) {
-			digraph_add(waits, job_node(unit, SIDE_START), job_node(earlier->unit, side));
-			digraph_add(waits, job_node(earlier->unit, side), job_node(unit, SIDE_STOP));
-		}
-	}
-	vec_foreach(call, &unit->calls)
-		for (enum job_side side = 0; side < JOB_SIDES; side++)
-			if (job_call_blocks(call) && call->target && has_side(job_call_request(call), side))
-				digraph_add(waits, job_node(unit, held_side(call)), job_node(call->target, side));
-}
-
-static void index_orderings(struct wait_search *search, const struct audit_unit *unit)
-{
-	if (unit->related[RELATION_AFTER].count <= LONGEST_SCANNED_LIST)
-		return;
-	vec_foreach(earlier, &unit->related[RELATION_AFTER]) {
-		size_t pair[] = {unit->index, earlier->unit->index};
-
-		if (!table_get(&search->orderings, pair, sizeof(pair)))
-			table_set(search->arena, &search->orderings, pair, sizeof(pair), earlier);
-	}
-}
-
 struct wait_search *wait_search_new(struct arena *arena, const struct audit_system *system)
 {
-	cleanup(arena_free) struct arena scratch = {};
 	size_t count = system->units.count;
-	struct digraph waits = digraph_new(&scratch, JOB_SIDES * count), stops = digraph_new(&scratch, count);
-	struct wait_search search = {arena, system, .marks = arena_array(arena, struct unit_marks, count),
+	struct wait_search search = {arena, system, possible_waits_find(arena, &system->units), .marks = arena_array(arena, struct unit_marks, count),
 	                             .path = arena_array(arena, struct wait_step, JOB_SIDES * count)};
 
-	vec_foreach(unit, &system->units) {
-		add_possible_waits(&waits, *unit);
-		index_orderings(&search, *unit);
-		vec_foreach(stopped, &(*unit)->related[RELATION_STOPS])
-			digraph_add(&stops, (*unit)->index, stopped->unit->index);
-	}
-	search.wait_components = arena_copy(arena, digraph_components(&waits), waits.size * sizeof(size_t));
-	search.stop_components = arena_copy(arena, digraph_components(&stops), stops.size * sizeof(size_t));
 	return arena_copy(arena, &search, sizeof(search));
 }
 
@@ -143,7 +79,9 @@ static bool may_follow(struct wait_search *search)
 static void pass_on(struct wait_search *search, const struct audit_unit *unit, enum relation relation,
                     enum request request)
 {
-	vec_foreach(dependency, &unit->related[relation]) {
+	const dependency_vec *others = relation == RELATION_PULLS ? &search->possible.pulls[unit->index] : &unit->related[relation];
+
+	vec_foreach(dependency, others) {
 		if (!may_follow(search))
 			return;
 		vec_push(search->arena, &search->pending,
@@ -155,9 +93,9 @@ static void give_job(struct wait_search *search, struct pending_request job, enu
 {
 	struct unit_marks *marks = marks_of(search, job.unit);
 
-	if (has_side(job.request, SIDE_START) && !marks->job[SIDE_START])
+	if (request_has_side(job.request, SIDE_START) && !marks->job[SIDE_START])
 		marks->job[SIDE_START] = origin;
-	if (has_side(job.request, SIDE_STOP) && !marks->job[SIDE_STOP]) {
+	if (request_has_side(job.request, SIDE_STOP) && !marks->job[SIDE_STOP]) {
 		marks->job[SIDE_STOP] = origin;
 		vec_push(search->arena, &search->stopping, job.unit);
 	}
@@ -250,7 +188,7 @@ static void add_circumstances(struct wait_search *search, const struct job_call 
 static enum job_origin job_of(struct wait_search *search, const struct audit_unit *unit, enum job_side side)
 {
 	if (unit == search->call->caller)
-		return side == held_side(search->call) ? ORIGIN_CALL : ORIGIN_NONE;
+		return side == job_call_held_side(search->call) ? ORIGIN_CALL : ORIGIN_NONE;
 	if (marks_of(search, unit)->job[side] == ORIGIN_CALL)
 		return ORIGIN_CALL;
 	if (side == SIDE_START && search->at_boot && unit->boots)
@@ -296,10 +234,10 @@ static bool makes_waiting_job(const struct wait_search *search, const struct job
 
 static void follow_call(struct wait_search *search, const struct job_call *call, size_t previous)
 {
-	struct wait_step step = {call->caller, call->target, held_side(call), .call = call};
+	struct wait_step step = {call->caller, call->target, job_call_held_side(call), .call = call};
 
 	for (enum job_side side = 0; side < JOB_SIDES; side++)
-		if (has_side(job_call_request(call), side))
+		if (request_has_side(job_call_request(call), side))
 			reach(search, step, side, previous);
 }
 
@@ -341,15 +279,13 @@ static void follow_job(struct wait_search *search, size_t position)
 	                                                    : HOLDS_START;
 
 	if (step.from_side == SIDE_START) {
-		size_t pair[] = {step.from->index, search->call->caller->index};
-
 		/* A target may come after thousands of units, so the caller is looked up among them. */
-		step.ordering = table_get(&search->orderings, pair, sizeof(pair));
+		step.ordering = possible_waits_look_up(&search->possible, step.from, search->call->caller);
 		if (step.ordering) {
 			step.to = search->call->caller;
-			reach(search, step, held_side(search->call), position);
+			reach(search, step, job_call_held_side(search->call), position);
 		}
-		vec_foreach(dependency, &step.from->related[RELATION_AFTER]) {
+		vec_foreach(dependency, &search->possible.earlier[step.from->index]) {
 			if (!may_follow(search))
 				break;
 			step.to = dependency->unit;
@@ -381,17 +317,6 @@ static wait_step_vec path_to(struct wait_search *search, size_t last)
 	return path;
 }
 
-/* Whether the call's job could wait for the caller's if every unit had a job. */
-static bool could_be_in_cycle(const struct wait_search *search, const struct job_call *call)
-{
-	for (enum job_side side = 0; side < JOB_SIDES; side++)
-		if (has_side(job_call_request(call), side) &&
-		    search->wait_components[job_node(call->target, side)] ==
-		            search->wait_components[job_node(call->caller, held_side(call))])
-			return true;
-	return false;
-}
-
 /* Whether the call's transaction stops or restarts the caller. The call is then killed, and cannot hang. */
 static bool stops_caller(struct wait_search *search, const struct job_call *call)
 {
@@ -400,7 +325,7 @@ static bool stops_caller(struct wait_search *search, const struct job_call *call
 
 	search->number++;
 	search->allowance = SIZE_MAX;
-	if (has_side(request, SIDE_STOP))
+	if (request_has_side(request, SIDE_STOP))
 		vec_push(search->arena, &search->pending, (struct pending_request){call->target, REQUEST_STOP});
 	if (request == REQUEST_START || request == REQUEST_RESTART) {
 		pass_on(search, call->target, RELATION_CONFLICTS, REQUEST_STOP);
@@ -411,7 +336,7 @@ static bool stops_caller(struct wait_search *search, const struct job_call *call
 
 		stops = unit == call->caller;
 		if (!unit->loadable || marks_of(search, unit)->spread ||
-		    search->stop_components[unit->index] < search->stop_components[call->caller->index])
+		    search->possible.stop_components[unit->index] < search->possible.stop_components[call->caller->index])
 			continue;
 		marks_of(search, unit)->spread = 1U << REQUEST_STOP;
 		pass_on(search, unit, RELATION_STOPS, REQUEST_STOP);
@@ -454,12 +379,12 @@ wait_step_vec wait_search_cycle(struct wait_search *search, const struct job_cal
 		return path;
 	if (call->target == call->caller) {
 		vec_push(search->arena, &path,
-		         (struct wait_step){call->caller, call->caller, held_side(call), held_side(call),
+		         (struct wait_step){call->caller, call->caller, job_call_held_side(call), job_call_held_side(call),
 		                            .call = call});
 		return path;
 	}
-	if (!could_be_in_cycle(search, call) ||
-	    (held_side(call) == SIDE_START && !call->alone && stops_caller(search, call)))
+	if (!possible_waits_have_cycle(&search->possible, call) ||
+	    (job_call_held_side(call) == SIDE_START && !call->alone && stops_caller(search, call)))
 		return path;
 	search->call = call;
 	for (size_t allowance = FIRST_ALLOWANCE; !search_within(search, allowance, &path);)

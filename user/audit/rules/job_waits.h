@@ -35,8 +35,6 @@ struct wait_search *wait_search_new(struct arena *arena, const struct audit_syst
  * until the next search. */
 wait_step_vec wait_search_cycle(struct wait_search *search, const struct job_call *call);
 
-/* The request as it applies to the call's target: reload-or-restart becomes one or the other. */
-enum request job_call_request(const struct job_call *call);
 /* Whether the call restarts its own unit while that is starting or reloading. systemd then kills the call
  * instead of blocking it. */
 bool job_call_restarts_caller(const struct job_call *call);

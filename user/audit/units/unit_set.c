@@ -7,6 +7,7 @@
 
 enum {
 	FIRST_VERSION_WITHOUT_INCLUDE = 246,
+	MOST_SETTINGS = 2000000, /* of all units; a drop-in counts once for each unit that it applies to */
 	MOST_INCLUDES = 8, /* for one unit */
 };
 
@@ -82,6 +83,12 @@ static void append(struct unit_set *set, struct reading *reading, const struct u
 {
 	const char *outside = path ? tree_outside_path(set->index.tree, set->arena, path) : NULL;
 
+	set->settings += file->assignments.count;
+	if (set->settings > MOST_SETTINGS) {
+		gap_add(set->arena, set->index.gaps,
+		        (struct gap){GAP_LIMIT, "settings", "the units have over 2,000,000, and the rest were not read", .blind = true});
+		return;
+	}
 	vec_foreach(item, &file->assignments) {
 		struct place place = {outside, path ? item->line : 0};
 
@@ -238,6 +245,8 @@ static void load(struct unit_set *set, struct audit_unit *unit)
 		unit->loadable = true;
 		append_standard_unit(set, &reading, unit);
 	}
+	/* A unit that lacks some of its settings would give false findings. */
+	unit->loadable &= set->settings <= MOST_SETTINGS;
 	if (unit->loadable)
 		configure(set, unit, &reading);
 }
@@ -312,6 +321,7 @@ void unit_set_load(struct unit_set *set, struct tree *tree, gap_vec *gaps)
 	if (tree->partial)
 		vec_foreach(name, &set->index.names)
 			install_aliases(set, *name);
+	set->settings = 0;
 	unit_set_get(set, "default.target");
 	vec_foreach(name, &set->index.names)
 		unit_set_get(set, *name);

@@ -157,13 +157,15 @@ static void read_socket_commands(struct arena *arena, struct audit_unit *unit, c
 	add_commands(arena, unit, settings, "ExecStopPost", line);
 }
 
-static string_vec environment_of(struct arena *arena, const char *name, setting_vec lines)
+static string_vec environment_of(struct arena *arena, const char *name, const setting_vec *settings, const char *section, const char *key)
 {
+	cleanup(arena_free) struct arena scratch = {};
+	setting_vec lines = settings_list(&scratch, settings, section, key);
 	string_vec assignments = {};
 
 	vec_foreach(line, &lines)
-		for (const char *word; (word = unit_file_next_word(arena, &line->value));)
-			vec_push(arena, &assignments, unit_specifiers_expand(arena, name, word));
+		for (const char *word; (word = unit_file_next_word(&scratch, &line->value));)
+			vec_push(arena, &assignments, arena_strdup(arena, unit_specifiers_expand(&scratch, name, word)));
 	return assignments;
 }
 
@@ -173,7 +175,7 @@ static void read_environment(struct arena *arena, struct audit_unit *unit, const
 	const char *directory = settings_value(settings, section, "WorkingDirectory") ?: "/";
 	setting_vec files = settings_list(arena, settings, section, "EnvironmentFile");
 
-	unit->environment = environment_of(arena, unit->name, settings_list(arena, settings, section, "Environment"));
+	unit->environment = environment_of(arena, unit->name, settings, section, "Environment");
 	vec_foreach(file, &files)
 		vec_push(arena, &unit->environment_files,
 		         unit_specifiers_expand(arena, unit->name, file->value));
@@ -243,7 +245,7 @@ struct manager_defaults manager_defaults_read(struct arena *arena, const setting
 		.restart_delay = span(settings, "Manager", "DefaultRestartSec", NULL, 100 * MSEC),
 		.limit_interval = span(settings, "Manager", "DefaultStartLimitIntervalSec", "DefaultStartLimitInterval", 10 * SECOND),
 		.limit_burst = 5,
-		.environment = environment_of(arena, "init.scope", settings_list(arena, settings, "Manager", "DefaultEnvironment")),
+		.environment = environment_of(arena, "init.scope", settings, "Manager", "DefaultEnvironment"),
 	};
 
 	read_count(settings_value(settings, "Manager", "DefaultStartLimitBurst"), &defaults.limit_burst);
