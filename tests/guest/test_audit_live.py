@@ -80,6 +80,22 @@ def test_a_stock_host_is_silent_and_the_incident_is_flagged_until_fixed(guest):
     assert audit().status == 0
 
 
+def test_only_the_predicted_ring_loses_a_job(any_guest):
+    """The stock units are in the tree too, and must add no finding."""
+    def group(name, wanted):
+        return {f"{name}.target": "[Unit]\nWants=" + " ".join(f"{name}{i}.service" for i in range(wanted)),
+                **{f"{name}{i}.service": service(f"After={name}{(i + 1) % 3}.service") for i in range(3)}}
+
+    any_guest.units({**group("ring", 3), **group("open", 2)})
+    result = any_guest.hangsnoop("audit", "--json", "--root", "/", "--timeout", "100s")
+    finding, = result.findings
+    assert (finding["kind"], finding["units"]) == ("job-dropped", [f"ring{i}.service" for i in range(3)])
+    assert not result.select("coverage", blind=True), result
+    states = any_guest.run("systemctl start ring.target; systemctl start open.target; "
+                           "systemctl is-active open0 open1 ring0 ring1 ring2").stdout.split()
+    assert states[:2] == ["active"] * 2 and sorted(states[2:]) == ["active", "active", "inactive"]
+
+
 def pair(name, caller, target, **others):
     """The units of one case. NAME in their text keeps them apart from the other cases'."""
     return {f"{name}-{unit.replace('_', '.')}": text.replace("NAME", name)

@@ -4,16 +4,14 @@ from datetime import datetime
 
 import pytest
 
-from support.unit_trees import ETC, LIB, SCRIPT, auditor, build, incident, oneshot, outcome, places, service
+from support.unit_trees import (AT_BOOT, ETC, LIB, SCRIPT, WHOLE_SYSTEM, auditor, build, incident, oneshot,
+                                outcome, places, service)
 
 CALL = "/bin/systemctl restart b.service"
 A = oneshot(CALL)
 B = service("After=a.service")
 AFTER_A = "[Unit]\nAfter=a.service\n"
-AT_BOOT = "WantedBy=multi-user.target"
 RELOADS = "ExecStart=/bin/sleep 9\nExecReload=/bin/true"
-WHOLE_SYSTEM = {f"{LIB}/sysinit.target": "[Unit]\n", f"{LIB}/multi-user.target": "[Unit]\n",
-                f"{LIB}/default.target": "-> multi-user.target"}
 
 
 def units(a=A, b=B, **others):

@@ -4,6 +4,9 @@ import textwrap
 ETC = "etc/systemd/system"
 LIB = "usr/lib/systemd/system"
 SCRIPT = "usr/local/bin/sync.sh"
+AT_BOOT = "WantedBy=multi-user.target"
+WHOLE_SYSTEM = {f"{LIB}/sysinit.target": "[Unit]\n", f"{LIB}/multi-user.target": "[Unit]\n",
+                f"{LIB}/default.target": "-> multi-user.target"}
 
 
 def service(unit="", body="ExecStart=/bin/sleep infinity", install=""):
@@ -40,10 +43,10 @@ def auditor(hangsnoop, root):
 
 
 def outcome(result):
-    """"cycle", "abandoned", "gap" or "clean", checked against the exit status."""
+    """"cycle", "dropped", "abandoned", "gap" or "clean", checked against the exit status."""
     kinds = {finding["kind"] for finding in result.findings}
-    name = "cycle" if "job-cycle" in kinds else "abandoned" if kinds else \
-        "gap" if result.select("coverage") else "clean"
+    name = "cycle" if "job-cycle" in kinds else "dropped" if "job-dropped" in kinds else \
+        "abandoned" if kinds else "gap" if result.select("coverage") else "clean"
     assert result.status == {"gap": 3, "clean": 0}.get(name, 1), result
     return name
 

@@ -148,7 +148,7 @@ typedef VEC(struct audit_unit *) audit_unit_vec;
 
 struct audit_system {
 	audit_unit_vec units;
-	bool partial; /* these files are only a part of the host's units */
+	bool partial;                            /* these files are only a part of the host's units */
 	const struct audit_unit *default_target; /* or NULL */
 	nsec_t deadline;
 };

@@ -33,13 +33,15 @@ static void *run_unit_audit(void *argument)
 {
 	struct unit_audit *audit = argument;
 
-	audit_units(&(struct audit_report){.verdict = &audit->verdict}, audit->root, audit->scope, audit->deadline);
+	audit_units(&(struct audit_report){.verdict = &audit->verdict}, audit->root, audit->scope,
+	            audit->deadline);
 	return NULL;
 }
 
 /* A read from a dead file server never returns, so the files are read on a thread that can be abandoned.
  * The verdict must still be empty. */
-static void audit_units_in_time(struct verdict *verdict, const char *root, const string_vec *scope, nsec_t deadline)
+static void audit_units_in_time(struct verdict *verdict, const char *root, const string_vec *scope,
+                                nsec_t deadline)
 {
 	/* Static, since an abandoned thread may come back to it. */
 	static struct unit_audit audit;
@@ -50,10 +52,14 @@ static void audit_units_in_time(struct verdict *verdict, const char *root, const
 	audit.root = without_final_slashes(&audit.verdict.arena, root);
 	if (pthread_create(&thread, NULL, run_unit_audit, &audit)) {
 		run_unit_audit(&audit);
-	} else if (pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &(struct timespec){limit / SECOND, limit % SECOND})) {
+	} else if (pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC,
+	                                &(struct timespec){limit / SECOND, limit % SECOND})) {
 		gap_add(&verdict->arena, &verdict->gaps,
-		        (struct gap){GAP_TIMEOUT, "units", "time ran out while their files were read, so none was examined",
-		                     "raise --timeout; `hangsnoop check` finds a filesystem that does not answer", .blind = true});
+		        (struct gap){
+				GAP_TIMEOUT, "units",
+				"time ran out while their files were read, so none was examined",
+				"raise --timeout; `hangsnoop check` finds a filesystem that does not answer",
+				.blind = true});
 		return;
 	}
 	*verdict = audit.verdict;

@@ -53,7 +53,8 @@ static void parse_line(struct arena *arena, struct unit_file *file, const char *
 	}
 	if (text_after(text, ".include ") || text_after(text, ".include\t")) {
 		vec_push(arena, &file->assignments,
-		         (struct assignment){"", UNIT_FILE_INCLUDE, strip(text + strlen(UNIT_FILE_INCLUDE)), line});
+		         (struct assignment){"", UNIT_FILE_INCLUDE, strip(text + strlen(UNIT_FILE_INCLUDE)),
+		                             line});
 		return;
 	}
 	equals = strchr(text, '=');

@@ -8,7 +8,8 @@ struct boot_jobs {
 	VEC(const struct audit_unit *) queue;
 };
 
-static void add_job(struct boot_jobs *jobs, const struct audit_unit *unit, const char *why, struct place place)
+static void add_job(struct boot_jobs *jobs, const struct audit_unit *unit, const char *why,
+                    struct place place)
 {
 	if (!unit || !unit->loadable || jobs->reasons[unit->index].why)
 		return;
@@ -22,10 +23,12 @@ static void add_jobs_of(struct boot_jobs *jobs, const struct audit_unit *unit)
 		if (!pull->only_checks)
 			add_job(jobs, pull->unit, pull->why, pull->place);
 	vec_foreach(trigger, &unit->related[RELATION_REVIVES])
-		add_job(jobs, trigger->unit, arena_printf(jobs->arena, "%s can start it by then", unit->name), trigger->place);
+		add_job(jobs, trigger->unit, arena_printf(jobs->arena, "%s can start it by then", unit->name),
+		        trigger->place);
 	/* A call adds its job to boot's even with --no-block. */
 	vec_foreach(call, &unit->calls)
-		if (call->target && call->exec->holds == HOLDS_START && !call->only_if_active && !call->polls &&
+		if (call->target && call->exec->holds == HOLDS_START && !call->only_if_active &&
+		    !call->polls &&
 		    (call->request == REQUEST_START || call->request == REQUEST_RESTART ||
 		     call->request == REQUEST_RELOAD_OR_RESTART))
 			add_job(jobs, call->target, arena_printf(jobs->arena, "%s starts it", unit->name),
@@ -34,7 +37,8 @@ static void add_jobs_of(struct boot_jobs *jobs, const struct audit_unit *unit)
 
 static bool waits_for_boot(const struct job_call *call)
 {
-	return call->request == REQUEST_END_OF_BOOT && call->target && job_call_blocks(call) && call->exec->holds == HOLDS_START;
+	return call->request == REQUEST_END_OF_BOOT && call->target && job_call_blocks(call) &&
+	       call->exec->holds == HOLDS_START;
 }
 
 /* In a partial tree, a unit that nothing starts must be started by something on the host, perhaps at boot. */
@@ -45,15 +49,22 @@ static void note_unknown_starter(struct arena *arena, struct audit_unit *unit)
 	vec_foreach(call, &unit->calls)
 		if (waits_for_boot(call))
 			gap_add(arena, &unit->gaps,
-			        (struct gap){GAP_NOT_EXAMINED, arena_printf(arena, "%s:%d", call->place.file, call->place.line),
-			                     arena_printf(arena, "%s waits for the end of boot, and the tree does not show whether boot starts it", unit->name),
-			                     "add the unit that starts it to the tree, or audit the whole system", .blind = true});
+			        (struct gap){
+					GAP_NOT_EXAMINED,
+					arena_printf(arena, "%s:%d", call->place.file, call->place.line),
+					arena_printf(arena,
+			                             "%s waits for the end of boot, and the tree does not "
+			                             "show whether boot starts it",
+			                             unit->name),
+					"add the unit that starts it to the tree, or audit the whole system",
+					.blind = true});
 }
 
 void audit_report_boot_waits(struct audit_report *report, const struct audit_system *system)
 {
 	cleanup(arena_free) struct arena scratch = {};
-	struct boot_jobs jobs = {&scratch, .reasons = arena_array(&scratch, struct dependency, system->units.count)};
+	struct boot_jobs jobs = {&scratch,
+	                         .reasons = arena_array(&scratch, struct dependency, system->units.count)};
 
 	add_job(&jobs, system->default_target, "it is the default target", (struct place){});
 	for (size_t i = 0; i < jobs.queue.count; i++) {
@@ -63,11 +74,13 @@ void audit_report_boot_waits(struct audit_report *report, const struct audit_sys
 		vec_foreach(call, &unit->calls) {
 			struct wait_step steps[] = {
 				{unit, call->target, .call = call},
-				{call->target, unit, .origin = ORIGIN_BOOT, .ordering = &jobs.reasons[unit->index]},
+				{call->target, unit, .origin = ORIGIN_BOOT,
+			         .ordering = &jobs.reasons[unit->index]},
 			};
 
 			if (waits_for_boot(call))
-				audit_report_cycle(report, &(wait_step_vec){steps, .count = ARRAY_SIZE(steps)});
+				audit_report_cycle(report,
+				                   &(wait_step_vec){steps, .count = ARRAY_SIZE(steps)});
 		}
 	}
 	vec_foreach(unit, &system->units)

@@ -93,18 +93,21 @@ static void add_links(struct arena *arena, struct finding *finding, const wait_s
 		vec_push(arena, &finding->units, step->from->name);
 		if (step->call) {
 			audit_add_call_links(arena, finding, step->call, from, to,
-			                     awaits_boot ? " and waits for the end of boot" : " and waits for that job");
+			                     awaits_boot ? " and waits for the end of boot"
+			                                 : " and waits for that job");
 			continue;
 		}
 		if (awaits_boot)
-			why = arena_printf(arena, "boot would end only when no job is left, and %s has one: %s",
+			why = arena_printf(arena,
+			                   "boot would end only when no job is left, and %s has one: %s",
 			                   step->to->name, step->ordering->why);
 		else
 			why = arena_printf(arena, "%s job would wait for the %s job of %s: %s",
 			                   job_name(cycle, i - 1), job_name(cycle, i), step->to->name,
 			                   step->ordering->why);
 		vec_push(arena, &finding->chain,
-		         (struct link){from, to, why, step->ordering->place.file, .line = step->ordering->place.line});
+		         (struct link){from, to, why, step->ordering->place.file,
+		                       .line = step->ordering->place.line});
 		if (i + 1 < cycle->count && finding->notes.count < MOST_NOTES)
 			vec_push(arena, &finding->notes, circumstance(arena, step));
 	}
@@ -126,8 +129,10 @@ static const char *summarise(struct arena *arena, const wait_step_vec *cycle, st
 		end = arena_printf(arena, "%s would end it after %s", ending.cause,
 		                   duration_format(arena, ending.after));
 	if (call->request == REQUEST_END_OF_BOOT)
-		return arena_printf(arena, "%s can deadlock: its start job waits for `%s`, and boot waits for that job; %s",
-		                    call->caller->name, audit_call_text(arena, call), end);
+		return arena_printf(
+			arena,
+			"%s can deadlock: its start job waits for `%s`, and boot waits for that job; %s",
+			call->caller->name, audit_call_text(arena, call), end);
 	return arena_printf(arena, "%s can deadlock: its %s job waits for `%s`, whose job waits for %s; %s",
 	                    call->caller->name, held_name(call), audit_call_text(arena, call),
 	                    call->caller->name, end);
@@ -145,7 +150,9 @@ static const char *advise(struct arena *arena, const struct job_call *call)
 			"and RestartSec= in %s",
 			place, call->caller->name);
 	if (call->request == REQUEST_END_OF_BOOT)
-		return arena_printf(arena, "remove the call in %s and order %s after the units that it needs, or make the call from ExecStart= with Type=simple, which holds no job",
+		return arena_printf(arena,
+		                    "remove the call in %s and order %s after the units that it needs, or "
+		                    "make the call from ExecStart= with Type=simple, which holds no job",
 		                    place, call->caller->name);
 	if (!text_in(call->tool, "systemctl", "systemd-run"))
 		change = arena_printf(arena, "call `systemctl --no-block %s %s` in %s", call->verb,
@@ -194,11 +201,14 @@ static bool merge(struct arena *arena, struct finding *earlier, const struct fin
 static void note_polling(struct arena *arena, const struct job_call *call)
 {
 	gap_add(arena, &call->caller->gaps,
-	        (struct gap){GAP_NOT_EXAMINED, arena_printf(arena, "%s:%d", call->place.file, call->place.line),
-	                     arena_printf(arena, "a loop polls `%s`, whose answer may not change until %s has started (%s=)",
-	                                  audit_call_text(arena, call), call->caller->name, call->exec->key),
-	                     "make sure that the loop gives up, or order the unit after what it waits for",
-	                     .blind = true});
+	        (struct gap){
+			GAP_NOT_EXAMINED, arena_printf(arena, "%s:%d", call->place.file, call->place.line),
+			arena_printf(
+				arena,
+				"a loop polls `%s`, whose answer may not change until %s has started (%s=)",
+				audit_call_text(arena, call), call->caller->name, call->exec->key),
+			"make sure that the loop gives up, or order the unit after what it waits for",
+			.blind = true});
 }
 
 static void report_cycle(struct audit_report *report, const wait_step_vec *cycle)
@@ -209,7 +219,8 @@ static void report_cycle(struct audit_report *report, const wait_step_vec *cycle
 	struct ending ending = first_timeout(arena, cycle);
 	struct finding *earlier, finding = {.kind = KIND_JOB_CYCLE,
 	                                    .summary = summarise(arena, cycle, ending),
-	                                    .unit = call->request == REQUEST_END_OF_BOOT ? call->caller->name : call->target->name,
+	                                    .unit = call->request == REQUEST_END_OF_BOOT ? call->caller->name
+	                                                                                 : call->target->name,
 	                                    .ends = ending.after ? ENDS_TIMEOUT : ENDS_NEVER,
 	                                    .fix = advise(arena, call)};
 
@@ -223,7 +234,8 @@ static void report_cycle(struct audit_report *report, const wait_step_vec *cycle
 		         arena_printf(arena, "the call makes a job only while %s is running",
 		                      call->target->name));
 	if (call->safe_at_boot)
-		vec_push(arena, &finding.notes, "the call cannot hang during boot or shutdown, only on a running system");
+		vec_push(arena, &finding.notes,
+		         "the call cannot hang during boot or shutdown, only on a running system");
 	earlier = audit_report_add(report, &finding, cause_of(arena, cycle));
 	if (!earlier || merge(arena, earlier, &finding, call->place))
 		arena_adopt(&report->verdict->arena, arena);
@@ -257,9 +269,11 @@ void audit_report_call_cycles(struct audit_report *report, const struct audit_sy
 			if (audit_report_is_full(report))
 				return;
 			audit_report_cycle(report, &cycle);
-			/* To find a long cycle again from each of its calls would cost the square of its length. */
+			/* To find a long cycle again from each of its calls would cost the square of its
+			 * length. */
 			for (size_t i = 0; cycle.count > LONG_CYCLE && !call->polls && i < cycle.count; i++)
-				table_set_number(&scratch, &in_long_cycle, (uintptr_t)cycle.items[i].call, call);
+				table_set_number(&scratch, &in_long_cycle, (uintptr_t)cycle.items[i].call,
+				                 call);
 		}
 	}
 }

@@ -45,17 +45,21 @@ void ring_choose_weakest(struct ring *ring)
 
 static const char *list_names(struct arena *arena, string_vec names, const char *conjunction)
 {
-	const char *last = names.count > MOST_NAMES ? arena_printf(arena, "%zu more", names.count - MOST_NAMES + 1)
-	                                            : names.items[names.count - 1];
+	const char *last = names.count > MOST_NAMES
+	                           ? arena_printf(arena, "%zu more", names.count - MOST_NAMES + 1)
+	                           : names.items[names.count - 1];
 
 	names.count = MIN(names.count, (size_t)MOST_NAMES) - 1;
-	return names.count ? arena_printf(arena, "%s %s %s", text_join(arena, &names, ", "), conjunction, last) : last;
+	return names.count
+	               ? arena_printf(arena, "%s %s %s", text_join(arena, &names, ", "), conjunction, last)
+	               : last;
 }
 
 static const char *removal(struct arena *arena, const struct dependency *after)
 {
 	if (after->source == SOURCE_WRITTEN && after->place.file)
-		return arena_printf(arena, "remove %s from %s:%d", after->why, after->place.file, after->place.line);
+		return arena_printf(arena, "remove %s from %s:%d", after->why, after->place.file,
+		                    after->place.line);
 	if (after->source == SOURCE_DEFAULT)
 		return arena_printf(arena, "set DefaultDependencies=no in %s", after->owner->name);
 	return arena_printf(arena, "change %s, where %s", after->owner->name, after->why);
@@ -75,19 +79,25 @@ static const char *advise(struct arena *arena, const struct ring *ring)
 	vec_foreach(step, &ring->steps)
 		if (step != weakest && step->after->source == SOURCE_DEFAULT && step->after->owner == owner &&
 		    weakest->after->source == SOURCE_WRITTEN)
-			return arena_printf(arena, "%s; or, if that order is needed, %s", fix, removal(arena, step->after));
+			return arena_printf(arena, "%s; or, if that order is needed, %s", fix,
+			                    removal(arena, step->after));
 	return fix;
 }
 
-static const char *summarise(struct arena *arena, const struct ring *ring, string_vec units, string_vec optional)
+static const char *summarise(struct arena *arena, const struct ring *ring, string_vec units,
+                             string_vec optional)
 {
-	const char *occasion = ring->at_boot ? "at boot" : arena_printf(arena, "when %s is started", ring->anchor->name);
-	const char *outcome = "the cycle cannot be broken, since each of its jobs is required, so the whole start would fail";
+	const char *occasion =
+		ring->at_boot ? "at boot" : arena_printf(arena, "when %s is started", ring->anchor->name);
+	const char *outcome = "the cycle cannot be broken, since each of its jobs is required, so the whole "
+	                      "start would fail";
 
 	if (optional.count)
-		outcome = arena_printf(arena, "systemd would delete the start job of %s, and leave that unit inactive",
-		                       optional.count == units.count ? "one of them" : list_names(arena, optional, "or"));
-	return arena_printf(arena, "%s are ordered in a cycle: %s %s", list_names(arena, units, "and"), occasion, outcome);
+		outcome = arena_printf(
+			arena, "systemd would delete the start job of %s, and leave that unit inactive",
+			optional.count == units.count ? "one of them" : list_names(arena, optional, "or"));
+	return arena_printf(arena, "%s are ordered in a cycle: %s %s", list_names(arena, units, "and"),
+	                    occasion, outcome);
 }
 
 /* Whether a ring through other instances of the same templates has been reported. A sample instance stands
@@ -125,19 +135,25 @@ void audit_report_ring(struct audit_report *report, const struct ring *ring)
 		if (!step->required)
 			vec_push(arena, &optional, step->unit->name);
 		vec_push(arena, &finding.chain,
-		         (struct link){audit_unit_node(step->unit, NODE_JOB), audit_unit_node(after->unit, NODE_JOB),
-		                       arena_printf(arena, "starts after %s: %s", after->unit->name, after->why),
-		                       after->place.file, .line = after->place.line});
+		         (struct link){
+				 audit_unit_node(step->unit, NODE_JOB),
+				 audit_unit_node(after->unit, NODE_JOB),
+				 arena_printf(arena, "starts after %s: %s", after->unit->name, after->why),
+				 after->place.file, .line = after->place.line});
 		if (!ring->at_boot && audit_unit_is_settled(step->unit) && finding.notes.count < MOST_NAMES)
-			vec_push(arena, &finding.notes, arena_printf(arena, "%s has a job only if it is down at that time", step->unit->name));
+			vec_push(arena, &finding.notes,
+			         arena_printf(arena, "%s has a job only if it is down at that time",
+			                      step->unit->name));
 	}
 	vec_sort(&finding.units, compare_strings);
 	vec_sort(&optional, compare_strings);
 	finding.unit = optional.count ? optional.items[0] : ring->anchor->name;
 	finding.summary = summarise(arena, ring, finding.units, optional);
 	if (optional.count > 1)
-		vec_push(arena, &finding.notes, "which job systemd deletes can differ from one start to the next");
+		vec_push(arena, &finding.notes,
+		         "which job systemd deletes can differ from one start to the next");
 	if (optional.count)
-		vec_push(arena, &finding.notes, "a unit that requires the one whose job is deleted loses its own job too");
+		vec_push(arena, &finding.notes,
+		         "a unit that requires the one whose job is deleted loses its own job too");
 	audit_report_add(report, &finding, text_join(arena, &finding.units, " "));
 }

@@ -34,7 +34,7 @@ struct wait_search {
 	struct possible_waits possible;
 	struct unit_marks *marks;
 	struct wait_step *path;
-	size_t allowance;              /* how many more dependencies this search may follow */
+	size_t allowance; /* how many more dependencies this search may follow */
 	size_t number;
 	const struct job_call *call;
 	bool at_boot;
@@ -64,7 +64,8 @@ bool job_call_restarts_caller(const struct job_call *call)
 struct wait_search *wait_search_new(struct arena *arena, const struct audit_system *system)
 {
 	size_t count = system->units.count;
-	struct wait_search search = {arena, system, possible_waits_find(arena, &system->units), .marks = arena_array(arena, struct unit_marks, count),
+	struct wait_search search = {arena, system, possible_waits_find(arena, &system->units),
+	                             .marks = arena_array(arena, struct unit_marks, count),
 	                             .path = arena_array(arena, struct wait_step, JOB_SIDES * count)};
 
 	return arena_copy(arena, &search, sizeof(search));
@@ -79,7 +80,8 @@ static bool may_follow(struct wait_search *search)
 static void pass_on(struct wait_search *search, const struct audit_unit *unit, enum relation relation,
                     enum request request)
 {
-	const dependency_vec *others = relation == RELATION_PULLS ? &search->possible.pulls[unit->index] : &unit->related[relation];
+	const dependency_vec *others =
+		relation == RELATION_PULLS ? &search->possible.pulls[unit->index] : &unit->related[relation];
 
 	vec_foreach(dependency, others) {
 		if (!may_follow(search))
@@ -176,8 +178,7 @@ static void add_circumstances(struct wait_search *search, const struct job_call 
 
 	/* At boot a unit that waits its turn is not yet active, so a try-restart gives it no job. At shutdown
 	 * systemd refuses all but stop jobs. */
-	search->at_boot =
-		starting && call->caller->boots && !call->only_if_active && !call->safe_at_boot;
+	search->at_boot = starting && call->caller->boots && !call->only_if_active && !call->safe_at_boot;
 	search->at_shutdown = stopping && call->request == REQUEST_STOP && !call->safe_at_boot;
 	if (starting)
 		add_starters(search, call->caller);
@@ -193,7 +194,8 @@ static enum job_origin job_of(struct wait_search *search, const struct audit_uni
 		return ORIGIN_CALL;
 	if (side == SIDE_START && search->at_boot && unit->boots)
 		return ORIGIN_BOOT;
-	if (side == SIDE_STOP && search->at_shutdown && audit_unit_is_settled(unit) && unit->default_dependencies)
+	if (side == SIDE_STOP && search->at_shutdown && audit_unit_is_settled(unit) &&
+	    unit->default_dependencies)
 		return ORIGIN_SHUTDOWN;
 	if (side == SIDE_START && !unit->stays_active && audit_unit_period(unit))
 		return ORIGIN_TIMER;
@@ -326,7 +328,8 @@ static bool stops_caller(struct wait_search *search, const struct job_call *call
 	search->number++;
 	search->allowance = SIZE_MAX;
 	if (request_has_side(request, SIDE_STOP))
-		vec_push(search->arena, &search->pending, (struct pending_request){call->target, REQUEST_STOP});
+		vec_push(search->arena, &search->pending,
+		         (struct pending_request){call->target, REQUEST_STOP});
 	if (request == REQUEST_START || request == REQUEST_RESTART) {
 		pass_on(search, call->target, RELATION_CONFLICTS, REQUEST_STOP);
 		pass_on(search, call->target, RELATION_CONFLICTED_BY, REQUEST_STOP);
@@ -336,7 +339,8 @@ static bool stops_caller(struct wait_search *search, const struct job_call *call
 
 		stops = unit == call->caller;
 		if (!unit->loadable || marks_of(search, unit)->spread ||
-		    search->possible.stop_components[unit->index] < search->possible.stop_components[call->caller->index])
+		    search->possible.stop_components[unit->index] <
+		            search->possible.stop_components[call->caller->index])
 			continue;
 		marks_of(search, unit)->spread = 1U << REQUEST_STOP;
 		pass_on(search, unit, RELATION_STOPS, REQUEST_STOP);
@@ -379,8 +383,8 @@ wait_step_vec wait_search_cycle(struct wait_search *search, const struct job_cal
 		return path;
 	if (call->target == call->caller) {
 		vec_push(search->arena, &path,
-		         (struct wait_step){call->caller, call->caller, job_call_held_side(call), job_call_held_side(call),
-		                            .call = call});
+		         (struct wait_step){call->caller, call->caller, job_call_held_side(call),
+		                            job_call_held_side(call), .call = call});
 		return path;
 	}
 	if (!possible_waits_have_cycle(&search->possible, call) ||

@@ -10,10 +10,10 @@ enum {
 };
 
 struct ring_marks {
-	bool suspect;      /* it would be in a ring if every unit had a job */
-	bool relevant;     /* it is a suspect, or pulls one in */
-	bool covered;      /* all that it pulls in has been part of a transaction that was searched */
-	size_t member_of;  /* these three hold the number of the transaction for which they are true */
+	bool suspect;     /* it would be in a ring if every unit had a job */
+	bool relevant;    /* it is a suspect, or pulls one in */
+	bool covered;     /* all that it pulls in has been part of a transaction that was searched */
+	size_t member_of; /* these three hold the number of the transaction for which they are true */
 	size_t spread_in;
 	size_t required_in;
 	size_t position; /* in `members` */
@@ -180,10 +180,12 @@ static bool orders_jobs(const struct ring_search *search, const struct audit_uni
 }
 
 /* The shortest ring through the unit, or one without steps. `arrivals` has a zeroed slot for each member. */
-static struct ring shortest_ring(struct ring_search *search, struct arena *arena, const struct audit_unit *first,
-                                 const size_t *components, struct ring_step *arrivals)
+static struct ring shortest_ring(struct ring_search *search, struct arena *arena,
+                                 const struct audit_unit *first, const size_t *components,
+                                 struct ring_step *arrivals)
 {
-	struct ring ring = {.anchor = search->anchor, .at_boot = search->anchor == search->system->default_target};
+	struct ring ring = {.anchor = search->anchor,
+	                    .at_boot = search->anchor == search->system->default_target};
 	size_t home = marks_of(search, first)->position;
 	unit_list queue = {};
 
@@ -243,9 +245,11 @@ static bool report_round(struct ring_search *search)
 			if (orders_jobs(search, search->members.items[i], after))
 				digraph_add(&graph, i, marks_of(search, after->unit)->position);
 	components = digraph_components(&graph);
-	/* Start from the first name, so that the ring and its fingerprint do not depend on the order of files. */
+	/* Start from the first name, so that the ring and its fingerprint do not depend on the order of
+	 * files. */
 	for (size_t i = 0; i < count; i++)
-		if (!firsts[components[i]] || strcmp(search->members.items[i]->name, firsts[components[i]]->name) < 0)
+		if (!firsts[components[i]] ||
+		    strcmp(search->members.items[i]->name, firsts[components[i]]->name) < 0)
 			firsts[components[i]] = search->members.items[i];
 	for (size_t i = 0; i < count && firsts[i]; i++) {
 		struct ring ring = shortest_ring(search, &scratch, firsts[i], components, arrivals);
@@ -276,7 +280,8 @@ static void search_transaction(struct ring_search *search, const struct audit_un
 		if (clock_now() >= search->system->deadline || !report_round(search))
 			return;
 	gap_add(&verdict->arena, &verdict->gaps,
-	        (struct gap){GAP_LIMIT, anchor->name, "it starts units with more ordering cycles than are listed",
+	        (struct gap){GAP_LIMIT, anchor->name,
+	                     "it starts units with more ordering cycles than are listed",
 	                     "remove those that are listed, and run the audit again", .blind = true});
 }
 
@@ -284,7 +289,8 @@ void audit_report_ordering_cycles(struct audit_report *report, const struct audi
 {
 	cleanup(arena_free) struct arena scratch = {};
 	size_t count = system->units.count;
-	struct ring_search search = {&scratch, report, system, .marks = arena_array(&scratch, struct ring_marks, count)};
+	struct ring_search search = {&scratch, report, system,
+	                             .marks = arena_array(&scratch, struct ring_marks, count)};
 	const size_t *ranks;
 	unit_list *by_rank;
 

@@ -21,8 +21,10 @@ static void add_possible_waits(struct digraph *waits, const struct audit_unit *u
 	}
 	vec_foreach(call, &unit->calls)
 		for (enum job_side side = 0; side < JOB_SIDES; side++)
-			if (job_call_blocks(call) && call->target && request_has_side(job_call_request(call), side))
-				digraph_add(waits, job_node(unit, job_call_held_side(call)), job_node(call->target, side));
+			if (job_call_blocks(call) && call->target &&
+			    request_has_side(job_call_request(call), side))
+				digraph_add(waits, job_node(unit, job_call_held_side(call)),
+				            job_node(call->target, side));
 }
 
 static bool shares_component(const struct possible_waits *waits, size_t job, const struct audit_unit *other)
@@ -32,7 +34,8 @@ static bool shares_component(const struct possible_waits *waits, size_t job, con
 }
 
 /* Marks the units whose jobs can matter to a cycle, and all that pull those in. */
-static const bool *find_relevant(struct arena *arena, const struct possible_waits *waits, const audit_unit_vec *units)
+static const bool *find_relevant(struct arena *arena, const struct possible_waits *waits,
+                                 const audit_unit_vec *units)
 {
 	size_t *sizes = arena_array(arena, size_t, JOB_SIDES * units->count);
 	bool *relevant = arena_array(arena, bool, units->count);
@@ -55,7 +58,8 @@ static const bool *find_relevant(struct arena *arena, const struct possible_wait
 	return relevant;
 }
 
-static void keep_dependencies(struct arena *arena, struct possible_waits *waits, const struct audit_unit *unit, const bool *relevant)
+static void keep_dependencies(struct arena *arena, struct possible_waits *waits,
+                              const struct audit_unit *unit, const bool *relevant)
 {
 	dependency_vec *kept = &waits->earlier[unit->index];
 
@@ -64,7 +68,8 @@ static void keep_dependencies(struct arena *arena, struct possible_waits *waits,
 			vec_push(arena, &waits->pulls[unit->index], *pull);
 	/* A unit outside the cycle can still make a call that gives a job to one inside. */
 	vec_foreach(earlier, &unit->related[RELATION_AFTER])
-		if (earlier->unit->calls.count || shares_component(waits, job_node(unit, SIDE_START), earlier->unit))
+		if (earlier->unit->calls.count ||
+		    shares_component(waits, job_node(unit, SIDE_START), earlier->unit))
 			vec_push(arena, kept, *earlier);
 	for (size_t i = kept->count; kept->count > LONGEST_SCANNED_LIST && i--;) {
 		size_t pair[] = {unit->index, kept->items[i].unit->index};
@@ -76,7 +81,8 @@ static void keep_dependencies(struct arena *arena, struct possible_waits *waits,
 struct possible_waits possible_waits_find(struct arena *arena, const audit_unit_vec *units)
 {
 	cleanup(arena_free) struct arena scratch = {};
-	struct digraph jobs = digraph_new(&scratch, JOB_SIDES * units->count), stops = digraph_new(&scratch, units->count);
+	struct digraph jobs = digraph_new(&scratch, JOB_SIDES * units->count),
+		       stops = digraph_new(&scratch, units->count);
 	struct possible_waits waits = {.earlier = arena_array(arena, dependency_vec, units->count),
 	                               .pulls = arena_array(arena, dependency_vec, units->count)};
 	const bool *relevant;
@@ -98,12 +104,15 @@ bool possible_waits_have_cycle(const struct possible_waits *waits, const struct 
 {
 	for (enum job_side side = 0; side < JOB_SIDES; side++)
 		if (request_has_side(job_call_request(call), side) &&
-		    waits->components[job_node(call->target, side)] == waits->components[job_node(call->caller, job_call_held_side(call))])
+		    waits->components[job_node(call->target, side)] ==
+		            waits->components[job_node(call->caller, job_call_held_side(call))])
 			return true;
 	return false;
 }
 
-const struct dependency *possible_waits_look_up(const struct possible_waits *waits, const struct audit_unit *later, const struct audit_unit *earlier)
+const struct dependency *possible_waits_look_up(const struct possible_waits *waits,
+                                                const struct audit_unit *later,
+                                                const struct audit_unit *earlier)
 {
 	size_t pair[] = {later->index, earlier->index};
 

@@ -61,7 +61,8 @@ static struct environment_file *parse_file(struct arena *arena, const char *text
 		if (!*key || *at != '=')
 			continue;
 		at++;
-		vec_push(arena, &file->assignments, arena_printf(arena, "%s=%s", key, read_environment_value(&scratch, &at)));
+		vec_push(arena, &file->assignments,
+		         arena_printf(arena, "%s=%s", key, read_environment_value(&scratch, &at)));
 	}
 	add_assignments(arena, &file->values, &file->assignments);
 	return file;
@@ -78,7 +79,8 @@ static const struct environment_file *find_file(struct shell *shell, const char 
 	int r = text_is_known(name) ? tree_find(library->tree, &scratch, name, &path) : -ENOENT;
 
 	if (r < 0) {
-		shell->variables.inherited.incomplete |= r != -ENOENT || library->tree->partial || !text_is_known(name);
+		shell->variables.inherited.incomplete |=
+			r != -ENOENT || library->tree->partial || !text_is_known(name);
 		return NULL;
 	}
 	file = table_get_string(&library->environment_files, path);
@@ -109,7 +111,8 @@ struct environment environment_read(struct shell *shell)
 
 	if (!library->default_environment) {
 		library->default_environment = arena_new(library->tree->arena, struct table);
-		add_assignments(library->tree->arena, library->default_environment, library->default_assignments);
+		add_assignments(library->tree->arena, library->default_environment,
+		                library->default_assignments);
 	}
 	vec_push(shell->arena, &environment->layers, library->default_environment);
 	own = add_layer(shell);

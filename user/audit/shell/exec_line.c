@@ -78,9 +78,16 @@ static bool follow_command(struct shell *shell, const char **cursor)
 	return at_separator(*cursor) && *++*cursor;
 }
 
-static struct shell new_shell(struct arena *arena, struct script_library *library, struct audit_unit *unit, const struct exec_line *exec)
+static struct shell new_shell(struct arena *arena, struct script_library *library, struct audit_unit *unit,
+                              const struct exec_line *exec)
 {
-	return (struct shell){arena, library, unit, exec, .variables = {arena, .export_all = true}, .context.place = exec->place, .most_steps = SHELL_COARSE_STEPS};
+	return (struct shell){arena,
+	                      library,
+	                      unit,
+	                      exec,
+	                      .variables = {arena, .export_all = true},
+	                      .context.place = exec->place,
+	                      .most_steps = SHELL_COARSE_STEPS};
 }
 
 /* Returns whether the steps were enough. */
@@ -115,7 +122,8 @@ void unit_follow_commands(struct script_library *library, struct audit_unit *uni
 	for (size_t i = 0; i < unit->commands.count && !tree_is_overdue(library->tree); i++) {
 		struct shell shell = new_shell(NULL, library, unit, &unit->commands.items[i]);
 
-		/* Most steps go into the combinations of variables' values, so a try without those may get to the end. */
+		/* Most steps go into the combinations of variables' values, so a try without those may get to
+		 * the end. */
 		if (!follow_line(shell, environment, false))
 			follow_line(shell, environment, true);
 	}

@@ -77,7 +77,8 @@ static void add_call(struct shell *shell, struct job_call call, const char *argu
 static bool is_doubtful(struct shell *shell, const char *unit)
 {
 	vec_foreach(value, &shell->context.doubtful)
-		if (**value && shell_spend(shell, 1) && (strstr(unit, *value) || name_is_listed(unit, *value)))
+		if (**value && shell_spend(shell, 1) &&
+		    (strstr(unit, *value) || name_is_listed(unit, *value)))
 			return true;
 	return false;
 }
@@ -88,7 +89,8 @@ static void add_calls(struct shell *shell, struct job_call call, struct command 
 
 	call.request = verb->request;
 	call.only_if_active = verb->only_if_active;
-	/* A missing or garbled unit name comes from an expansion that we got wrong, so treat it as unknown. */
+	/* A missing or garbled unit name comes from an expansion that we got wrong, so treat it as unknown.
+	 */
 	if (!units.count)
 		add_call(shell, call, UNKNOWN_TEXT);
 	for (size_t i = 0; i < units.count; i++) {
@@ -102,7 +104,8 @@ static void add_calls(struct shell *shell, struct job_call call, struct command 
 	}
 }
 
-/* Some verbs make no job, and yet wait for jobs: by themselves, or in a loop that asks until the answer changes. */
+/* Some verbs make no job, and yet wait for jobs: by themselves, or in a loop that asks until the answer
+ * changes. */
 static void run_query(struct shell *shell, struct job_call call, struct command units, bool has_wait_option)
 {
 	call.polls = !has_wait_option || text_is(call.verb, "is-active");
@@ -133,7 +136,8 @@ static void run_systemctl(struct shell *shell, struct command command)
 
 	if (command_option(&options,
 	                   "--user --global -H --host --root --image --dry-run -h --help --version") ||
-	    (machine && !text_is(machine, ".host")) || text_in(shell_value(shell, "SYSTEMD_OFFLINE"), "1", "yes", "true"))
+	    (machine && !text_is(machine, ".host")) ||
+	    text_in(shell_value(shell, "SYSTEMD_OFFLINE"), "1", "yes", "true"))
 		return;
 	call.waits = !command_option(&options, no_block);
 	call.unordered =
@@ -153,16 +157,19 @@ static void run_systemctl(struct shell *shell, struct command command)
 		shell_gap(shell, NULL, "what systemctl is asked to do cannot be worked out");
 }
 
-/* service NAME VERB, invoke-rc.d NAME VERB and /etc/init.d/NAME VERB all end in systemctl. During boot and shutdown
- * they add --no-block to a reload. */
+/* service NAME VERB, invoke-rc.d NAME VERB and /etc/init.d/NAME VERB all end in systemctl. During boot and
+ * shutdown they add --no-block to a reload. */
 static void run_service(struct shell *shell, const char *tool, const char *name, const char *verb)
 {
-	struct job_call call = {.tool = tool, .verb = text_is(verb, "--full-restart") ? "restart" : verb, .waits = true};
+	struct job_call call = {
+		.tool = tool, .verb = text_is(verb, "--full-restart") ? "restart" : verb, .waits = true};
 
 	if (text_ends(name, ".sh"))
 		name = arena_strndup(shell->arena, name, strlen(name) - strlen(".sh"));
 	if (shell_word_is_job_verb(call.verb))
-		call.safe_at_boot = text_is(verb, "reload") || script_ignores_dependencies(shell, text_is(tool, "init.d") ? "service" : tool);
+		call.safe_at_boot =
+			text_is(verb, "reload") ||
+			script_ignores_dependencies(shell, text_is(tool, "init.d") ? "service" : tool);
 	/* Unlike systemctl's verb of that name, theirs restarts a unit that is down. */
 	if (text_is(verb, "force-reload") && !text_is(tool, "init.d")) {
 		call.request = REQUEST_RELOAD_OR_RESTART;

@@ -117,7 +117,8 @@ static struct script *find_script(struct script_library *library, const char *pa
 bool script_ignores_dependencies(struct shell *shell, const char *name)
 {
 	const char *path;
-	int mode = tree_resolve(shell->library->tree, shell->arena, arena_printf(shell->arena, "/usr/sbin/%s", name), &path);
+	int mode = tree_resolve(shell->library->tree, shell->arena,
+	                        arena_printf(shell->arena, "/usr/sbin/%s", name), &path);
 
 	return mode > 0 && find_script(shell->library, path, mode)->ignores_dependencies;
 }
@@ -181,7 +182,8 @@ static struct found_program search_folders(struct shell *shell, const char *own_
 /* A script runs the same few programs again and again, so each is searched for once. */
 static struct found_program search_path(struct shell *shell, const char *name)
 {
-	const char *own_path = shell_value(shell, "PATH"), *key = arena_printf(shell->arena, "%s/%s", name, own_path);
+	const char *own_path = shell_value(shell, "PATH"),
+		   *key = arena_printf(shell->arena, "%s/%s", name, own_path);
 	struct found_program *found = table_get_string(&shell->programs, key);
 
 	if (!found) {
@@ -232,7 +234,8 @@ enum status shell_run_text(struct shell *shell, const char *text)
 	return run_parsed(shell, &script);
 }
 
-static void run_process(struct shell *shell, const struct shell_script *script, struct command command, bool is_posix)
+static void run_process(struct shell *shell, const struct shell_script *script, struct command command,
+                        bool is_posix)
 {
 	struct shell outer = *shell;
 
@@ -298,7 +301,8 @@ static void enter(struct shell *shell, struct script *script, struct command com
 		if (use == SCRIPT_SOURCED)
 			source(shell, &script->syntax, command);
 		else
-			run_process(shell, &script->syntax, command, use == SCRIPT_EXECUTED && script->is_posix);
+			run_process(shell, &script->syntax, command,
+			            use == SCRIPT_EXECUTED && script->is_posix);
 		script->running--;
 	}
 	shell->context = outer;

@@ -10,7 +10,8 @@
 
 enum {
 	SCRIPT_LIMIT = 1 << 20,
-	/* For the exact try at one Exec line, and for the coarse one. A step is a command, or a piece of a word. */
+	/* For the exact try at one Exec line, and for the coarse one. A step is a command, or a piece of a
+	 * word. */
 	SHELL_EXACT_STEPS = 500000,
 	SHELL_COARSE_STEPS = 1500000,
 	SHELL_DEEPEST_RUN = 400,
@@ -35,7 +36,7 @@ enum jump {
 /* What all the commands of one audit share. */
 struct script_library {
 	struct tree *tree;
-	struct table scripts; /* by resolved path */
+	struct table scripts;                  /* by resolved path */
 	const string_vec *default_assignments; /* DefaultEnvironment= */
 	struct table *default_environment;     /* made from those when first needed */
 	struct table environment_files;        /* resolved path -> struct table */
@@ -54,14 +55,14 @@ struct shell_context {
 	struct place place;
 	bool line_is_fixed; /* the code came from an argument, so `place` keeps the line of that argument */
 	bool in_script;
-	bool packaged; /* the script is the distribution's, and its gaps set no exit status */
-	bool detached; /* the unit's job does not wait for this command */
-	bool polling;  /* a loop repeats this command until its answer changes */
-	bool piped;    /* another command reads its output until end of file */
+	bool packaged;          /* the script is the distribution's, and its gaps set no exit status */
+	bool detached;          /* the unit's job does not wait for this command */
+	bool polling;           /* a loop repeats this command until its answer changes */
+	bool piped;             /* another command reads its output until end of file */
 	bool reads_assignments; /* its input is UNKNOWN_ASSIGNMENTS */
 	nsec_t timeout;
 	string_vec doubtful; /* the values in its words that code which was not seen may have replaced */
-	string_vec *output; /* collects what it prints, for $(...) */
+	string_vec *output;  /* collects what it prints, for $(...) */
 };
 
 struct call_range {
@@ -85,7 +86,7 @@ struct shell_process {
 	struct {
 		bool expands_aliases;
 		bool keeps_last_of_pipe; /* bash's lastpipe */
-		bool ignores_case; /* nocasematch */
+		bool ignores_case;       /* nocasematch */
 	} options;
 };
 
@@ -110,16 +111,16 @@ struct shell {
 	choice_vec *choices;        /* which of its possible values each variable has in this expansion */
 	/* Paths whose existence the script tests, and which may therefore be missing. */
 	struct table tested_paths;
-	struct table programs; /* those that have been searched for in $PATH */
+	struct table programs;         /* those that have been searched for in $PATH */
 	struct table assignment_files; /* paths to which UNKNOWN_ASSIGNMENTS have been written */
 	/* A name's definitions are the values of a variable, since they too can differ between branches. */
 	struct table functions; /* name -> struct variable, whose values are keys of `bodies` */
 	struct table bodies;
-	struct table aliases; /* name -> struct variable */
-	string_vec doubtful;  /* collects `context.doubtful` while words are expanded */
-	bool coarse; /* a variable with several possible values counts as unknown */
-	bool jumped;          /* this path has left by exit, return, break or continue */
-	bool ready;              /* the script has sent READY=1, so the start job is done */
+	struct table aliases;  /* name -> struct variable */
+	string_vec doubtful;   /* collects `context.doubtful` while words are expanded */
+	bool coarse;           /* a variable with several possible values counts as unknown */
+	bool jumped;           /* this path has left by exit, return, break or continue */
+	bool ready;            /* the script has sent READY=1, so the start job is done */
 	bool may_ask_for_jobs; /* a script that was entered may ask for jobs in a part that was not reached */
 	size_t steps;
 	size_t most_steps;
@@ -227,7 +228,8 @@ string_vec shell_glob(struct shell *shell, string_vec words);
 
 /* unknown_programs.c: decides what is a gap, when a command cannot be followed. */
 void shell_note_unknown_name(struct shell *shell, struct command command, enum script_use use);
-void shell_note_missing_file(struct shell *shell, const char *written, const char *path, enum script_use use, int error);
+void shell_note_missing_file(struct shell *shell, const char *written, const char *path, enum script_use use,
+                             int error);
 /* For a program that may run its arguments. */
 void shell_note_arguments(struct shell *shell, struct command command);
 bool command_prints_assignments(struct shell *shell, struct command command);

@@ -20,7 +20,8 @@ static void store(struct shell *shell, const char *target, const char *value)
 
 static void clear(struct shell *shell, struct variable *variable, const char *name)
 {
-	struct variable_state state = {.process = shell->variables.process, .exported = variable->now.exported};
+	struct variable_state state = {.process = shell->variables.process,
+	                               .exported = variable->now.exported};
 
 	values_add(shell->arena, &state.values, text_is(name, "IFS") ? USUAL_IFS : "");
 	variable_change(&shell->variables, variable, state);
@@ -32,9 +33,10 @@ static void declare_reference(struct shell *shell, const char *word)
 	struct variable *variable = variable_find_itself(&shell->variables, name_in(shell, word));
 
 	if (target && *target && !target[shell_name_length(target)]) {
-		variable_change(&shell->variables, variable,
-		                (struct variable_state){.process = shell->variables.process,
-		                                        .target = variable_find_itself(&shell->variables, target)});
+		variable_change(
+			&shell->variables, variable,
+			(struct variable_state){.process = shell->variables.process,
+		                                .target = variable_find_itself(&shell->variables, target)});
 		return;
 	}
 	clear(shell, variable, "");
@@ -43,7 +45,8 @@ static void declare_reference(struct shell *shell, const char *word)
 	shell_gap(shell, NULL, "which variable a `declare -n` refers to cannot be worked out");
 }
 
-static void declare_one(struct shell *shell, const char *builtin, const command_option_vec *options, const char *word)
+static void declare_one(struct shell *shell, const char *builtin, const command_option_vec *options,
+                        const char *word)
 {
 	bool declares = text_in(builtin, "local", "declare", "typeset");
 	bool local = declares && shell->locals && !command_option(options, "-g");
@@ -104,7 +107,10 @@ enum status shell_unset(struct shell *shell, struct command command)
 		else if (word[shell_name_length(word)])
 			store(shell, word, UNKNOWN_TEXT);
 		else
-			clear(shell, (command_option(&options, "-n") ? variable_find_itself : variable_find)(&shell->variables, word), word);
+			clear(shell,
+			      (command_option(&options, "-n") ? variable_find_itself
+			                                      : variable_find)(&shell->variables, word),
+			      word);
 	}
 	return STATUS_TRUE;
 }
@@ -121,13 +127,20 @@ enum status shell_read(struct shell *shell, struct command command)
 		store(shell, "OPTIND", UNKNOWN_TEXT);
 		return STATUS_UNKNOWN;
 	}
-	options = command_take_options(shell->arena, &names, reads_line ? "-a -d -i -n -N -p -t -u" : "-C -c -d -n -O -s -u", false);
+	options = command_take_options(
+		shell->arena, &names, reads_line ? "-a -d -i -n -N -p -t -u" : "-C -c -d -n -O -s -u", false);
 	if (!names.count)
-		store(shell, command_option(&options, "-a") ?: reads_line ? "REPLY" : "MAPFILE", UNKNOWN_TEXT);
+		store(shell,
+		      command_option(&options, "-a")
+		              ?: reads_line ? "REPLY"
+		                            : "MAPFILE",
+		      UNKNOWN_TEXT);
 	for (size_t i = 0; i < names.count; i++)
 		store(shell, names.words[i],
-		      shell->context.reads_assignments && reads_line && names.count == 1 && !command_option(&options, "-d -n -N -u")
-		              ? UNKNOWN_ASSIGNMENTS : UNKNOWN_TEXT);
+		      shell->context.reads_assignments && reads_line && names.count == 1 &&
+		                      !command_option(&options, "-d -n -N -u")
+		              ? UNKNOWN_ASSIGNMENTS
+		              : UNKNOWN_TEXT);
 	return STATUS_UNKNOWN;
 }
 
@@ -139,7 +152,8 @@ enum status shell_let(struct shell *shell, struct command command)
 }
 
 /* Knows only %s, %%, \n and \t. Returns false for a format with anything else. */
-static bool format_once(struct shell *shell, const char *format, struct command *arguments, string_vec *pieces)
+static bool format_once(struct shell *shell, const char *format, struct command *arguments,
+                        string_vec *pieces)
 {
 	while (*format) {
 		size_t length = strcspn(format, "%\\" UNKNOWN_TEXT);

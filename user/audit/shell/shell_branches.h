@@ -12,8 +12,8 @@ struct branches {
 	size_t printed;
 };
 
-/* A *landing* is the place that one kind of jump leads to, such as the end of a loop. It collects the state of each
- * path that arrives there. */
+/* A *landing* is the place that one kind of jump leads to, such as the end of a loop. It collects the state
+ * of each path that arrives there. */
 struct landing {
 	struct branches arrivals;
 	enum jump jump;
@@ -31,7 +31,8 @@ void branches_blur_output(struct shell *shell, const struct branches *branches);
 enum status shell_run_perhaps(struct shell *shell, const struct shell_node *node, enum status if_skipped);
 
 void landing_open(struct shell *shell, struct landing *landing, enum jump jump);
-/* Notes that control can go there from here. The present path goes on too, unless the caller sets `jumped`. */
+/* Notes that control can go there from here. The present path goes on too, unless the caller sets `jumped`.
+ */
 void landing_arrive(struct shell *shell, struct landing *landing, enum status status);
 /* Joins the arrivals with the path that gets there without a jump, whose status is given. */
 enum status landing_close(struct shell *shell, struct landing *landing, enum status status);

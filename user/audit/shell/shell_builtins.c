@@ -16,13 +16,15 @@ static enum status run_constant(unused struct shell *shell, struct command comma
 
 static enum status run_exit(struct shell *shell, struct command command)
 {
-	struct landing *landing = text_is(command.words[0], "return") ? shell->process.landings[JUMP_RETURN] : NULL;
+	struct landing *landing =
+		text_is(command.words[0], "return") ? shell->process.landings[JUMP_RETURN] : NULL;
 	const char *code = command_word(command, 1);
 
 	if (landing)
 		landing_arrive(shell, landing,
 		               !code || !text_is_known(code) || shell->context.doubtful.count ? STATUS_UNKNOWN
-		               : text_is(code, "0") ? STATUS_TRUE : STATUS_FALSE);
+		               : text_is(code, "0")                                           ? STATUS_TRUE
+		                                                                              : STATUS_FALSE);
 	else
 		shell->process.may_have_exited = true;
 	shell->jumped = true;
@@ -31,12 +33,14 @@ static enum status run_exit(struct shell *shell, struct command command)
 
 static enum status run_break(struct shell *shell, struct command command)
 {
-	struct landing *landing = shell->process.landings[text_is(command.words[0], "break") ? JUMP_BREAK : JUMP_CONTINUE];
+	struct landing *landing =
+		shell->process.landings[text_is(command.words[0], "break") ? JUMP_BREAK : JUMP_CONTINUE];
 	const char *count = command_word(command, 1) ?: "1";
 	long levels = strtol(count, NULL, 10);
 
 	/* Whether it leaves a loop from inside a function depends on the shell. */
-	shell->jumped = landing && (!shell->process.landings[JUMP_RETURN] || landing->depth > shell->process.landings[JUMP_RETURN]->depth);
+	shell->jumped = landing && (!shell->process.landings[JUMP_RETURN] ||
+	                            landing->depth > shell->process.landings[JUMP_RETURN]->depth);
 	for (; landing; landing = landing->outer, levels--) {
 		if (levels == 1 || !text_is_known(count) || (levels > 1 && !landing->outer))
 			landing_arrive(shell, landing, STATUS_UNKNOWN);
@@ -82,7 +86,8 @@ static const char *shifted(struct shell *shell, const char *all, const char *cou
 	struct command arguments = {items.items, .count = items.count};
 
 	if (text_is_known(count) && !text_is(all, UNKNOWN_TEXT))
-		return command_join(shell->arena, command_skip(arguments, strtoul(count, NULL, 10)), ITEM_BREAK);
+		return command_join(shell->arena, command_skip(arguments, strtoul(count, NULL, 10)),
+		                    ITEM_BREAK);
 	/* An unknown count is assumed to come from getopts, which finds nothing to shift unless the first
 	 * argument is an option. */
 	return all[0] == '-' ? UNKNOWN_TEXT : all;
@@ -90,7 +95,8 @@ static const char *shifted(struct shell *shell, const char *all, const char *cou
 
 static enum status run_shift(struct shell *shell, struct command command)
 {
-	string_vec before = variable_values(&shell->variables, variable_find(&shell->variables, "@")), after = {};
+	string_vec before = variable_values(&shell->variables, variable_find(&shell->variables, "@")),
+		   after = {};
 
 	vec_foreach(all, &before)
 		values_add(shell->arena, &after, shifted(shell, *all, command_word(command, 1) ?: "1"));
@@ -121,7 +127,8 @@ static enum status run_wait(struct shell *shell, struct command command)
 /* A later `wait` passes over the job. */
 static enum status run_disown(struct shell *shell, struct command command)
 {
-	struct call_range *last = shell->process.jobs.count ? &shell->process.jobs.items[shell->process.jobs.count - 1] : NULL;
+	struct call_range *last =
+		shell->process.jobs.count ? &shell->process.jobs.items[shell->process.jobs.count - 1] : NULL;
 
 	if (last && (command.count == 1 || text_in(command.words[1], last->pid, "-a")))
 		last->waited_for = true;
@@ -152,9 +159,11 @@ static enum status run_trap(struct shell *shell, struct command command)
 	for (size_t i = 1; i < command.count && !text_in(command.words[0], "", "-", "-p"); i++) {
 		const char *event = text_after(command.words[i], "SIG") ?: command.words[i];
 
-		if (text_is_known(event) && !name_is_listed(event, "EXIT exit 0 ERR DEBUG RETURN ALRM CHLD USR1 USR2"))
+		if (text_is_known(event) &&
+		    !name_is_listed(event, "EXIT exit 0 ERR DEBUG RETURN ALRM CHLD USR1 USR2"))
 			continue;
-		vec_push(shell->arena, &shell->process.exit_traps, (struct exit_trap){command.words[0], shell->context.place});
+		vec_push(shell->arena, &shell->process.exit_traps,
+		         (struct exit_trap){command.words[0], shell->context.place});
 		shell->variables.history = shell->variables.history ?: arena_new(shell->arena, struct fork);
 		break;
 	}
@@ -196,7 +205,8 @@ static enum status run_cd(struct shell *shell, struct command command)
 {
 	const char *folder = command.count > 1 ? command.words[command.count - 1] : "-";
 
-	variable_set(&shell->variables, "PWD", strchr("-+", folder[0]) ? UNKNOWN_TEXT : shell_absolute_path(shell, folder));
+	variable_set(&shell->variables, "PWD",
+	             strchr("-+", folder[0]) ? UNKNOWN_TEXT : shell_absolute_path(shell, folder));
 	/* $(cd DIR && pwd) is how a script finds its own folder, which is there. */
 	return shell->context.piped ? STATUS_TRUE : STATUS_UNKNOWN;
 }

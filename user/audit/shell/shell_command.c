@@ -54,10 +54,12 @@ enum status shell_run_plain(struct shell *shell, struct command command)
 
 static bool is_plain_text(const struct shell_word *word)
 {
-	return word->parts.count == 1 && word->parts.items[0].type == PART_TEXT && !word->parts.items[0].quoted;
+	return word->parts.count == 1 && word->parts.items[0].type == PART_TEXT &&
+	       !word->parts.items[0].quoted;
 }
 
-static enum status run_words(struct shell *shell, const struct shell_node *node, const fields_vec *ways, bool may_be_alias)
+static enum status run_words(struct shell *shell, const struct shell_node *node, const fields_vec *ways,
+                             bool may_be_alias)
 {
 	string_vec inputs = node->input ? shell_expand_text(shell, node->input) : (string_vec){};
 	struct command command = {.input = inputs.count ? inputs.items[0] : NULL,
@@ -81,12 +83,14 @@ static enum status run_words(struct shell *shell, const struct shell_node *node,
  * not every possible one, which saves most of the work. */
 static bool only_prints(const struct shell *shell, const struct shell_node *node)
 {
-	const char *name = is_plain_text(node->words.items[0]) ? node->words.items[0]->parts.items[0].text : NULL;
+	const char *name =
+		is_plain_text(node->words.items[0]) ? node->words.items[0]->parts.items[0].text : NULL;
 	const struct shell_word *second = node->words.count > 1 ? node->words.items[1] : NULL;
 
 	if (second && second->parts.count && text_after(second->parts.items[0].text, "-v"))
 		return false;
-	return text_in(name, "echo", "printf", "logger") && (!shell->context.output || !shell->context.piped) &&
+	return text_in(name, "echo", "printf", "logger") &&
+	       (!shell->context.output || !shell->context.piped) &&
 	       !table_get_string(&shell->functions, name) && !table_get_string(&shell->aliases, name);
 }
 
@@ -98,7 +102,8 @@ static bool uses_arguments(const struct shell_word *word)
 	return false;
 }
 
-static void run_assignment(struct shell *shell, const struct shell_word *word, saved_variable_vec *saved, bool exported)
+static void run_assignment(struct shell *shell, const struct shell_word *word, saved_variable_vec *saved,
+                           bool exported)
 {
 	size_t doubts = shell->doubtful.count;
 	string_vec alternatives = shell_expand_text(shell, word);

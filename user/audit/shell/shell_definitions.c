@@ -15,7 +15,8 @@ static void define(struct shell *shell, struct table *names, const char *name, c
 {
 	struct variable *variable = table_get_string(names, name) ?: arena_new(shell->arena, struct variable);
 	struct variable_state state = {.process = shell->variables.process,
-	                               .exported = variable->now.exported || (names == &shell->functions && shell->variables.export_all)};
+	                               .exported = variable->now.exported || (names == &shell->functions &&
+	                                                                      shell->variables.export_all)};
 
 	values_add(shell->arena, &state.values, definition);
 	table_set_string(shell->arena, names, name, variable);
@@ -33,11 +34,12 @@ static string_vec definitions_of(const struct shell *shell, const struct table *
 void shell_define_function(struct shell *shell, const struct shell_node *node)
 {
 	const char *key = arena_printf(shell->arena, "%p", (const void *)node);
-	struct function function = {node->children.items[0], shell->context.place, shell->context.line_is_fixed,
-	                            .packaged = shell->context.packaged};
+	struct function function = {node->children.items[0], shell->context.place,
+	                            shell->context.line_is_fixed, .packaged = shell->context.packaged};
 
 	if (!table_get_string(&shell->bodies, key))
-		table_set_string(shell->arena, &shell->bodies, key, arena_copy(shell->arena, &function, sizeof(function)));
+		table_set_string(shell->arena, &shell->bodies, key,
+		                 arena_copy(shell->arena, &function, sizeof(function)));
 	define(shell, &shell->functions, node->name, key);
 }
 
@@ -47,7 +49,8 @@ void shell_export_function(struct shell *shell, const char *name)
 
 	if (variable)
 		variable_change(&shell->variables, variable,
-		                (struct variable_state){variable_values(&shell->variables, variable), shell->variables.process, .exported = true});
+		                (struct variable_state){variable_values(&shell->variables, variable),
+		                                        shell->variables.process, .exported = true});
 }
 
 void shell_unset_function(struct shell *shell, const char *name)
@@ -64,8 +67,8 @@ static enum status call_function(struct shell *shell, struct function *function,
 	struct landing end;
 	enum status status;
 
-	/* A function may call itself with another verb, so one level of recursion is followed exactly. A further one,
-	 * with unknown arguments, stands for all the rest. */
+	/* A function may call itself with another verb, so one level of recursion is followed exactly. A
+	 * further one, with unknown arguments, stands for all the rest. */
 	if (function->running > 2)
 		return STATUS_UNKNOWN;
 	vec_push(shell->arena, &locals, (struct variable_change){arguments, arguments->now});
@@ -81,7 +84,8 @@ static enum status call_function(struct shell *shell, struct function *function,
 	status = landing_close(shell, &end, shell_run(shell, function->body));
 	function->running--;
 	while (locals.count--)
-		variable_change(&shell->variables, locals.items[locals.count].variable, locals.items[locals.count].before);
+		variable_change(&shell->variables, locals.items[locals.count].variable,
+		                locals.items[locals.count].before);
 	shell->locals = outer_locals;
 	shell->context = outer;
 	return status;
@@ -105,9 +109,11 @@ enum status shell_run_named(struct shell *shell, struct command command)
 
 	if (all.count < 2)
 		return run_definition(shell, all.count ? all.items[0] : "", command);
-	/* On a path where it is not defined, the command only fails, unless there is a program of that name. */
+	/* On a path where it is not defined, the command only fails, unless there is a program of that name.
+	 */
 	vec_foreach(key, &all)
-		if (**key || program_asks_for_jobs(command.words[0]) || shell_finds_program(shell, command.words[0]))
+		if (**key || program_asks_for_jobs(command.words[0]) ||
+		    shell_finds_program(shell, command.words[0]))
 			vec_push(shell->arena, &keys, *key);
 	vec_foreach(key, &keys)
 		branches_close(shell, &branches, run_definition(shell, *key, command));
@@ -152,7 +158,9 @@ static enum status run_alias(struct shell *shell, const char *text, struct comma
 	vec_push(shell->arena, &pieces, text);
 	for (size_t i = 1; i < command.count; i++) {
 		/* After an alias that ends in a blank, the next word can be an alias too. */
-		string_vec next = text_ends(text, " ") ? definitions_of(shell, &shell->aliases, command.words[i]) : (string_vec){};
+		string_vec next = text_ends(text, " ")
+		                          ? definitions_of(shell, &shell->aliases, command.words[i])
+		                          : (string_vec){};
 
 		text = next.count == 1 ? next.items[0] : next.count ? UNKNOWN_TEXT : "";
 		if (next.count)
@@ -179,7 +187,8 @@ enum status shell_run_aliased(struct shell *shell, struct command command)
 	vec_foreach(text, &texts)
 		if (**text)
 			branches_close(shell, &branches, run_alias(shell, *text, command));
-	/* bash expands aliases only if told to, and a function has those that there were when it was defined. */
+	/* bash expands aliases only if told to, and a function has those that there were when it was defined.
+	 */
 	if (strings_contain(&texts, "") || !shell->process.options.expands_aliases || shell->locals)
 		branches_close(shell, &branches, shell_run_named(shell, command));
 	return branches_join(shell, &branches);

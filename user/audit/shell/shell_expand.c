@@ -51,7 +51,10 @@ static const char *field_separators(struct shell *shell)
 {
 	const char *separators = choose(shell, variable_find(&shell->variables, "IFS"));
 
-	return separators && text_is_known(separators) && strnlen(separators, MOST_SEPARATORS) < MOST_SEPARATORS ? separators : USUAL_IFS;
+	return separators && text_is_known(separators) &&
+	                       strnlen(separators, MOST_SEPARATORS) < MOST_SEPARATORS
+	               ? separators
+	               : USUAL_IFS;
 }
 
 static void append(struct expansion *expansion, const char *text, bool quoted, bool splittable)
@@ -68,7 +71,8 @@ static void append(struct expansion *expansion, const char *text, bool quoted, b
 			end_field(expansion);
 			expansion->started = quoted;
 		} else {
-			vec_push(expansion->shell->arena, &expansion->current, breaks ? ITEM_BREAK[0] : *text);
+			vec_push(expansion->shell->arena, &expansion->current,
+			         breaks ? ITEM_BREAK[0] : *text);
 			expansion->started = true;
 		}
 	}
@@ -244,7 +248,8 @@ void shell_skip_arithmetic(struct shell *shell, const char *expression)
 		struct shell_context outer = shell->context;
 
 		shell->context.line_is_fixed = true;
-		shell_run_text(shell, arena_printf(shell->arena, ": <<" ITEM_BREAK "\n%s\n" ITEM_BREAK, expression));
+		shell_run_text(shell,
+		               arena_printf(shell->arena, ": <<" ITEM_BREAK "\n%s\n" ITEM_BREAK, expression));
 		shell->context = outer;
 	}
 	while (*expression) {

@@ -90,6 +90,8 @@ static bool parse_redirection(struct parser *parser, struct shell_node *node)
 		expect_here_document(parser, node, word, symbol[2]);
 	else
 		vec_push(parser->arena, &node->redirections, word);
+	if (text_in(symbol, ">", ">|") && rest == start)
+		node->new_file = word;
 	node->input_redirected |= symbol[0] == '<';
 	node->output_redirected |= symbol[0] != '<' && (rest == start || *start == '1');
 	return true;

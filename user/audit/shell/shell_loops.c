@@ -27,8 +27,10 @@ static void run_body(struct shell *shell, const struct shell_node *node)
 static bool waits_for_success(const struct shell_node *node)
 {
 	const struct shell_node *list = node->children.items[0];
-	const struct shell_node *last = list->children.count ? list->children.items[list->children.count - 1] : list;
-	const struct shell_word *first = last->type == SHELL_SIMPLE && last->words.count ? last->words.items[0] : NULL;
+	const struct shell_node *last =
+		list->children.count ? list->children.items[list->children.count - 1] : list;
+	const struct shell_word *first =
+		last->type == SHELL_SIMPLE && last->words.count ? last->words.items[0] : NULL;
 
 	if (!first || !first->parts.count || text_in(first->parts.items[0].text, "[", "[[", "test"))
 		return true;
@@ -58,12 +60,14 @@ static void run_round(struct shell *shell, struct loop *loop)
 	shell->context.polling = polling;
 }
 
-/* Each round of a loop repeats the loops inside it, so precision is given up sooner once much has been spent. */
+/* Each round of a loop repeats the loops inside it, so precision is given up sooner once much has been spent.
+ */
 static bool needs_another_round(struct shell *shell, size_t mark, int round)
 {
 	bool thrifty = shell->coarse || shell->steps > SHELL_EXACT_STEPS / 8;
 	enum widening widening = round >= (thrifty ? 1 : ROUNDS_BEFORE_UNKNOWN) ? WIDEN_TO_UNKNOWN
-	                         : round ? WIDEN_TO_UNION : WIDEN_NOTHING;
+	                         : round                                        ? WIDEN_TO_UNION
+	                                                                        : WIDEN_NOTHING;
 
 	return shell_spend(shell, 1 + shell->variables.trail.count - mark) &&
 	       variables_end_round(&shell->variables, mark, widening, round || thrifty);
@@ -80,7 +84,8 @@ static void repeat(struct shell *shell, struct loop *loop)
 			return;
 		if (!text_is(arguments, shell_value(shell, "@")) && shifts++ < MOST_SHIFTS)
 			continue;
-		if (!needs_another_round(shell, mark, round) && (round || doubted == shell->variables.doubted_until))
+		if (!needs_another_round(shell, mark, round) &&
+		    (round || doubted == shell->variables.doubted_until))
 			return;
 		round++;
 	}

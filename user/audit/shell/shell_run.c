@@ -19,8 +19,9 @@ void shell_add_gap(struct shell *shell, struct gap gap)
 
 	if (!shell_holds_job(shell) || shell->steps > shell->most_steps)
 		return;
-	gap.detail = arena_printf(shell->arena, "%s (%s= of %s%s%s)", gap.detail, shell->exec->key, shell->unit->name,
-	                      gap.subject ? ", run from " : "", gap.subject ? here : "");
+	gap.detail =
+		arena_printf(shell->arena, "%s (%s= of %s%s%s)", gap.detail, shell->exec->key,
+	                     shell->unit->name, gap.subject ? ", run from " : "", gap.subject ? here : "");
 	gap.subject = gap.subject ?: here;
 	gap.blind &= !shell->context.packaged;
 	gap_add(shell->library->tree->arena, &shell->unit->gaps, gap);
@@ -28,8 +29,10 @@ void shell_add_gap(struct shell *shell, struct gap gap)
 
 void shell_gap(struct shell *shell, const char *subject, const char *detail)
 {
-	shell_add_gap(shell, (struct gap){GAP_NOT_EXAMINED, subject, detail,
-	                             "make sure that it waits for no unit that is ordered after this one", .blind = true});
+	shell_add_gap(shell,
+	              (struct gap){GAP_NOT_EXAMINED, subject, detail,
+	                           "make sure that it waits for no unit that is ordered after this one",
+	                           .blind = true});
 }
 
 bool shell_spend(struct shell *shell, size_t steps)
@@ -190,7 +193,8 @@ static enum status item_matches(struct shell *shell, const struct shell_node *it
 }
 
 /* An item that ends in ;& or ;;& can go on to those after it. */
-static enum status run_case_item(struct shell *shell, struct shell_node *const *item, struct shell_node *const *end)
+static enum status run_case_item(struct shell *shell, struct shell_node *const *item,
+                                 struct shell_node *const *end)
 {
 	enum status status = run_list(shell, *item);
 
@@ -222,7 +226,9 @@ static enum status run_case(struct shell *shell, const struct shell_node *node)
 		}
 		subjects.count = unmatched;
 		if (may_run)
-			branches_close(shell, &branches, run_case_item(shell, item, node->children.items + node->children.count));
+			branches_close(
+				shell, &branches,
+				run_case_item(shell, item, node->children.items + node->children.count));
 	}
 	if (subjects.count || !branches.count)
 		branches_close(shell, &branches, STATUS_TRUE);
@@ -277,18 +283,28 @@ static enum status run_in_background(struct shell *shell, const struct shell_nod
 	return STATUS_TRUE;
 }
 
-/* Keeps track of the files that hold nothing but assignments, since a script may source them later. */
-static void note_written(struct shell *shell, const string_vec *paths, const string_vec *output)
+/* Returns the path of the file that the output replaces, or NULL. */
+static const char *expand_redirections(struct shell *shell, const struct shell_node *node)
 {
-	vec_foreach(path, paths)
-		if (!text_is(*path, UNKNOWN_TEXT))
-			table_set_string(shell->arena, &shell->assignment_files, *path, is_assignments(output) ? shell : NULL);
+	const char *new_file = NULL;
+
+	vec_foreach(word, &node->redirections) {
+		string_vec paths = shell_expand_text(shell, *word);
+
+		if (*word == node->new_file && paths.count == 1 && !text_is(paths.items[0], UNKNOWN_TEXT))
+			new_file = paths.items[0];
+		vec_foreach(path, &paths)
+			if (node->output_redirected && table_get_string(&shell->assignment_files, *path))
+				table_set_string(shell->arena, &shell->assignment_files, *path, NULL);
+	}
+	return new_file;
 }
 
 enum status shell_run(struct shell *shell, const struct shell_node *node)
 {
 	struct shell_context outer = shell->context;
-	string_vec paths = {}, output = {};
+	string_vec output = {};
+	const char *new_file;
 	enum status status;
 
 	if (!shell_spend(shell, 1))
@@ -298,16 +314,15 @@ enum status shell_run(struct shell *shell, const struct shell_node *node)
 	shell->depth++;
 	if (!outer.line_is_fixed)
 		shell->context.place.line = node->line;
-	vec_foreach(word, &node->redirections)
-		vec_push(shell->arena, &paths, shell_expand_text(shell, *word).items[0]);
+	new_file = expand_redirections(shell, node);
 	shell->context.reads_assignments &= !node->input && !node->input_redirected;
 	if (node->output_redirected) {
 		shell->context.output = &output;
 		shell->context.piped = false;
 	}
 	status = run_by_type(shell, node);
-	if (node->output_redirected)
-		note_written(shell, &paths, &output);
+	if (new_file && is_assignments(&output))
+		table_set_string(shell->arena, &shell->assignment_files, new_file, shell);
 	shell->context = outer;
 	shell->depth--;
 	return node->negated ? status_negate(status) : status;

@@ -54,7 +54,8 @@ struct shell_node {
 	VEC(struct shell_word *) words;
 	VEC(struct shell_node *) children;
 	VEC(struct shell_word *) redirections;
-	struct shell_word *input; /* a here-document */
+	struct shell_word *input;          /* a here-document */
+	const struct shell_word *new_file; /* that of the redirections which empties a file for the output */
 	bool input_redirected;
 	bool output_redirected;
 	bool negated;
@@ -73,5 +74,6 @@ struct shell_script shell_parse(struct arena *arena, const char *text, int first
 
 /* The length of the variable name that the text starts with. */
 size_t shell_name_length(const char *text);
-/* Whether the word starts with NAME=, NAME+= or NAME[...]=. In text given to eval, a part of the name may be unknown. */
+/* Whether the word starts with NAME=, NAME+= or NAME[...]=. In text given to eval, a part of the name may be
+ * unknown. */
 bool shell_word_assigns(const struct shell_word *word);

@@ -52,7 +52,9 @@ struct variable *variable_find(struct variables *variables, const char *name)
 {
 	struct variable *variable = variable_find_itself(variables, name);
 
-	for (int i = 0; i < LONGEST_REFERENCE_CHAIN && variable->now.target && is_visible(variables, &variable->now); i++)
+	for (int i = 0;
+	     i < LONGEST_REFERENCE_CHAIN && variable->now.target && is_visible(variables, &variable->now);
+	     i++)
 		variable = variable->now.target;
 	return variable;
 }
@@ -62,7 +64,8 @@ string_vec variable_values(const struct variables *variables, const struct varia
 	return is_visible(variables, &variable->now) ? variable->now.values : (string_vec){};
 }
 
-static void merge_state(struct variables *variables, struct variable_state *merged, const struct variable_state *state)
+static void merge_state(struct variables *variables, struct variable_state *merged,
+                        const struct variable_state *state)
 {
 	if (!is_visible(variables, state) || !state->values.count)
 		values_add(variables->arena, &merged->values, "");
@@ -72,13 +75,15 @@ static void merge_state(struct variables *variables, struct variable_state *merg
 		values_add(variables->arena, &merged->values, *value);
 	merged->exported |= state->exported;
 	merged->opaque |= state->opaque;
-	if (state->default_number && (!merged->default_number || state->default_number < merged->default_number))
+	if (state->default_number &&
+	    (!merged->default_number || state->default_number < merged->default_number))
 		merged->default_number = state->default_number;
 	variables->lost_reference |= merged->target && state->target && merged->target != state->target;
 	merged->target = merged->target ?: state->target;
 }
 
-static struct fork_outcome *outcome_of(struct variables *variables, struct fork *fork, struct variable *variable)
+static struct fork_outcome *outcome_of(struct variables *variables, struct fork *fork,
+                                       struct variable *variable)
 {
 	struct fork_outcome *outcome = table_get_number(&fork->by_variable, (uintptr_t)variable);
 
@@ -109,9 +114,10 @@ void variable_set_values(struct variables *variables, const char *name, string_v
 	struct variable *variable = variable_find(variables, name);
 	bool opaque = variable->now.opaque && variable->now.process == variables->process;
 
-	variable_change(variables, variable,
-	                (struct variable_state){opaque ? (string_vec){&unknown, 1, 1} : values, variables->process,
-	                                        variable->now.exported || variables->export_all, .opaque = opaque});
+	variable_change(
+		variables, variable,
+		(struct variable_state){opaque ? (string_vec){&unknown, 1, 1} : values, variables->process,
+	                                variable->now.exported || variables->export_all, .opaque = opaque});
 }
 
 void variable_set(struct variables *variables, const char *name, const char *value)
@@ -125,7 +131,8 @@ void variable_set(struct variables *variables, const char *name, const char *val
 void variable_export(struct variables *variables, const char *name)
 {
 	struct variable *variable = variable_find(variables, name);
-	struct variable_state state = is_visible(variables, &variable->now) ? variable->now : (struct variable_state){};
+	struct variable_state state =
+		is_visible(variables, &variable->now) ? variable->now : (struct variable_state){};
 
 	state.process = variables->process;
 	state.exported = true;
@@ -134,7 +141,8 @@ void variable_export(struct variables *variables, const char *name)
 
 void variable_make_default(struct variables *variables, const char *name, bool doubtful)
 {
-	variable_find(variables, name)->now.default_number = FIRST_DEFAULT + (doubtful ? 0 : ++variables->defaults);
+	variable_find(variables, name)->now.default_number =
+		FIRST_DEFAULT + (doubtful ? 0 : ++variables->defaults);
 }
 
 bool variable_is_doubtful(const struct variables *variables, const struct variable *variable)
@@ -168,7 +176,8 @@ void variables_undo(struct variables *variables, size_t mark)
 	}
 }
 
-static bool covers(const struct variables *variables, const struct variable_state *before, const struct variable *variable, bool unknown_covers)
+static bool covers(const struct variables *variables, const struct variable_state *before,
+                   const struct variable *variable, bool unknown_covers)
 {
 	string_vec old = is_visible(variables, before) ? before->values : (string_vec){};
 	string_vec values = variable_values(variables, variable);
@@ -183,7 +192,8 @@ static bool covers(const struct variables *variables, const struct variable_stat
 	return true;
 }
 
-bool variables_end_round(struct variables *variables, size_t mark, enum widening widening, bool unknown_covers)
+bool variables_end_round(struct variables *variables, size_t mark, enum widening widening,
+                         bool unknown_covers)
 {
 	cleanup(arena_free) struct arena scratch = {};
 	struct table seen = {};
@@ -199,7 +209,8 @@ bool variables_end_round(struct variables *variables, size_t mark, enum widening
 		table_set_number(&scratch, &seen, (uintptr_t)first.variable, first.variable);
 		is_new = !covers(variables, &first.before, first.variable, unknown_covers);
 		changed |= is_new;
-		if (widening == WIDEN_NOTHING || first.before.values.items == first.variable->now.values.items)
+		if (widening == WIDEN_NOTHING ||
+		    first.before.values.items == first.variable->now.values.items)
 			continue;
 		merge_state(variables, &merged, &first.before);
 		merge_state(variables, &merged, &first.variable->now);
@@ -221,7 +232,8 @@ void fork_add_branch(struct variables *variables, struct fork *fork)
 {
 	fork->branches++;
 	for (size_t i = fork->mark; i < variables->trail.count; i++) {
-		struct fork_outcome *outcome = outcome_of(variables, fork, variables->trail.items[i].variable);
+		struct fork_outcome *outcome =
+			outcome_of(variables, fork, variables->trail.items[i].variable);
 
 		if (outcome->last_branch == fork->branches)
 			continue;

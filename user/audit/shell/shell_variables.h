@@ -1,8 +1,8 @@
 /* Shell variables when the path through the script is not known: each holds every value that it may have.
  *
- * Code that is not seen, such as a sourced file that the tree lacks, may replace any *default*: a value that the script
- * sets without regard to its arguments. From then on the defaults are *doubtful*. They keep their values, but decide
- * no condition. */
+ * Code that is not seen, such as a sourced file that the tree lacks, may replace any *default*: a value that
+ * the script sets without regard to its arguments. From then on the defaults are *doubtful*. They keep their
+ * values, but decide no condition. */
 #pragma once
 
 #include "base/table.h"
@@ -33,8 +33,8 @@ struct variable_change {
 	struct variable_state before;
 };
 
-/* The variables that systemd gives a command. Each layer maps names to values, and a later one wins. Large layers are
- * shared between units, so that a command pays only for the variables that it uses. */
+/* The variables that systemd gives a command. Each layer maps names to values, and a later one wins. Large
+ * layers are shared between units, so that a command pays only for the variables that it uses. */
 struct environment {
 	VEC(const struct table *) layers;
 	bool incomplete; /* a file that could not be read may set more */
@@ -78,7 +78,8 @@ void variable_change(struct variables *variables, struct variable *variable, str
 void variable_set_values(struct variables *variables, const char *name, string_vec values);
 void variable_set(struct variables *variables, const char *name, const char *value);
 void variable_export(struct variables *variables, const char *name);
-/* Marks the variable's present value as a default. One that was made from a doubtful value is doubtful at once. */
+/* Marks the variable's present value as a default. One that was made from a doubtful value is doubtful at
+ * once. */
 void variable_make_default(struct variables *variables, const char *name, bool doubtful);
 bool variable_is_doubtful(const struct variables *variables, const struct variable *variable);
 void variables_doubt(struct variables *variables);
@@ -87,7 +88,8 @@ void values_add(struct arena *arena, string_vec *values, const char *value);
 void variables_undo(struct variables *variables, size_t mark);
 /* Ends a round of a loop that began at the mark. Returns whether the next round could see anything new. With
  * `unknown_covers`, nothing is new to a variable that was unknown. */
-bool variables_end_round(struct variables *variables, size_t mark, enum widening widening, bool unknown_covers);
+bool variables_end_round(struct variables *variables, size_t mark, enum widening widening,
+                         bool unknown_covers);
 
 struct fork fork_begin(const struct variables *variables);
 /* Takes the present state as the end of one branch. Undo to the fork's mark before the join. */

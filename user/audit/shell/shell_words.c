@@ -20,7 +20,8 @@ size_t shell_name_length(const char *text)
 static bool closes_subscript(const struct shell_word *word)
 {
 	vec_foreach(part, &word->parts)
-		if (part->type == PART_TEXT && !part->quoted && (strstr(part->text, "]=") || strstr(part->text, "]+=")))
+		if (part->type == PART_TEXT && !part->quoted &&
+		    (strstr(part->text, "]=") || strstr(part->text, "]+=")))
 			return true;
 	return false;
 }
@@ -34,7 +35,8 @@ bool shell_word_assigns(const struct shell_word *word)
 		return false;
 	for (end = first->text; isalnum((unsigned char)*end) || *end == '_' || *end == UNKNOWN_TEXT[0];)
 		end++;
-	return end > first->text && (*end == '=' || text_after(end, "+=") || (*end == '[' && closes_subscript(word)));
+	return end > first->text &&
+	       (*end == '=' || text_after(end, "+=") || (*end == '[' && closes_subscript(word)));
 }
 
 int parser_line(struct parser *parser)

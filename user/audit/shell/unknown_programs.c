@@ -1,5 +1,5 @@
-/* Decides what is a gap, when a command cannot be followed: its name is unknown, its file is missing, or it is
- * compiled. */
+/* Decides what is a gap, when a command cannot be followed: its name is unknown, its file is missing, or it
+ * is compiled. */
 #include "audit/shell/shell.h"
 #include "base/text.h"
 
@@ -8,10 +8,8 @@ static const struct {
 	const char *names;
 	const char *words;
 } assignment_printers[] = {
-	{"lsblk findmnt", "-P --pairs"},
-	{"lvs vgs pvs lvm", "--nameprefixes"},
-	{"blkid", "export udev"},
-	{"udevadm mdadm", "--export"},
+	{"lsblk findmnt", "-P --pairs"}, {"lvs vgs pvs lvm", "--nameprefixes"},
+	{"blkid", "export udev"},        {"udevadm mdadm", "--export"},
 	{"apt-config", "shell"},
 };
 
@@ -22,14 +20,16 @@ bool command_prints_assignments(struct shell *shell, struct command command)
 	command_option_vec options;
 
 	for (size_t i = 0; i < ARRAY_SIZE(assignment_printers); i++)
-		for (size_t j = 1; j < command.count && name_is_listed(name, assignment_printers[i].names); j++)
+		for (size_t j = 1; j < command.count && name_is_listed(name, assignment_printers[i].names);
+		     j++)
 			if (name_is_listed(command.words[j], assignment_printers[i].words))
 				return true;
 	if (!shell->context.reads_assignments || !text_in(name, "grep", "head", "tail", "sort", "uniq"))
 		return false;
 	/* These pass on whole lines of their input, unless they are given a file. */
 	options = command_take_options(shell->arena, &operands, "", true);
-	return operands.count == text_is(name, "grep") && !command_option(&options, "-o --only-matching -c -e -f -r -R");
+	return operands.count == text_is(name, "grep") &&
+	       !command_option(&options, "-o --only-matching -c -e -f -r -R");
 }
 
 static bool has_job_verb(struct command words)
@@ -66,11 +66,12 @@ void shell_note_arguments(struct shell *shell, struct command command)
 
 	if (!text_in(name, "logger", "wall", "grep") && holds_call(command) && !runs_elsewhere(command) &&
 	    !strstr(command_join(shell->arena, command, " "), "--no-block"))
-		shell_gap(shell, NULL, arena_printf(shell->arena, "whether %s waits for systemctl is not known", name));
+		shell_gap(shell, NULL,
+		          arena_printf(shell->arena, "whether %s waits for systemctl is not known", name));
 }
 
-/* The distribution's scripts keep all sorts of tools in variables, so in those an unknown name is a gap only if an
- * argument is a job verb such as "restart". */
+/* The distribution's scripts keep all sorts of tools in variables, so in those an unknown name is a gap only
+ * if an argument is a job verb such as "restart". */
 void shell_note_unknown_name(struct shell *shell, struct command command, enum script_use use)
 {
 	struct command arguments = command_skip(command, 1);
@@ -90,25 +91,28 @@ static bool in_system_folder(const char *path)
 	       text_after(rest, "/lib/systemd/");
 }
 
-/* Whether the missing file is one that a package leaves for the administrator to supply: a hook that its own code
- * can do without, or a file of settings. */
+/* Whether the missing file is one that a package leaves for the administrator to supply: a hook that its own
+ * code can do without, or a file of settings. */
 static bool is_left_to_host(struct shell *shell, const char *path, enum script_use use, bool is_optional)
 {
 	const char *caller = text_after(shell->context.place.file, shell->library->tree->root);
 	bool is_settings = use == SCRIPT_SOURCED && text_after(path, "/etc/") &&
-	                   (text_after(path, "/etc/default/") || text_after(path, "/etc/sysconfig/") || text_ends(path, ".conf"));
+	                   (text_after(path, "/etc/default/") || text_after(path, "/etc/sysconfig/") ||
+	                    text_ends(path, ".conf"));
 
 	if (!caller || !(path_is_packaged(caller) || text_after(caller, "/etc/cron.")))
 		return false;
-	return is_settings || (is_optional && shell->context.in_script && (text_after(path, "/etc/") || !path_is_packaged(path)));
+	return is_settings || (is_optional && shell->context.in_script &&
+	                       (text_after(path, "/etc/") || !path_is_packaged(path)));
 }
 
-/* On a whole system, a file that the script tests for is optional. A partial tree also lacks the system's programs,
- * which does not matter, since they are not what is being deployed. */
+/* On a whole system, a file that the script tests for is optional. A partial tree also lacks the system's
+ * programs, which does not matter, since they are not what is being deployed. */
 static bool absence_matters(struct shell *shell, const char *path, enum script_use use, bool is_optional)
 {
 	bool is_script = use != SCRIPT_EXECUTED || text_ends(path, ".sh") || text_ends(path, ".bash");
-	bool is_daemon = shell->unit->notifies && !shell->context.in_script && text_is(shell->exec->key, "ExecStart");
+	bool is_daemon =
+		shell->unit->notifies && !shell->context.in_script && text_is(shell->exec->key, "ExecStart");
 
 	if (!is_script && (is_daemon || in_system_folder(path)))
 		return false;
@@ -117,7 +121,8 @@ static bool absence_matters(struct shell *shell, const char *path, enum script_u
 	return !is_optional && !shell->context.packaged && !shell->unit->conditional;
 }
 
-void shell_note_missing_file(struct shell *shell, const char *written, const char *path, enum script_use use, int error)
+void shell_note_missing_file(struct shell *shell, const char *written, const char *path, enum script_use use,
+                             int error)
 {
 	const struct tree *tree = shell->library->tree;
 	bool is_optional = table_get_string(&shell->tested_paths, written);
@@ -133,6 +138,7 @@ void shell_note_missing_file(struct shell *shell, const char *written, const cha
 		shell_gap(shell, shown, detail);
 	else
 		shell_add_gap(shell, (struct gap){GAP_NOT_EXAMINED, shown, detail,
-		                                  "if the host has this file, add it to the tree, or unpack there the package that has it",
+		                                  "if the host has this file, add it to the tree, or unpack "
+		                                  "there the package that has it",
 		                                  .blind = !is_left_to_host(shell, path, use, is_optional)});
 }

@@ -21,11 +21,22 @@ static const struct {
 	const char *key;
 	const char *base; /* of a relative path */
 } path_keys[] = {
-	{"WorkingDirectory", NULL},  {"RootDirectory", NULL}, {"RootImage", NULL},
-	{"StateDirectory", "/var/lib"}, {"CacheDirectory", "/var/cache"}, {"LogsDirectory", "/var/log"},
-	{"ConfigurationDirectory", "/etc"}, {"RuntimeDirectory", "/run"},
-	{"ListenStream", NULL}, {"ListenDatagram", NULL}, {"ListenSequentialPacket", NULL}, {"ListenFIFO", NULL},
-	{"PathExists", NULL}, {"PathExistsGlob", NULL}, {"PathChanged", NULL}, {"PathModified", NULL},
+	{"WorkingDirectory", NULL},
+	{"RootDirectory", NULL},
+	{"RootImage", NULL},
+	{"StateDirectory", "/var/lib"},
+	{"CacheDirectory", "/var/cache"},
+	{"LogsDirectory", "/var/log"},
+	{"ConfigurationDirectory", "/etc"},
+	{"RuntimeDirectory", "/run"},
+	{"ListenStream", NULL},
+	{"ListenDatagram", NULL},
+	{"ListenSequentialPacket", NULL},
+	{"ListenFIFO", NULL},
+	{"PathExists", NULL},
+	{"PathExistsGlob", NULL},
+	{"PathChanged", NULL},
+	{"PathModified", NULL},
 	{"DirectoryNotEmpty", NULL},
 };
 
@@ -37,7 +48,8 @@ static void add(const struct subject *subject, unsigned relations, const char *o
 	if (!place.file)
 		place = (struct place){subject->unit->file, !!subject->unit->file};
 	unit_relate(subject->set, subject->unit, relations,
-	            (struct dependency){unit_set_get(subject->set, other), why, place, .source = is_guess ? SOURCE_GUESSED : source});
+	            (struct dependency){unit_set_get(subject->set, other), why, place,
+	                                .source = is_guess ? SOURCE_GUESSED : source});
 }
 
 static void imply(const struct subject *subject, unsigned relations, const char *other, const char *why)
@@ -45,7 +57,8 @@ static void imply(const struct subject *subject, unsigned relations, const char 
 	add(subject, relations, other, why, (struct place){}, SOURCE_IMPLIED);
 }
 
-static void add_default(const struct subject *subject, unsigned relations, const char *kind, const char *other)
+static void add_default(const struct subject *subject, unsigned relations, const char *kind,
+                        const char *other)
 {
 	if (subject->unit->default_dependencies)
 		add(subject, relations, other,
@@ -66,12 +79,14 @@ static void add_mounts(const struct subject *subject, const char *path, const ch
 	const char *why = arena_printf(arena, "%s=%s", key, path);
 	bool written = text_ends(key, "MountsFor");
 
-	for (; path[0] == '/' && path[1] && strlen(path) <= LONGEST_MOUNT_PATH; path = path_folder(arena, path)) {
+	for (; path[0] == '/' && path[1] && strlen(path) <= LONGEST_MOUNT_PATH;
+	     path = path_folder(arena, path)) {
 		const char *name = unit_name_from_argument(arena, path);
 
 		if (text_ends(name, ".mount") && unit_index_fragment(&subject->set->index, name))
-			add(subject, (text_is(key, "WantsMountsFor") ? RELATES(PULLS) : REQUIRES) | RELATES(AFTER), name,
-			    written ? why : arena_printf(arena, "%s needs that mount", why), place,
+			add(subject,
+			    (text_is(key, "WantsMountsFor") ? RELATES(PULLS) : REQUIRES) | RELATES(AFTER),
+			    name, written ? why : arena_printf(arena, "%s needs that mount", why), place,
 			    written ? SOURCE_WRITTEN : SOURCE_IMPLIED);
 	}
 }
@@ -82,16 +97,19 @@ static void add_mounts_of(const struct subject *subject, const struct setting *s
 	const char *cursor = unit_specifiers_expand(arena, subject->unit->name, setting->value);
 
 	for (const char *path; (path = unit_file_next_word(arena, &cursor));)
-		add_mounts(subject, base ? arena_printf(arena, "%s/%s", base, path) : path, setting->key, setting->place);
+		add_mounts(subject, base ? arena_printf(arena, "%s/%s", base, path) : path, setting->key,
+		           setting->place);
 }
 
 static void add_needed_mounts(const struct subject *subject)
 {
 	vec_foreach(setting, subject->settings)
-		if (text_is(setting->section, "Unit") && text_in(setting->key, "RequiresMountsFor", "WantsMountsFor"))
+		if (text_is(setting->section, "Unit") &&
+		    text_in(setting->key, "RequiresMountsFor", "WantsMountsFor"))
 			add_mounts_of(subject, setting, NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(path_keys); i++) {
-		setting_vec lines = settings_list(subject->set->arena, subject->settings, subject->section, path_keys[i].key);
+		setting_vec lines = settings_list(subject->set->arena, subject->settings, subject->section,
+		                                  path_keys[i].key);
 
 		vec_foreach(line, &lines)
 			add_mounts_of(subject, line, path_keys[i].base);
@@ -101,17 +119,21 @@ static void add_needed_mounts(const struct subject *subject)
 static void add_for_service(const struct subject *subject)
 {
 	if (text_is(settings_service_type(subject->set->arena, subject->settings), "dbus"))
-		imply(subject, REQUIRES | RELATES(AFTER), "dbus.socket", "BusName= orders it after dbus.socket");
+		imply(subject, REQUIRES | RELATES(AFTER), "dbus.socket",
+		      "BusName= orders it after dbus.socket");
 	add_default(subject, RELATES(AFTER), "service", "basic.target");
 	add_default(subject, REQUIRES | RELATES(AFTER), "unit", "sysinit.target");
 	if (settings_flag(subject->settings, "Service", "PrivateTmp", false) ||
 	    settings_flag(subject->settings, "Service", "DynamicUser", false)) {
-		imply(subject, RELATES(AFTER), "systemd-tmpfiles-setup.service", "a private /tmp needs systemd-tmpfiles-setup.service");
+		imply(subject, RELATES(AFTER), "systemd-tmpfiles-setup.service",
+		      "a private /tmp needs systemd-tmpfiles-setup.service");
 		imply(subject, RELATES(AFTER), "tmp.mount", "a private /tmp needs tmp.mount");
 		add_mounts(subject, "/var/tmp", "PrivateTmp", (struct place){});
 	}
-	if (value_of(subject, "StateDirectory") || value_of(subject, "CacheDirectory") || value_of(subject, "LogsDirectory"))
-		imply(subject, RELATES(AFTER), "systemd-remount-fs.service", "its folders in /var need a writable root");
+	if (value_of(subject, "StateDirectory") || value_of(subject, "CacheDirectory") ||
+	    value_of(subject, "LogsDirectory"))
+		imply(subject, RELATES(AFTER), "systemd-remount-fs.service",
+		      "its folders in /var need a writable root");
 }
 
 static void add_for_trigger(const struct subject *subject)
@@ -123,7 +145,8 @@ static void add_for_trigger(const struct subject *subject)
 	add_default(subject, RELATES(BEFORE), type, arena_printf(arena, "%ss.target", type));
 	if (!settings_flag(subject->settings, "Socket", "Accept", false))
 		imply(subject, RELATES(BEFORE) | RELATES(REVIVES),
-		      named ? unit_name_from_dependency(arena, name, named) : unit_name_with_type(arena, name, "service"),
+		      named ? unit_name_from_dependency(arena, name, named)
+		            : unit_name_with_type(arena, name, "service"),
 		      arena_printf(arena, "a %s comes before the unit that it starts", type));
 	add_default(subject, REQUIRES | RELATES(AFTER), "unit", "sysinit.target");
 	if (settings_list(arena, subject->settings, "Timer", "OnCalendar").count) {
@@ -136,7 +159,8 @@ static bool has_option(const struct subject *subject, const char *option)
 {
 	struct arena *arena = subject->set->arena;
 
-	return strstr(arena_printf(arena, ",%s,", value_of(subject, "Options") ?: ""), arena_printf(arena, ",%s,", option));
+	return strstr(arena_printf(arena, ",%s,", value_of(subject, "Options") ?: ""),
+	              arena_printf(arena, ",%s,", option));
 }
 
 static bool is_network_mount(const struct subject *subject)
@@ -144,8 +168,9 @@ static bool is_network_mount(const struct subject *subject)
 	const char *type = value_of(subject, "Type");
 
 	return has_option(subject, "_netdev") ||
-	       text_in(text_after(type, "fuse.") ?: type, "nfs", "nfs4", "cifs", "smb3", "smbfs", "sshfs", "ceph",
-	               "glusterfs", "gfs", "gfs2", "ocfs2", "lustre", "afs", "davfs", "ncp", "ncpfs", "pvfs2");
+	       text_in(text_after(type, "fuse.") ?: type, "nfs", "nfs4", "cifs", "smb3", "smbfs", "sshfs",
+	               "ceph", "glusterfs", "gfs", "gfs2", "ocfs2", "lustre", "afs", "davfs", "ncp", "ncpfs",
+	               "pvfs2");
 }
 
 /* systemd gives no defaults to the mounts that the system itself stands on. */
@@ -153,8 +178,9 @@ static bool is_always_mounted(const struct subject *subject)
 {
 	const char *name = subject->unit->name;
 
-	return text_in(name, "-.mount", "usr.mount", "etc.mount") || text_after(name, "proc-") || text_after(name, "sys-") ||
-	       text_after(name, "dev-") || text_after(name, "run-initramfs") || has_option(subject, "x-initrd.mount");
+	return text_in(name, "-.mount", "usr.mount", "etc.mount") || text_after(name, "proc-") ||
+	       text_after(name, "sys-") || text_after(name, "dev-") || text_after(name, "run-initramfs") ||
+	       has_option(subject, "x-initrd.mount");
 }
 
 static void add_for_mount(const struct subject *subject)
@@ -182,13 +208,15 @@ static void add_for_storage(const struct subject *subject)
 	struct arena *arena = subject->set->arena;
 	const char *name = subject->unit->name, *path = unit_specifiers_expand(arena, name, "%f");
 
-	add_mounts(subject, path_folder(arena, path), text_is(subject->type, "swap") ? "What" : "Where", (struct place){});
+	add_mounts(subject, path_folder(arena, path), text_is(subject->type, "swap") ? "What" : "Where",
+	           (struct place){});
 	if (text_is(subject->type, "mount")) {
 		add_for_mount(subject);
 	} else if (text_is(subject->type, "swap")) {
 		add_default(subject, RELATES(BEFORE), "swap unit", "swap.target");
 	} else {
-		imply(subject, RELATES(BEFORE), unit_name_with_type(arena, name, "mount"), "an automount comes before its mount");
+		imply(subject, RELATES(BEFORE), unit_name_with_type(arena, name, "mount"),
+		      "an automount comes before its mount");
 		add_default(subject, RELATES(AFTER), "unit of type automount", "local-fs-pre.target");
 		add_default(subject, RELATES(BEFORE), "unit of type automount", "local-fs.target");
 	}
@@ -196,7 +224,8 @@ static void add_for_storage(const struct subject *subject)
 
 void unit_relations_imply(struct unit_set *set, struct audit_unit *unit, const setting_vec *settings)
 {
-	struct subject subject = {set, unit, settings, unit_name_type(unit->name), unit_own_section(set->arena, unit->name)};
+	struct subject subject = {set, unit, settings, unit_name_type(unit->name),
+	                          unit_own_section(set->arena, unit->name)};
 
 	add_needed_mounts(&subject);
 	if (text_is(subject.type, "service"))

@@ -29,7 +29,8 @@ static const struct {
 	{"Install", "UpheldBy", RELATES(PULLED_BY) | RELATES(REVIVED_BY)},
 };
 
-void unit_relate(struct unit_set *set, struct audit_unit *unit, unsigned relations, struct dependency dependency)
+void unit_relate(struct unit_set *set, struct audit_unit *unit, unsigned relations,
+                 struct dependency dependency)
 {
 	struct audit_unit *other = dependency.unit;
 
@@ -52,8 +53,10 @@ static void add_listed(struct unit_set *set, struct audit_unit *unit, const stru
 	vec_foreach(word, &words) {
 		const char *name = unit_name_from_dependency(set->arena, unit->name, *word);
 
-		unit_relate(set, unit, relations, (struct dependency){unit_set_get(set, name),
-		       arena_printf(set->arena, "%s=%s", setting->key, name), .place = setting->place});
+		unit_relate(set, unit, relations,
+		            (struct dependency){unit_set_get(set, name),
+		                                arena_printf(set->arena, "%s=%s", setting->key, name),
+		                                .place = setting->place});
 	}
 }
 
@@ -83,9 +86,12 @@ static void add_links(struct unit_set *set, struct audit_unit *unit, const char 
 			return;
 		tree_resolve(set->index.tree, set->arena, *link, &target);
 		if (!text_is(target, "/dev/null"))
-			unit_relate(set, unit, relations, (struct dependency){unit_set_get(set, name),
-			       arena_printf(set->arena, "a link in %s%s", unit->name, suffix),
-			       .place.file = tree_outside_path(set->index.tree, set->arena, *link)});
+			unit_relate(
+				set, unit, relations,
+				(struct dependency){
+					unit_set_get(set, name),
+					arena_printf(set->arena, "a link in %s%s", unit->name, suffix),
+					.place.file = tree_outside_path(set->index.tree, set->arena, *link)});
 	}
 }
 
@@ -111,7 +117,8 @@ static void order_target(struct unit_set *set, struct audit_unit *target)
 
 	vec_foreach(dependency, &target->related[RELATION_BEFORE]) {
 		table_set_number(&scratch, &later, dependency->unit->index, target);
-		/* On a real system the default target is no unit of its own, but another name for this one. */
+		/* On a real system the default target is no unit of its own, but another name for this one.
+		 */
 		if (dependency->unit->standard && text_is(dependency->unit->name, "default.target"))
 			vec_foreach(further, &dependency->unit->related[RELATION_BEFORE])
 				table_set_number(&scratch, &later, further->unit->index, target);

@@ -10,7 +10,8 @@
 #define REQUIRES (RELATES(PULLS) | PULL_REQUIRED)
 
 /* Relates the unit to `dependency.unit`, if that is not NULL, and that unit back to it. */
-void unit_relate(struct unit_set *set, struct audit_unit *unit, unsigned relations, struct dependency dependency);
+void unit_relate(struct unit_set *set, struct audit_unit *unit, unsigned relations,
+                 struct dependency dependency);
 void unit_relations_add(struct unit_set *set, struct audit_unit *unit, const setting_vec *settings);
 /* Once every unit is loaded: orders targets after what they want, and marks what starts at boot. */
 void unit_relations_finish(struct unit_set *set);

@@ -8,7 +8,7 @@
 enum {
 	FIRST_VERSION_WITHOUT_INCLUDE = 246,
 	MOST_SETTINGS = 2000000, /* of all units; a drop-in counts once for each unit that it applies to */
-	MOST_INCLUDES = 8, /* for one unit */
+	MOST_INCLUDES = 8,       /* for one unit */
 };
 
 /* The settings of one unit, while its files are read. */
@@ -50,29 +50,35 @@ static bool append_file(struct unit_set *set, struct reading *reading, const cha
 static void add_include_gap(struct unit_set *set, struct place place, const char *detail, bool blind)
 {
 	gap_add(set->arena, set->index.gaps,
-	        (struct gap){GAP_NOT_EXAMINED, arena_printf(set->arena, "%s:%d", place.file, place.line), detail,
-	                     "replace the .include with a drop-in", .blind = blind});
+	        (struct gap){GAP_NOT_EXAMINED, arena_printf(set->arena, "%s:%d", place.file, place.line),
+	                     detail, "replace the .include with a drop-in", .blind = blind});
 }
 
 /* Up to version 245, systemd reads the named file in place of the line. A drop-in cannot include. */
 static void append_included(struct unit_set *set, struct reading *reading, const char *name, const char *from,
                             struct place place)
 {
-	const char *path = name[0] == '/' ? name : arena_printf(set->arena, "%s/%s", path_folder(set->arena, from), name);
+	const char *path = name[0] == '/'
+	                           ? name
+	                           : arena_printf(set->arena, "%s/%s", path_folder(set->arena, from), name);
 	int mode;
 
 	if (set->systemd_version >= FIRST_VERSION_WITHOUT_INCLUDE || reading->includes_left < 0) {
-		add_include_gap(set, place, "systemd ignores this .include, so the unit lacks those settings", false);
+		add_include_gap(set, place, "systemd ignores this .include, so the unit lacks those settings",
+		                false);
 		return;
 	}
 	mode = tree_find(set->index.tree, set->arena, path, &path);
 	if (mode < 0 || !reading->includes_left) {
-		add_include_gap(set, place, arena_printf(set->arena, "the included file %s cannot be read: %s", name,
-		                             mode < 0 ? read_problem(mode) : "the unit has over 8 includes"), true);
+		add_include_gap(set, place,
+		                arena_printf(set->arena, "the included file %s cannot be read: %s", name,
+		                             mode < 0 ? read_problem(mode) : "the unit has over 8 includes"),
+		                true);
 		return;
 	}
 	if (!set->systemd_version)
-		add_include_gap(set, place, "this .include was followed, but systemd 246 and later ignore it", false);
+		add_include_gap(set, place, "this .include was followed, but systemd 246 and later ignore it",
+		                false);
 	reading->includes_left--;
 	append_file(set, reading, path);
 }
@@ -86,7 +92,9 @@ static void append(struct unit_set *set, struct reading *reading, const struct u
 	set->settings += file->assignments.count;
 	if (set->settings > MOST_SETTINGS) {
 		gap_add(set->arena, set->index.gaps,
-		        (struct gap){GAP_LIMIT, "settings", "the units have over 2,000,000, and the rest were not read", .blind = true});
+		        (struct gap){GAP_LIMIT, "settings",
+		                     "the units have over 2,000,000, and the rest were not read",
+		                     .blind = true});
 		return;
 	}
 	vec_foreach(item, &file->assignments) {
@@ -124,7 +132,8 @@ static bool append_file(struct unit_set *set, struct reading *reading, const cha
 		gap_add(set->arena, set->index.gaps,
 		        (struct gap){
 				GAP_NOT_EXAMINED,
-				arena_printf(set->arena, "%s%s:%d", set->index.tree->root, path, file->problem_line),
+				arena_printf(set->arena, "%s%s:%d", set->index.tree->root, path,
+		                             file->problem_line),
 				arena_printf(set->arena, "systemd cannot load this file: %s", file->problem),
 				"correct the file", .blind = true});
 	append(set, reading, file, path);
@@ -170,7 +179,8 @@ static void read_manager_settings(struct unit_set *set)
 static int read_systemd_version(struct unit_set *set)
 {
 	static const char *const folders[] = {"/usr/lib/systemd", "/lib/systemd", "/usr/lib64/systemd",
-	                                      "/usr/lib/x86_64-linux-gnu/systemd", "/usr/lib/aarch64-linux-gnu/systemd"};
+	                                      "/usr/lib/x86_64-linux-gnu/systemd",
+	                                      "/usr/lib/aarch64-linux-gnu/systemd"};
 
 	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
 		string_vec names = {};
@@ -313,8 +323,7 @@ static void add_sample(struct unit_set *set, const char *template)
 
 void unit_set_load(struct unit_set *set, struct tree *tree, gap_vec *gaps)
 {
-	*set = (struct unit_set){
-		.arena = tree->arena, .index = {.tree = tree, .gaps = gaps}};
+	*set = (struct unit_set){.arena = tree->arena, .index = {.tree = tree, .gaps = gaps}};
 	unit_index_build(&set->index);
 	set->systemd_version = read_systemd_version(set);
 	read_manager_settings(set);

@@ -16,7 +16,7 @@ struct unit_set {
 	audit_unit_vec units;
 	struct table by_name;
 	struct table files; /* path -> struct unit_file */
-	size_t settings; /* how many have been applied */
+	size_t settings;    /* how many have been applied */
 	size_t loaded;      /* the units from here on have only a name so far */
 };
 

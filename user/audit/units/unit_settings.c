@@ -61,7 +61,7 @@ static nsec_t or_none(nsec_t timeout)
 }
 
 setting_vec settings_list(struct arena *arena, const setting_vec *settings, const char *section,
-                        const char *key)
+                          const char *key)
 {
 	setting_vec kept = {};
 
@@ -78,9 +78,9 @@ setting_vec settings_list(struct arena *arena, const setting_vec *settings, cons
 
 const char *settings_service_type(struct arena *arena, const setting_vec *settings)
 {
-	const char *type = settings_value(settings, "Service", "BusName")        ? "dbus"
+	const char *type = settings_value(settings, "Service", "BusName")                 ? "dbus"
 	                   : settings_list(arena, settings, "Service", "ExecStart").count ? "simple"
-	                                                                         : "oneshot";
+	                                                                                  : "oneshot";
 
 	vec_foreach(setting, settings)
 		if (setting_is(setting, "Service", "Type") &&
@@ -108,8 +108,7 @@ static void read_service_commands(struct arena *arena, struct audit_unit *unit, 
 {
 	const char *type = settings_service_type(arena, settings);
 	bool oneshot = text_is(type, "oneshot");
-	nsec_t usual_start =
-		oneshot ? 0 : manager->start_timeout;
+	nsec_t usual_start = oneshot ? 0 : manager->start_timeout;
 	nsec_t usual_stop = manager->stop_timeout;
 	struct exec_line start = {
 		.holds = HOLDS_START,
@@ -123,8 +122,8 @@ static void read_service_commands(struct arena *arena, struct audit_unit *unit, 
 
 	unit->stays_active = !oneshot || settings_flag(settings, "Service", "RemainAfterExit", false);
 	unit->notifies = text_in(type, "notify", "notify-reload", "dbus");
-	unit->has_reload =
-		text_is(type, "notify-reload") || settings_list(arena, settings, "Service", "ExecReload").count;
+	unit->has_reload = text_is(type, "notify-reload") ||
+	                   settings_list(arena, settings, "Service", "ExecReload").count;
 	reload.holds = HOLDS_RELOAD;
 	if (text_in(type, "simple", "exec", "idle"))
 		main.holds = HOLDS_NOTHING;
@@ -157,7 +156,8 @@ static void read_socket_commands(struct arena *arena, struct audit_unit *unit, c
 	add_commands(arena, unit, settings, "ExecStopPost", line);
 }
 
-static string_vec environment_of(struct arena *arena, const char *name, const setting_vec *settings, const char *section, const char *key)
+static string_vec environment_of(struct arena *arena, const char *name, const setting_vec *settings,
+                                 const char *section, const char *key)
 {
 	cleanup(arena_free) struct arena scratch = {};
 	setting_vec lines = settings_list(&scratch, settings, section, key);
@@ -165,7 +165,8 @@ static string_vec environment_of(struct arena *arena, const char *name, const se
 
 	vec_foreach(line, &lines)
 		for (const char *word; (word = unit_file_next_word(&scratch, &line->value));)
-			vec_push(arena, &assignments, arena_strdup(arena, unit_specifiers_expand(&scratch, name, word)));
+			vec_push(arena, &assignments,
+			         arena_strdup(arena, unit_specifiers_expand(&scratch, name, word)));
 	return assignments;
 }
 
@@ -188,10 +189,10 @@ static void read_count(const char *text, int *ret)
 		*ret = (int)strtol(text, NULL, 10);
 }
 
-static void read_start_limit(struct audit_unit *unit, const setting_vec *settings, const struct manager_defaults *manager)
+static void read_start_limit(struct audit_unit *unit, const setting_vec *settings,
+                             const struct manager_defaults *manager)
 {
-	unit->restart_delay = span(settings, "Service", "RestartSec", NULL,
-	                           manager->restart_delay);
+	unit->restart_delay = span(settings, "Service", "RestartSec", NULL, manager->restart_delay);
 	unit->limit_interval = manager->limit_interval;
 	unit->limit_burst = manager->limit_burst;
 	unit->limit_place = (struct place){unit->file, 1};
@@ -243,7 +244,8 @@ struct manager_defaults manager_defaults_read(struct arena *arena, const setting
 		.start_timeout = span(settings, "Manager", "DefaultTimeoutStartSec", NULL, 90 * SECOND),
 		.stop_timeout = span(settings, "Manager", "DefaultTimeoutStopSec", NULL, 90 * SECOND),
 		.restart_delay = span(settings, "Manager", "DefaultRestartSec", NULL, 100 * MSEC),
-		.limit_interval = span(settings, "Manager", "DefaultStartLimitIntervalSec", "DefaultStartLimitInterval", 10 * SECOND),
+		.limit_interval = span(settings, "Manager", "DefaultStartLimitIntervalSec",
+	                               "DefaultStartLimitInterval", 10 * SECOND),
 		.limit_burst = 5,
 		.environment = environment_of(arena, "init.scope", settings, "Manager", "DefaultEnvironment"),
 	};

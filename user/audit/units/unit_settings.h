@@ -18,7 +18,8 @@ typedef VEC(struct setting) setting_vec;
 const char *settings_value(const setting_vec *settings, const char *section, const char *key);
 bool settings_flag(const setting_vec *settings, const char *section, const char *key, bool fallback);
 /* The assignments to a list setting since the last empty one, which resets it. */
-setting_vec settings_list(struct arena *arena, const setting_vec *settings, const char *section, const char *key);
+setting_vec settings_list(struct arena *arena, const setting_vec *settings, const char *section,
+                          const char *key);
 /* Type=, or its default. */
 const char *settings_service_type(struct arena *arena, const setting_vec *settings);
 /* "Service" for a service. */

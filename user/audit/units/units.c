@@ -100,7 +100,8 @@ static void follow_commands(struct unit_set *set, struct verdict *verdict)
 	struct script_library library = {set->index.tree, .default_assignments = &set->manager.environment};
 	struct resolver resolver = {.set = set};
 
-	for (size_t i = 0; i < set->units.count && !audit_is_out_of_time(verdict, set->index.tree->deadline); i++) {
+	for (size_t i = 0; i < set->units.count && !audit_is_out_of_time(verdict, set->index.tree->deadline);
+	     i++) {
 		struct audit_unit *unit = set->units.items[i];
 		job_call_vec written;
 
@@ -180,7 +181,8 @@ void audit_units(struct audit_report *report, const char *root, const string_vec
 		                     "give --root a system's root, or a folder of unit files",
 		                     .blind = true});
 	unit_relations_finish(&set);
-	system = (struct audit_system){set.units, tree.partial, unit_set_get(&set, "default.target"), deadline};
+	system = (struct audit_system){set.units, tree.partial, unit_set_get(&set, "default.target"),
+	                               deadline};
 	if (!audit_is_out_of_time(verdict, deadline)) {
 		audit_report_boot_waits(report, &system);
 		audit_report_ordering_cycles(report, &system);
