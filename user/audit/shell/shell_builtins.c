@@ -249,6 +249,20 @@ static enum status run_path_tool(struct shell *shell, struct command command)
 	return STATUS_UNKNOWN;
 }
 
+/* The escaped text is left unknown, since a unit's template is enough to tell its orderings. */
+static enum status run_systemd_escape(struct shell *shell, struct command command)
+{
+	struct command words = command_skip(command, 1);
+	command_option_vec options = command_take_options(shell->arena, &words, "--template --suffix", true);
+	const char *template = command_option(&options, "--template");
+
+	print_line(shell,
+	           template && unit_name_is_template(template) && !command_option(&options, "-u --unescape")
+	                   ? unit_name_with_instance(shell->arena, template, UNKNOWN_TEXT)
+	                   : UNKNOWN_TEXT);
+	return STATUS_UNKNOWN;
+}
+
 bool shell_run_builtin(struct shell *shell, struct command command, enum status *ret)
 {
 	static const struct {
@@ -279,6 +293,7 @@ bool shell_run_builtin(struct shell *shell, struct command command, enum status 
 		{"cd pushd popd", run_cd},
 		{"pwd", run_pwd},
 		{"echo", run_echo},
+		{"systemd-escape", run_systemd_escape},
 		{"dirname basename readlink realpath", run_path_tool},
 	};
 	const char *name = text_after(command.words[0], "/usr/bin/") ?: text_after(command.words[0], "/bin/");
