@@ -96,6 +96,13 @@ def test_only_the_predicted_ring_loses_a_job(any_guest):
     assert states[:2] == ["active"] * 2 and sorted(states[2:]) == ["active", "active", "inactive"]
 
 
+def test_the_timeout_holds_on_a_filesystem_that_does_not_answer(guest):
+    guest.run("mkdir -p /srv/units /srv/tree/etc; bindfs /srv/units /srv/tree/etc; "
+              "kill -STOP $(pidof bindfs)")
+    result = guest.hangsnoop("audit", "--json", "--root", "/srv/tree", "--timeout", "0.1s")
+    assert result.status == 3 and result.select("coverage", reason="timeout", subject="units"), result
+
+
 def pair(name, caller, target, **others):
     """The units of one case. NAME in their text keeps them apart from the other cases'."""
     return {f"{name}-{unit.replace('_', '.')}": text.replace("NAME", name)

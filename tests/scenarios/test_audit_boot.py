@@ -40,7 +40,8 @@ RINGS = {
     "socket after a service": {"a.socket": "[Unit]\nAfter=b.service\n[Install]\nWantedBy=sockets.target\n",
                                "b.service": service(install=AT_BOOT)},
     "local mount after a service": {"srv.mount": "[Unit]\nRequires=b.service\nAfter=b.service\n"
-                                                 "[Install]\nWantedBy=local-fs.target\n", "b.service": service()},
+                                                 "[Install]\nWantedBy=local-fs.target\n",
+                                    "b.service": service()},
     "pulled in by a member": {"a.service": service("Wants=b.service\nAfter=b.service"),
                               "b.service": service("After=a.service")},
     "template": {"a@.service": service("Wants=b@%i.service\nAfter=b@%i.service"),
@@ -58,9 +59,10 @@ NO_RINGS = {
     "network mount after a service": {
         "srv.mount": "[Unit]\nRequires=b.service\nAfter=b.service\n[Mount]\nType=nfs\n"
                      "[Install]\nWantedBy=remote-fs.target\n", "b.service": service()},
-    "after a unit that the tree lacks": {"a.service": service("DefaultDependencies=no\nWants=x.service\n"
-                                                               "After=x.service\nBefore=sysinit.target",
-                                                               install="WantedBy=sysinit.target")},
+    "after a unit that the tree lacks": {
+        "a.service": service("DefaultDependencies=no\nWants=x.service\nAfter=x.service\n"
+                             "Before=sysinit.target",
+                             install="WantedBy=sysinit.target")},
 }
 
 
@@ -73,9 +75,12 @@ def test_ring(audit, name):
 @pytest.mark.parametrize("files, wanted", [
     ({"a.service": oneshot(WAIT, install=AT_BOOT)}, "cycle"),
     ({"a.service": oneshot(WAIT, "After=multi-user.target", install=AT_BOOT)}, "cycle"),
-    ({"a.service": oneshot(WAIT), "b.service": oneshot("systemctl --no-block start a", install=AT_BOOT)}, "cycle"),
-    ({"a.service": oneshot(WAIT), "a.timer": "[Timer]\nOnBootSec=1\n[Install]\nWantedBy=timers.target\n"}, "cycle"),
-    ({"a.service": oneshot("sh -c 'until systemctl is-system-running; do sleep 1; done'", install=AT_BOOT)}, "gap"),
+    ({"a.service": oneshot(WAIT), "b.service": oneshot("systemctl --no-block start a", install=AT_BOOT)},
+     "cycle"),
+    ({"a.service": oneshot(WAIT), "a.timer": "[Timer]\nOnBootSec=1\n[Install]\nWantedBy=timers.target\n"},
+     "cycle"),
+    ({"a.service": oneshot("sh -c 'until systemctl is-system-running; do sleep 1; done'", install=AT_BOOT)},
+     "gap"),
     ({"a.service": oneshot(WAIT)}, "gap"),
     ({"a.service": oneshot(WAIT, install=AT_BOOT), **WHOLE_SYSTEM}, "clean"),
     ({"a.service": service(body=f"ExecStart={WAIT}", install=AT_BOOT)}, "clean"),
@@ -100,8 +105,9 @@ OLD_HELPERS = {"usr/sbin/service": '#!/bin/sh\nargs="--job-mode=ignore-dependenc
 ])
 def test_service_keeps_the_orderings_of_boot(audit, call, more, wanted):
     """Only during boot does c have a job."""
-    assert outcome(audit({"a.service": oneshot(call, install=AT_BOOT), "b.service": service("After=c.service"),
-                          "c.service": service("After=a.service", install=AT_BOOT), **more})) == wanted
+    files = {"a.service": oneshot(call, install=AT_BOOT), "b.service": service("After=c.service"),
+             "c.service": service("After=a.service", install=AT_BOOT)}
+    assert outcome(audit({**files, **more})) == wanted
 
 
 @pytest.mark.parametrize("line, more, status, blind", [

@@ -8,7 +8,8 @@ from support.unit_trees import SCRIPT, auditor, oneshot, service
 
 def chain(size):
     return {f"u{i}.service": oneshot(f"systemctl start u{i + 2}",
-                                     f"After=u{i + 1}.service\nRequires=u{i + 1}.service") for i in range(size)}
+                                     f"After=u{i + 1}.service\nRequires=u{i + 1}.service")
+            for i in range(size)}
 
 
 def hub(size):
@@ -42,13 +43,15 @@ def test_eight_times_the_size_costs_far_less_than_its_square(hangsnoop, tmp_path
 
 @pytest.mark.unsanitized
 def test_the_timeout_holds_within_one_unit(hangsnoop, tmp_path):
-    files = {"a.service": oneshot("/bin/true", more=f"ExecStart=/{SCRIPT}\n" * 10000), SCRIPT: "v=1\n" * 50000}
+    files = {"a.service": oneshot("/bin/true", more=f"ExecStart=/{SCRIPT}\n" * 10000),
+             SCRIPT: "v=1\n" * 50000}
     result, seconds = timed(auditor(hangsnoop, tmp_path), files, "--timeout", "0.5s")
     assert result.status == 3 and result.select("coverage", reason="timeout") and seconds < 1.5
 
 
 @pytest.mark.unsanitized
 def test_a_drop_in_for_every_unit_runs_into_a_limit(hangsnoop, tmp_path):
-    files = {"service.d/x.conf": "[Unit]\n" + "X=\n" * 100000, **{f"u{i}.service": service() for i in range(25)}}
+    files = {"service.d/x.conf": "[Unit]\n" + "X=\n" * 100000,
+             **{f"u{i}.service": service() for i in range(25)}}
     result = auditor(hangsnoop, tmp_path)(files, "--timeout", "100s")
     assert result.status == 3 and result.select("coverage", reason="limit", subject="settings")

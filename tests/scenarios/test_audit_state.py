@@ -1,5 +1,5 @@
-"""What a script carries to a later call: over rounds and jumps, in definitions, and past code that is not seen.
-In each case a runs the script, and b is after a."""
+"""What a script carries to a later call: over rounds and jumps, in definitions, and past code that is not
+seen. In each case a runs the script, and b is after a."""
 import pytest
 
 from support.unit_trees import LIB, SCRIPT, auditor, incident, oneshot, outcome
@@ -116,8 +116,8 @@ def test_an_environment_file_that_the_tree_lacks_can_set_anything(audit, setting
 
 
 def test_a_script_with_too_many_combinations_is_followed_to_its_end(audit):
-    script = "for v in p q r; do for n in 1 2 3; do ping && eval $v=$n; done; done\n" + "tool $p $q $r\n" * 2000
-    result = audit(incident(script + CALL))
+    script = "for v in p q r; do for n in 1 2 3; do ping && eval $v=$n; done; done\n"
+    result = audit(incident(script + "tool $p $q $r\n" * 2000 + CALL))
     assert outcome(result) == "cycle" and not result.select("coverage")
 
 

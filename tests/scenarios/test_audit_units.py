@@ -44,8 +44,9 @@ CYCLES = {
     "templates": {"a@.service": oneshot("systemctl restart b@%i"),
                   "b@.service": service("After=a@%i.service")},
     "unknown instance": {"a.service": oneshot("sh -c 'systemctl start b@$(id -u)'"), "b@.service": B},
-    "escaped instance": {"a.service": oneshot("sh -c 'systemctl start $(systemd-escape --template b@.service x)'"),
-                         "b@.service": B},
+    "escaped instance": {
+        "a.service": oneshot("sh -c 'systemctl start $(systemd-escape --template b@.service x)'"),
+        "b@.service": B},
     "escaped name": {"a.service": oneshot("systemctl start /srv/my-data"), r"srv-my\x2ddata.mount": AFTER_A},
     "pulled in between": units(b=service("Wants=c.service\nAfter=c.service"), c_service=B),
     "timer between": units(b=service("After=c.service"), c_service=oneshot("/bin/true", "After=a.service"),

@@ -45,14 +45,14 @@ void ring_choose_weakest(struct ring *ring)
 
 static const char *list_names(struct arena *arena, string_vec names, const char *conjunction)
 {
-	const char *last = names.count > MOST_NAMES
-	                           ? arena_printf(arena, "%zu more", names.count - MOST_NAMES + 1)
-	                           : names.items[names.count - 1];
+	const char *last;
 
+	if (names.count < 2)
+		return text_join(arena, &names, "");
+	last = names.count > MOST_NAMES ? arena_printf(arena, "%zu more", names.count - MOST_NAMES + 1)
+	                                : names.items[names.count - 1];
 	names.count = MIN(names.count, (size_t)MOST_NAMES) - 1;
-	return names.count
-	               ? arena_printf(arena, "%s %s %s", text_join(arena, &names, ", "), conjunction, last)
-	               : last;
+	return arena_printf(arena, "%s %s %s", text_join(arena, &names, ", "), conjunction, last);
 }
 
 static const char *removal(struct arena *arena, const struct dependency *after)
@@ -90,7 +90,7 @@ static const char *summarise(struct arena *arena, const struct ring *ring, strin
 	const char *occasion =
 		ring->at_boot ? "at boot" : arena_printf(arena, "when %s is started", ring->anchor->name);
 	const char *outcome = "the cycle cannot be broken, since each of its jobs is required, so the whole "
-	                      "start would fail";
+			      "start would fail";
 
 	if (optional.count)
 		outcome = arena_printf(

@@ -164,6 +164,8 @@ static void run_service(struct shell *shell, const char *tool, const char *name,
 	struct job_call call = {
 		.tool = tool, .verb = text_is(verb, "--full-restart") ? "restart" : verb, .waits = true};
 
+	if (!name || !verb)
+		return;
 	if (text_ends(name, ".sh"))
 		name = arena_strndup(shell->arena, name, strlen(name) - strlen(".sh"));
 	if (shell_word_is_job_verb(call.verb))
@@ -176,7 +178,7 @@ static void run_service(struct shell *shell, const char *tool, const char *name,
 		add_call(shell, call, *name ? name : UNKNOWN_TEXT);
 	} else if (shell_word_is_job_verb(call.verb))
 		add_calls(shell, call, (struct command){&name, .count = 1});
-	else if (verb && !text_is_known(verb))
+	else if (!text_is_known(verb))
 		shell_gap(shell, NULL,
 		          arena_printf(shell->arena, "what %s is asked to do cannot be worked out", tool));
 }

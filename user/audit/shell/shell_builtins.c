@@ -36,7 +36,7 @@ static enum status run_break(struct shell *shell, struct command command)
 	struct landing *landing =
 		shell->process.landings[text_is(command.words[0], "break") ? JUMP_BREAK : JUMP_CONTINUE];
 	const char *count = command_word(command, 1) ?: "1";
-	long levels = strtol(count, NULL, 10);
+	long levels = MAX(strtol(count, NULL, 10), 1);
 
 	/* Whether it leaves a loop from inside a function depends on the shell. */
 	shell->jumped = landing && (!shell->process.landings[JUMP_RETURN] ||
