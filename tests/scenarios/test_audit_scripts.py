@@ -1,7 +1,7 @@
 """Which calls in a script block its unit's job. In each case a runs the script, and b is after a."""
 import pytest
 
-from support.unit_trees import SCRIPT, auditor, incident, outcome, places
+from support.unit_trees import SCRIPT, auditor, incident, outcome, places, script_cases
 
 BLOCKING = [
     *(f"systemctl {verb} b" for verb in (
@@ -136,9 +136,7 @@ def audit(hangsnoop, tmp_path):
     return auditor(hangsnoop, tmp_path)
 
 
-@pytest.mark.parametrize("script, wanted", [(script, wanted) for wanted, scripts in
-                                            (("cycle", BLOCKING), ("clean", HARMLESS), ("gap", UNCLEAR))
-                                            for script in scripts])
+@pytest.mark.parametrize("script, wanted", script_cases(cycle=BLOCKING, clean=HARMLESS, gap=UNCLEAR))
 def test_script(audit, script, wanted):
     result = audit(incident(script))
     assert outcome(result) == wanted, result

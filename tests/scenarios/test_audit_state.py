@@ -2,7 +2,7 @@
 seen. In each case a runs the script, and b is after a."""
 import pytest
 
-from support.unit_trees import LIB, SCRIPT, auditor, incident, oneshot, outcome
+from support.unit_trees import LIB, SCRIPT, auditor, incident, oneshot, outcome, script_cases
 
 CALL = "systemctl restart b"
 BLOCKING = [
@@ -96,12 +96,9 @@ def audit(hangsnoop, tmp_path):
     return auditor(hangsnoop, tmp_path)
 
 
-@pytest.mark.parametrize("script, wanted", [(script, wanted) for wanted, scripts in
-                                            (("cycle", BLOCKING), ("clean", HARMLESS), ("gap", UNCLEAR))
-                                            for script in scripts])
-def test_script(audit, script, wanted):
-    result = audit(incident(script))
-    assert outcome(result) == wanted, result
+@pytest.mark.parametrize("script, wanted", script_cases(cycle=BLOCKING, clean=HARMLESS, gap=UNCLEAR))
+def test_what_is_carried(audit, script, wanted):
+    assert outcome(audit(incident(script))) == wanted
 
 
 def test_sh_expands_aliases_unasked(audit):

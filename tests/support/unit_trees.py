@@ -51,6 +51,10 @@ def outcome(result):
     return name
 
 
+def script_cases(**scripts_by_outcome):
+    return [(script, wanted) for wanted, scripts in scripts_by_outcome.items() for script in scripts]
+
+
 def places(finding):
     return [f"{link['file'].rsplit('/', 1)[-1]}:{link['line']}" for link in finding["chain"]
             if link.get("line")]
