@@ -11,10 +11,11 @@ from support.unit_trees import LIB, auditor, incident, outcome
 
 SEEDS = range(int(os.environ.get("HANGSNOOP_TEST_AUDIT_SEEDS", 60)))
 NAMES = "uvw"
-# `coin` and `items` are programs that the tree lacks, so audit cannot know what they do.
+# `coin` and `items` are programs that the tree lacks, so audit cannot know what they do. They avoid
+# $RANDOM, which bash seeds anew in each subshell.
 PRELUDE = """
-coin() { ((RANDOM & 1)); }
-items() { local i; for ((i = RANDOM % 4; i > 0; i--)); do echo x; done; }
+coin() { (((state = state * 48271 % 2147483647) >> 8 & 1)); }
+items() { local i; for ((i = state % 4; i > 0; i--)); do echo x; done; }
 systemctl() { [ "$2" != b ] || echo called >&3; }
 """
 
@@ -59,7 +60,7 @@ def random_script(seed):
 
 
 def bash_makes_the_call(script):
-    runs = f"{PRELUDE}exec 3>&1\nfor seed in {{1..8}}; do (RANDOM=$seed\n{script}\n); done"
+    runs = f"{PRELUDE}exec 3>&1\nfor seed in {{1..8}}; do (state=$seed\n{script}\n); done"
     result = subprocess.run(["bash", "-c", runs], capture_output=True, text=True)
     assert not result.stderr, script
     return "called" in result.stdout

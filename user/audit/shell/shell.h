@@ -237,7 +237,8 @@ bool command_prints_assignments(struct shell *shell, struct command command);
 static inline struct command command_skip(struct command command, size_t count)
 {
 	count = MIN(count, command.count);
-	command.words += count;
+	if (count) /* an empty command has no array */
+		command.words += count;
 	command.count -= count;
 	return command;
 }
