@@ -86,7 +86,8 @@ def test_only_the_predicted_ring_loses_a_job(any_guest):
         return {f"{name}.target": "[Unit]\nWants=" + " ".join(f"{name}{i}.service" for i in range(wanted)),
                 **{f"{name}{i}.service": service(f"After={name}{(i + 1) % 3}.service") for i in range(3)}}
 
-    any_guest.units({**group("ring", 3), **group("open", 2)})
+    units = {**group("ring", 3), **group("open", 2)}
+    any_guest.write_files({f"{ETC}/{name}": text for name, text in units.items()})
     result = any_guest.hangsnoop("audit", "--json", "--root", "/", "--timeout", "100s")
     finding, = result.findings
     assert (finding["kind"], finding["units"]) == ("job-dropped", [f"ring{i}.service" for i in range(3)])
