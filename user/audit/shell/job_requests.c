@@ -7,6 +7,9 @@ enum {
 	MOST_CALLS_OF_A_UNIT = 10000
 };
 
+/* getopt_long() takes any prefix that is not ambiguous. */
+static const char no_block[] = "--no-block --no-bloc --no-blo --no-bl --no-b";
+
 static const struct verb {
 	const char *names;
 	enum request request;
@@ -38,6 +41,11 @@ bool shell_word_is_job_verb(const char *word)
 	return find_verb(word) && !find_verb(word)->needs_now;
 }
 
+bool program_asks_for_jobs(const char *name)
+{
+	return text_in(name, "systemctl", "deb-systemd-invoke", "service", "invoke-rc.d");
+}
+
 bool text_asks_for_jobs(const char *text)
 {
 	if (strstr(text, "StartUnit") || strstr(text, "RestartUnit"))
@@ -51,7 +59,7 @@ static void add_call(struct shell *shell, struct job_call call, const char *argu
 	struct arena *arena = shell->library->tree->arena;
 
 	if (shell->unit->calls.count == MOST_CALLS_OF_A_UNIT || !shell_spend(shell, 8)) {
-		shell_spend(shell, SHELL_MOST_STEPS);
+		shell_spend(shell, shell->most_steps + 1);
 		return;
 	}
 	call.caller = shell->unit;
@@ -65,17 +73,52 @@ static void add_call(struct shell *shell, struct job_call call, const char *argu
 	vec_push(arena, &shell->unit->calls, call);
 }
 
+/* Whether the name is made from a value that code which was not seen may have replaced. */
+static bool is_doubtful(struct shell *shell, const char *unit)
+{
+	vec_foreach(value, &shell->context.doubtful)
+		if (**value && shell_spend(shell, 1) &&
+		    (strstr(unit, *value) || name_is_listed(unit, *value)))
+			return true;
+	return false;
+}
+
 static void add_calls(struct shell *shell, struct job_call call, struct command units)
 {
 	const struct verb *verb = find_verb(call.verb);
 
 	call.request = verb->request;
 	call.only_if_active = verb->only_if_active;
-	/* A missing or empty unit name comes from an expansion that we got wrong, so treat it as unknown. */
+	/* A missing or garbled unit name comes from an expansion that we got wrong, so treat it as unknown.
+	 */
 	if (!units.count)
 		add_call(shell, call, UNKNOWN_TEXT);
+	for (size_t i = 0; i < units.count; i++) {
+		const char *unit = units.words[i];
+		bool is_garbled = !*unit || (unit[0] != '/' && strpbrk(unit, " \t\n,{}$"));
+
+		if (!is_garbled)
+			add_call(shell, call, unit);
+		if (is_garbled || is_doubtful(shell, unit))
+			add_call(shell, call, UNKNOWN_TEXT);
+	}
+}
+
+/* Some verbs make no job, and yet wait for jobs: by themselves, or in a loop that asks until the answer
+ * changes. */
+static void run_query(struct shell *shell, struct job_call call, struct command units, bool has_wait_option)
+{
+	call.polls = !has_wait_option || text_is(call.verb, "is-active");
+	call.waits = true;
+	if (call.polls && !shell->context.polling)
+		return;
+	if (text_is(call.verb, "is-system-running")) {
+		call.request = REQUEST_END_OF_BOOT;
+		add_call(shell, call, "default.target");
+		return;
+	}
 	for (size_t i = 0; i < units.count; i++)
-		add_call(shell, call, *units.words[i] ? units.words[i] : UNKNOWN_TEXT);
+		add_call(shell, call, units.words[i]);
 }
 
 static void run_systemctl(struct shell *shell, struct command command)
@@ -93,9 +136,10 @@ static void run_systemctl(struct shell *shell, struct command command)
 
 	if (command_option(&options,
 	                   "--user --global -H --host --root --image --dry-run -h --help --version") ||
-	    (machine && !text_is(machine, ".host")))
+	    (machine && !text_is(machine, ".host")) ||
+	    text_in(shell_value(shell, "SYSTEMD_OFFLINE"), "1", "yes", "true"))
 		return;
-	call.waits = !command_option(&options, "--no-block");
+	call.waits = !command_option(&options, no_block);
 	call.unordered =
 		text_is(mode, "ignore-dependencies") || command_option(&options, "--ignore-dependencies");
 	call.alone = call.unordered || text_is(mode, "ignore-requirements");
@@ -105,20 +149,36 @@ static void run_systemctl(struct shell *shell, struct command command)
 	call.verb = command_word(words, position);
 	if (find_verb(call.verb) && (!find_verb(call.verb)->needs_now || command_option(&options, "--now")))
 		add_calls(shell, call, command_skip(words, position + 1));
+	else if (text_in(call.verb, "is-system-running", "is-active"))
+		run_query(shell, call, command_skip(words, position + 1), command_option(&options, "--wait"));
 	else if (position && call.waits && !find_verb(call.verb) &&
 	         !text_in(call.verb, "status", "show", "daemon-reload", "reset-failed", "kill") &&
 	         !text_after(call.verb, "is-") && !text_after(call.verb, "list-"))
 		shell_gap(shell, NULL, "what systemctl is asked to do cannot be worked out");
 }
 
-/* service NAME VERB, invoke-rc.d NAME VERB and /etc/init.d/NAME VERB all end in systemctl. */
+/* service NAME VERB, invoke-rc.d NAME VERB and /etc/init.d/NAME VERB all end in systemctl. During boot and
+ * shutdown they add --no-block to a reload. */
 static void run_service(struct shell *shell, const char *tool, const char *name, const char *verb)
 {
-	struct job_call call = {.tool = tool, .verb = verb, .waits = true, .unordered_at_boot = true};
+	struct job_call call = {
+		.tool = tool, .verb = text_is(verb, "--full-restart") ? "restart" : verb, .waits = true};
 
-	if (shell_word_is_job_verb(verb))
+	if (!name || !verb)
+		return;
+	if (text_ends(name, ".sh"))
+		name = arena_strndup(shell->arena, name, strlen(name) - strlen(".sh"));
+	if (shell_word_is_job_verb(call.verb))
+		call.safe_at_boot =
+			text_is(verb, "reload") ||
+			script_ignores_dependencies(shell, text_is(tool, "init.d") ? "service" : tool);
+	/* Unlike systemctl's verb of that name, theirs restarts a unit that is down. */
+	if (text_is(verb, "force-reload") && !text_is(tool, "init.d")) {
+		call.request = REQUEST_RELOAD_OR_RESTART;
+		add_call(shell, call, *name ? name : UNKNOWN_TEXT);
+	} else if (shell_word_is_job_verb(call.verb))
 		add_calls(shell, call, (struct command){&name, .count = 1});
-	else if (verb && !text_is_known(verb))
+	else if (!text_is_known(verb))
 		shell_gap(shell, NULL,
 		          arena_printf(shell->arena, "what %s is asked to do cannot be worked out", tool));
 }
@@ -140,7 +200,7 @@ static void run_systemd_run(struct shell *shell, struct command command)
 
 	if (command_option(&options, "--user -H --host -M --machine") || !inner.count)
 		return;
-	call.waits = !command_option(&options, "--no-block");
+	call.waits = !command_option(&options, no_block);
 	vec_push(arena, &call.transient, "Description=");
 	vec_foreach(option, &options) {
 		if (text_in(option->name, "-p", "--property")) {
