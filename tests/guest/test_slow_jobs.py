@@ -49,9 +49,9 @@ def test_why_tells_of_the_stop_signal_before_it_is_a_finding(guest):
 
 
 def test_watch_takes_work_in_the_kernel_for_no_spin(guest):
-    spins, _, walks, _ = RESTLESS
+    spins, in_the_kernel = (scene for scene in RESTLESS if scene.name in ("spins", "in-the-kernel"))
     watch = guest.watch("--min-age", "2s")
-    stage(guest, walks)
+    stage(guest, in_the_kernel)
     stage(guest, spins)
 
     watch.wait_for("finding", unit="spins_a.service")

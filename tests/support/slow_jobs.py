@@ -122,5 +122,6 @@ RESTLESS = [
     looping("walks-folders", running_python("", """
         os.execvp("find", ["find", *["/usr"] * 9999, "-name", "nothing"])
     """)),
+    looping("in-the-kernel", running_python("", "while os.getrandom(1 << 20): pass")),
     looping("computes", running_python("import hashlib", 'hashlib.pbkdf2_hmac("sha1", b"", b"", 2**31 - 1)')),
 ]

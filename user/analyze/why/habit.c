@@ -12,7 +12,6 @@ enum {
 	FEWEST_SAMPLES = 8,
 	WORKING_FAULTS = 16,
 	SAMPLES_OF_A_SPINNING_STATE = 4,
-	KERNEL_SHARE_OF_A_SPIN = 4, /* one sample in this many, at most */
 	WORKING_CPU_PERCENT = 10
 };
 
@@ -96,10 +95,10 @@ static struct habit judge_by_samples(const struct judge *judge)
 	if (activity->states > activity->samples / 2)
 		return habit_is(HABIT_WORKS, arena_printf(arena, "computes%s", judge->place));
 	/* Its registers stand still there, whatever the kernel gets done for it. */
-	if (activity->kernel_samples > activity->samples / KERNEL_SHARE_OF_A_SPIN)
+	if (activity->kernel_samples > activity->samples / 2)
 		return (struct habit){
 			HABIT_UNKNOWN,
-			.phrase = arena_printf(arena, "runs%s, often in the kernel", judge->place),
+			.phrase = arena_printf(arena, "runs%s, mostly in the kernel", judge->place),
 			.note = "Whether its system calls get anything done is not known."};
 	/* An interpreter passes through many states, even in an empty loop. */
 	if (activity->states > activity->samples / SAMPLES_OF_A_SPINNING_STATE)
