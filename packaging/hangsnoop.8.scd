@@ -131,7 +131,8 @@ The whole host, unless told otherwise. Waits are followed out of the scope.
 	Known findings, one a line: a site or a fingerprint, an optional last day as
 	YYYY-MM-DD, and a reason. A site is one place in a program, and a fingerprint
 	covers every hang of that shape in it. They are still printed, but set no exit
-	status and raise no alert. *run* does not end _COMMAND_ for them.
+	status and raise no alert. *run* does not end _COMMAND_ for them. A gap that
+	*audit* prints with a fingerprint can be listed too.
 
 *--evidence* _FILE_
 	For *why*, *check*, *run* and *report*: save what was seen. With a scope, that

@@ -1,7 +1,7 @@
 """Which calls in a script block its unit's job. In each case a runs the script, and b is after a."""
 import pytest
 
-from support.unit_trees import SCRIPT, auditor, incident, outcome, places, script_cases
+from support.unit_trees import SCRIPT, auditor, incident, oneshot, outcome, places, script_cases
 
 BLOCKING = [
     *(f"systemctl {verb} b" for verb in (
@@ -181,3 +181,20 @@ def test_a_script_saved_on_windows(audit):
 ], ids=["compiled", "python", "python-call", "utf-16", "huge", "deep", "recursive", "endless"])
 def test_what_cannot_be_followed(audit, content, wanted):
     assert outcome(audit({**incident(), SCRIPT: content})) == wanted
+
+
+def test_a_checked_gap_is_accepted_until_its_code_changes(hangsnoop, tmp_path):
+    script = '"$(cat /run/hook)"'
+    accept = tmp_path / "accept"
+    gap, = auditor(hangsnoop, tmp_path / "first")(incident(script)).select("coverage", blind=True)
+    accept.write_text(f"{gap['fingerprint']} the hook only sends mail\n")
+
+    def audit(folder, files):
+        return auditor(hangsnoop, tmp_path / folder)(files, "--accept", accept)
+
+    moved = audit("moved", incident(script))
+    assert moved.status == 0 and moved.select("coverage", accepted=True, blind=False), moved
+    assert audit("saved-on-windows", {name: text.replace("\n", "\r\n")
+                                      for name, text in incident(script).items()}).status == 0
+    assert audit("edited", incident(script.replace("hook", "other"))).status == 3
+    assert audit("shared", {**incident(script), "c.service": oneshot(f"/{SCRIPT}")}).status == 3

@@ -107,6 +107,7 @@ int audit_run(const struct options *options)
 			audit_units_in_time(&verdict, root_of_systemd(), &settings->units, deadline);
 		audit_processes(&report, settings, deadline);
 	}
+	reporter_accept_gaps(reporter, &verdict);
 	reporter_verdict(reporter, &verdict, NULL);
 	status = reporter_finish(reporter, &verdict.origin, -1);
 	reporter_free(reporter);

@@ -1,5 +1,6 @@
 #include "model/coverage.h"
 
+#include "base/table.h"
 #include "base/text.h"
 
 enum {
@@ -21,6 +22,24 @@ const char *const gap_reason_names[GAP_REASONS] = {
 	[GAP_OUTPUT_LOST] = "output-lost",
 };
 
+const char *gap_fingerprint(struct arena *arena, const struct gap *gap)
+{
+	return gap->fingerprint ? arena_printf(arena, "%016" PRIx64, gap->fingerprint) : NULL;
+}
+
+/* An acceptance of the known gap must not cover the other one unseen. */
+static void merge(struct gap *known, const struct gap *other)
+{
+	if (!other->blind)
+		return;
+	if (!known->blind || !other->fingerprint)
+		known->fingerprint = other->fingerprint;
+	else if (known->fingerprint && known->fingerprint != other->fingerprint)
+		known->fingerprint =
+			hash_bytes((uint64_t[]){known->fingerprint, other->fingerprint}, sizeof(uint64_t[2]));
+	known->blind = true;
+}
+
 void gap_add(struct arena *arena, gap_vec *gaps, struct gap gap)
 {
 	static const char overflow[] = "others";
@@ -30,7 +49,7 @@ void gap_add(struct arena *arena, gap_vec *gaps, struct gap gap)
 		if (known->reason != gap.reason)
 			continue;
 		if (text_is(known->subject, gap.subject)) {
-			known->blind |= gap.blind;
+			merge(known, &gap);
 			return;
 		}
 		if (text_is(known->subject, overflow)) {

@@ -28,12 +28,16 @@ struct gap {
 	int pid;
 	int64_t count; /* of lost events or records */
 	bool blind;    /* a hang could hide here; otherwise only detail is missing */
+	/* By which a person who has read a script can accept a gap of `audit` in it; 0 for any other gap. */
+	uint64_t fingerprint; /* never saved */
+	bool accepted;        /* never saved */
 };
 
 typedef VEC(struct gap) gap_vec;
 
 extern const char *const gap_reason_names[GAP_REASONS];
 
+const char *gap_fingerprint(struct arena *arena, const struct gap *gap);
 /* Adds a copy of the gap, unless the list has one with the same reason and subject, which is then blind if
  * either is. After 100 gaps with one reason, the rest are only counted, in a single extra gap. */
 void gap_add(struct arena *arena, gap_vec *gaps, struct gap gap);

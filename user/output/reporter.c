@@ -133,6 +133,17 @@ static void report_answers(struct console *console, const struct verdict *verdic
 	}
 }
 
+void reporter_accept_gaps(const struct reporter *reporter, struct verdict *verdict)
+{
+	vec_foreach(gap, &verdict->gaps) {
+		gap->accepted =
+			gap->fingerprint &&
+			accept_covers(&reporter->findings.accepted, gap_fingerprint(&verdict->arena, gap),
+		                      verdict->origin.now + verdict->origin.wall_offset);
+		gap->blind &= !gap->accepted;
+	}
+}
+
 void reporter_verdict(struct reporter *reporter, const struct verdict *verdict,
                       const struct verdict_source *source)
 {

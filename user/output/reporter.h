@@ -15,6 +15,8 @@ DEFINE_CLEANUP(struct reporter *, reporter_free)
 void reporter_ready(struct reporter *reporter, const struct origin *origin, const string_vec *probes);
 void reporter_event(struct reporter *reporter, const struct origin *origin, const struct event *event);
 void reporter_events_lost(struct reporter *reporter, const struct origin *origin, uint64_t count);
+/* Those of the gaps that the accept file lists are no longer blind. */
+void reporter_accept_gaps(const struct reporter *reporter, struct verdict *verdict);
 /* Reports a finished scan. The source may be NULL unless the reporter is continuous. */
 void reporter_verdict(struct reporter *reporter, const struct verdict *verdict,
                       const struct verdict_source *source);

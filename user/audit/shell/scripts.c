@@ -18,6 +18,7 @@ struct script {
 	enum content kind;
 	const char *shown_path;
 	const char *problem;
+	uint64_t digest;
 	bool asks_for_jobs;
 	bool packaged;
 	bool is_posix; /* its first line names sh */
@@ -94,6 +95,7 @@ static struct script load_script(struct tree *tree, const char *path, int mode)
 		script.problem = "it is UTF-16, or not text";
 	} else {
 		script.asks_for_jobs = text_asks_for_jobs(clean_text(text));
+		script.digest = hash_bytes(text, strlen(text));
 		script.ignores_dependencies = strstr(text, "--job-mode=ignore-dependencies");
 		script.is_posix = text_after(text, "#!/bin/sh");
 		script.kind = names_shell(tree->arena, text) ? CONTENT_SHELL : CONTENT_OTHER_LANGUAGE;
@@ -286,6 +288,7 @@ static void enter(struct shell *shell, struct script *script, struct command com
 	if (script->kind != CONTENT_SHELL)
 		shell_note_arguments(shell, command);
 	shell->context.packaged = script->packaged;
+	shell->scripts_digest += script->digest;
 	if (script->kind == CONTENT_UNREADABLE) {
 		shell_gap(shell, script->shown_path,
 		          arena_printf(shell->arena, "cannot be read: %s", script->problem));

@@ -124,6 +124,7 @@ struct shell {
 	bool may_ask_for_jobs; /* a script that was entered may ask for jobs in a part that was not reached */
 	size_t steps;
 	size_t most_steps;
+	uint64_t scripts_digest; /* of the text of all that it has entered so far */
 	int depth;
 };
 

@@ -12,6 +12,17 @@ bool shell_holds_job(const struct shell *shell)
 	return shell->exec->holds != HOLDS_NOTHING && !shell->context.detached && !shell->ready;
 }
 
+/* The same wherever the tree is, and another after any change to the code that leads to the gap. */
+static uint64_t fingerprint_of(struct shell *shell, const struct gap *gap)
+{
+	const char *text = arena_printf(shell->arena, "%s %s=%s %" PRIx64 " %d %s", shell->unit->name,
+	                                shell->exec->key, shell->exec->value, shell->scripts_digest,
+	                                shell->context.in_script ? shell->context.place.line : 0,
+	                                path_name(gap->subject ?: ""));
+
+	return hash_bytes(text, strlen(text));
+}
+
 void shell_add_gap(struct shell *shell, struct gap gap)
 {
 	const struct place *place = &shell->context.place;
@@ -19,11 +30,12 @@ void shell_add_gap(struct shell *shell, struct gap gap)
 
 	if (!shell_holds_job(shell) || shell->steps > shell->most_steps)
 		return;
+	gap.blind &= !shell->context.packaged;
+	gap.fingerprint = gap.blind ? fingerprint_of(shell, &gap) : 0;
 	gap.detail =
 		arena_printf(shell->arena, "%s (%s= of %s%s%s)", gap.detail, shell->exec->key,
 	                     shell->unit->name, gap.subject ? ", run from " : "", gap.subject ? here : "");
 	gap.subject = gap.subject ?: here;
-	gap.blind &= !shell->context.packaged;
 	gap_add(shell->library->tree->arena, &shell->unit->gaps, gap);
 }
 

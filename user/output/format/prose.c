@@ -136,6 +136,8 @@ const char *prose_gap_label(const struct gap *gap)
 {
 	if (gap->reason == GAP_OUTPUT_LOST)
 		return "OUTPUT LOST";
+	if (gap->accepted)
+		return "NOT SEEN (accepted)";
 	return gap->blind ? "NOT SEEN" : "LESS DETAIL";
 }
 

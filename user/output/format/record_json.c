@@ -220,6 +220,10 @@ static void put_gap(struct encoder *encoder, json_t *object, const struct gap *g
 	json_put(object, "blind", json_boolean(gap->blind));
 	put_known_number(object, "pid", gap->pid);
 	put_known_number(object, "count", gap->count);
+	if (!gap->fingerprint)
+		return;
+	json_put(object, "fingerprint", json_string(gap_fingerprint(&encoder->arena, gap)));
+	json_put(object, "accepted", json_boolean(gap->accepted));
 }
 
 static void put_tally(struct encoder *encoder, json_t *object, const struct tally *tally)

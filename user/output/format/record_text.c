@@ -124,6 +124,12 @@ static void print_gap(struct printer *printer, const struct gap *gap)
 	printer->heading = "Remedy";
 	if (gap->remedy)
 		print_row(printer, NULL, gap->remedy);
+	printer->heading = "Accept";
+	if (gap->fingerprint && !gap->accepted)
+		print_row(printer, NULL,
+		          arena_printf(printer->arena,
+		                       "once you have checked it, put %s in the --accept file",
+		                       gap_fingerprint(printer->arena, gap)));
 }
 
 const char *record_to_text(struct arena *arena, const struct record *record, struct text_style style)
