@@ -1,6 +1,7 @@
 /* Who a process is: its program, its arguments, its unit and its container. */
 #include "base/text.h"
 #include "collect/fact_reader.h"
+#include "collect/process/container_names.h"
 #include "target/live/proc_text.h"
 
 enum {
@@ -16,6 +17,20 @@ static const char *join_arguments(struct arena *arena, char *arguments, size_t s
 		if (!arguments[i])
 			arguments[i] = ' ';
 	return size ? arena_strndup(arena, arguments, size) : NULL;
+}
+
+static const char *copy_name(struct arena *arena, const char *name)
+{
+	return *name ? arena_strdup(arena, name) : NULL;
+}
+
+static void name_container(struct arena *arena, struct identity *identity)
+{
+	const struct container_names *names = container_names_find(identity->container_id, identity->unit);
+
+	identity->container_name = copy_name(arena, names->container);
+	identity->pod_name = copy_name(arena, names->pod);
+	identity->pod_namespace = copy_name(arena, names->pod_namespace);
 }
 
 static int read_identity(struct process_reader *reader, unused const struct need *need, unused void *holder)
@@ -42,6 +57,8 @@ static int read_identity(struct process_reader *reader, unused const struct need
 		                              strlen(exe) - (text_ends(exe, deleted) ? strlen(deleted) : 0));
 	if (target_read_file(&reader->target, "cmdline", &reader->arena, &text, &size) == 0)
 		identity->command = join_arguments(arena, text, size);
+	if (identity->container_id)
+		name_container(arena, identity);
 	return 0;
 }
 
