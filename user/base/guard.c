@@ -211,6 +211,14 @@ int guard_run(int pid, guarded_work work, void *arguments, size_t size, struct a
 	return guard_run_patiently(pid, work, arguments, size, keep, 2 * ROUND);
 }
 
+int guard_run_optional(int pid, guarded_work work, void *arguments, size_t size, struct arena *keep)
+{
+	int r = guard_run(pid, work, arguments, size, keep);
+
+	timeouts -= r == -ETIMEDOUT;
+	return r;
+}
+
 void guard_note_failure(int error)
 {
 	noted_failure = error;

@@ -15,6 +15,9 @@ int guard_run(int pid, guarded_work work, void *arguments, size_t size, struct a
 int guard_run_patiently(int pid, guarded_work work, void *arguments, size_t size, struct arena *keep,
                         nsec_t patience);
 
+/* For work that nothing depends on. If it is stuck, guard_timeouts() does not count it, so no fact fails. */
+int guard_run_optional(int pid, guarded_work work, void *arguments, size_t size, struct arena *keep);
+
 /* For guarded work that carries on after a failed read. guard_run() then fails with this error, so that
  * "could not be read" is not mistaken for "is not there". */
 void guard_note_failure(int error);

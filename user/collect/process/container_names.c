@@ -42,15 +42,16 @@ struct request {
 /* Links are resolved inside the node's root: /var/lib/docker is often one, and we may be in a pod. */
 static char *read_file(struct search *search, const char *path)
 {
-	struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+	struct open_how how = {.flags = O_PATH | O_CLOEXEC,
+	                       .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
 	cleanup(closep) int handle = (int)syscall(SYS_openat2, search->root, path, &how, sizeof(how));
 	struct stat status;
 	char *text = NULL;
 
 	/* Opening a device can have effects, and so can reading a file of /proc, whose size is 0. */
 	if (handle >= 0 && fstat(handle, &status) == 0 && S_ISREG(status.st_mode) && status.st_size)
-		file_read(&search->arena, arena_printf(&search->arena, "/proc/self/fd/%d", handle), LARGEST_FILE,
-		          &text, NULL);
+		file_read(&search->arena, arena_printf(&search->arena, "/proc/self/fd/%d", handle),
+		          LARGEST_FILE, &text, NULL);
 	return text;
 }
 
@@ -91,7 +92,8 @@ static bool take_labels(struct search *search, const json_t *labels)
 	                                    ?: member(labels, "io.kubernetes.container.name"));
 	take_container_name(search, member(labels, "nerdctl/name"));
 	set_once(names->pod, sizeof(names->pod),
-	         member(labels, "io.kubernetes.cri.sandbox-name") ?: member(labels, "io.kubernetes.pod.name"));
+	         member(labels, "io.kubernetes.cri.sandbox-name")
+	                 ?: member(labels, "io.kubernetes.pod.name"));
 	set_once(names->pod_namespace, sizeof(names->pod_namespace),
 	         member(labels, "io.kubernetes.cri.sandbox-namespace")
 	                 ?: member(labels, "io.kubernetes.pod.namespace"));
@@ -139,8 +141,8 @@ static bool search_podman_list(struct search *search, const char *folder, const 
 
 	json_array_foreach(list, index, entry) {
 		if (text_is(member(entry, "id"), search->id)) {
-			take_container_name(search,
-			                    json_string_value(json_array_get(json_object_get(entry, "names"), 0)));
+			take_container_name(search, json_string_value(json_array_get(
+							    json_object_get(entry, "names"), 0)));
 			return true;
 		}
 	}
@@ -152,8 +154,8 @@ static bool search_podman(struct search *search, const char *data_folder)
 	static const char *const drivers[] = {"overlay", "btrfs", "zfs", "vfs"};
 
 	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++) {
-		const char *folder =
-			arena_printf(&search->arena, "%s/containers/storage/%s-containers", data_folder, drivers[i]);
+		const char *folder = arena_printf(&search->arena, "%s/containers/storage/%s-containers",
+		                                  data_folder, drivers[i]);
 
 		/* The second list has the containers that were started with --rm. */
 		if (search_podman_list(search, folder, "containers.json") ||
@@ -227,8 +229,8 @@ const struct container_names *container_names_find(const char *id, const char *u
 	*request = (struct request){.user = user, .expires = now + CACHED_FOR};
 	snprintf(request->id, sizeof(request->id), "%s", id);
 	if (now >= paused_until[is_rootless] &&
-	    guard_run(is_rootless ? GUARD_KEY_OF_USERS : GUARD_KEY_OF_SYSTEM, answer, request, sizeof(*request),
-	              &arena) == -ETIMEDOUT)
+	    guard_run_optional(is_rootless ? GUARD_KEY_OF_USERS : GUARD_KEY_OF_SYSTEM, answer, request,
+	                       sizeof(*request), &arena) == -ETIMEDOUT)
 		paused_until[is_rootless] = now + PAUSE_AFTER_TIMEOUT;
 	return &request->names;
 }
