@@ -3,6 +3,7 @@ DIST_NAME := hangsnoop-$(VERSION)-x86_64
 TARBALL := build/$(DIST_NAME).tar.gz
 DEB := build/hangsnoop_$(VERSION)_amd64.deb
 SHARED := $(addprefix packaging/hangsnoop.,service default accept catalog bash zsh) \
+	packaging/hangsnoop-release-var.service \
 	packaging/prometheus-alerts.yml packaging/grafana-dashboard.json docs/runbook.md
 # It installs the program and the share/ that lie beside it, both here and in the tarball.
 INSTALLER := $(BUILD)/install

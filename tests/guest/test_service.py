@@ -5,7 +5,7 @@ import pytest
 
 from support.hangs import AS_NOBODY
 from support.job_cycles import ORDERINGS, incident_b, socket_activation
-from support.service import Journal, install_tarball, show
+from support.service import FAR_REACHING, Journal, install_tarball, show
 from support.stage import assert_explains, chain_nodes, python, stage, traced
 
 USER_CYCLE, = [scene for scene in ORDERINGS if scene.name == "user"]
@@ -31,7 +31,7 @@ TEXTFILE = "/var/lib/prometheus/node-exporter/hangsnoop.prom"
 # The package's test runs the same unit on bookworm.
 @pytest.mark.parametrize("any_guest", ["bullseye", "trixie"], indirect=True)
 def test_the_sandbox_hides_nothing(any_guest, libc):
-    guest, scenes = any_guest, [incident_b("sync"), SOCKET_CYCLE, USER_CYCLE]
+    guest, scenes = any_guest, [incident_b("sync"), SOCKET_CYCLE, USER_CYCLE, *FAR_REACHING]
     install_tarball(guest, f"--min-age 1s --metrics-file {TEXTFILE}")
     guest.run(f"mkdir -p $(dirname {TEXTFILE}); systemctl start hangsnoop")
     journal = Journal(guest)
@@ -55,11 +55,11 @@ def test_the_sandbox_hides_nothing(any_guest, libc):
         ("/mnt/private", 1, True)}
     private = journal.wait_for("finding", lambda record: senders.pid in record["pids"], kind="lock-cycle")
     assert "socket" in {node["type"] for node in chain_nodes(private)}
-    cycles = [journal.wait_for("finding", scene.owns, kind="job-cycle") for scene in scenes]
-    for finding, scene in zip(cycles, scenes):
+    found = [journal.wait_for("finding", scene.owns, kind=scene.kind) for scene in scenes]
+    for finding, scene in zip(found, scenes):
         assert_explains(finding, scene)
     expected_gaps = {"systemd-probes"} if guest.systemd_version < 251 else set()
-    assert expected_gaps or traced(cycles[0], program="systemctl", caller_unit="sync_a.service"), cycles[0]
+    assert expected_gaps or traced(found[0], program="systemctl", caller_unit="sync_a.service"), found[0]
     assert {gap["reason"] for gap in journal.select("coverage")} == expected_gaps, journal
 
     guest.wait_until(f"{' '.join(AS_NOBODY)} grep 'job-cycle.*proven' {TEXTFILE} && "
@@ -78,7 +78,7 @@ def test_boot_does_not_wait_for_it_nor_it_for_boot(guest):
                          "[Service]\nType=oneshot\nExecStart=sleep 1d\n"})
     guest.run("systemctl start multi-user.target")
     assert show(guest, "SubState") == "start-pre"
-    assert show(guest, "Before") == "shutdown.target"
+    assert (show(guest, "Before"), show(guest, "Conflicts")) == ("", "")
 
     guest.run("systemctl stop hangsnoop; touch /run/go; systemctl start --no-block early sysinit.target")
     guest.run("systemctl start hangsnoop")

@@ -1,4 +1,7 @@
 """Trees of Debian packages, from the mirror that this machine's apt uses."""
+import tempfile
+from pathlib import Path
+
 from .cache import call
 
 SUITES = ("bullseye", "bookworm", "trixie")
@@ -9,6 +12,19 @@ def mirror():
     if not found:
         raise RuntimeError("apt knows no Debian mirror: run apt-get update on a Debian machine")
     return found[0]
+
+
+def download(suite, packages, folder):
+    """Puts the packages in the folder, without their dependencies."""
+    with tempfile.TemporaryDirectory() as state:
+        Path(state, "sources.list").write_text(f"deb {mirror()} {suite} main\n")
+        Path(state, "empty").mkdir()
+        Path(state, "lists").mkdir()
+        apt = ["apt-get", "-oAcquire::Retries=3", "-oAcquire::Languages=none", f"-oDir::Cache={state}",
+               f"-oDir::Etc::SourceList={state}/sources.list", f"-oDir::Etc::SourceParts={state}/empty",
+               f"-oDir::State::Lists={state}/lists", "-oDir::State::Status=/dev/null"]
+        call(*apt, "update")
+        call(*apt, "download", *packages, cwd=folder)
 
 
 def bootstrap(suite, root, packages, *options):

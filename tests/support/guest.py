@@ -51,6 +51,20 @@ class Guest:
         self._machine.roll_back()
         self._set_clock()
 
+    def power_off(self):
+        """Begins a shutdown. Commands keep working until systemd has stopped its last unit."""
+        self._machine.outlive_power_off()
+        self.spawn("systemctl poweroff --no-block")
+
+    def wait_until_off(self):
+        self._machine.wait_until_off()
+
+    def boot_again(self):
+        """Waits for the end of the shutdown, and for a new boot. That boot empties multi-user.target.wants/
+        in /etc, and /var/log/journal on the root file system."""
+        self._machine.boot_again()
+        self.run("systemctl is-system-running --wait", check=False)
+
     @property
     def console(self):
         return self._machine.console

@@ -76,14 +76,30 @@ class Machine:
     def checkpoint(self):
         self._monitor("savevm clean")
 
-    def roll_back(self):
-        self.ask("stop")
-        # A new connection, since the old one may end in half a message.
+    def _reconnect(self):
+        """A new connection, since the old one may end in half a message."""
         self.link.close()
         wait_until(lambda: not self._agent_connected(), interval=0.005)
         self.link = AgentLink(self._folder / "agent")
         wait_until(self._agent_connected, interval=0.005)
+
+    def roll_back(self):
+        self.ask("stop")
+        self._reconnect()
         self._monitor("loadvm clean")
+        self.ask("cont")
+
+    def outlive_power_off(self):
+        self.ask("set-action", shutdown="pause", reboot="reset")
+
+    def wait_until_off(self):
+        wait_until(lambda: self.ask("query-status")["status"] == "shutdown", what="the guest to power off")
+
+    def boot_again(self):
+        """Waits for the guest to power itself off, and starts it again on the same disk."""
+        self.wait_until_off()
+        self._reconnect()
+        self.ask("system_reset")
         self.ask("cont")
 
     def _agent_connected(self):

@@ -3,12 +3,17 @@ import json
 import re
 import shlex
 
+from . import debian
 from .cache import cached, call
 from .paths import ROOT
 from .process import wait_until
+from .slow_jobs import POLLS_FOR_FILE
+from .unit_faults import FAULTS
 
 PROMETHEUS = "127.0.0.1:9090"
 METRICS = "127.0.0.1:9465"
+# These need kprobes, the journal, and a user's manager and journal, which a sandbox or a pod could hide.
+FAR_REACHING = [POLLS_FOR_FILE, *(scene for scene in FAULTS if scene.name in ("crashed", "user-crashed"))]
 
 
 def built(pattern):
@@ -26,12 +31,18 @@ def push_deb(guest):
     guest.push(deb, "/root/hangsnoop.deb")
 
 
+def upgradable_packages(suite):
+    """A folder of packages that a guest already has. dpkg treats installing them again as an upgrade: it
+    replaces libc and the library that hangsnoop probes, re-executes systemd, and restarts services."""
+    packages = ["libc6", "systemd", "dbus", "cron"] + ["libsystemd-shared"] * (suite != "bullseye")
+    return cached(f"upgrades-{suite}", packages, lambda folder: debian.download(suite, packages, folder))
+
+
 def install_tarball(guest, options):
     guest.push(built("hangsnoop-*.tar.gz"), "/root/hangsnoop.tar.gz")
     guest.run("tar -xzf hangsnoop.tar.gz && hangsnoop-*/install && rm -r hangsnoop-* /opt/hangsnoop")
-    # As an editor on Windows saves it.
-    settings = guest.read("/etc/default/hangsnoop").decode().replace('""', f'"{options}"')
-    guest.write("/etc/default/hangsnoop", "\ufeff" + settings.replace("\n", "\r\n"))
+    # As a shell's user writes it, and as an editor on Windows saves it.
+    guest.write("/etc/default/hangsnoop", f'\ufeffexport HANGSNOOP_OPTIONS="{options}"\r\n')
 
 
 def show(guest, name):

@@ -1,7 +1,9 @@
 #include <malloc.h>
 #include <signal.h>
 
+#include "base/text.h"
 #include "cli/command.h"
+#include "cli/defaults_file.h"
 #include "cli/library_memory.h"
 #include "cli/options.h"
 
@@ -23,6 +25,8 @@ int main(int argc, char **argv)
 	 * misleading ENOMEM in errno. */
 	mallopt(M_ARENA_MAX, 1);
 	library_memory_guard();
+	if (argc == 4 && text_is(argv[1], DEFAULTS_FILE_COMMAND))
+		return defaults_file_convert(argv[2], argv[3]);
 	options_parse(argc, argv, &options);
 	status = runners[options.verb](&options);
 	arena_free(&options.arena);

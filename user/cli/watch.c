@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/options.h"
+#include "cli/shutdown.h"
 #include "engine/watch/watcher.h"
 #include "output/sink/sinks.h"
 
@@ -20,6 +21,7 @@ enum ending {
 };
 
 struct session {
+	struct settings settings; /* a copy, since a shutdown changes it */
 	struct watcher watcher;
 	struct process_tree tree;
 	sd_event *loop;
@@ -41,8 +43,11 @@ static void set_timer(sd_event_source *timer, nsec_t at)
 static int on_scan_timer(unused sd_event_source *source, unused uint64_t time, void *context)
 {
 	struct session *session = context;
-	nsec_t pause = watcher_scan(&session->watcher, false);
+	nsec_t pause;
 
+	shutdown_exit_in_last_phase();
+	pause = watcher_scan(&session->watcher, false);
+	shutdown_release_mounts(&session->watcher, &session->settings);
 	sd_notify(false, "WATCHDOG=1");
 	session->last_scan = clock_now();
 	session->next_scan = session->last_scan + pause;
@@ -57,6 +62,7 @@ static int on_events(unused sd_event_source *source, unused int fd, unused uint3
 
 	if (watcher_read_events(&session->watcher))
 		set_timer(session->scan_timer, MIN(soonest, session->next_scan));
+	shutdown_release_mounts(&session->watcher, &session->settings);
 	set_timer(session->event_timer, clock_now() + BETWEEN_EVENT_READS);
 	return 0;
 }
@@ -153,6 +159,7 @@ static int finish(struct session *session, const struct options *options, int en
 	struct origin origin;
 	int status, command_status;
 
+	shutdown_exit_in_last_phase();
 	sd_notify(false, "STOPPING=1");
 	if (ending != ENDED_BY_SIGNAL || !watcher->pace.scans)
 		watcher_scan(watcher, true);
@@ -186,16 +193,18 @@ int watch_run(const struct options *options)
 {
 	cleanup(arena_free) struct arena arena = {};
 	cleanup(reporter_freep) struct reporter *reporter = NULL;
-	cleanup(session_close) struct session session = {};
+	cleanup(session_close) struct session session = {.settings = options->settings};
 	const char *command_libc = NULL;
 
 	block_signals();
+	if (!options->command)
+		shutdown_watch_for_sigterm();
 	if (reporter_new(&options->report, &reporter) < 0)
 		return EXIT_UNKNOWN;
-	watcher_prepare(&session.watcher, &options->settings, reporter);
+	watcher_prepare(&session.watcher, &session.settings, reporter);
 	if (options->command && options->settings.probes == PROBES_ALL)
 		command_libc = command_find_libc(&arena, options->command[0]);
-	if (watcher_open(&session.watcher, &options->settings, command_libc) < 0)
+	if (watcher_open(&session.watcher, &session.settings, command_libc) < 0)
 		return EXIT_UNKNOWN;
 	if (session.watcher.scanner.no_procfs)
 		return give_up(&session.watcher);

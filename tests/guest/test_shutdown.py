@@ -1,0 +1,88 @@
+"""hangsnoop.service, with its default options, through real shutdowns and boots of a host with a separate
+/var."""
+import json
+import os
+import re
+
+import pytest
+
+from support.service import install_tarball, show, upgradable_packages
+from support.stage import SHELL, service, unit
+
+SEPARATE_VAR = """set -e
+mkdir /var/log/journal
+mke2fs -q -t ext4 -O ^has_journal -d /var /var.img 400M
+rmdir /var/log/journal
+echo '/var.img /var ext4 loop' >>/etc/fstab
+systemctl daemon-reload
+systemctl start var.mount
+systemctl restart systemd-journal-flush
+"""
+FILES = {
+    # The console has what is logged after /var has gone, too.
+    "/etc/systemd/journald.conf.d/console.conf": "[Journal]\nForwardToConsole=yes\nMaxLevelConsole=notice\n",
+    # A guest's boot forgets what `systemctl enable` does.
+    "/etc/systemd/system/multi-user.target.d/wanted.conf":
+        unit(None, [], "Wants=hangsnoop.service below-var.service dbus.service systemd-logind.service",
+             "Wants=cron.service ssh.service nginx.service rsyslog.service logrotate.timer"),
+    # It is stopped when LUKS would close the device. A loop device goes away with the last user of its mount.
+    "/etc/systemd/system/below-var.service": service(
+        "DefaultDependencies=no", "Before=var.mount", "PartOf=var.mount", "Type=oneshot",
+        "RemainAfterExit=yes", "SyslogLevel=notice",
+        "ExecStop=sh -c 'echo below /var: in use=[$(losetup -n -O NAME)] running=[$(ps -o comm= -C hangsnoop)] "
+        ">/dev/console'"),
+}
+STUBBORN = """systemd-run -q -u stubborn sh -c 'trap "" TERM; touch /run/up; exec sleep 9999'
+eventually test -e /run/up
+"""
+
+
+def logged(guest, boot):
+    entries = guest.run(f"journalctl -q -a -o json -b {boot} -t hangsnoop").records
+    return [json.loads(entry["HANGSNOOP_RECORD"]) if "HANGSNOOP_RECORD" in entry else entry["MESSAGE"]
+            for entry in entries]
+
+
+def assert_shutdown_was_not_held_up(console):
+    assert "below /var: in use=[] running=[hangsnoop]" in console, console
+    assert not re.search("Failed unmounting|Waiting for process|ordering cycle", console), console
+
+
+def explain_a_slow_shutdown(guest, wait_until):
+    guest.run(SHELL + STUBBORN)
+    guest.power_off()
+    wait_until(lambda: "ignores SIGTERM" in guest.console, what="the finding", interval=0.5)
+    # It is still alive, so the finding came before systemd's SIGKILL. Waiting for that would take a minute.
+    guest.run("kill -KILL $(pgrep -fx 'sleep 9999')")
+    guest.boot_again()
+    assert_shutdown_was_not_held_up(guest.console)
+
+    finding, = [record for record in logged(guest, -1) if "fingerprint" in record and "chain" in record]
+    assert (finding["kind"], finding["unit"]) == ("job-stalled", "stubborn.service")
+    assert "ignores SIGTERM" in finding["summary"]
+    assert any(re.search("SIGKILL comes in .*TimeoutStopSec=1m 30s", note) for note in finding["notes"])
+    replay = guest.run(f"hangsnoop report --json /var/lib/hangsnoop/evidence/*{finding['id']}.json", check=False)
+    assert replay.select("finding", id=finding["id"])
+
+
+def upgrade_packages(guest):
+    guest.push(upgradable_packages(guest.suite), "/root/upgrades")
+    guest.run("DEBIAN_FRONTEND=noninteractive dpkg -i --force-depends-version upgrades/*.deb", timeout=300)
+
+
+@pytest.mark.parametrize("suite", os.environ.get("HANGSNOOP_TEST_SUITES", "bookworm").split())
+def test_only_a_slow_shutdown_is_reported(new_guest, wait_until, suite):
+    guest = new_guest(suite)
+    install_tarball(guest, "")
+    guest.write_files(FILES)
+    guest.run("systemctl restart systemd-journald\n" + SEPARATE_VAR + "systemctl start below-var hangsnoop")
+    explain_a_slow_shutdown(guest, wait_until)
+
+    upgrade_packages(guest)
+    assert (show(guest, "SubState"), show(guest, "NRestarts")) == ("running", "0")
+    print(logged(guest, 0))
+    healthy = len(guest.console)
+    guest.power_off()
+    guest.wait_until_off()
+    print(guest.console)
+    assert_shutdown_was_not_held_up(guest.console[healthy:])
