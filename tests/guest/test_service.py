@@ -6,7 +6,7 @@ import pytest
 from support.hangs import AS_NOBODY
 from support.job_cycles import ORDERINGS, incident_b, socket_activation
 from support.service import FAR_REACHING, Journal, install_tarball, show
-from support.stage import assert_explains, chain_nodes, python, stage, traced
+from support.stage import assert_explains, chain_nodes, python, script, seconds, stage, traced
 
 USER_CYCLE, = [scene for scene in ORDERINGS if scene.name == "user"]
 SOCKET_CYCLE = socket_activation("socket", "/run/~socket", python("""
@@ -85,3 +85,15 @@ def test_boot_does_not_wait_for_it_nor_it_for_boot(guest):
     assert re.search("sysinit.target +start +waiting", guest.run("systemctl list-jobs").stdout)
     after = {name for name in show(guest, "After").split() if not name.endswith(".mount")}
     assert after <= {"system.slice", "systemd-journald.socket", "systemd-remount-fs.service"}
+
+
+def test_a_manager_that_stays_silent_is_logged_but_not_at_once(guest):
+    install_tarball(guest, f"--metrics-file {TEXTFILE}")
+    guest.run(f"mkdir -p $(dirname {TEXTFILE}); systemctl start hangsnoop")
+    journal = Journal(guest)
+    guest.write("/run/systemd/system-generators/slow", script("exec sleep 1d"))
+    guest.spawn("systemctl daemon-reexec")
+    guest.wait_until(f"grep '^hangsnoop_blind_gaps.* [1-9]' {TEXTFILE}")
+    blind_since = float(guest.run("date +%s").stdout)
+    gap = journal.wait_for("coverage", reason="systemd", blind=True)
+    assert seconds(gap["time"]) - blind_since > 15

@@ -27,8 +27,8 @@ FILES = {
              "Wants=cron.service ssh.service nginx.service rsyslog.service logrotate.timer"),
     # It is stopped when LUKS would close the device. A loop device goes away with the last user of its mount.
     "/etc/systemd/system/below-var.service": service(
-        "DefaultDependencies=no", "Before=var.mount", "PartOf=var.mount", "Type=oneshot",
-        "RemainAfterExit=yes", "SyslogLevel=notice",
+        "DefaultDependencies=no", "Before=var.mount umount.target", "PartOf=var.mount", "Type=oneshot",
+        "RemainAfterExit=yes",
         "ExecStop=sh -c 'echo below /var: in use=[$(losetup -n -O NAME)] running=[$(ps -o comm= -C hangsnoop)] "
         ">/dev/console'"),
 }
@@ -80,9 +80,11 @@ def test_only_a_slow_shutdown_is_reported(new_guest, wait_until, suite):
 
     upgrade_packages(guest)
     assert (show(guest, "SubState"), show(guest, "NRestarts")) == ("running", "0")
-    print(logged(guest, 0))
-    healthy = len(guest.console)
+    upgraded = len(guest.console)
     guest.power_off()
     guest.wait_until_off()
     print(guest.console)
-    assert_shutdown_was_not_held_up(guest.console[healthy:])
+    assert_shutdown_was_not_held_up(guest.console[upgraded:])
+    # systemd 247 has nothing to probe, which the service says once.
+    said = re.findall(r"hangsnoop\[\d+\]: (.*)", guest.console.split("reboot: Power down")[1])
+    assert [line for line in said if guest.systemd_version >= 251 or "the bus's signals" not in line] == []

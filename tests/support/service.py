@@ -2,6 +2,7 @@
 import json
 import re
 import shlex
+from dataclasses import replace
 
 from . import debian
 from .cache import cached, call
@@ -13,7 +14,8 @@ from .unit_faults import FAULTS
 PROMETHEUS = "127.0.0.1:9090"
 METRICS = "127.0.0.1:9465"
 # These need kprobes, the journal, and a user's manager and journal, which a sandbox or a pod could hide.
-FAR_REACHING = [POLLS_FOR_FILE, *(scene for scene in FAULTS if scene.name in ("crashed", "user-crashed"))]
+FAR_REACHING = [replace(POLLS_FOR_FILE, says=["only runs sleep"]),
+                *(scene for scene in FAULTS if scene.name in ("crashed", "user-crashed"))]
 
 
 def built(pattern):

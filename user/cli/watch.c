@@ -194,12 +194,14 @@ int watch_run(const struct options *options)
 	cleanup(arena_free) struct arena arena = {};
 	cleanup(reporter_freep) struct reporter *reporter = NULL;
 	cleanup(session_close) struct session session = {.settings = options->settings};
+	struct report_settings report = options->report;
 	const char *command_libc = NULL;
 
+	report.unattended = (report.journal || report.state_dir) && !options->duration && !options->command;
 	block_signals();
 	if (!options->command)
 		shutdown_watch_for_sigterm();
-	if (reporter_new(&options->report, &reporter) < 0)
+	if (reporter_new(&report, &reporter) < 0)
 		return EXIT_UNKNOWN;
 	watcher_prepare(&session.watcher, &session.settings, reporter);
 	if (options->command && options->settings.probes == PROBES_ALL)

@@ -3,10 +3,31 @@
 #include "base/text.h"
 #include "output/format/prose.h"
 
+/* systemd does not answer while it reloads or re-executes itself, as it does in an upgrade of packages. */
+#define LONGEST_RELOAD (30 * SECOND)
+
+static bool is_silence_of_systemd(const struct gap *gap)
+{
+	return gap->reason == GAP_SYSTEMD && text_after(gap->subject, "systemd");
+}
+
+/* Only the record is put off. The metrics count such a gap at once. */
+static gap_vec without_reloads(struct gap_reports *reports, const gap_vec *gaps, nsec_t now,
+                               struct arena *arena)
+{
+	gap_vec others = {};
+
+	vec_foreach(gap, gaps)
+		if (!is_silence_of_systemd(gap))
+			vec_push(arena, &others, *gap);
+	reports->systemd_silent_since = others.count < gaps->count ? reports->systemd_silent_since ?: now : 0;
+	return now - reports->systemd_silent_since < LONGEST_RELOAD ? others : *gaps;
+}
+
 gap_vec gap_reports_update(struct gap_reports *reports, const struct origin *origin,
                            const gap_vec *of_verdict, struct arena *arena)
 {
-	gap_vec gaps = {}, news;
+	gap_vec gaps = {}, due, news;
 	struct write_losses losses = console_settle(&reports->sinks->console, origin);
 	struct gap console_gap = {};
 
@@ -15,7 +36,8 @@ gap_vec gap_reports_update(struct gap_reports *reports, const struct origin *ori
 	files_add_gaps(&reports->sinks->files, arena, &gaps);
 	if (losses.count)
 		console_gap = *vec_push(arena, &gaps, console_loss_gap(arena, losses));
-	news = gap_ledger_update(&reports->gaps, &gaps, origin->now, arena);
+	due = reports->unattended ? without_reloads(reports, &gaps, origin->now, arena) : gaps;
+	news = gap_ledger_update(&reports->gaps, &due, origin->now, arena);
 	vec_foreach(gap, &news) {
 		struct record record = {RECORD_COVERAGE, origin, .gap = gap};
 

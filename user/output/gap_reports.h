@@ -4,9 +4,11 @@
 #include "output/sink/sinks.h"
 #include "output/state/gap_ledger.h"
 
-/* Set `sinks`, and leave the rest zero. */
+/* Set `sinks` and `unattended`, and leave the rest zero. */
 struct gap_reports {
 	struct sinks *sinks;
+	bool unattended;
+	nsec_t systemd_silent_since; /* 0 while every manager answers */
 	struct gap_ledger gaps;
 	int64_t lost_events; /* that have not been reported yet */
 	nsec_t lost_events_reported_at;

@@ -66,7 +66,8 @@ int reporter_new(const struct report_settings *settings, struct reporter **ret)
 
 	*reporter = (struct reporter){
 		*settings, .findings = {&reporter->sinks, &reporter->tally, .fail_on = settings->fail_on},
-		.gaps.sinks = &reporter->sinks, .tally = {settings->command, .command_status = -1}};
+		.gaps = {&reporter->sinks, settings->unattended},
+		.tally = {settings->command, .command_status = -1}};
 	if (settings->continuous && (settings->format == FORMAT_DOT || settings->format == FORMAT_HTML))
 		return log_error(EINVAL,
 		                 "a graph or a page shows one scan: save evidence, and use `report` on it");

@@ -19,6 +19,7 @@ enum {
 struct report_settings {
 	const char *command; /* "why", "check", "run", "watch", "audit" or "report" */
 	bool continuous;     /* many verdicts will come, and a slow reader must not delay them */
+	bool unattended;     /* it runs as a service, whose log must be silent on a healthy host */
 	bool to_stderr;      /* stdout belongs to a command */
 	enum format format;
 	enum certainty fail_on;
