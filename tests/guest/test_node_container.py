@@ -46,3 +46,18 @@ def test_a_pod_sees_its_node(new_guest, libc):
     assert len(from_host) == 2 and all(names_in(finding) in expected for finding in from_host), from_host
     node.remove_pod("hangsnoop")
     pod.wait_for("summary")
+
+
+def test_a_dead_folder_of_the_runtime_costs_only_the_name(guest, libc):
+    ring, container = guest.push_program(libc("2.36").compile("mutex_ring")), "5f1c0e0a" * 8
+    guest.write(f"/srv/docker/containers/{container}/config.v2.json", '{"Name": "/cart"}')
+    guest.run("mkdir /var/lib/docker; bindfs /srv/docker /var/lib/docker")
+    hung = guest.spawn(f"exec systemd-run -q --scope -u docker-{container} {ring}")
+    guest.wait_until(f"[ $(grep -l ^202 /proc/{hung.pid}/task/*/syscall | wc -l) = 3 ]")
+
+    for name in ("cart", None):
+        check = guest.hangsnoop("check", "--json", "--timeout", "100s", "--pid", hung.pid)
+        finding, = check.findings
+        assert names_in(finding) == {(name, None, None)} and not check.select("coverage"), check
+        assert container in {node.get("container_id") for node in chain_nodes(finding)}
+        guest.run("pkill -STOP -x bindfs")

@@ -83,7 +83,6 @@ def test_only_a_slow_shutdown_is_reported(new_guest, wait_until, suite):
     upgraded = len(guest.console)
     guest.power_off()
     guest.wait_until_off()
-    print(guest.console)
     assert_shutdown_was_not_held_up(guest.console[upgraded:])
     # systemd 247 has nothing to probe, which the service says once.
     said = re.findall(r"hangsnoop\[\d+\]: (.*)", guest.console.split("reboot: Power down")[1])

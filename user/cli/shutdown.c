@@ -16,7 +16,8 @@ enum {
 static bool has_begun(const struct snapshot *snapshot)
 {
 	vec_foreach(event, &snapshot->history)
-		if (event->kind == EVENT_JOB_INSTALLED && text_is(event->unit, "shutdown.target"))
+		if (event->kind == EVENT_JOB_INSTALLED && text_is(event->unit, "shutdown.target") &&
+		    !text_is(event->job_type, "stop"))
 			return true;
 	return false;
 }
@@ -31,15 +32,17 @@ static bool can_detach_safely(struct scanner *scanner)
 	return true;
 }
 
-void shutdown_release_mounts(struct watcher *watcher, struct settings *settings)
+bool shutdown_step_aside(struct watcher *watcher, struct settings *settings)
 {
-	if (!watcher->probing.placements.count || !has_begun(&watcher->scanner.snapshot))
-		return;
+	if (!watcher->trace || !has_begun(&watcher->scanner.snapshot))
+		return false;
+	systemd_trace_stop(take(watcher->trace));
 	settings->probes = PROBES_OFF;
-	if (!can_detach_safely(&watcher->scanner))
-		return;
-	probing_close(&watcher->probing);
-	probing_open(&watcher->probing, watcher->queue, settings);
+	if (can_detach_safely(&watcher->scanner)) {
+		probing_close(&watcher->probing);
+		probing_open(&watcher->probing, watcher->queue, settings);
+	}
+	return true;
 }
 
 void shutdown_exit_in_last_phase(void)

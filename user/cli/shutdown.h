@@ -4,9 +4,13 @@
 
 #include "engine/watch/watcher.h"
 
-/* Once a shutdown has begun, turns the probes on libc off: each keeps its file's mount busy. `settings` are
- * those that the watcher was opened with. */
-void shutdown_release_mounts(struct watcher *watcher, struct settings *settings);
+/* Most shutdowns are over by then, so they do not share the CPU and PID 1 with a scan. */
+#define SHUTDOWN_HEAD_START (5 * SECOND)
+
+/* Returns true once, when a shutdown has begun, and then removes all uprobes. Each keeps its file's mount
+ * busy, and the last phase would wait for their removal. `settings` are those that the watcher was opened
+ * with. */
+bool shutdown_step_aside(struct watcher *watcher, struct settings *settings);
 
 /* The *last phase* begins when PID 1 has stopped every unit and become systemd-shutdown. That sends SIGTERM
  * to all processes, journald included, and waits for them. Nothing is left to watch, so this ends the

@@ -47,7 +47,8 @@ static int on_scan_timer(unused sd_event_source *source, unused uint64_t time, v
 
 	shutdown_exit_in_last_phase();
 	pause = watcher_scan(&session->watcher, false);
-	shutdown_release_mounts(&session->watcher, &session->settings);
+	if (shutdown_step_aside(&session->watcher, &session->settings))
+		pause = SHUTDOWN_HEAD_START;
 	sd_notify(false, "WATCHDOG=1");
 	session->last_scan = clock_now();
 	session->next_scan = session->last_scan + pause;
@@ -62,7 +63,8 @@ static int on_events(unused sd_event_source *source, unused int fd, unused uint3
 
 	if (watcher_read_events(&session->watcher))
 		set_timer(session->scan_timer, MIN(soonest, session->next_scan));
-	shutdown_release_mounts(&session->watcher, &session->settings);
+	if (shutdown_step_aside(&session->watcher, &session->settings))
+		set_timer(session->scan_timer, clock_now() + SHUTDOWN_HEAD_START);
 	set_timer(session->event_timer, clock_now() + BETWEEN_EVENT_READS);
 	return 0;
 }
