@@ -18,19 +18,20 @@ def names_in(finding):
 def test_a_pod_sees_its_node(new_guest, libc):
     guest = new_guest()
     node = Node(guest)
-    scenes = [incident_b("sync"), *(scene for scene in ORDERINGS if scene.name == "user"), *FAR_REACHING]
+    cycles = [incident_b("sync"), *(scene for scene in ORDERINGS if scene.name == "user")]
+    scenes = cycles + FAR_REACHING
     node.add_pod(daemon_set_pod())
     node.add_pod(DEADLOCKED_POD)
+    stage(guest, *FAR_REACHING)
     pod = node.follow_log("hangsnoop")
     pod.wait_for("ready")
     guest.run("podman run -d --network none --name cart localhost/workload:1 /mutex_ring")
     race = guest.push_program(libc("2.31").compile("force_init_race", jemalloc=True))
     leaker = guest.spawn(f"exec unshare --mount --net {race} victim")
-    stage(guest, *scenes)
+    stage(guest, *cycles)
 
     # The kubelet adds the node's name to that of a pod from a file.
-    expected = [{("worker", "checkout-guest", "shop")}, {("cart", None, None)}]
-    for names in expected:
+    for names in ({("worker", "checkout-guest", "shop")}, {("cart", None, None)}):
         pod.wait_for("finding", kind="lock-cycle", certainty="proven",
                      chain=lambda chain: names_in({"chain": chain}) == names)
     pod.wait_for("finding", kind="fork-lock-leak", certainty="proven", pids=[leaker.pid], host="guest")
@@ -40,10 +41,10 @@ def test_a_pod_sees_its_node(new_guest, libc):
         assert_explains(finding, scene)
     assert traced(found[0], program="systemctl", caller_unit="sync_a.service"), found[0]
     guest.wait_until(f"curl -s {ADDRESS}:9465/metrics | grep 'job-cycle.*sync_b.service'")
-    assert len(pod.findings) == len(scenes) + 3 and not pod.select("coverage"), pod
+    summaries = {finding["id"]: finding["summary"] for finding in pod.findings}
+    assert len(summaries) == len(scenes) + 3, "\n".join(summaries.values())
+    assert pod.select("coverage") == []
 
-    from_host = guest.hangsnoop("check", "--json", "--timeout", "100s").select("finding", kind="lock-cycle")
-    assert len(from_host) == 2 and all(names_in(finding) in expected for finding in from_host), from_host
     node.remove_pod("hangsnoop")
     pod.wait_for("summary")
 

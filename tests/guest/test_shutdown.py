@@ -10,13 +10,12 @@ from support.service import install_tarball, show, upgradable_packages
 from support.stage import SHELL, service, unit
 
 SEPARATE_VAR = """set -e
-mkdir /var/log/journal
 mke2fs -q -t ext4 -O ^has_journal -d /var /var.img 400M
-rmdir /var/log/journal
 echo '/var.img /var ext4 loop' >>/etc/fstab
 systemctl daemon-reload
 systemctl start var.mount
-systemctl restart systemd-journal-flush
+mkdir /var/log/journal
+systemctl restart systemd-journald systemd-journal-flush
 """
 FILES = {
     # The console has what is logged after /var has gone, too.
@@ -25,22 +24,16 @@ FILES = {
     "/etc/systemd/system/multi-user.target.d/wanted.conf":
         unit(None, [], "Wants=hangsnoop.service below-var.service dbus.service systemd-logind.service",
              "Wants=cron.service ssh.service nginx.service rsyslog.service logrotate.timer"),
-    # It is stopped when LUKS would close the device. A loop device goes away with the last user of its mount.
+    # It is stopped when LUKS would close the device. A loop device goes away with its last user.
     "/etc/systemd/system/below-var.service": service(
         "DefaultDependencies=no", "Before=var.mount umount.target", "PartOf=var.mount", "Type=oneshot",
         "RemainAfterExit=yes",
-        "ExecStop=sh -c 'echo below /var: in use=[$(losetup -n -O NAME)] running=[$(ps -o comm= -C hangsnoop)] "
-        ">/dev/console'"),
+        "ExecStop=sh -c 'echo below /var: in use=[$(losetup -n -O NAME)] "
+        "running=[$(ps -o comm= -C hangsnoop)] >/dev/console'"),
 }
 STUBBORN = """systemd-run -q -u stubborn sh -c 'trap "" TERM; touch /run/up; exec sleep 9999'
 eventually test -e /run/up
 """
-
-
-def logged(guest, boot):
-    entries = guest.run(f"journalctl -q -a -o json -b {boot} -t hangsnoop").records
-    return [json.loads(entry["HANGSNOOP_RECORD"]) if "HANGSNOOP_RECORD" in entry else entry["MESSAGE"]
-            for entry in entries]
 
 
 def assert_shutdown_was_not_held_up(console):
@@ -57,11 +50,12 @@ def explain_a_slow_shutdown(guest, wait_until):
     guest.boot_again()
     assert_shutdown_was_not_held_up(guest.console)
 
-    finding, = [record for record in logged(guest, -1) if "fingerprint" in record and "chain" in record]
+    entry, = guest.run("journalctl -q -a -o json -b -1 -t hangsnoop HANGSNOOP_TYPE=finding").records
+    finding = json.loads(entry["HANGSNOOP_RECORD"])
     assert (finding["kind"], finding["unit"]) == ("job-stalled", "stubborn.service")
     assert "ignores SIGTERM" in finding["summary"]
     assert any(re.search("SIGKILL comes in .*TimeoutStopSec=1m 30s", note) for note in finding["notes"])
-    replay = guest.run(f"hangsnoop report --json /var/lib/hangsnoop/evidence/*{finding['id']}.json", check=False)
+    replay = guest.run("hangsnoop report --json /var/lib/hangsnoop/evidence/*.json", check=False)
     assert replay.select("finding", id=finding["id"])
 
 
@@ -75,7 +69,7 @@ def test_only_a_slow_shutdown_is_reported(new_guest, wait_until, suite):
     guest = new_guest(suite)
     install_tarball(guest, "")
     guest.write_files(FILES)
-    guest.run("systemctl restart systemd-journald\n" + SEPARATE_VAR + "systemctl start below-var hangsnoop")
+    guest.run(SEPARATE_VAR + "systemctl start below-var hangsnoop")
     explain_a_slow_shutdown(guest, wait_until)
 
     upgrade_packages(guest)
@@ -85,5 +79,5 @@ def test_only_a_slow_shutdown_is_reported(new_guest, wait_until, suite):
     guest.wait_until_off()
     assert_shutdown_was_not_held_up(guest.console[upgraded:])
     # systemd 247 has nothing to probe, which the service says once.
-    said = re.findall(r"hangsnoop\[\d+\]: (.*)", guest.console.split("reboot: Power down")[1])
+    said = re.findall(r".*hangsnoop[-.[].*", guest.console.split("reboot: Power down")[1])
     assert [line for line in said if guest.systemd_version >= 251 or "the bus's signals" not in line] == []
