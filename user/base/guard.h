@@ -5,6 +5,16 @@
 
 #include "base/arena.h"
 
+/* Work that is on no process takes one of these in place of a pid. */
+enum guard_key {
+	GUARD_STATE_FILE = -6,
+	GUARD_EVIDENCE_FOLDER,
+	GUARD_METRICS_FILE,
+	GUARD_JOURNAL,
+	GUARD_SYSTEM_CONTAINERS,
+	GUARD_USERS_CONTAINERS
+};
+
 typedef int (*guarded_work)(struct arena *arena, void *arguments);
 
 /* Runs the work on a copy of the arguments, which therefore must not point to the caller's memory. When the

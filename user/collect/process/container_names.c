@@ -19,10 +19,7 @@
 enum {
 	/* Parsed, a hostile file takes up to 80 times its size. */
 	LARGEST_FILE = 1 << 20,
-	CACHE_SLOTS = 64,
-	/* In place of a pid. -1 to -3 are taken by the output files. */
-	GUARD_KEY_OF_SYSTEM = -4,
-	GUARD_KEY_OF_USERS = -5
+	CACHE_SLOTS = 64
 };
 
 struct search {
@@ -229,8 +226,8 @@ const struct container_names *container_names_find(const char *id, const char *u
 	*request = (struct request){.user = user, .expires = now + CACHED_FOR};
 	snprintf(request->id, sizeof(request->id), "%s", id);
 	if (now >= paused_until[is_rootless] &&
-	    guard_run_optional(is_rootless ? GUARD_KEY_OF_USERS : GUARD_KEY_OF_SYSTEM, answer, request,
-	                       sizeof(*request), &arena) == -ETIMEDOUT)
+	    guard_run_optional(is_rootless ? GUARD_USERS_CONTAINERS : GUARD_SYSTEM_CONTAINERS, answer,
+	                       request, sizeof(*request), &arena) == -ETIMEDOUT)
 		paused_until[is_rootless] = now + PAUSE_AFTER_TIMEOUT;
 	return &request->names;
 }

@@ -11,9 +11,7 @@
 #define OLDEST_LINE (10 * MINUTE)
 enum {
 	NAME_SIZE = 256,
-	MOST_DROPS = 256,
-	/* In place of a pid: while one read of the journal is stuck, no other is tried. */
-	THE_JOURNAL = -2
+	MOST_DROPS = 256
 };
 
 struct reading {
@@ -72,7 +70,7 @@ static void ask_for_dropped_jobs(unused struct collector *collector, struct snap
 	if (!manager || manager->drops.fact.state)
 		return;
 	reading = reading_for(snapshot, manager);
-	r = guard_run_patiently(THE_JOURNAL, read_drops, &reading, sizeof(reading), &scratch,
+	r = guard_run_patiently(GUARD_JOURNAL, read_drops, &reading, sizeof(reading), &scratch,
 	                        JOURNAL_PATIENCE);
 	keep_latest(&drops.arena, &reading.drops, &drops.jobs);
 	keep_latest(&drops.arena, &manager->drops.jobs, &drops.jobs);
@@ -109,7 +107,7 @@ static void ask_for_unit_log(unused struct collector *collector, struct snapshot
 	/* A looping unit's present run has yet to fail. */
 	reading.until = unit->main_pid || unit->control_pid ? MAX(unit->main_started, unit->inactive_exited)
 	                                                    : INT64_MAX;
-	r = guard_run_patiently(THE_JOURNAL, read_log, &reading, sizeof(reading), &unit->arena,
+	r = guard_run_patiently(GUARD_JOURNAL, read_log, &reading, sizeof(reading), &unit->arena,
 	                        JOURNAL_PATIENCE);
 	unit->log = reading.log.lines;
 	unit->logged_code = reading.log.exit_code;

@@ -6,7 +6,7 @@
 
 /* One for each file or folder. */
 struct file_writer {
-	int key;         /* for guard_run(): below 0, and so no pid */
+	int key;         /* an `enum guard_key` */
 	uint64_t device; /* of its filesystem; 0 if unknown */
 	bool is_guarded; /* a write that sleeps for seconds is left to finish on a thread of its own */
 	bool is_stalled; /* the last scan found that filesystem stalled */

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/guard.h"
 #include "base/log.h"
 #include "output/state/state_file.h"
 
@@ -46,9 +47,10 @@ int files_open(struct files *files, const struct report_settings *settings)
 		r = make_folder(files->evidence.path, "evidence");
 	if (r == 0 && metrics_dir)
 		r = check_folder(metrics_dir, "the metrics file");
-	files->state_writer = file_writer_for(-1, settings->state_dir, settings->continuous);
-	files->evidence.writer = file_writer_for(-2, settings->evidence_dir, settings->continuous);
-	files->metrics_writer = file_writer_for(-3, metrics_dir, settings->continuous);
+	files->state_writer = file_writer_for(GUARD_STATE_FILE, settings->state_dir, settings->continuous);
+	files->evidence.writer =
+		file_writer_for(GUARD_EVIDENCE_FOLDER, settings->evidence_dir, settings->continuous);
+	files->metrics_writer = file_writer_for(GUARD_METRICS_FILE, metrics_dir, settings->continuous);
 	return r;
 }
 
