@@ -1,6 +1,7 @@
 #include "collect/observe/subject.h"
 
 #include "base/clock.h"
+#include "collect/collect.h"
 #include "collect/observe/new_children.h"
 #include "collect/waits/timeout.h"
 #include "collect/waits/wait_reader.h"
@@ -88,6 +89,7 @@ void subject_begin(struct observation *observation, struct subject *subject)
 		process_reader_open(observation->collector, subject->process);
 
 	subject->activity = (struct activity){.tid = subject->thread->tid, .rest = NO_WAIT};
+	subject->looked = observation->collector->snapshot->origin.now;
 	subject->began = clock_now();
 	thread_counters_read(&reader, subject->thread->tid, &subject->before);
 }
@@ -136,5 +138,5 @@ bool subject_is_settled(const struct subject *subject, nsec_t left)
 		        subject->thread->since + rest->deadline.length > clock_now() + left);
 	/* A script waits for its `sleep` with no timeout. */
 	return !activity->sleeps && ((rest->kind != WAIT_CHILD && rest->kind != WAIT_SIGNAL) ||
-	                             subject->thread->since < subject->began - LONGEST_SCRIPT_PAUSE);
+	                             subject->thread->since < subject->looked - LONGEST_SCRIPT_PAUSE);
 }

@@ -24,6 +24,7 @@ struct subject {
 	const struct thread *thread;
 	struct activity activity; /* its pointers lead into the process's `image_arena` */
 	int error;                /* of the look that failed, which ends its observation */
+	nsec_t looked;            /* when the scan saw its thread, which can be seconds before `began` */
 	nsec_t began;
 	struct thread_counters before;
 	struct task_record resting; /* its registers in `activity.rest` */
