@@ -17,6 +17,7 @@ def test_watch_reports_it_until_the_unit_is_started(guest):
     assert_explains(live, DROPPED)
     later, = guest.hangsnoop(*CHECK, "--json").findings
     assert (later["id"], later["fingerprint"]) == (live["id"], live["fingerprint"])
+    assert guest.hangsnoop("audit", "--json").select("finding", fingerprint=live["fingerprint"])
 
     guest.run(live["unblock"])
     guest.run(f"{SHELL}eventually has {live['unit']} ActiveState active")

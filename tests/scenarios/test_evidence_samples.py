@@ -66,6 +66,20 @@ def test_version_1_of_hangs_in_python_java_and_go(hangsnoop):
     assert any("goroutine" in link["from"] for link in java["chain"] if link["victim"])
 
 
+def test_version_1_of_stalled_and_dropped_jobs(hangsnoop):
+    findings = hangsnoop("report", "--json", ROOT / "tests/evidence/v1-systemd.json").findings
+    assert [(finding["kind"], finding["id"], finding["fingerprint"]) for finding in findings] == [
+        ("job-cycle", "5811ec01a403623e", "d4d8a689339ddcac"),
+        ("timer-starved", "5f980942ac37f248", "dc2b8d58fb1205a4"),
+        ("job-stalled", "001f15035fb95306", "30d8e403e1fb6768"),
+        ("job-dropped", "eeae90c1dfd19c64", "6ec35a9adcdfd29e"),
+        ("job-cycle", "ebeae5c0b98e10d5", "2d7e71b6a6bd651f"),
+        ("unit-abandoned", "88d85590cf940dc8", "34df9481067c230e"),
+        ("job-stalled", "07a44a0363a8fe85", "77bdf2f134a9812a")]
+    assert "looks for /run/db.ready" in findings[-1]["summary"]
+    assert ">>> 'no-such-directive 1'" in findings[-2]["log"]
+
+
 def test_a_unit_named_after_its_host_keeps_its_fingerprint(hangsnoop, tmp_path):
     named, copy = tmp_path / "named.json", tmp_path / "copy.json"
     named.write_text(CYCLE.read_text().replace("sync_b.", "mon@db7.").replace('"guest"', '"db7.example.org"'))
