@@ -231,10 +231,12 @@ both.
 
 # FILES
 
-These are used by *hangsnoop.service*, which runs *watch* on the whole host.
+These are used by *hangsnoop.service*, which runs *watch* on the whole host,
+also through a shutdown. *hangsnoop-release-var.service* lets a separate _/var_ be
+unmounted meanwhile.
 
 _/etc/default/hangsnoop_
-	Further options, in *HANGSNOOP_OPTIONS*.
+	Further options, in *HANGSNOOP_OPTIONS*. A line that has no effect is logged.
 
 _/etc/hangsnoop/accept_
 	The *--accept* file. *systemctl reload hangsnoop* reads it again.
