@@ -66,7 +66,7 @@ int reporter_new(const struct report_settings *settings, struct reporter **ret)
 
 	*reporter = (struct reporter){
 		*settings, .findings = {&reporter->sinks, &reporter->tally, .fail_on = settings->fail_on},
-		.gaps = {&reporter->sinks, settings->unattended},
+		.gaps = {&reporter->sinks, .unattended = settings->unattended},
 		.tally = {settings->command, .command_status = -1}};
 	if (settings->continuous && (settings->format == FORMAT_DOT || settings->format == FORMAT_HTML))
 		return log_error(EINVAL,
