@@ -25,12 +25,12 @@ def test_watch_reports_it_until_the_unit_is_started(guest):
     assert len(watch.stop().findings) == 1
 
 
-def test_it_is_found_in_the_kernels_log_and_outlives_its_cycle(any_guest):
-    stage(any_guest, AS_AT_BOOT)
-    before, = any_guest.hangsnoop(*CHECK, "--json").findings
+def test_it_is_found_in_the_kernels_log_and_outlives_its_cycle(guest):
+    stage(guest, AS_AT_BOOT)
+    before, = guest.hangsnoop(*CHECK, "--json").findings
     assert_explains(before, AS_AT_BOOT)
 
-    any_guest.run("rm /etc/systemd/system/dropped_b.service.d/order.conf; systemctl daemon-reload")
-    after, = any_guest.hangsnoop(*CHECK, "--json").findings
+    guest.run("rm /etc/systemd/system/dropped_b.service.d/order.conf; systemctl daemon-reload")
+    after, = guest.hangsnoop(*CHECK, "--json").findings
     assert after["id"] == before["id"] and "has been removed" in after["fix"]
     assert "no longer comes after dropped_c.service" in [link["why"] for link in after["chain"]]

@@ -15,7 +15,7 @@ def names_in(finding):
     return {tuple(map(node.get, NAMES)) for node in chain_nodes(finding) if node["type"] == "thread"}
 
 
-def test_a_pod_sees_its_node(new_guest, libc):
+def test_a_pod_sees_its_node(new_guest, libc, wait_until):
     guest = new_guest()
     node = Node(guest)
     cycles = [incident_b("sync"), *(scene for scene in ORDERINGS if scene.name == "user")]
@@ -31,9 +31,13 @@ def test_a_pod_sees_its_node(new_guest, libc):
     stage(guest, *cycles)
 
     # The kubelet adds the node's name to that of a pod from a file.
-    for names in ({("worker", "checkout-guest", "shop")}, {("cart", None, None)}):
-        pod.wait_for("finding", kind="lock-cycle", certainty="proven",
-                     chain=lambda chain: names_in({"chain": chain}) == names)
+    def deadlocks():
+        return {finding["id"]: names_in(finding)
+                for finding in pod.select("finding", kind="lock-cycle", certainty="proven")}
+
+    wait_until(lambda: len(deadlocks()) == 2, what="both deadlocks")
+    assert sorted(deadlocks().values(), key=str) == [{("cart", None, None)},
+                                                     {("worker", "checkout-guest", "shop")}]
     pod.wait_for("finding", kind="fork-lock-leak", certainty="proven", pids=[leaker.pid], host="guest")
     found = [pod.wait_for("finding", kind=scene.kind, units=lambda units: scene.owns({"units": units}))
              for scene in scenes]
