@@ -211,9 +211,10 @@ int guard_run(int pid, guarded_work work, void *arguments, size_t size, struct a
 	return guard_run_patiently(pid, work, arguments, size, keep, 2 * ROUND);
 }
 
-int guard_run_optional(int pid, guarded_work work, void *arguments, size_t size, struct arena *keep)
+int guard_run_optional(int pid, guarded_work work, void *arguments, size_t size, struct arena *keep,
+                       nsec_t patience)
 {
-	int r = guard_run(pid, work, arguments, size, keep);
+	int r = guard_run_patiently(pid, work, arguments, size, keep, patience);
 
 	timeouts -= r == -ETIMEDOUT;
 	return r;

@@ -26,7 +26,8 @@ int guard_run_patiently(int pid, guarded_work work, void *arguments, size_t size
                         nsec_t patience);
 
 /* For work that nothing depends on. If it is stuck, guard_timeouts() does not count it, so no fact fails. */
-int guard_run_optional(int pid, guarded_work work, void *arguments, size_t size, struct arena *keep);
+int guard_run_optional(int pid, guarded_work work, void *arguments, size_t size, struct arena *keep,
+                       nsec_t patience);
 
 /* For guarded work that carries on after a failed read. guard_run() then fails with this error, so that
  * "could not be read" is not mistaken for "is not there". */

@@ -15,6 +15,8 @@
 
 /* Long enough for one scan to share an answer, and short enough to follow a rename. */
 #define CACHED_FOR (5 * SECOND)
+/* A node that is starting containers has a busy disk, and a name that is missed is not sought again. */
+#define PATIENCE (3 * SECOND)
 #define PAUSE_AFTER_TIMEOUT (10 * MINUTE)
 enum {
 	/* Parsed, a hostile file takes up to 80 times its size. */
@@ -227,7 +229,7 @@ const struct container_names *container_names_find(const char *id, const char *u
 	snprintf(request->id, sizeof(request->id), "%s", id);
 	if (now >= paused_until[is_rootless] &&
 	    guard_run_optional(is_rootless ? GUARD_USERS_CONTAINERS : GUARD_SYSTEM_CONTAINERS, answer,
-	                       request, sizeof(*request), &arena) == -ETIMEDOUT)
+	                       request, sizeof(*request), &arena, PATIENCE) == -ETIMEDOUT)
 		paused_until[is_rootless] = now + PAUSE_AFTER_TIMEOUT;
 	return &request->names;
 }
