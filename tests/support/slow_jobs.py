@@ -4,6 +4,8 @@ import textwrap
 from .stage import AS_USER, LOG_IN, Scene, oneshot, python, script, service
 
 HOUR_TO_STOP = "TimeoutStopSec=1h"
+# Otherwise systemd may be quick enough to signal a handler's own command too.
+ONLY_MAIN = "KillMode=mixed"
 UP = "eventually test -e /run/~up"
 IGNORES = script("trap '' TERM\ntouch /run/~up\nexec sleep 9999")
 
@@ -11,6 +13,10 @@ IGNORES = script("trap '' TERM\ntouch /run/~up\nexec sleep 9999")
 def running_python(setup, rest):
     return python("\n".join(["import os, select, signal, socket, sys, threading, time",
                              textwrap.dedent(setup), 'open("/run/~up", "w").close()', textwrap.dedent(rest)]))
+
+
+def sleeps_on_sigterm(seconds):
+    return script(f"trap 'sleep {seconds}; exit' TERM\nmkfifo /run/~up\nread -r line <>/run/~up")
 
 
 def stopping(name, program, *settings, **answer):
@@ -69,9 +75,9 @@ STOPS = [
     slow_stop("ticks-on", running_python("signal.signal(signal.SIGTERM, lambda *_: None)",
                                          "while True: time.sleep(0.5)"),
               says=["has caught SIGTERM", "wakes"], keeps_waking=True),
-    slow_stop("delays-too-long", script("trap 'sleep 7200' TERM\ntouch /run/~up\nsleep infinity &\nwait"),
+    slow_stop("delays-too-long", sleeps_on_sigterm(7200), ONLY_MAIN,
               says=["has caught SIGTERM", "sleep of 2h"]),
-    stopping("delays", script("trap 'sleep 1800; exit' TERM\ntouch /run/~up\nsleep infinity &\nwait")),
+    stopping("delays", sleeps_on_sigterm(1800), ONLY_MAIN),
     stopping("saves", running_python("""
         def save(*_):
             while open("/var/tmp/~out", "a").write("x"):
