@@ -38,10 +38,17 @@ static bool polls_behind_work(struct inquiry *inquiry, const struct job_stall *s
 {
 	nsec_t since = 0;
 
-	return stall->loop && trail->attempt && trail->next && !is_in_family(stall, trail->end.process) &&
-	       trail->end.type != CAUSE_CYCLE && trail->end.type != CAUSE_STOPPED &&
-	       trail->end.type != CAUSE_PEER &&
-	       !process_is_dormant(inquiry->analysis, trail->end.process, &since);
+	if (!stall->loop || !trail->attempt || is_in_family(stall, trail->end.process) ||
+	    trail->end.type == CAUSE_CYCLE || trail->end.type == CAUSE_STOPPED ||
+	    trail->end.type == CAUSE_PEER)
+		return false;
+	/* The trail may end in a short command, which has exited by the second look. */
+	for (int left = MOST_LINKS; left && (trail = trail->next); left--)
+		if (!is_in_family(stall, trail->process) &&
+		    (!process_live_thread(trail->process) ||
+		     !process_is_dormant(inquiry->analysis, trail->process, &since)))
+			return true;
+	return since > inquiry->analysis->now - inquiry->analysis->snapshot->min_age;
 }
 
 /* What the trail's thread does, as a clause. */
