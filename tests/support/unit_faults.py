@@ -62,6 +62,15 @@ def of_user(scene):
                    start=f"{LOG_IN}; {theirs(scene.start)}", freed=theirs(scene.freed))
 
 
+def crashed_for_user():
+    """journald cannot tell the user's unit of a process that has exited, so this one stays until it has."""
+    scene = abandoned("crashed", settings=(), says=["exited with status 78", "bad line in"], files={
+        "/opt/~b": NEEDS_REPAIR.replace("exit", "until test -e /run/~logged; do sleep 0.2; done; exit")})
+    logged = "journalctl -qa _SYSTEMD_USER_UNIT=~b.service | grep -q 'bad line'"
+    return of_user(replace(scene, start=scene.start.replace(
+        "; ", f'; eventually sh -c "{logged}"; touch /run/~logged; ', 1)))
+
+
 def ring(name, **answer):
     """Three services that are ordered in a ring, and wanted together."""
     return Scene(name, {"~a.service": daemon("After=~b.service"),
@@ -118,8 +127,8 @@ FAULTS = [
     timed("never-begun", oneshot(COUNT_RUN), "OnUnitActiveSec=1s", until="~a.timer SubState elapsed",
           **STARVED),
 ]
-FAULTS += [of_user(DROPPED), *(of_user(scene) for scene in FAULTS
-                               if scene.name in ("crashed", "never-begun", "deaf"))]
+FAULTS += [of_user(DROPPED), crashed_for_user(),
+           *(of_user(scene) for scene in FAULTS if scene.name in ("never-begun", "deaf"))]
 INTENDED = [
     ring("started-by-hand",
          start="systemctl start ~all.target; for name in a b c; do systemctl start ~$name; done\n"
