@@ -3,6 +3,7 @@
  *
  * Of a process's memory it reads only what names a call's object: a path, a socket address or a lock's range.
  */
+#include "exiting_task.h"
 #include "pids.h"
 
 #include "call_record.h"
@@ -27,10 +28,6 @@ enum {
 
 struct inode___numbered {
 	unsigned long i_ino;
-} __attribute__((preserve_access_index));
-
-struct task_struct___exiting {
-	int exit_code;
 } __attribute__((preserve_access_index));
 
 struct {

@@ -1,6 +1,7 @@
 /* Counts what the processes of a few jobs get done: the files that they change, the data that they receive,
  * and how their commands end. /proc cannot tell a write to a file from a line for the log, and never sees a
  * short command. No system call is traced, and no process's memory is read. */
+#include "exiting_task.h"
 #include "pids.h"
 
 #include "work_record.h"
@@ -16,10 +17,6 @@ struct inode___written {
 	struct {
 		int counter;
 	} i_writecount;
-} __attribute__((preserve_access_index));
-
-struct task_struct___exiting {
-	int exit_code;
 } __attribute__((preserve_access_index));
 
 struct {
