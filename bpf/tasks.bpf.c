@@ -54,6 +54,9 @@ __u32 registers_offset;
 
 struct open_file_record open_file;
 
+/* Too large for the stack. Only one thread reads the iterator. */
+static struct task_record draft;
+
 static __always_inline __u64 last_arrival(struct task_struct *task)
 {
 	/* Without CONFIG_SCHED_INFO the struct is still there, but empty. */
@@ -254,28 +257,28 @@ SEC("iter/task")
 int list_tasks(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
-	struct task_record record;
+	struct task_record *record = &draft;
 
 	if (calibrate)
 		measure_ourselves();
 	if (!task)
 		return 0;
-	__builtin_memset(&record, 0, sizeof(record));
-	record.syscall = -1;
-	record.task = (__u64)task;
-	record.flags = task->flags;
-	record.start = task->start_boottime;
-	record.execs = task->self_exec_id;
-	record.switches = task->nvcsw + task->nivcsw;
-	record.last_arrival = last_arrival(task);
-	record.state = read_state(task, &record);
-	if (record.state == TASK_IS_BLOCKED)
-		record.in_iowait = BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
-	bpf_core_read(record.name, sizeof(record.name), &task->comm);
-	read_ids(task, &record);
-	if (!(record.flags & TASK_FLAG_KERNEL))
-		read_user_state(task, &record);
-	bpf_seq_write(context->meta->seq, &record, sizeof(record));
+	__builtin_memset(record, 0, sizeof(*record));
+	record->syscall = -1;
+	record->task = (__u64)task;
+	record->flags = task->flags;
+	record->start = task->start_boottime;
+	record->execs = task->self_exec_id;
+	record->switches = task->nvcsw + task->nivcsw;
+	record->last_arrival = last_arrival(task);
+	record->state = read_state(task, record);
+	if (record->state == TASK_IS_BLOCKED)
+		record->in_iowait = BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
+	bpf_core_read(record->name, sizeof(record->name), &task->comm);
+	read_ids(task, record);
+	if (!(record->flags & TASK_FLAG_KERNEL))
+		read_user_state(task, record);
+	bpf_seq_write(context->meta->seq, record, sizeof(*record));
 	return 0;
 }
 

@@ -2,6 +2,8 @@
  * same number, the same object and the same kind of result. */
 #pragma once
 
+#include "record_registers.h"
+
 enum {
 	MOST_CALL_NUMBERS = 512,
 	MOST_TALLIES = 4096,
@@ -52,7 +54,7 @@ struct tally {
 	__u64 inode; /* of the call's descriptor, or 0 */
 	__u64 shape; /* SHAPE_PLAIN if the object was not noted */
 	struct lock_request lock;
-	__u64 registers[17]; /* at the first call, in DWARF's order */
+	__u64 registers[RECORD_REGISTERS]; /* at the first call, in DWARF's order */
 	/* The path or the socket address that the call names. For a lock, the path that its file was opened
 	 * by, if that was seen. */
 	union {

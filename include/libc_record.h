@@ -4,6 +4,8 @@
  * It is *three-state* (-1, 0, 1) in the builds that can leak those locks. */
 #pragma once
 
+#include "record_registers.h"
+
 enum libc_site {
 	SITE_INIT_DONE,
 	SITE_LOCK,
@@ -57,6 +59,6 @@ struct libc_record {
 	/* SITE_LOCK's address in the process: unwinding `stack` from this ip gives the stack
 	 * that took the lock. */
 	__u64 lock_site;
-	__u64 registers[17]; /* in DWARF's order */
+	__u64 registers[RECORD_REGISTERS]; /* in DWARF's order */
 	char stack[STACK_PIECES * STACK_PIECE];
 };

@@ -2,6 +2,8 @@
  * over all threads), as the BPF iterator or /proc gives it. */
 #pragma once
 
+#include "record_registers.h"
+
 enum task_state {
 	TASK_IS_RUNNING,
 	TASK_IS_WAITING, /* asleep, and a signal would wake it */
@@ -50,7 +52,6 @@ struct task_record {
 	int tracer;       /* the pid of the process that ptraces it, or 0 */
 	__u32 table_size; /* the capacity of its descriptor table */
 	__u32 flags;
-	__u32 registers_known;
 	__u8 state;
 	__u8 namespace_depth;
 	__u8 is_32_bit;
@@ -67,7 +68,8 @@ struct task_record {
 	__u64 last_arrival; /* when it last got a CPU, on the scheduler's clock; 0 if unknown */
 	__s64 alarm_at;
 	__s64 alarm_interval;
-	__u64 task;          /* the kernel address of its task_struct */
-	__u64 files;         /* the kernel address of its descriptor table */
-	__u64 registers[17]; /* in DWARF's order */
+	__u64 task;            /* the kernel address of its task_struct */
+	__u64 files;           /* the kernel address of its descriptor table */
+	__u64 registers_known; /* a bit for each */
+	__u64 registers[RECORD_REGISTERS];
 };

@@ -57,7 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (uint64_t at = BASE + 0x140; size && at < BASE + 0x200; at += 7) {
 		struct registers registers = {
 			.value = {[REGISTER_IP] = at, [REGISTER_SP] = at << 16, [REGISTER_BP] = at << 17},
-			.known = at % 2 ? ALL_REGISTERS : 1U << REGISTER_IP | 1U << REGISTER_SP};
+			.known = at % 2 ? ALL_REGISTERS : 1ULL << REGISTER_IP | 1ULL << REGISTER_SP};
 		struct stack stack = unwinder_unwind(unwinder, &registers, &arena);
 
 		unwinder_add_sources(unwinder, &stack, &arena);

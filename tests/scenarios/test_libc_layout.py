@@ -189,10 +189,10 @@ def test_what_is_not_glibc(model, locate, tmp_path):
     assert_refused(musl, "musl")
     assert musl["family"] == "musl" and not musl["three_state"]
     content = model().read_bytes()
-    (tmp_path / "arm").write_bytes(content[:0x12] + b"\xb7" + content[0x13:])
+    (tmp_path / "riscv").write_bytes(content[:0x12] + b"\xf3" + content[0x13:])
     (tmp_path / "empty").touch()
     for path, words in [(tool("locate_libc"), "not a shared glibc"), (model("-mx32"), "32-bit"),
-                        (tmp_path / "arm", "another processor"), (tmp_path / "empty", "not an ELF file"),
+                        (tmp_path / "riscv", "another processor"), (tmp_path / "empty", "not an ELF file"),
                         (__file__, "not an ELF file"), (tmp_path, "cannot be read")]:
         layout = locate(path)
         assert_refused(layout, words)

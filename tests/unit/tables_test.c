@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include <sys/syscall.h>
+#include <seccomp.h>
 
 #include "analyze/findings/finding_class.h"
 #include "analyze/waits/waits.h"
@@ -65,12 +65,17 @@ static void no_call_has_two_decoders(unused void **state)
 
 static void each_call_has_the_number_that_the_kernel_gives_it(unused void **state)
 {
-#define AS_NUMBER(name) [SYSCALL_##name] = SYS_##name,
-	static const int numbers[SYSCALL_IDS] = {[SYSCALL_UNKNOWN] = -1, SYSCALLS(AS_NUMBER)};
+	static const struct arch *const arches[] = {&arch_x86_64, &arch_arm64};
 
-	for (enum syscall_id id = 0; id < SYSCALL_IDS; id++)
-		if (arch_syscall_id(arch_of_host()->syscalls, numbers[id]) != id)
-			fail_msg("user/arch must map %d to %s", numbers[id], syscall_id_names[id]);
+	for (size_t i = 0; i < ARRAY_SIZE(arches); i++)
+		for (enum syscall_id id = SYSCALL_UNKNOWN + 1; id < SYSCALL_IDS; id++) {
+			int number = seccomp_syscall_resolve_name_arch(
+				seccomp_arch_resolve_name(arches[i]->name), syscall_id_names[id]);
+
+			if (number >= 0 && arch_syscall_id(arches[i]->syscalls, number) != id)
+				fail_msg("%s must map %d to %s", arches[i]->name, number,
+				         syscall_id_names[id]);
+		}
 }
 
 static void a_fact_has_one_reader_that_fits_its_holder(unused void **state)

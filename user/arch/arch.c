@@ -1,11 +1,13 @@
 #include "arch/arch.h"
 
-static const struct arch *const arches[] = {&arch_x86_64};
+static const struct arch *const arches[] = {&arch_x86_64, &arch_arm64};
 
 const struct arch *arch_of_host(void)
 {
 #ifdef __x86_64__
 	return &arch_x86_64;
+#elif defined(__aarch64__)
+	return &arch_arm64;
 #else
 #error "user/arch has no table for this processor"
 #endif

@@ -35,7 +35,7 @@ struct arch {
 	const struct frame_code_ops *frame_code;
 };
 
-extern const struct arch arch_x86_64;
+extern const struct arch arch_x86_64, arch_arm64;
 
 const struct arch *arch_of_host(void);
 /* NULL for an architecture that has no table. */

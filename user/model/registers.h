@@ -2,21 +2,22 @@
 #pragma once
 
 #include "base/base.h"
+#include "record_registers.h"
 
 enum {
-	MOST_REGISTERS = 17
+	MOST_REGISTERS = RECORD_REGISTERS
 };
 
 struct registers {
 	uint64_t value[MOST_REGISTERS];
-	uint32_t known; /* a bit for each; /proc gives only sp, ip and the system call's arguments */
+	uint64_t known; /* a bit for each; /proc gives only sp, ip and the system call's arguments */
 };
 
-#define ALL_REGISTERS ((1U << MOST_REGISTERS) - 1)
+#define ALL_REGISTERS ((1ULL << MOST_REGISTERS) - 1)
 
 static inline bool register_is_known(const struct registers *registers, int number)
 {
-	return registers->known & 1U << number;
+	return registers->known & 1ULL << number;
 }
 
 /* The top of a thread's stack, as a probe copied it. The bytes are discarded after unwinding. */

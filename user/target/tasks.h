@@ -6,7 +6,7 @@
 #include "base/arena.h"
 #include "task_record.h"
 
-/* A pass takes about 600 bytes a thread. */
+/* A pass takes about 750 bytes a thread. */
 enum {
 	MOST_THREADS = 500000
 };

@@ -76,7 +76,7 @@ static int take_caller(Dwfl_Frame *frame, void *context)
 		return DWARF_CB_OK;
 	for (int i = 0; i < cfi->arch->register_count; i++)
 		if (dwfl_frame_reg(frame, i, &cfi->caller.value[i]) == 0)
-			cfi->caller.known |= 1U << i;
+			cfi->caller.known |= 1ULL << i;
 	return DWARF_CB_ABORT;
 }
 
@@ -207,12 +207,12 @@ static bool apply_rule(struct cfi *cfi)
 bool cfi_step(struct cfi *cfi, const struct cfi_rule *rule, struct cfi_memory memory,
               struct registers *registers)
 {
-	uint32_t needed;
+	uint64_t needed;
 	int kept;
 
 	if (rule->kind == CFI_NONE || rule->kind == CFI_OUTERMOST)
 		return false;
-	needed = 1U << cfi->arch->instruction_pointer | 1U << cfi->arch->stack_pointer;
+	needed = 1ULL << cfi->arch->instruction_pointer | 1ULL << cfi->arch->stack_pointer;
 	kept = cfi->arch->missed_callee_saved;
 	cfi->address = rule->address;
 	cfi->memory = memory;
@@ -223,7 +223,7 @@ bool cfi_step(struct cfi *cfi, const struct cfi_rule *rule, struct cfi_memory me
 		return false;
 	if (rule->keeps_callee_saved) {
 		cfi->caller.value[kept] = registers->value[kept];
-		cfi->caller.known |= registers->known & 1U << kept;
+		cfi->caller.known |= registers->known & 1ULL << kept;
 	}
 	*registers = cfi->caller;
 	return true;

@@ -35,5 +35,5 @@ void site_recover_frame_pointer(const struct module *module, struct site *site, 
 	if (site->frame_size < 0)
 		return;
 	registers->value[arch->frame_pointer] = registers->value[arch->stack_pointer] + site->frame_size;
-	registers->known |= 1U << arch->frame_pointer;
+	registers->known |= 1ULL << arch->frame_pointer;
 }

@@ -75,7 +75,7 @@ static bool calls_a_try(struct loop_reader *reader, const struct code_step *call
 	static const char *const words[] = {"trylock",   "try_lock",  "test_and_set",     "::exchange",
 	                                    "trywrlock", "tryrdlock", "compare_exchange", "compareandswap"};
 	int ip = reader->process->target.backend->arch->instruction_pointer;
-	struct registers registers = {.known = 1U << ip};
+	struct registers registers = {.known = 1ULL << ip};
 	struct stack stack;
 
 	registers.value[ip] = callee_of(reader, call);

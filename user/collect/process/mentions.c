@@ -75,7 +75,7 @@ static int search_stack(struct search *search)
 	const struct mapping *stack = mapping_find(&target->mappings, address);
 
 	for (int i = 0; i < target->backend->arch->register_count; i++)
-		if (record->registers_known & 1U << i)
+		if (record->registers_known & 1ULL << i)
 			note_pointer(search, record->registers[i], true);
 	for (int page = 0; stack && page < MOST_PAGES && address < stack->end; page++) {
 		uint64_t words[PAGE / sizeof(uint64_t)];

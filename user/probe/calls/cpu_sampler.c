@@ -75,7 +75,7 @@ static void copy_out(const struct cpu_sampler *sampler, uint64_t at, void *buffe
 static void add_sample(const uint64_t *words, size_t count, struct arena *arena, capture_vec *captures)
 {
 	const struct arch *arch = arch_of_host();
-	struct stack_capture capture = {.registers.known = (1U << arch->register_count) - 1};
+	struct stack_capture capture = {.registers.known = (1ULL << arch->register_count) - 1};
 	size_t stack = 2 + arch->register_count;
 	uint64_t mask = register_mask(arch);
 

@@ -7,10 +7,10 @@
 static int explain_open_failure(struct libc_layout *layout, int error)
 {
 	if (error == -EPROTONOSUPPORT)
-		libc_search_explain(layout, "it is a 32-bit library, and only x86-64 code is understood");
+		libc_search_explain(layout, "it is a 32-bit library, and only 64-bit code is understood");
 	else if (error == -EOPNOTSUPP)
-		libc_search_explain(layout,
-		                    "it is for another processor, and only x86-64 code is understood");
+		libc_search_explain(
+			layout, "it is for another processor, and only x86-64 and arm64 code is understood");
 	else if (error == -ENOEXEC)
 		libc_search_explain(layout, "it is not an ELF file, or is damaged or cut short");
 	else

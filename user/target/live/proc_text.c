@@ -124,7 +124,7 @@ void proc_parse_syscall(const char *text, const struct arch *arch, struct task_r
 		                     : abi->argument_registers[i];
 
 		record->registers[slot] = values[i];
-		record->registers_known |= 1U << slot;
+		record->registers_known |= 1ULL << slot;
 	}
 }
 
