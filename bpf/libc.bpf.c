@@ -1,6 +1,7 @@
 /* Uprobes on ptmalloc's initialisation and on the functions with which fork() takes and releases malloc's
  * locks. A healthy fork is only noted in a map: a record goes to user space only if it may
- * explain a leaked lock. */
+ * explain a leaked lock. A tracepoint adds how a process ended, if it had run an unlock without its lock. */
+#include "exiting_task.h"
 #include "pids.h"
 
 #include "libc_record.h"
@@ -64,6 +65,14 @@ struct {
 	__type(key, struct process_key);
 	__type(value, int);
 } followed SEC(".maps");
+
+/* The processes that have reported an unpaired unlock, each with its count of execs at that time. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, LIBC_STATE_ENTRIES);
+	__type(key, __u32);
+	__type(value, __u64);
+} exits_to_report SEC(".maps");
 
 /* Sightings on their way to sender(). Keyed by thread and not by CPU, since a probe can be preempted. */
 struct {
@@ -150,9 +159,24 @@ static __always_inline void count_lost(void)
 		__sync_fetch_and_add(count, 1);
 }
 
-static __always_inline void send_record(const struct pt_regs *registers, const struct sighting *sighting)
+static __always_inline void identify(struct libc_thread *thread)
 {
 	struct task_struct *task = current_task(), *leader = BPF_CORE_READ(task, group_leader);
+
+	thread->pid = visible_tid(leader);
+	thread->tid = visible_tid(task);
+	thread->start = BPF_CORE_READ(leader, start_boottime);
+	thread->execs = BPF_CORE_READ(task, self_exec_id);
+	bpf_core_read(thread->program, sizeof(thread->program), &leader->comm);
+}
+
+static __always_inline bool is_unpaired_unlock(struct libc_reading reading)
+{
+	return !reading.lock_word && reading.flag >= 1;
+}
+
+static __always_inline void send_record(const struct pt_regs *registers, const struct sighting *sighting)
+{
 	struct libc_record *record = bpf_ringbuf_reserve(&records, sizeof(*record), 0);
 	struct pt_regs copy;
 
@@ -161,14 +185,13 @@ static __always_inline void send_record(const struct pt_regs *registers, const s
 		return;
 	}
 	record->site = sighting->site;
-	record->pid = visible_tid(leader);
-	record->tid = visible_tid(task);
-	record->start = BPF_CORE_READ(leader, start_boottime);
-	record->execs = BPF_CORE_READ(task, self_exec_id);
+	identify(&record->thread);
 	record->reading = sighting->reading;
 	record->lock = sighting->lock;
 	record->lock_site = sighting->lock_site;
-	bpf_core_read(record->program, sizeof(record->program), &leader->comm);
+	if (sighting->site == SITE_UNLOCK && is_unpaired_unlock(sighting->reading))
+		bpf_map_update_elem(&exits_to_report, &(__u32){bpf_get_current_pid_tgid() >> 32},
+		                    &(__u64){record->thread.execs}, BPF_ANY);
 	bpf_probe_read_kernel(&copy, sizeof(copy), registers);
 	registers_in_dwarf_order(record->registers, &copy);
 	record->stack_size = 0;
@@ -215,7 +238,7 @@ static __always_inline int tell(struct pt_regs *registers, enum libc_site site, 
 /* Whether the unlock function returns early with the lock held, or runs although the lock is free. */
 static __always_inline bool is_odd_unlock(struct libc_reading reading)
 {
-	return reading.lock_word ? reading.skipped : reading.flag >= 1;
+	return (reading.lock_word && reading.skipped) || is_unpaired_unlock(reading);
 }
 
 SEC("uprobe")
@@ -277,5 +300,33 @@ int unlock_child(struct pt_regs *registers)
 
 	if (report_all || (reading.flag < 1 && reading.lock_word))
 		return tell(registers, SITE_UNLOCK_CHILD, reading, (struct libc_reading){});
+	return 0;
+}
+
+/* Only the last thread's exit is the end of its process. Two threads can both see that none is left, and then
+ * the one that deletes the entry reports it. */
+SEC("raw_tp/sched_process_exit")
+int process_exit(__u64 *arguments)
+{
+	__u32 pid = bpf_get_current_pid_tgid() >> 32;
+	const __u64 *execs = bpf_map_lookup_elem(&exits_to_report, &pid);
+	struct task_struct *task = current_task();
+	struct libc_exit_record record = {};
+	struct signal_struct___exiting *group;
+	bool same_program;
+
+	if (!execs)
+		return 0;
+	group = (void *)BPF_CORE_READ(task, signal);
+	same_program = *execs == BPF_CORE_READ(task, self_exec_id);
+	if (BPF_CORE_READ(group, live.counter) || bpf_map_delete_elem(&exits_to_report, &pid) ||
+	    !same_program)
+		return 0;
+	identify(&record.thread);
+	record.time = bpf_ktime_get_ns();
+	record.status = BPF_CORE_READ(group, group_exit_code)
+	                        ?: BPF_CORE_READ((struct task_struct___exiting *)task, exit_code);
+	if (bpf_ringbuf_output(&records, &record, sizeof(record), 0))
+		count_lost();
 	return 0;
 }

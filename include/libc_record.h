@@ -46,14 +46,26 @@ struct process_key {
 };
 #define PROCESS_KEY_UNIT 10000000
 
-struct libc_record {
-	enum libc_site site;
+struct libc_thread {
 	int pid;
 	int tid;
-	__u32 stack_size;
 	char program[16];
 	__u64 start;
 	__u64 execs;
+};
+
+/* The end of a process that had run an unlock without its lock. It shares a ring with `struct libc_record`,
+ * and is told from that by its size. */
+struct libc_exit_record {
+	struct libc_thread thread;
+	__u64 time;
+	__u64 status; /* as wait() gives it */
+};
+
+struct libc_record {
+	struct libc_thread thread;
+	enum libc_site site;
+	__u32 stack_size;
 	struct libc_reading reading;
 	struct libc_reading lock; /* at the same fork's SITE_LOCK, unless already reported */
 	/* SITE_LOCK's address in the process: unwinding `stack` from this ip gives the stack

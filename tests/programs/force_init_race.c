@@ -6,6 +6,7 @@
  *   child       only the child keeps the locks, and blocks in malloc_trim
  *   both        parent and child keep them, and both block
  *   unpaired    fork skips taking the locks, and then releases them; the only mode for glibc 2.34 to 2.41
+ *   exits       as unpaired, and then exits with status 0
  *   miscounted  as unpaired, and then forks again, which on 2.17 keeps the locks; a thread blocks in fork
  *   twice       ptmalloc is initialised twice, with no fork meanwhile, so nothing leaks
  *   fixed       as victim, but main calls malloc_trim(0) first, so nothing goes wrong
@@ -218,7 +219,7 @@ int main(int argc, char **argv)
 
 	if (mode_is(argv, "fixed"))
 		sem_post(&may_start);
-	else if (mode_is(argv, "unpaired") || mode_is(argv, "miscounted"))
+	else if (mode_is(argv, "unpaired") || mode_is(argv, "exits") || mode_is(argv, "miscounted"))
 		before_clone = let_late_thread_run;
 	else
 		enter_initialiser_twice();
@@ -247,6 +248,8 @@ int main(int argc, char **argv)
 		fork_and_reap(NULL);
 
 	say("raced\n");
+	if (mode_is(argv, "exits"))
+		return 0;
 	if (mode_is(argv, "child"))
 		return reap();
 	if (mode_is(argv, "no-victim") || mode_is(argv, "unpaired"))

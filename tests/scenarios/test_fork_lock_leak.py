@@ -1,10 +1,13 @@
 """Fork's malloc locks, leaked or released unpaired through the race with ptmalloc's initialisation."""
+import resource
+import signal
+
 import pytest
 
 from support import PROGRAMS
 from support.hangs import assert_clean, functions, only_finding, nodes_of, settle, sleepers, threads_of
 
-LEAK = "fork-lock-leak"
+LEAK, UNPAIRED = "fork-lock-leak", "fork-unlock-unpaired"
 WAITS = {"victim": "futex*3", "no-victim": "pause", "unfinished": "futex*3", "child": "wait futex",
          "both": "futex*4"}
 AT_THE_GATE = "sleep futex"
@@ -130,11 +133,41 @@ def test_an_unlock_without_a_lock(target, program, watch, libc, version):
     racer = target(program("force_init_race unpaired", libc(version, stripped=True)), AT_THE_GATE, gated=True)
     watcher = watch("--pid", racer.pid)
     racer.open_gate().settle("pause")
-    finding = watcher.wait_for("finding", kind="fork-unlock-unpaired")
+    finding = watcher.wait_for("finding", kind=UNPAIRED)
     counts_forks = version == "2.17"
     assert {("fork-lock", True), ("fork-unlock", counts_forks)} <= set(steps(finding))
     assert ("next fork will leak" in finding["summary"]) == counts_forks
     assert {found["id"] for found in watcher.stop().findings} == {finding["id"]}
+
+
+def test_a_clean_exit_after_an_unpaired_unlock_is_no_crash(hangsnoop, program, libc, tmp_path):
+    old = libc("2.17", stripped=True)
+    result = hangsnoop("watch", "--json", "--evidence-dir", tmp_path, "--libc", old.path, "--",
+                       *program("force_init_race exits", old))
+    finding = only_finding(result, UNPAIRED, "risk")
+    assert finding["summary"].endswith("ran fork's unlock without its lock, and then exited with status 0")
+    assert (finding["timeline"][-1]["exit_status"], finding["notes"]) == (0, [])
+    replayed = only_finding(hangsnoop("report", "--json", *tmp_path.glob("*.json")), UNPAIRED, "risk")
+    assert replayed["summary"] == finding["summary"]
+
+
+@pytest.mark.parametrize("version, ending", [("2.17", signal.SIGSEGV), ("2.31", signal.SIGTERM)])
+def test_a_death_after_an_unpaired_unlock_is_reported(target, program, watch, hangsnoop, libc, tmp_path, version,
+                                                      ending):
+    racer = target(program("force_init_race unpaired", libc(version, stripped=True)), AT_THE_GATE, gated=True)
+    resource.prlimit(racer.pid, resource.RLIMIT_CORE, (0, 0))
+    watcher = watch("--pid", racer.pid, "--evidence-dir", tmp_path / "saved")
+    racer.open_gate().settle("pause")
+    alive = watcher.wait_for("finding", kind=UNPAIRED)
+    racer.command.send_signal(ending)
+    watcher.wait_for("resolved", id=alive["id"], reason="exited")
+    _, dead = watcher.stop().findings
+    assert (dead["id"], dead["fingerprint"]) == (alive["id"], alive["fingerprint"])
+    assert dead["summary"].endswith(f"and then was killed by {ending.name}")
+    assert {"event": "process-exit", "signal": ending}.items() <= dead["timeline"][-1].items()
+    assert ("why --core" in " ".join(dead["notes"])) == (ending == signal.SIGSEGV)
+    replayed = hangsnoop("report", *(tmp_path / "saved").glob("*.json")).stdout
+    assert f"was killed by {ending.name}" in replayed and "will leak" not in replayed
 
 
 def test_a_second_initialisation_without_a_fork_is_a_risk(race, watch):
@@ -207,7 +240,9 @@ def test_every_hang_in_4000_unforced_runs_is_named(race_freely):
         watcher.wait_for("finding", kind=LEAK, certainty="proven", pids=lambda pids: pid in pids)
     watcher.stop()
     # A run can also leak or race, and end all the same. Nothing else can happen to it.
-    assert {found["kind"] for found in watcher.findings} <= {LEAK, "malloc-init-race", "fork-unlock-unpaired"}
+    assert {found["kind"] for found in watcher.findings} <= {LEAK, "malloc-init-race", UNPAIRED}
+    last_words = {found["pids"][0]: found["summary"] for found in watcher.select("finding", kind=UNPAIRED)}
+    assert all(pid in left or ", and then " in summary for pid, summary in last_words.items()), last_words
     assert watcher.records[-1]["events_lost"] == 0
 
 

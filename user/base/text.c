@@ -121,3 +121,10 @@ const char *text_unescape(struct arena *arena, const char *text)
 	}
 	return bytes;
 }
+
+const char *signal_name(struct arena *arena, int signal)
+{
+	const char *name = sigabbrev_np(signal);
+
+	return name ? arena_printf(arena, "SIG%s", name) : arena_printf(arena, "signal %d", signal);
+}

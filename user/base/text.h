@@ -21,6 +21,8 @@ bool text_among(const char *text, const char *const *candidates);
 #define text_in(text, ...) text_among(text, (const char *const[]){__VA_ARGS__, NULL})
 
 const char *path_name(const char *path);
+/* "SIGTERM", or "signal 40" if it has no name. */
+const char *signal_name(struct arena *arena, int signal);
 const char *text_join(struct arena *arena, const string_vec *parts, const char *separator);
 
 /* Valid UTF-8 on one line: controls, bidirectional overrides and stray bytes become \xNN. Idempotent. */

@@ -1,11 +1,14 @@
 #include "model/event.h"
 
+#include "base/text.h"
+
 const char *const event_kind_names[EVENT_KINDS] = {
 	[EVENT_MALLOC_INIT] = "malloc-init",     [EVENT_FORK_LOCK] = "fork-lock",
 	[EVENT_FORK_UNLOCK] = "fork-unlock",     [EVENT_FORK_UNLOCK_CHILD] = "fork-unlock-child",
 	[EVENT_JOB_INSTALLED] = "job-installed", [EVENT_JOB_RUNNING] = "job-running",
 	[EVENT_JOB_FINISHED] = "job-finished",   [EVENT_JOB_NOOP] = "job-noop",
 	[EVENT_UNIT_STATE] = "unit-state",       [EVENT_MANAGER_RELOAD] = "manager-reload",
+	[EVENT_PROCESS_EXIT] = "process-exit",
 };
 
 struct event event_copy(struct arena *arena, const struct event *event)
@@ -47,6 +50,12 @@ static const char *caller(struct arena *arena, const struct event *event)
 	                    event->caller_unit ? " in " : "", event->caller_unit ?: "");
 }
 
+const char *event_describe_exit(struct arena *arena, const struct event *event)
+{
+	return event->signal ? arena_printf(arena, "was killed by %s", signal_name(arena, event->signal))
+	                     : arena_printf(arena, "exited with status %d", event->exit_status);
+}
+
 const char *event_describe(struct arena *arena, const struct event *event)
 {
 	const char *unit = event->unit ?: "a unit", *outcome = event->outcome ?: "unknown";
@@ -67,6 +76,8 @@ const char *event_describe(struct arena *arena, const struct event *event)
 		return arena_printf(arena, "%s became %s", unit, outcome);
 	case EVENT_MANAGER_RELOAD:
 		return "systemd reloaded or re-executed itself";
+	case EVENT_PROCESS_EXIT:
+		return arena_printf(arena, "pid %d %s", event->pid, event_describe_exit(arena, event));
 	case EVENT_MALLOC_INIT:
 	case EVENT_FORK_LOCK:
 	case EVENT_FORK_UNLOCK:

@@ -9,6 +9,7 @@ enum event_kind {
 	EVENT_FORK_LOCK,
 	EVENT_FORK_UNLOCK,
 	EVENT_FORK_UNLOCK_CHILD,
+	EVENT_PROCESS_EXIT, /* traced only after an unpaired unlock */
 	EVENT_JOB_INSTALLED,
 	EVENT_JOB_RUNNING,
 	EVENT_JOB_FINISHED,
@@ -35,6 +36,8 @@ struct event {
 	bool inferred;  /* not traced, but read from a stack afterwards */
 	bool explained; /* it led to a leak that has been reported */
 	struct stack stack;
+	int signal; /* that killed the process; if 0, it exited with `exit_status` */
+	int exit_status;
 
 	int job;
 	const char *unit;
@@ -47,10 +50,16 @@ typedef VEC(struct event) event_vec;
 
 extern const char *const event_kind_names[EVENT_KINDS];
 
-static inline bool event_is_from_libc(const struct event *event)
+static inline bool event_is_in_libc(const struct event *event)
 {
 	return event->kind == EVENT_MALLOC_INIT || event->kind == EVENT_FORK_LOCK ||
 	       event->kind == EVENT_FORK_UNLOCK || event->kind == EVENT_FORK_UNLOCK_CHILD;
+}
+
+/* Whether the event belongs to the history of one process, and not to systemd's. */
+static inline bool event_is_of_process(const struct event *event)
+{
+	return event_is_in_libc(event) || event->kind == EVENT_PROCESS_EXIT;
 }
 
 static inline bool event_keeps_locks(const struct event *event)
@@ -74,3 +83,5 @@ static inline bool event_is_odd_unlock(const struct event *event)
 struct event event_copy(struct arena *arena, const struct event *event);
 /* Describes the event in one sentence. */
 const char *event_describe(struct arena *arena, const struct event *event);
+/* For an EVENT_PROCESS_EXIT: "was killed by SIGSEGV" or "exited with status 0". */
+const char *event_describe_exit(struct arena *arena, const struct event *event);

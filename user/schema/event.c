@@ -7,9 +7,16 @@ static bool always(unused const void *owner)
 	return true;
 }
 
-static bool is_from_libc(const void *event)
+static bool is_in_libc(const void *event)
 {
-	return event_is_from_libc(event);
+	return event_is_in_libc(event);
+}
+
+static bool is_own_exit(const void *owner)
+{
+	const struct event *event = owner;
+
+	return event->kind == EVENT_PROCESS_EXIT && !event->signal;
 }
 
 #define OWNER struct frame
@@ -39,11 +46,13 @@ const struct field event_fields[] = {
 	PLAIN(program, MAY_NAME_HOST),
 	PLAIN(process_start, EVIDENCE_ONLY),
 	PLAIN(execs, EVIDENCE_ONLY),
-	PLAIN(flag, SIGNED, IN_RECORDS(is_from_libc)),
-	PLAIN(lock_word, SIGNED, IN_RECORDS(is_from_libc)),
-	PLAIN(skipped, IN_RECORDS(is_from_libc)),
+	PLAIN(flag, SIGNED, IN_RECORDS(is_in_libc)),
+	PLAIN(lock_word, SIGNED, IN_RECORDS(is_in_libc)),
+	PLAIN(skipped, IN_RECORDS(is_in_libc)),
 	PLAIN(inferred),
 	PLAIN(explained, EVIDENCE_ONLY),
+	PLAIN(signal),
+	PLAIN(exit_status, IN_RECORDS(is_own_exit)),
 	PLAIN(job, SIGNED),
 	PLAIN(unit, MAY_NAME_HOST),
 	PLAIN(job_type),

@@ -18,6 +18,6 @@ int malloc_trace_compare(const void *left, const void *right)
 
 bool malloc_trace_is_of(const struct event *event, const struct process *process)
 {
-	return process && event_is_from_libc(event) && event->pid == process->pid &&
+	return process && event_is_of_process(event) && event->pid == process->pid &&
 	       event->process_start == process->start && event->execs == process->execs;
 }

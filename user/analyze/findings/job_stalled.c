@@ -5,6 +5,7 @@
 #include "analyze/waits/job_stall.h"
 #include "analyze/waits/kernel_wait.h"
 #include "analyze/waits/stop_signal.h"
+#include "base/text.h"
 
 static void advise_on_device(struct arena *arena, const struct node *job, struct finding *finding)
 {

@@ -1,5 +1,7 @@
 #include "analyze/findings/malloc_risks.h"
 
+#include <signal.h>
+
 #include "analyze/explain/malloc_trace.h"
 #include "analyze/graph/describe.h"
 
@@ -11,8 +13,39 @@ struct trace {
 	const struct event *first_init;
 	const struct event *second_init;
 	const struct event *unpaired;
+	const struct event *exit;
 	bool explained;
 };
+
+/* Whether the program that caused the event was no longer running when the threads were looked at. */
+static bool has_ended(struct analysis *analysis, const struct event *event)
+{
+	const struct process *process = analysis_process(analysis, event->pid);
+
+	return event->time < analysis->now &&
+	       (!malloc_trace_is_of(event, process) || !process_live_thread(process));
+}
+
+/* The exit is not known if its event was lost, if the program called exec, or in older evidence. */
+static const char *describe_unpaired(struct analysis *analysis, const struct trace *trace)
+{
+	bool miscounted = trace->unpaired->skipped;
+	const char *deed = miscounted ? "ran fork's unlock without its lock"
+	                              : "released malloc locks that it had not taken";
+	const char *sequel = trace->exit ? arena_printf(analysis->arena, "and then %s",
+	                                                event_describe_exit(analysis->arena, trace->exit))
+	                     : has_ended(analysis, trace->unpaired) ? "and then ended or called exec"
+	                     : miscounted ? "so its next fork will leak the malloc locks"
+	                                  : "which can corrupt its heap";
+
+	return arena_printf(analysis->arena, "%s, %s", deed, sequel);
+}
+
+static bool has_crashed(const struct trace *trace)
+{
+	return trace->exit && (trace->exit->signal == SIGSEGV || trace->exit->signal == SIGBUS ||
+	                       trace->exit->signal == SIGABRT);
+}
 
 static void add_risk(struct analysis *analysis, const struct trace *trace, enum finding_kind kind,
                      const struct event *event)
@@ -30,11 +63,8 @@ static void add_risk(struct analysis *analysis, const struct trace *trace, enum 
 	                          .ends = ENDS_UNKNOWN,
 	                          .timeline = trace->events};
 	bool race = kind == KIND_MALLOC_INIT_RACE;
-	const char *harm =
-		race ? "initialised ptmalloc twice: with a fork at that moment, it would have hung"
-		: event->skipped
-			? "ran fork's unlock without its lock, so its next fork will leak the malloc locks"
-			: "released malloc locks that it had not taken, which can corrupt its heap";
+	const char *harm = race ? "initialised ptmalloc twice: with a fork at that moment, it would have hung"
+	                        : describe_unpaired(analysis, trace);
 
 	whole = process ? describe_process(analysis, process) : whole;
 	thread = (struct chain_node){NODE_THREAD, arena_printf(arena, "thread %d", event->tid),
@@ -46,6 +76,11 @@ static void add_risk(struct analysis *analysis, const struct trace *trace, enum 
 	                                                 trace->first_init->tid)
 	                                  : "ran the unlock of a fork that had not taken the malloc locks"});
 	finding.summary = arena_printf(arena, "%s %s", whole.name, harm);
+	if (has_crashed(trace))
+		vec_push(arena, &finding.notes,
+		         "This race is known to crash programs, so it is the likely cause, though not a "
+		         "proven one. "
+		         "If there is a core file, `hangsnoop why --core FILE` shows where each thread was.");
 	finding.unit = whole.unit;
 	finding.fix = malloc_race_fix(arena, program, process ? process->libc.version : NULL);
 	finding_conclude(analysis, &finding,
@@ -64,16 +99,15 @@ static void add_to_trace(struct arena *arena, struct trace *trace, const struct 
 		trace->second_init = trace->second_init ?: event;
 	else if (event_is_unpaired_unlock(event))
 		trace->unpaired = trace->unpaired ?: event;
+	else if (event->kind == EVENT_PROCESS_EXIT)
+		trace->exit = event;
 }
 
 /* Whether an event that can lead to a leak has had enough time to do so, and no leak has followed. */
 static bool has_not_leaked(struct analysis *analysis, const struct trace *trace, const struct event *event)
 {
-	const struct process *process = analysis_process(analysis, event->pid);
-
-	return event->time < analysis->now && !trace->explained &&
-	       (!malloc_trace_is_of(event, process) || !process_live_thread(process) ||
-	        event->time + RACE_GRACE <= analysis->now);
+	return !trace->explained &&
+	       (trace->exit || has_ended(analysis, event) || event->time + RACE_GRACE <= analysis->now);
 }
 
 void malloc_risks_find(struct analysis *analysis)
@@ -89,7 +123,7 @@ void malloc_risks_find(struct analysis *analysis)
 		const int64_t key[] = {event->pid, event->process_start, (int64_t)event->execs};
 		struct trace *trace = table_get(&by_process, key, sizeof(key));
 
-		if (!event_is_from_libc(event))
+		if (!event_is_of_process(event))
 			continue;
 		if (!trace) {
 			trace = *vec_push(analysis->arena, &traces, arena_new(analysis->arena, struct trace));

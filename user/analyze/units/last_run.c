@@ -2,7 +2,6 @@
 
 #include <sys/wait.h>
 
-#include "analyze/waits/stop_signal.h"
 #include "base/text.h"
 
 static const char *describe_exit(struct arena *arena, int code, int status)

@@ -14,13 +14,6 @@
 /* A shorter sleep is a round of a loop. */
 #define SHORTEST_DELAY (5 * SECOND)
 
-const char *signal_name(struct arena *arena, int signal)
-{
-	const char *name = sigabbrev_np(signal);
-
-	return name ? arena_printf(arena, "SIG%s", name) : arena_printf(arena, "signal %d", signal);
-}
-
 int stop_signal_sent(const struct unit *unit, const struct job *job)
 {
 	int signal = job && text_is(job->type, "restart") && unit->restart_kill_signal

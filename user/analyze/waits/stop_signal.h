@@ -23,5 +23,3 @@ const struct process *stop_signal_culprit(struct analysis *analysis, const struc
                                           const process_vec *family);
 /* A sentence that says when the signal was sent, and when the kill comes. */
 const char *stop_signal_outlook(struct analysis *analysis, const struct unit *unit, int signal);
-/* "SIGTERM" */
-const char *signal_name(struct arena *arena, int signal);

@@ -21,6 +21,24 @@ static bool is_in_scope(const struct snapshot *snapshot, struct process_reader *
 	return scope_has_member(snapshot, identity);
 }
 
+static bool is_same_process(const struct event *a, const struct event *b)
+{
+	return event_is_of_process(a) && a->pid == b->pid && a->process_start == b->process_start;
+}
+
+/* A process that has ended is in no unit any more, so its exit is in scope if its earlier events were. */
+static bool follows_kept_event(const struct snapshot *snapshot, const struct event_batch *batch, size_t kept,
+                               const struct event *exit)
+{
+	while (kept--)
+		if (is_same_process(&batch->events.items[kept].event, exit))
+			return true;
+	vec_foreach(event, &snapshot->history)
+		if (is_same_process(event, exit))
+			return true;
+	return false;
+}
+
 /* Empty if the process has gone, since its mappings have gone with it. */
 static struct stack unwind_capture(struct process_reader *reader, const struct stack_capture *capture,
                                    struct arena *arena)
@@ -43,13 +61,15 @@ void event_intake_filter(struct event_batch *batch, struct collector *collector,
 	vec_foreach(queued, &batch->events) {
 		struct event *event = &queued->event;
 
-		if (event_is_from_libc(event) && event->pid != process.pid) {
+		if (event->kind == EVENT_PROCESS_EXIT && !follows_kept_event(snapshot, batch, kept, event))
+			continue;
+		if (event_is_in_libc(event) && event->pid != process.pid) {
 			process_reader_close(&reader);
 			process_free(&process);
 			process = (struct process){.pid = event->pid};
 			reader = process_reader_open(collector, &process);
 		}
-		if (event_is_from_libc(event) && (event->pid == getpid() || !is_in_scope(snapshot, &reader)))
+		if (event_is_in_libc(event) && (event->pid == getpid() || !is_in_scope(snapshot, &reader)))
 			continue;
 		if (queued->capture.size && (clock_now() < deadline || event->kind == EVENT_MALLOC_INIT))
 			event->stack = unwind_capture(&reader, &queued->capture, &batch->arena);
@@ -64,7 +84,7 @@ void event_intake_mark_traced(struct snapshot *snapshot)
 {
 	vec_foreach(event, &snapshot->history) {
 		struct process *process =
-			event_is_from_libc(event) ? snapshot_find_process(snapshot, event->pid) : NULL;
+			event_is_of_process(event) ? snapshot_find_process(snapshot, event->pid) : NULL;
 
 		if (process && process->start == event->process_start)
 			process->traced = process->in_scope = true;

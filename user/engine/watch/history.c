@@ -21,7 +21,7 @@ struct pruning {
 
 static struct quota *quota_of(struct pruning *pruning, const struct event *event)
 {
-	uint64_t key = event_is_from_libc(event) ? event->pid : 0;
+	uint64_t key = event_is_of_process(event) ? event->pid : 0;
 	struct quota *quota = table_get_number(&pruning->quotas, key);
 
 	if (!quota) {
@@ -39,7 +39,7 @@ static bool is_worth_keeping(struct pruning *pruning, const struct event *event)
 	struct quota *quota = quota_of(pruning, event);
 	size_t left = quota->left--;
 
-	if (!event_is_from_libc(event))
+	if (!event_is_of_process(event))
 		return left <= NEWEST_OF_SYSTEMD || (manager && manager_find_job(manager, event->job));
 	if (event->time < snapshot->origin.now &&
 	    (!process || process->start != event->process_start || process->execs != event->execs))
@@ -58,7 +58,7 @@ static void mark_explained(struct pruning *pruning, event_vec *history, const st
 			if (finding->kind == KIND_FORK_LOCK_LEAK)
 				table_set_number(&pruning->arena, &leaked, event->pid, finding);
 	vec_foreach(event, history)
-		event->explained |= event_is_from_libc(event) && table_get_number(&leaked, event->pid);
+		event->explained |= event_is_of_process(event) && table_get_number(&leaked, event->pid);
 }
 
 void history_prune(struct snapshot *snapshot, const struct verdict *verdict)

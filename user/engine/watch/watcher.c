@@ -195,6 +195,10 @@ static void begin(struct watcher *watcher, nsec_t deadline)
 		scanner->deadline = deadline;
 	else
 		scanner_begin(scanner, deadline);
+	/* This scan is the last to have the history of a process that the look has missed, so it needs the
+	 * exit of one that ended just now. */
+	libc_probes_flush(watcher->probing.probes);
+	take_events(watcher);
 	event_intake_mark_traced(&scanner->snapshot);
 	if (!watcher->scan_is_begun)
 		probing_update(&watcher->probing, scanner);

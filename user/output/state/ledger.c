@@ -73,6 +73,14 @@ static void continue_timeline(struct arena *arena, event_vec *kept, const event_
 			vec_push(arena, kept, event_copy(arena, event));
 }
 
+static bool shows_exit(const struct finding *finding)
+{
+	vec_foreach(event, &finding->timeline)
+		if (event->kind == EVENT_PROCESS_EXIT)
+			return true;
+	return false;
+}
+
 static bool raise_severity(struct ledger_entry *entry)
 {
 	enum severity severity = finding_severity(&entry->finding);
@@ -89,6 +97,7 @@ static struct ledger_entry enter(struct ledger *next, const struct ledger_entry 
 	struct ledger_entry entry = known ? *known : (struct ledger_entry){};
 	bool surer = !known || seen.certainty > known->finding.certainty;
 	bool has_history = !known || seen.timeline.count >= known->finding.timeline.count;
+	bool died = known && shows_exit(&seen) && !shows_exit(&known->finding);
 	event_vec timeline = seen.timeline;
 	struct reach reach;
 	bool worse;
@@ -109,13 +118,13 @@ static struct ledger_entry enter(struct ledger *next, const struct ledger_entry 
 		entry.labels = alert_labels_copy(&next->arena, &entry.labels);
 	}
 	reach = reach_of(&next->arena, &seen);
-	if (surer || worse || reach_exceeds(&reach, &entry.told)) {
+	if (surer || worse || died || reach_exceeds(&reach, &entry.told)) {
 		continue_timeline(&next->arena, &entry.finding.timeline, &timeline);
 		entry.told = reach;
 		entry.owed_to_console = entry.owed_to_journal = next->changed = true;
 		/* A leak is found before its victims are, so save the evidence again as they grow in number,
 		 * but only when that has doubled, to limit the writes. */
-		if (surer || (has_history && reach.waiters >= 2 * entry.waiters_in_evidence)) {
+		if (surer || died || (has_history && reach.waiters >= 2 * entry.waiters_in_evidence)) {
 			entry.owed_to_evidence = true;
 			entry.waiters_in_evidence = reach.waiters;
 		}

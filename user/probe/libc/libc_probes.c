@@ -29,8 +29,7 @@ struct libc_probes {
 	bool all_events;
 	bool only_followed;
 	LIST_HEAD(, build) builds;
-	/* Owns the maps and the `sender` program that all builds share, so it is never unloaded early.
-	 */
+	/* Owns the maps and the two programs that all builds share, so it is never unloaded early. */
 	struct libc_bpf *first;
 	struct libc_ring *ring;
 	pthread_t preloader;
@@ -85,13 +84,17 @@ static int load_first(struct libc_probes *probes, struct libc_bpf *object)
 	                         sizeof(sender), BPF_ANY);
 	if (r < 0)
 		return r;
+	object->links.process_exit = bpf_program__attach(object->progs.process_exit);
+	if (!object->links.process_exit)
+		return -errno;
 	return libc_ring_open(probes->queue, bpf_map__fd(object->maps.records),
 	                      bpf_map__fd(object->maps.lost), &probes->ring);
 }
 
 static int load_sharing(struct libc_bpf *object, const struct libc_bpf *first)
 {
-	int r = bpf_program__set_autoload(object->progs.sender, false);
+	int r = bpf_program__set_autoload(object->progs.sender, false)
+	                ?: bpf_program__set_autoload(object->progs.process_exit, false);
 
 	for (struct bpf_map *map = NULL; r == 0 && (map = bpf_object__next_map(object->obj, map));)
 		if (!bpf_map__is_internal(map))

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
+#include <sys/wait.h>
 
 #include "arch/arch.h"
 #include "libc_record.h"
@@ -28,36 +29,59 @@ enum {
 	MOST_IN_A_DRAIN = LIBC_RING_BYTES / sizeof(struct libc_record)
 };
 
+static void push_from(struct libc_ring *ring, const struct libc_thread *thread, struct event event,
+                      const struct stack_capture *capture)
+{
+	char program[sizeof(thread->program) + 1] = {};
+
+	event.program = memcpy(program, thread->program, sizeof(thread->program));
+	event.pid = thread->pid;
+	event.tid = thread->tid;
+	event.process_start = start_time_round(thread->start);
+	event.execs = thread->execs;
+	event_queue_push(ring->queue, &event, capture);
+}
+
+static void push_exit(struct libc_ring *ring, const struct libc_exit_record *record)
+{
+	int status = (int)record->status;
+
+	push_from(ring, &record->thread,
+	          (struct event){EVENT_PROCESS_EXIT, (nsec_t)record->time, .signal = WTERMSIG(status),
+	                         .exit_status = WEXITSTATUS(status)},
+	          NULL);
+}
+
 static void push_event(struct libc_ring *ring, const struct libc_record *record, enum event_kind kind,
                        struct libc_reading reading)
 {
-	char program[sizeof(record->program) + 1] = {};
 	struct stack_capture capture = {.registers.known = ALL_REGISTERS,
 	                                .bytes = record->stack,
 	                                .size = MIN(record->stack_size, sizeof(record->stack))};
 
-	memcpy(program, record->program, sizeof(record->program));
 	memcpy(capture.registers.value, record->registers, sizeof(capture.registers.value));
 	if (kind == EVENT_FORK_LOCK)
 		capture.registers.value[arch_of_host()->instruction_pointer] = record->lock_site;
-	event_queue_push(ring->queue,
-	                 &(struct event){kind, (nsec_t)reading.time, record->pid, record->tid, program,
-	                                 start_time_round(record->start), .execs = record->execs,
-	                                 .flag = reading.flag, .lock_word = reading.lock_word,
-	                                 .skipped = reading.skipped},
-	                 &capture);
+	push_from(ring, &record->thread,
+	          (struct event){kind, (nsec_t)reading.time, .flag = reading.flag,
+	                         .lock_word = reading.lock_word, .skipped = reading.skipped},
+	          &capture);
 }
 
-static int on_record(void *context, void *bytes, unused size_t size)
+static int on_record(void *context, void *bytes, size_t size)
 {
 	static const enum event_kind kinds[LIBC_SITES] = {EVENT_MALLOC_INIT, EVENT_FORK_LOCK,
 	                                                  EVENT_FORK_UNLOCK, EVENT_FORK_UNLOCK_CHILD};
 	const struct libc_record *record = bytes;
 	struct libc_ring *ring = context;
 
-	if (record->lock.time)
-		push_event(ring, record, EVENT_FORK_LOCK, record->lock);
-	push_event(ring, record, kinds[record->site], record->reading);
+	if (size == sizeof(struct libc_exit_record)) {
+		push_exit(ring, bytes);
+	} else {
+		if (record->lock.time)
+			push_event(ring, record, EVENT_FORK_LOCK, record->lock);
+		push_event(ring, record, kinds[record->site], record->reading);
+	}
 	return --ring->room > 0 ? 0 : -EAGAIN;
 }
 
