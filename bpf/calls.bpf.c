@@ -14,7 +14,6 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 enum {
 	MOST_OPENED = 512,
 	DEEPEST_DESCENDANT = 4,
-	USER_CODE_64 = 0x33,
 	SET_LOCK = 6,
 	SET_OPEN_FILE_LOCK = 37,
 	FAMILY_UNIX = 1,
@@ -150,7 +149,7 @@ static __always_inline void note_path(struct task_struct *task, const struct pt_
                                       struct tally_key *key, struct tally *draft)
 {
 	bool is_second = draft->shape == SHAPE_PATH_AT || draft->shape == SHAPE_OPEN_AT;
-	__u64 first = registers->di, second = registers->si;
+	__u64 first = call_argument(registers, 0), second = call_argument(registers, 1);
 	struct inode *inode;
 
 	bpf_probe_read_user_str(draft->name.bytes, sizeof(draft->name), (void *)(is_second ? second : first));
@@ -164,27 +163,27 @@ static __always_inline void note_path(struct task_struct *task, const struct pt_
 static __always_inline void note_object(struct task_struct *task, const struct pt_regs *registers,
                                         long result, struct tally_key *key, struct tally *draft)
 {
-	int second = (int)registers->si;
+	int second = (int)call_argument(registers, 1);
 
 	if (draft->shape == SHAPE_FCNTL && second != SET_LOCK && second != SET_OPEN_FILE_LOCK)
 		draft->shape = SHAPE_PLAIN;
 	if (draft->shape == SHAPE_VALUES) {
-		key->object = registers->di;
+		key->object = call_argument(registers, 0);
 		key->detail = second;
 	} else if (draft->shape == SHAPE_FD) {
-		struct inode *inode = inode_at(task, registers->di);
+		struct inode *inode = inode_at(task, call_argument(registers, 0));
 
-		key->object = (__u32)registers->di;
+		key->object = (__u32)call_argument(registers, 0);
 		draft->inode = BPF_CORE_READ((struct inode___numbered *)inode, i_ino);
 	} else if (draft->shape == SHAPE_FLOCK) {
-		note_lock(task, registers->di, key, draft);
+		note_lock(task, call_argument(registers, 0), key, draft);
 		key->detail = second;
 	} else if (draft->shape == SHAPE_FCNTL) {
-		note_lock(task, registers->di, key, draft);
-		bpf_probe_read_user(&draft->lock, sizeof(draft->lock), (void *)registers->dx);
+		note_lock(task, call_argument(registers, 0), key, draft);
+		bpf_probe_read_user(&draft->lock, sizeof(draft->lock), (void *)call_argument(registers, 2));
 		key->detail = mix(mix(draft->lock.type, draft->lock.start), draft->lock.length);
 	} else if (draft->shape == SHAPE_CONNECT) {
-		read_address(draft, (void *)registers->si, (__u32)registers->dx);
+		read_address(draft, (void *)call_argument(registers, 1), (__u32)call_argument(registers, 2));
 		key->object = hash_name(draft);
 	} else if (draft->shape >= SHAPE_PATH) {
 		note_path(task, registers, result, key, draft);
@@ -259,9 +258,9 @@ int count_call(__u64 *arguments)
 	if (!identify(task, &key) ||
 	    bpf_probe_read_kernel(&registers, sizeof(registers), (void *)arguments[0]))
 		return 0;
-	number = registers.orig_ax;
+	number = (__u32)call_number(&registers);
 	draft = new_draft();
-	if (!draft || number >= MOST_CALL_NUMBERS || (__u16)registers.cs != USER_CODE_64)
+	if (!draft || number >= MOST_CALL_NUMBERS || !is_64_bit(&registers))
 		return 0;
 	key.number = (int)number;
 	key.result = result > 0 ? 1 : (int)result;

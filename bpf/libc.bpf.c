@@ -18,12 +18,6 @@ enum {
 	MOST_TELLING_AT_ONCE = 1024
 };
 
-/* Bits of the processor's flags. */
-enum {
-	WAS_ZERO = 1 << 6,
-	WAS_NEGATIVE = 1 << 7
-};
-
 /* What a site's program passes to sender(), which sends the record. */
 struct sighting {
 	enum libc_site site;
@@ -105,7 +99,9 @@ static __always_inline bool read_flag(const struct pt_regs *registers, enum libc
 {
 	if (!libc.branches_on_flag[site])
 		return !bpf_probe_read_user(ret, libc.three_state ? sizeof(int) : 1, bias + libc.flag);
-	*ret = registers->flags & WAS_ZERO ? 0 : registers->flags & WAS_NEGATIVE ? -1 : 1;
+	*ret = processor_flags(registers) & FLAG_ZERO       ? 0
+	       : processor_flags(registers) & FLAG_NEGATIVE ? -1
+	                                                    : 1;
 	return true;
 }
 
@@ -114,7 +110,7 @@ static __always_inline bool read_flag(const struct pt_regs *registers, enum libc
 static __always_inline struct libc_reading read_state(const struct pt_regs *registers, enum libc_site site)
 {
 	struct libc_reading reading = {.time = bpf_ktime_get_ns()};
-	const char *bias = (const char *)(registers->ip - libc.sites[site]);
+	const char *bias = (const char *)(instruction_pointer(registers) - libc.sites[site]);
 	bool unlocks = site >= SITE_UNLOCK;
 	bool has_flag = read_flag(registers, site, bias, &reading.flag);
 	bool has_word = !bpf_probe_read_user(&reading.lock_word, sizeof(int), bias + libc.list_lock);
@@ -228,7 +224,7 @@ static __always_inline int tell(struct pt_regs *registers, enum libc_site site, 
 	sighting.site = site;
 	sighting.reading = reading;
 	sighting.lock = lock;
-	sighting.lock_site = registers->ip - libc.sites[site] + libc.sites[SITE_LOCK];
+	sighting.lock_site = instruction_pointer(registers) - libc.sites[site] + libc.sites[SITE_LOCK];
 	if (!bpf_map_update_elem(&unsent, &tid, &sighting, BPF_ANY))
 		bpf_tail_call(registers, &to_sender, 0);
 	count_lost();

@@ -18,27 +18,6 @@ enum {
 	STATE_WAKE_KILL = 0x100,
 	STATE_FROZEN = 0x8000,
 	FLAG_FROZEN = 0x10000, /* before Linux 6.1 */
-	USER_CODE_64 = 0x33,
-	USER_CODE_32 = 0x23,
-	USER_DATA = 0x2b,
-	NO_SUCH_CALL = -38, /* ax holds -ENOSYS from a call's entry until its return */
-	CALL_READ = 0,
-	CALL_WRITE = 1,
-	CALL_READV = 19,
-	CALL_WRITEV = 20,
-	CALL_SENDFILE = 40,
-	CALL_CONNECT = 42,
-	CALL_ACCEPT = 43,
-	CALL_SENDTO = 44,
-	CALL_RECVFROM = 45,
-	CALL_SENDMSG = 46,
-	CALL_RECVMSG = 47,
-	CALL_SPLICE = 275,
-	CALL_ACCEPT4 = 288,
-	CALL_RECVMMSG = 299,
-	CALL_SENDMMSG = 307,
-	CALL_PREADV2 = 327,
-	CALL_PWRITEV2 = 328,
 	FILE_TYPE = 0170000,
 	FILE_TYPE_PIPE = 0010000,
 	FILE_TYPE_SOCKET = 0140000,
@@ -65,8 +44,7 @@ static __always_inline __u64 last_arrival(struct task_struct *task)
 	               : 0;
 }
 
-/* Also finds `registers_offset`. The user registers lie at the top of the kernel stack, whose size and
- * padding depend on the kernel's build, so try each candidate until it shows our own read() call. */
+/* Also finds `registers_offset`, by trying each place until it shows our own read() call. */
 static __always_inline void measure_ourselves(void)
 {
 	struct task_struct *self = (void *)bpf_get_current_task();
@@ -75,13 +53,12 @@ static __always_inline void measure_ourselves(void)
 	calibrate = false;
 	own_arrival = last_arrival(self);
 	own_level = BPF_CORE_READ(self, thread_pid, level);
-	for (int i = 0; i < 4 && !registers_offset; i++) {
-		__u32 offset = (16384 << i / 2) - i % 2 * 16 - sizeof(struct pt_regs);
-		struct pt_regs *registers = stack + offset;
-		unsigned long tail[6]; /* from orig_ax */
+	for (int i = 0; i < REGISTER_PLACES && !registers_offset; i++) {
+		__u32 offset = registers_place(i);
+		struct pt_regs registers;
 
-		if (!bpf_probe_read_kernel(tail, sizeof(tail), &registers->orig_ax) && tail[0] == CALL_READ &&
-		    (__u16)tail[2] == USER_CODE_64 && (__u16)tail[5] == USER_DATA)
+		if (!bpf_probe_read_kernel(&registers, sizeof(registers), stack + offset) &&
+		    call_number(&registers) == CALL_READ && is_64_bit(&registers))
 			registers_offset = offset;
 	}
 }
@@ -176,7 +153,7 @@ static __always_inline bool has_timeout(struct task_struct *task, __u32 fd, bool
 /* Whether SO_RCVTIMEO or SO_SNDTIMEO will end the call. */
 static __always_inline bool has_socket_timeout(struct task_struct *task, const struct pt_regs *call)
 {
-	switch ((int)call->orig_ax) {
+	switch (call_number(call)) {
 	case CALL_READ:
 	case CALL_READV:
 	case CALL_PREADV2:
@@ -185,7 +162,7 @@ static __always_inline bool has_socket_timeout(struct task_struct *task, const s
 	case CALL_RECVMMSG:
 	case CALL_ACCEPT:
 	case CALL_ACCEPT4:
-		return has_timeout(task, call->di, false);
+		return has_timeout(task, call_argument(call, 0), false);
 	case CALL_WRITE:
 	case CALL_WRITEV:
 	case CALL_PWRITEV2:
@@ -194,9 +171,10 @@ static __always_inline bool has_socket_timeout(struct task_struct *task, const s
 	case CALL_SENDMMSG:
 	case CALL_SENDFILE:
 	case CALL_CONNECT:
-		return has_timeout(task, call->di, true);
+		return has_timeout(task, call_argument(call, 0), true);
 	case CALL_SPLICE:
-		return has_timeout(task, call->di, false) || has_timeout(task, call->dx, true);
+		return has_timeout(task, call_argument(call, 0), false) ||
+		       has_timeout(task, call_argument(call, 2), true);
 	default:
 		return false;
 	}
@@ -215,18 +193,18 @@ static __always_inline void read_registers(struct task_struct *task, struct task
 	    bpf_probe_read_kernel(&from, sizeof(from), BPF_CORE_READ(task, stack) + registers_offset))
 		return;
 	registers_in_dwarf_order(record->registers, &from);
-	record->registers_known = (1 << 17) - 1;
-	record->is_32_bit = (__u16)from.cs == USER_CODE_32;
+	record->registers_known = (1ULL << USER_REGISTERS) - 1;
+	record->is_32_bit = is_32_bit(&from);
 	/* A freezer has caught it outside any system call. */
-	if ((int)from.orig_ax < 0 && record->state != TASK_IS_STOPPED && is_in_freezer(task)) {
+	if (call_number(&from) < 0 && record->state != TASK_IS_STOPPED && is_in_freezer(task)) {
 		record->state = TASK_IS_STOPPED;
 		record->is_frozen = true;
 	}
-	if ((record->state == TASK_IS_STOPPED && !record->is_frozen) || (int)from.orig_ax < 0)
+	if ((record->state == TASK_IS_STOPPED && !record->is_frozen) || call_number(&from) < 0)
 		return;
 	/* The thread is asleep although its system call has returned. It is ending, or the kernel holds it
 	 * back on its way out, as for a memory limit; or else a freezer holds it. */
-	if ((long)from.ax != NO_SUCH_CALL) {
+	if (call_has_returned(&from)) {
 		if ((record->state == TASK_IS_BLOCKED || record->flags & TASK_FLAGS_ENDING) &&
 		    !record->is_frozen && !is_in_freezer(task))
 			return;
@@ -235,7 +213,7 @@ static __always_inline void read_registers(struct task_struct *task, struct task
 		if (!record->is_frozen)
 			return;
 	}
-	record->syscall = (int)from.orig_ax;
+	record->syscall = call_number(&from);
 	record->has_socket_timeout = has_socket_timeout(task, &from);
 }
 

@@ -27,7 +27,13 @@ spec:
       terminationGracePeriodSeconds: 5
       nodeSelector:
         kubernetes.io/os: linux
-        kubernetes.io/arch: amd64
+      # Keep only the processors that your image is built for.
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions:
+                  - {key: kubernetes.io/arch, operator: In, values: [amd64, arm64]}
       tolerations:
         - operator: Exists
       containers:

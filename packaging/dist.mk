@@ -1,7 +1,9 @@
-DIST := build/dist
-DIST_NAME := hangsnoop-$(VERSION)-x86_64
-TARBALL := build/$(DIST_NAME).tar.gz
-DEB := build/hangsnoop_$(VERSION)_amd64.deb
+DIST := $(OUTPUT)/dist
+DIST_NAME := hangsnoop-$(VERSION)-$(MACHINE)
+TARBALL := $(OUTPUT)/$(DIST_NAME).tar.gz
+DEB_ARCH := $(ARCH:x86_64=amd64)
+DEB := $(OUTPUT)/hangsnoop_$(VERSION)_$(DEB_ARCH).deb
+LAUNCHER := $(OUTPUT)/launcher
 SHARED := $(addprefix packaging/hangsnoop.,service default accept catalog bash zsh) \
 	packaging/hangsnoop-release-var.service \
 	packaging/prometheus-alerts.yml packaging/grafana-dashboard.json docs/runbook.md
@@ -27,22 +29,22 @@ $(INSTALLER): packaging/install packaging/hangsnoop.8.scd $(SHARED)
 	$(Q)scdoc <packaging/hangsnoop.8.scd >$(BUILD)/share/hangsnoop.8
 	$(Q)install $< $@
 
-build/launcher: packaging/launcher.c
+$(LAUNCHER): packaging/launcher.c
 	$(call say,CC)
 	$(Q)mkdir -p $(@D) && $(CC) -D_GNU_SOURCE -O2 $(WARNINGS) -static -s -o $@ $<
 
 # The folder alone, which is all that the guests need: make build/dist/hangsnoop
-$(DIST)/hangsnoop: build/launcher $(BUILD)/hangsnoop $(INSTALLER) packaging/bundle packaging/licences
+$(DIST)/hangsnoop: $(LAUNCHER) $(BUILD)/hangsnoop $(INSTALLER) packaging/bundle packaging/licences
 	$(call say,DIST)
-	$(Q)packaging/bundle build/launcher $(BUILD)/hangsnoop $(DIST)
-	$(Q)strip --strip-debug $(DIST)/lib/program
-	$(Q)packaging/licences $(DIST)
+	$(Q)CC='$(CC)' packaging/bundle $(LAUNCHER) $(BUILD)/hangsnoop $(DIST)
+	$(Q)$(STRIP) --strip-debug $(DIST)/lib/program
+	$(Q)packaging/licences $(DIST) $(MACHINE) $(SYSROOT)
 	$(Q)cp -r LICENSE LICENSES $(wildcard README.md) $(INSTALLER) $(BUILD)/share $(DIST)/
 
 $(TARBALL): $(DIST)/hangsnoop
 	$(call say,TAR)
-	$(Q)tar -czf $@ -C build --sort=name --owner=0 --group=0 --transform 's/^dist/$(DIST_NAME)/' dist
+	$(Q)tar -czf $@ -C $(OUTPUT) --sort=name --owner=0 --group=0 --transform 's/^dist/$(DIST_NAME)/' dist
 
 $(DEB): $(BUILD)/hangsnoop $(INSTALLER) $(wildcard packaging/deb/*)
 	$(call say,DEB)
-	$(Q)packaging/deb/build $(BUILD) $(VERSION) $@
+	$(Q)STRIP=$(STRIP) packaging/deb/build $(BUILD) $(VERSION) $@ $(DEB_ARCH) $(SYSROOT)

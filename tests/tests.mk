@@ -7,9 +7,13 @@ C_FILES = $(shell find bpf include user packaging scripts tests -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' --exclude-dir=seeds --exclude='*.py' -I .ci scripts packaging tests)
 TIDY_CHECKS := $(SOURCES:%=tidy/%)
 
-.PHONY: check tests fuzzers lint lint-style $(TIDY_CHECKS)
+.PHONY: bundle check tests fuzzers lint lint-style $(TIDY_CHECKS)
 
-tests: $(UNIT_TESTS) $(TEST_TOOLS) build/launcher
+tests: $(UNIT_TESTS) $(TEST_TOOLS) $(LAUNCHER)
+
+# make bundle PROGRAM=... FOLDER=...: a driver with its libraries, to be copied into a guest.
+bundle: $(LAUNCHER)
+	$(Q)CC='$(CC)' packaging/bundle $< $(PROGRAM) $(FOLDER)
 
 # The inner loop: unit tests and replays. It needs no root, no guest and no network.
 check: $(BUILD)/hangsnoop $(UNIT_TESTS) $(BUILD)/tests/tools/feed_reporter

@@ -4,6 +4,8 @@
 /* libbpf's headers then use the kernel's names for the registers. */
 #define __VMLINUX_H__
 
+#include "pt_regs.h"
+
 typedef signed char __s8;
 typedef unsigned char __u8;
 typedef short __s16;
@@ -36,12 +38,6 @@ enum {
 enum {
 	BPF_RB_NO_WAKEUP = 1,
 	BPF_RB_FORCE_WAKEUP = 2
-};
-
-/* Fixed by the ABI. */
-struct pt_regs {
-	unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
-	unsigned long orig_ax, ip, cs, flags, sp, ss;
 };
 
 /* An iterator's context, which the verifier checks by position. */
