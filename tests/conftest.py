@@ -7,7 +7,7 @@ import tempfile
 
 import pytest
 
-from support import HANGSNOOP, PATIENCE, SUITES, Guest, Libc, process
+from support import HANGSNOOP, PATIENCE, SUITES, X86_64, Guest, Libc, process
 from support.libc import CONDA_LIBCS, conda_client
 
 pytest.register_assert_rewrite("support.stage")
@@ -51,14 +51,14 @@ def libc():
     os.chmod(folder, 0o755)
 
     @functools.cache
-    def copy(version, stripped):
+    def copy(version, stripped, processor):
         if version in CONDA_LIBCS and not conda_client():
             pytest.skip(f"glibc {version} comes from conda-forge: install micromamba, mamba or conda")
-        place = f"{folder}/{version}{'-stripped' if stripped else ''}"
+        place = f"{folder}/{version}{processor.suffix}{'-stripped' if stripped else ''}"
         os.makedirs(place, exist_ok=True)
-        return Libc(version, place, stripped)
+        return Libc(version, place, stripped, processor)
 
-    yield lambda version, stripped=False: copy(version, stripped)
+    yield lambda version, stripped=False, processor=X86_64: copy(version, stripped, processor)
     shutil.rmtree(folder)
 
 
@@ -129,14 +129,14 @@ def guests():
     """guests(suite) is the run's guest of that suite, as it was just after boot."""
     running = {}
 
-    def clean_guest(suite):
-        if suite in running:
-            guest = running.pop(suite)
+    def clean_guest(suite, processor=X86_64):
+        if (suite, processor) in running:
+            guest = running.pop((suite, processor))
             guest.reset()
         else:
-            guest = Guest(suite)
+            guest = Guest(suite, processor=processor)
             guest.checkpoint()
-        running[suite] = guest
+        running[suite, processor] = guest
         return guest
 
     yield clean_guest

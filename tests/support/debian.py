@@ -3,6 +3,7 @@ import tempfile
 from pathlib import Path
 
 from .cache import call
+from .paths import ROOT
 
 SUITES = ("bullseye", "bookworm", "trixie")
 
@@ -14,7 +15,7 @@ def mirror():
     return found[0]
 
 
-def download(suite, packages, folder):
+def download(suite, packages, folder, arch="amd64"):
     """Puts the packages in the folder, without their dependencies."""
     with tempfile.TemporaryDirectory() as state:
         Path(state, "sources.list").write_text(f"deb {mirror()} {suite} main\n")
@@ -22,7 +23,8 @@ def download(suite, packages, folder):
         Path(state, "lists").mkdir()
         apt = ["apt-get", "-oAcquire::Retries=3", "-oAcquire::Languages=none", f"-oDir::Cache={state}",
                f"-oDir::Etc::SourceList={state}/sources.list", f"-oDir::Etc::SourceParts={state}/empty",
-               f"-oDir::State::Lists={state}/lists", "-oDir::State::Status=/dev/null"]
+               f"-oDir::State::Lists={state}/lists", "-oDir::State::Status=/dev/null",
+               f"-oAPT::Architecture={arch}", f"-oAPT::Architectures={arch}"]
         call(*apt, "update")
         call(*apt, "download", *packages, cwd=folder)
 
@@ -30,3 +32,8 @@ def download(suite, packages, folder):
 def bootstrap(suite, root, packages, *options):
     call("mmdebstrap", f"--include={','.join(packages)}", "--aptopt=Acquire::Retries 3", *options,
          suite, root, f"deb {mirror()} {suite} main")
+
+
+def unpack(arch, suite, root, packages):
+    """Unpacks the packages with their dependencies, and runs none of their scripts."""
+    call(ROOT / "scripts/unpack-debian", arch, suite, root, *packages)

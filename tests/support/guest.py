@@ -10,8 +10,9 @@ from pathlib import Path
 
 from .cache import call
 from .machine import resume
-from .paths import DIST, ROOT
+from .paths import ROOT
 from .process import PATIENCE, wait_until
+from .processors import X86_64
 
 HANGSNOOP = "/opt/hangsnoop/hangsnoop"
 SYSTEMD_VERSIONS = {"bullseye": 247, "bookworm": 252, "trixie": 257}
@@ -21,15 +22,21 @@ def command_line(*words):
     return "exec " + shlex.join(map(str, words))
 
 
-class Guest:
-    """Has build/dist as /opt/hangsnoop, and on its PATH. Also a context manager."""
+def with_libraries(program, folder):
+    """The program, and the files in the folder that it needs."""
+    needed = [folder / name for name in re.findall(r"\(NEEDED\).*\[(.*)]", call("readelf", "-d", program))]
+    return {program}.union(*(with_libraries(path, folder) for path in needed if path.exists()))
 
-    def __init__(self, suite="bookworm", packages=(), memory=1024, dist=True, hardware=()):
-        self.suite, self.systemd_version = suite, SYSTEMD_VERSIONS[suite]
-        self._machine = resume(suite, packages, memory, hardware)
+
+class Guest:
+    """Has its processor's dist folder as /opt/hangsnoop, and on its PATH. Also a context manager."""
+
+    def __init__(self, suite="bookworm", packages=(), memory=1024, dist=True, hardware=(), processor=X86_64):
+        self.suite, self.systemd_version, self.processor = suite, SYSTEMD_VERSIONS[suite], processor
+        self._machine = resume(suite, packages, memory, hardware, processor)
         self._set_clock()
-        if dist and DIST.exists():
-            self.push(DIST, "/opt/hangsnoop")
+        if dist and (processor.output / "dist").exists():
+            self.push(processor.output / "dist", "/opt/hangsnoop")
             self.run(f"ln -s {HANGSNOOP} /usr/local/bin/")
 
     def _set_clock(self):
@@ -116,18 +123,17 @@ class Guest:
     def push_program(self, program):
         """Copies what Libc.compile made, with its private libraries, to the same paths."""
         folder = Path(program).parents[1]
-        loaded = call(folder / "ld-linux-x86-64.so.2", "--list", program)
-        paths = {Path(program), *map(Path, re.findall(r"(/\S+) \(0x", loaded))}
+        paths = {folder / self.processor.loader, *with_libraries(Path(program), folder)}
         paths |= {path.resolve() for path in paths}
         self._unpack(lambda tar: [tar.add(path, str(path).lstrip("/")) for path in paths])
         return str(program)
 
     def push_tool(self, program):
-        """Copies a program of this machine, such as tool("NAME"), with its libraries. Returns its path."""
+        """Copies a built program, such as tool("NAME"), with its libraries. Returns its path."""
         name = Path(program).name
-        call("make", "-C", ROOT, "build/launcher")
         with tempfile.TemporaryDirectory() as folder:
-            call(ROOT / "packaging/bundle", ROOT / "build/launcher", program, f"{folder}/{name}")
+            call("make", "-C", ROOT, f"ARCH={self.processor.name}", "bundle", f"PROGRAM={program}",
+                 f"FOLDER={folder}/{name}")
             return self.push(f"{folder}/{name}", f"/opt/{name}") + f"/{name}"
 
     def units(self, units):
@@ -157,4 +163,4 @@ class Guest:
         self.close()
 
     def __repr__(self):
-        return f"{self.suite} guest"
+        return f"{self.suite}{self.processor.suffix} guest"

@@ -7,6 +7,7 @@ from pathlib import Path
 from . import debian
 from .cache import CACHE, cached, call, locked
 from .paths import PROGRAMS, ROOT
+from .processors import X86_64
 
 # Red Hat family builds, with symbols. Today's libgcc and jemalloc need more than 2.12.
 CONDA_LIBCS = {"2.12": "libgcc-ng=12", "2.17": "jemalloc", "2.28": "jemalloc", "2.34": "jemalloc",
@@ -14,9 +15,7 @@ CONDA_LIBCS = {"2.12": "libgcc-ng=12", "2.17": "jemalloc", "2.28": "jemalloc", "
 DEBIAN_LIBCS = {"2.31": "bullseye", "2.36": "bookworm", "2.41": "trixie"}
 LIBC_VERSIONS = sorted([*CONDA_LIBCS, *DEBIAN_LIBCS])
 DEBIAN_PACKAGES = ["libc6-dev", "libc6-dbg", "libjemalloc2", "libgomp1"]
-LOADER = "ld-linux-x86-64.so.2"
-GLIBC_FILES = [LOADER, "libc.so.6", "libpthread.so.0", "libm.so.6", "libdl.so.2", "librt.so.1",
-               "libutil.so.1"]
+GLIBC_FILES = ["libc.so.6", "libpthread.so.0", "libm.so.6", "libdl.so.2", "librt.so.1", "libutil.so.1"]
 OTHER_FILES = ["libgcc_s.so.1", "libgomp.so.1", "libstdc++.so.6", "libjemalloc.so.2"]
 
 
@@ -30,20 +29,22 @@ def conda_create(prefix, *arguments):
              *arguments)
 
 
-def fetch_conda(version):
-    specs = [f"sysroot_linux-64={version}", CONDA_LIBCS[version]]
+def fetch_conda(version, processor):
+    specs = [f"sysroot_{processor.conda}={version}"]
+    specs += [CONDA_LIBCS[version]] if processor == X86_64 else ["libgcc", "--platform", processor.conda]
 
     def build(folder):
         conda_create(folder / "env", *specs)
-        (folder / "root").symlink_to("env/x86_64-conda-linux-gnu/sysroot")
+        (folder / "root").symlink_to(f"env/{processor.machine}-conda-linux-gnu/sysroot")
 
-    return cached(f"libc-{version}", specs, build)
+    return cached(f"libc-{version}{processor.suffix}", specs, build)
 
 
-def fetch_debian(version):
+def fetch_debian(version, processor):
     def build(folder):
         root = folder / "root"
-        debian.bootstrap(DEBIAN_LIBCS[version], root, DEBIAN_PACKAGES, "--variant=extract")
+        debian.bootstrap(DEBIAN_LIBCS[version], root, DEBIAN_PACKAGES, "--variant=extract",
+                         f"--architectures={processor.debian}")
         for name in ("lib", "lib64"):
             if not os.path.lexists(root / name):
                 (root / name).symlink_to(f"usr/{name}")
@@ -53,11 +54,11 @@ def fetch_debian(version):
             os.unlink(link)
             os.symlink(target, link)
 
-    return cached(f"libc-{version}", DEBIAN_PACKAGES, build)
+    return cached(f"libc-{version}{processor.suffix}", DEBIAN_PACKAGES, build)
 
 
-def fetch(version):
-    return fetch_conda(version) if version in CONDA_LIBCS else fetch_debian(version)
+def fetch(version, processor=X86_64):
+    return (fetch_conda if version in CONDA_LIBCS else fetch_debian)(version, processor)
 
 
 class Libc:
@@ -66,18 +67,19 @@ class Libc:
     path is libc.so.6 itself: as shipped, or with no symbols and no build id. debug has its symbols.
     """
 
-    def __init__(self, version, folder, stripped=False):
-        source = fetch(version)
+    def __init__(self, version, folder, stripped=False, processor=X86_64):
+        source = fetch(version, processor)
+        self.processor = processor
         self.version, self.stripped, self.folder = version, stripped, Path(folder)
         self.sysroot = (source / "root").resolve()
-        places = ("lib/x86_64-linux-gnu", "usr/lib/x86_64-linux-gnu") if version in DEBIAN_LIBCS else \
-            ("lib64", "usr/lib64")
+        lib = f"lib/{processor.triplet}" if version in DEBIAN_LIBCS else "lib64"
+        places = (lib, f"usr/{lib}")
         self._places = [self.sysroot / place for place in places] + [source / "env/lib"]
         self._programs = {}
-        for name in GLIBC_FILES + OTHER_FILES:
+        for name in [processor.loader, *GLIBC_FILES, *OTHER_FILES]:
             self._copy(name)
         self.path = (self.folder / "libc.so.6").resolve()
-        self.loader = self.folder / LOADER
+        self.loader = self.folder / processor.loader
         self.debug = self.debug_file("libc.so.6")
 
     def _original(self, name):
@@ -89,9 +91,9 @@ class Libc:
             return
         copy = self.folder / original.name
         shutil.copy(original, copy)
-        if self.stripped and name in GLIBC_FILES:
-            call("strip", "--strip-all", "-R", ".note.gnu.build-id", "-R", ".gnu_debuglink",
-                 "-R", ".gnu_debugdata", copy)
+        if self.stripped and name not in OTHER_FILES:
+            call(f"{self.processor.tools}strip", "--strip-all", "-R", ".note.gnu.build-id",
+                 "-R", ".gnu_debuglink", "-R", ".gnu_debugdata", copy)
         if original.name != name:
             (self.folder / name).symlink_to(original.name)
 
@@ -111,18 +113,20 @@ class Libc:
             program = self.folder / f"bin{len(self._programs)}" / source.stem
             program.parent.mkdir(exist_ok=True)
             libraries = ["-Wl,--no-as-needed", "-l:libjemalloc.so.2"] if jemalloc else []
-            call("gcc", *self._compiler_flags(), "-o", program, source, *flags, *libraries,
-                 "-Wl,--as-needed", "-ldl", "-lrt", "-lm")
+            call(f"{self.processor.tools}gcc", *self._compiler_flags(), "-o", program, source, *flags,
+                 *libraries, "-Wl,--as-needed", "-ldl", "-lrt", "-lm")
             self._programs[key] = program
         return self._programs[key]
 
     def _compiler_flags(self):
-        includes = [call("gcc", "-print-file-name=include").strip(),
-                    self.sysroot / "usr/include/x86_64-linux-gnu", self.sysroot / "usr/include"]
-        return ["-O1", "-g", "-pthread", "-rdynamic", f"-I{ROOT}/tests/programs", "-nostdinc",
+        includes = [call(f"{self.processor.tools}gcc", "-print-file-name=include").strip(),
+                    self.sysroot / "usr/include" / self.processor.triplet, self.sysroot / "usr/include"]
+        # Newer distributions for arm64 sign return addresses. Old libcs lack what out-of-line atomics call.
+        own = [] if self.processor == X86_64 else ["-mbranch-protection=pac-ret", "-mno-outline-atomics"]
+        return ["-O1", "-g", "-pthread", "-rdynamic", *own, f"-I{ROOT}/tests/programs", "-nostdinc",
                 *(f"-isystem{folder}" for folder in includes), f"--sysroot={self.sysroot}",
                 *(f"{option}{place}" for place in self._places for option in ("-B", "-L")),
                 f"-Wl,-z,now,--dynamic-linker={self.loader},--disable-new-dtags,-rpath,{self.folder}"]
 
     def __repr__(self):
-        return f"glibc {self.version}{' stripped' if self.stripped else ''}"
+        return f"glibc {self.version}{self.processor.suffix}{' stripped' if self.stripped else ''}"

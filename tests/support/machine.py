@@ -13,22 +13,28 @@ from .agent_link import AgentLink
 from .cache import cached, call
 from .guest_image import image
 from .process import wait_until
+from .processors import X86_64
 
-QEMU = "qemu-system-x86_64"
 INSIDE = Path(__file__).with_name("inside")
 INSIDE_FILES = ("init", "agent.py", "agent.service")
 # With random addresses QEMU translates each program anew at each exec, which takes 1.4 times as long.
-KERNEL_OPTIONS = "console=ttyS0 quiet mitigations=off panic=-1 no_timer_check tsc=reliable norandmaps " \
+KERNEL_OPTIONS = "quiet mitigations=off panic=-1 no_timer_check tsc=reliable norandmaps " \
                  "cryptomgr.notests init_on_alloc=0 nosoftlockup rcupdate.rcu_cpu_stall_suppress=1"
-HARDWARE = ["-cpu", "qemu64", "-smp", "2", "-nodefaults", "-display", "none", "-no-reboot",
+HARDWARE = ["-smp", "2", "-nodefaults", "-display", "none", "-no-reboot",
             "-device", "virtio-rng-pci", "-device", "virtio-serial-pci"]
 # One CPU whose clock takes a nanosecond for each instruction. It needs software emulation.
 COUNTING = ("-smp", "1", "-icount", "shift=0")
 
 
+def qemu(processor):
+    return f"qemu-system-{processor.machine}"
+
+
 @functools.cache
-def accelerator():
+def accelerator(processor=X86_64):
     """/dev/kvm can exist and not work, as under nested virtualisation without the CPU's support."""
+    if processor != X86_64:
+        return "tcg"
     flags = Path("/proc/cpuinfo").read_text().split()
     works = os.access("/dev/kvm", os.R_OK | os.W_OK) and ("vmx" in flags or "svm" in flags)
     return os.environ.get("HANGSNOOP_TEST_ACCEL", "kvm" if works else "tcg")
@@ -37,14 +43,14 @@ def accelerator():
 class Machine:
     """One QEMU process, with no network. It dies with the process that started it."""
 
-    def __init__(self, disk, memory, *options):
+    def __init__(self, processor, disk, memory, *options):
         self._folder = Path(tempfile.mkdtemp(prefix="hangsnoop-guest-"))
         control, theirs = socket.socketpair()
-        accel = "tcg" if "-icount" in options else accelerator()
+        accel = "tcg" if "-icount" in options else accelerator(processor)
         with theirs, open(self._folder / "console", "a") as console:
             self._qemu = subprocess.Popen(
-                ["setpriv", "--pdeathsig", "KILL", QEMU, "-accel", accel, "-m", str(memory),
-                 *HARDWARE, "-drive", f"file={disk},format=raw,if=virtio,cache=unsafe",
+                ["setpriv", "--pdeathsig", "KILL", qemu(processor), "-accel", accel, "-m", str(memory),
+                 *processor.hardware, *HARDWARE, "-drive", f"file={disk},format=raw,if=virtio,cache=unsafe",
                  "-serial", "stdio", "-chardev", f"socket,id=control,fd={theirs.fileno()}",
                  "-mon", "control,mode=control", "-chardev", "socket,id=agent,path=agent,server=on,wait=off",
                  "-device", "virtserialport,chardev=agent,name=agent", *map(str, options)],
@@ -114,38 +120,39 @@ class Machine:
         shutil.rmtree(self._folder)
 
 
-def build_initrd(source, folder):
+def build_initrd(processor, source, folder):
     tree = folder / "initrd.d"
     shutil.copytree(source / "modules", tree / "modules")
     for name in ("bin", "dev", "root"):
         (tree / name).mkdir()
     for name in INSIDE_FILES:
         shutil.copy(INSIDE / name, tree)
-    shutil.copy("/bin/busybox", tree / "bin")
+    shutil.copy("/bin/busybox" if processor == X86_64 else source / "busybox", tree / "bin")
     for name in "sh mount insmod cp rm ln switch_root".split():
         (tree / "bin" / name).symlink_to("busybox")
     call("sh", "-c", "find . | busybox cpio -o -H newc >../initrd", cwd=tree)
     shutil.rmtree(tree)
 
 
-def kernel_options(hardware):
+def kernel_options(processor, hardware):
     """A guest that times the TSC itself, on a busy host, can get a clock that runs twenty times too fast."""
-    if "-icount" in hardware:
-        return KERNEL_OPTIONS
+    options = f"console={processor.console} {KERNEL_OPTIONS}"
+    if "-icount" in hardware or processor != X86_64:
+        return options
     # The host's kernel derives this figure from the TSC, as twice its MHz.
     bogomips = float(re.search(r"bogomips\s*: (.*)", Path("/proc/cpuinfo").read_text())[1])
-    return f"{KERNEL_OPTIONS} tsc_early_khz={round(bogomips / 2) * 1000}"
+    return f"{options} tsc_early_khz={round(bogomips / 2) * 1000}"
 
 
-def boot_options(source, folder, hardware):
+def boot_options(processor, source, folder, hardware):
     return [*hardware, "-kernel", source / "vmlinuz", "-initrd", folder / "initrd",
-            "-append", kernel_options(hardware)]
+            "-append", kernel_options(processor, hardware)]
 
 
-def boot_and_save(source, memory, hardware, folder):
-    build_initrd(source, folder)
+def boot_and_save(processor, source, memory, hardware, folder):
+    build_initrd(processor, source, folder)
     call("cp", "--sparse=always", source / "disk", folder)
-    machine = Machine(folder / "disk", memory, *boot_options(source, folder, hardware))
+    machine = Machine(processor, folder / "disk", memory, *boot_options(processor, source, folder, hardware))
     try:
         # Starting the bus and logind here spares each test that needs them the wait.
         booted = machine.link.start("systemctl start dbus systemd-logind cron; "
@@ -161,21 +168,22 @@ def boot_and_save(source, memory, hardware, folder):
         machine.close()
 
 
-def booted_image(suite, extra_packages=(), memory=1024, hardware=()):
+def booted_image(suite, extra_packages=(), memory=1024, hardware=(), processor=X86_64):
     """The folders of the image, and of its disk and memory just after boot."""
-    source = image(suite, extra_packages)
+    source = image(suite, extra_packages, processor)
     # The saved kernel has timed its clock against this CPU's.
     cpu = re.search("model name.*", Path("/proc/cpuinfo").read_text())[0]
-    recipe = (source.name, cpu, memory, accelerator(), call(QEMU, "--version"), kernel_options(hardware),
-              [*HARDWARE, *hardware], [(INSIDE / name).read_text() for name in INSIDE_FILES])
-    boot = functools.partial(boot_and_save, source, memory, hardware)
-    return source, cached(f"booted-{suite}", recipe, boot)
+    recipe = (source.name, cpu, memory, accelerator(processor), call(qemu(processor), "--version"),
+              kernel_options(processor, hardware), [*processor.hardware, *HARDWARE, *hardware],
+              [(INSIDE / name).read_text() for name in INSIDE_FILES])
+    boot = functools.partial(boot_and_save, processor, source, memory, hardware)
+    return source, cached(f"booted-{suite}{processor.suffix}", recipe, boot)
 
 
-def resume(suite, extra_packages=(), memory=1024, hardware=()):
-    source, folder = booted_image(suite, extra_packages, memory, hardware)
-    machine = Machine(folder / "disk", memory, *boot_options(source, folder, hardware), "-snapshot",
-                      "-incoming", f"exec:cat '{folder}/memory'")
+def resume(suite, extra_packages=(), memory=1024, hardware=(), processor=X86_64):
+    source, folder = booted_image(suite, extra_packages, memory, hardware, processor)
+    machine = Machine(processor, folder / "disk", memory, *boot_options(processor, source, folder, hardware),
+                      "-snapshot", "-incoming", f"exec:cat '{folder}/memory'")
     wait_until(lambda: machine.ask("query-status")["status"] != "inmigrate", what="the guest to resume")
     machine.ask("cont")
     return machine

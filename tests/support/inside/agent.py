@@ -98,7 +98,8 @@ def serve():
 def hold_a_perf_event():
     """The kernel patches its scheduler for a task's first perf event and again after the last, and QEMU 7.2
     can go on running the half-patched code, which is a panic. With one held, it is patched only once."""
-    perf_event_open, software, size, dummy, cloexec = 298, 1, 64, 9, 8
+    perf_event_open = {"x86_64": 298, "aarch64": 241}[os.uname().machine]
+    software, size, dummy, cloexec = 1, 64, 9, 8
     event = struct.pack("<IIQ", software, size, dummy).ljust(size, b"\0")
     assert ctypes.CDLL(None).syscall(perf_event_open, event, 0, -1, -1, ctypes.c_long(cloexec)) >= 0
 
