@@ -5,6 +5,8 @@ import pytest
 
 from support import LIBC_VERSIONS, process
 
+pytestmark = pytest.mark.unsanitized
+
 
 @pytest.mark.parametrize("stripped", [False, True])
 @pytest.mark.parametrize("version", LIBC_VERSIONS)

@@ -1,7 +1,11 @@
 """build/dist runs where nothing is installed, and leaves no trace in the commands that it starts."""
 import shutil
 
+import pytest
+
 from support import DIST, ROOT
+
+pytestmark = pytest.mark.unsanitized
 
 
 def test_runs_in_an_empty_root(run, tmp_path):

@@ -3,6 +3,8 @@ import pytest
 
 from support import ROOT
 
+pytestmark = pytest.mark.unsanitized
+
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("tests/fuzz/*.c")))
 def test_seeds(run, tmp_path, name):

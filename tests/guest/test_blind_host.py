@@ -1,10 +1,10 @@
 """Settings in which a host's hang is hard to see. Each gives the finding, or a blind gap with its remedy."""
 import errno
-import os
 import re
 
 import pytest
 
+from support import sweep
 from support.hangs import assert_found_or_blind, only_finding
 from support.job_cycles import incident_b
 from support.stage import CHECK, assert_explains, stage
@@ -80,7 +80,6 @@ def test_the_way_out_for_a_containers_init_works_from_where_it_was_printed(guest
 
 
 def test_no_failed_call_to_systemd_hides_a_job_cycle(guest, libc):
-    """Emulation is too slow to fail every call, so this takes a sample. HANGSNOOP_TEST_STRIDE=1 takes all."""
     stage(guest, incident_b("injected"))
     injector = guest.push_program(libc("2.36").compile("fail_call"))
 
@@ -91,5 +90,5 @@ def test_no_failed_call_to_systemd_hides_a_job_cycle(guest, libc):
     unharmed = check_failing(0)
     only_finding(unharmed, "job-cycle")
     calls = int(re.search(r"fail_call: (\d+) calls", unharmed.stderr)[1])
-    for number in range(1, calls, int(os.environ.get("HANGSNOOP_TEST_STRIDE", calls // 8))):
+    for number in range(1, calls, sweep.size(calls // 8, 1)):
         assert_found_or_blind(check_failing(number))

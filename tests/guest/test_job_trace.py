@@ -4,7 +4,7 @@ import struct
 
 import pytest
 
-from support import tool, wait_until
+from support import sweep, tool, wait_until
 
 UNITS = {
     "gate.service": "[Service]\nType=oneshot\nExecStart=/bin/sleep infinity\nSuccessExitStatus=TERM\n",
@@ -154,8 +154,8 @@ def storm_units(free, held, padding=""):
 QUIETEN = "systemctl log-level warning; systemctl stop dbus.socket dbus.service"
 
 
-@pytest.mark.parametrize("any_guest, size", [("bullseye", 20), ("bookworm", 200), ("trixie", 20)],
-                         indirect=["any_guest"])
+@pytest.mark.parametrize("any_guest, size", indirect=["any_guest"],
+                         argvalues=[("bullseye", 20), ("bookworm", sweep.size(40, 200)), ("trixie", 20)])
 def test_storm_with_reloads_reexec_and_no_bus_daemon(any_guest, size):
     guest, held = any_guest, size // 2
     guest.units(storm_units(size - held, held))

@@ -1,11 +1,11 @@
 """hangsnoop.service, with its default options, through real shutdowns and boots of a host with a separate
 /var."""
 import json
-import os
 import re
 
 import pytest
 
+from support import SUITES, sweep
 from support.service import install_tarball, show, upgradable_packages
 from support.stage import SHELL, service, unit
 
@@ -64,7 +64,7 @@ def upgrade_packages(guest):
     guest.run("DEBIAN_FRONTEND=noninteractive dpkg -i --force-depends-version upgrades/*.deb", timeout=300)
 
 
-@pytest.mark.parametrize("suite", os.environ.get("HANGSNOOP_TEST_SUITES", "bookworm").split())
+@pytest.mark.parametrize("suite", sweep.size(["bookworm"], SUITES))
 def test_only_a_slow_shutdown_is_reported(new_guest, wait_until, suite):
     guest = new_guest(suite)
     install_tarball(guest, "")

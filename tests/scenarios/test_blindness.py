@@ -1,5 +1,6 @@
 """With a hang in scope, whatever hangsnoop is denied, it gives the finding or says what it could not see."""
 import errno
+import itertools
 import os
 import re
 import resource
@@ -8,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import HANGSNOOP, PROGRAMS
+from support import HANGSNOOP, PROGRAMS, sweep
 from support.answers import until
 from support.cache import call
 from support.hangs import assert_found_or_blind, only_finding
@@ -26,7 +27,8 @@ HANGS = {
 }
 LANGUAGE_HANGS = {"python-debian": "gil_cycle", "java-debian": "monitors", "go-debian": "bare serve"}
 LIMITS = {"nofile": range(4, 16), "as": range(16 << 20, 48 << 20, 2 << 20)}
-BATCH = 16
+STRIDE = sweep.size(3, 1)
+BATCH = 16 // STRIDE + 1
 ERRORS = os.environ.get("HANGSNOOP_TEST_ERRORS", "EIO").split()
 
 
@@ -40,6 +42,11 @@ def hang(target, program, incident_libc, judge):
         return hung
 
     return start
+
+
+def first_to_fail(line):
+    """Each hang begins its sample elsewhere, so that together they cover the code that they share."""
+    return 1 + [*HANGS, *LANGUAGE_HANGS].index(line) % STRIDE
 
 
 def assert_is_not_green(result):
@@ -65,13 +72,13 @@ def test_no_failed_call_turns_a_finding_into_silence(hang, program, run, line, e
     unharmed = check_failing(0)
     assert unharmed.findings, unharmed
     # The search for victims reads other processes too, so the count of calls changes with what else runs.
-    results = []
+    results, numbers = [], itertools.count(first_to_fail(line), STRIDE)
     with ThreadPoolExecutor(2) as pool:
         while not results or any("failed call" in result.stderr for result in results[-BATCH:]):
-            results += pool.map(check_failing, range(len(results) + 1, len(results) + BATCH + 1))
+            results += pool.map(check_failing, itertools.islice(numbers, BATCH))
     for result in results:
         assert_is_not_green(result)
-    assert sum("failed call" in result.stderr for result in results) > max(100, len(results) / 2)
+    assert sum("failed call" in result.stderr for result in results) > max(100 / STRIDE, len(results) / 2)
     assert any(result.select("coverage", blind=True) for result in results)
 
 
@@ -90,13 +97,13 @@ def test_no_failed_allocation_turns_a_finding_into_silence(hang, run, tmp_path, 
     assert unharmed.findings, unharmed
     places = int(re.search(r"fail_allocation: (\d+) places", unharmed.stderr)[1])
     with ThreadPoolExecutor(2) as pool:
-        results = list(pool.map(check_failing, range(1, places + 1)))
+        results = list(pool.map(check_failing, range(first_to_fail(line), places + 1, STRIDE)))
     # libbpf hides one failure, and trips over it later.
     crashed = [result for result in results if re.search("libbpf.*hangsnoop: crashed", result.stderr, re.S)]
     assert [result.status for result in crashed] in ([], [-signal.SIGSEGV]), crashed
     for result in set(results) - set(crashed):
         assert_is_not_green(result)
-    assert sum("failed at" in result.stderr for result in results) > places / 2
+    assert sum("failed at" in result.stderr for result in results) > len(results) / 2
 
 
 @pytest.mark.unsanitized

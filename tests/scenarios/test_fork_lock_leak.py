@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from support import PROGRAMS
+from support import PROGRAMS, sweep
 from support.hangs import assert_clean, functions, only_finding, nodes_of, settle, sleepers, threads_of
 
 LEAK, UNPAIRED = "fork-lock-leak", "fork-unlock-unpaired"
@@ -152,8 +152,8 @@ def test_a_clean_exit_after_an_unpaired_unlock_is_no_crash(hangsnoop, program, l
 
 
 @pytest.mark.parametrize("version, ending", [("2.17", signal.SIGSEGV), ("2.31", signal.SIGTERM)])
-def test_a_death_after_an_unpaired_unlock_is_reported(target, program, watch, hangsnoop, libc, tmp_path, version,
-                                                      ending):
+def test_a_death_after_an_unpaired_unlock_is_reported(target, program, watch, hangsnoop, libc, tmp_path,
+                                                      version, ending):
     racer = target(program("force_init_race unpaired", libc(version, stripped=True)), AT_THE_GATE, gated=True)
     resource.prlimit(racer.pid, resource.RLIMIT_CORE, (0, 0))
     watcher = watch("--pid", racer.pid, "--evidence-dir", tmp_path / "saved")
@@ -221,6 +221,7 @@ def race_freely(watch, program, incident_libc, tmp_path, wait_until):
     """Returns the watcher, and the runs that were left behind; they live until the test ends."""
     def run_many(runs, line):
         report = tmp_path / "left"
+        report.unlink(missing_ok=True)
         watcher = watch("--libc", incident_libc.path, "--", *program(f"run_many {runs}", incident_libc),
                         report, *program(line, incident_libc), env={"GATE": str(tmp_path / "gate")})
         wait_until(lambda: report.exists() or watcher.status is not None, timeout=600)
@@ -231,8 +232,13 @@ def race_freely(watch, program, incident_libc, tmp_path, wait_until):
 
 
 @pytest.mark.unsanitized
-def test_every_hang_in_4000_unforced_runs_is_named(race_freely):
-    watcher, left = race_freely(4000, "natural_init_race")
+def test_every_hang_in_unforced_runs_is_named(race_freely):
+    """About one run in a hundred hangs, but that rate varies severalfold."""
+    for runs in sweep.size([500, 4000], [4000]):
+        watcher, left = race_freely(runs, "natural_init_race")
+        if left:
+            break
+        watcher.stop()
     assert left, "no run hung, so nothing was tested"
     for pid in left:
         settle(pid, f"futex*{len(threads_of(pid))}")
@@ -248,7 +254,7 @@ def test_every_hang_in_4000_unforced_runs_is_named(race_freely):
 
 @pytest.mark.unsanitized
 def test_nothing_is_found_when_main_trims_first(race_freely, tmp_path):
-    watcher, left = race_freely(1000, "natural_init_race fixed")
+    watcher, left = race_freely(sweep.size(400, 1000), "natural_init_race fixed")
     (tmp_path / "gate").touch()
     assert left == []
     assert_clean(watcher.wait())
