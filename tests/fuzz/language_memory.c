@@ -30,7 +30,8 @@ static bool open_image(const uint8_t *data, size_t size)
 	return image.block_count;
 }
 
-static int peek(unused int tid, uint64_t address, void *buffer, size_t size)
+static int peek(unused const struct target_backend *backend, unused int tid, uint64_t address, void *buffer,
+                size_t size)
 {
 	const struct image_block *block =
 		bsearch(&address, image.blocks, image.block_count, sizeof(*block), compare_blocks);

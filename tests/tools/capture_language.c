@@ -7,7 +7,8 @@
 static struct arena arena;
 static VEC(struct image_block) blocks;
 
-static int peek(int tid, uint64_t address, void *buffer, size_t size)
+static int peek(unused const struct target_backend *backend, int tid, uint64_t address, void *buffer,
+                size_t size)
 {
 	int r = live_peek(tid, address, buffer, size);
 

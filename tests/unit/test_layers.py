@@ -13,7 +13,7 @@ LAYERS = {
     "schema": "",
     "arch": "",
     "elf": "arch",
-    "target": "arch",
+    "target": "arch elf",
     "unwind": "arch elf target",
     "runtime": "elf target",
     "systemd": "elf",

@@ -1,5 +1,6 @@
 /* Builds the wait graph, starting from the waits in scope, solves it, and reports what is stuck. */
 #include "analyze/explain/chain.h"
+#include "analyze/explain/post_mortem.h"
 #include "analyze/findings/malloc_risks.h"
 #include "analyze/graph/describe.h"
 #include "analyze/graph/solve.h"
@@ -324,6 +325,8 @@ static int_vec conclude(const struct snapshot *snapshot, const int_vec *outsider
 	units_examine(&analysis);
 	met = inquire(&analysis);
 	list_suspects(&analysis);
+	if (snapshot->is_core)
+		post_mortem_withdraw_commands(&ret->verdict);
 	return met;
 }
 

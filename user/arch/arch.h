@@ -6,6 +6,7 @@
 #include <linux/types.h>
 
 #include "arch/code.h"
+#include "arch/core_layout.h"
 #include "model/syscall.h"
 #include "task_record.h"
 
@@ -33,6 +34,7 @@ struct arch {
 	const struct syscall_abi *compat_syscalls; /* of 32-bit programs */
 	const struct step_decoder_ops *step_decoder;
 	const struct frame_code_ops *frame_code;
+	const struct core_layout *core;
 };
 
 extern const struct arch arch_x86_64, arch_arm64;

@@ -17,6 +17,7 @@ enum key {
 	KEY_TIMEOUT,
 	KEY_EVIDENCE,
 	KEY_REDACT,
+	KEY_CORE,
 	KEY_ROOT,
 	KEY_ACCEPT,
 	KEY_FAIL_ON,
@@ -63,7 +64,10 @@ static const struct argp_option descriptions[] = {
 	{"pid", KEY_PID, "PID", .doc = "This process and its descendants; repeatable"},
 	{NULL, 'p', .flags = OPTION_ALIAS},
 	{"unit", KEY_UNIT, "NAME", .doc = "This systemd unit; repeatable"},
-	{"root", KEY_ROOT, "DIR", .doc = "audit: the unit files and scripts under DIR"},
+	{"core", KEY_CORE, "FILE", .doc = "why, check: the process in this core file; needs no root"},
+	{"root", KEY_ROOT, "DIR",
+         .doc = "audit: the unit files and scripts under DIR. With --core: the programs and libraries under "
+                "DIR"},
 	{"min-age", KEY_MIN_AGE, "T",
          .doc = "How long before a wait is suspected (30s); a proof needs no age"},
 	{"timeout", KEY_TIMEOUT, "T", .doc = "Stop examining after T (30s) and report what is known"},
@@ -100,6 +104,7 @@ static const struct argp_option descriptions[] = {
 
 static const char usage[] = "why [PID|UNIT...]\n"
 			    "[check]\n"
+			    "why|check --core FILE [--root DIR]\n"
 			    "run [--deadline T] -- COMMAND...\n"
 			    "watch [-- COMMAND...]\n"
 			    "audit [--root DIR]\n"
@@ -153,8 +158,10 @@ static int commands_taking(enum key key)
 		return RUN;
 	case KEY_WHY:
 		return REPORT;
+	case KEY_CORE:
+		return WHY | CHECK;
 	case KEY_ROOT:
-		return AUDIT;
+		return WHY | CHECK | AUDIT;
 	default:
 		return WATCH;
 	}
@@ -298,6 +305,11 @@ static void finish(struct argp_state *state, const struct parse *parse)
 		if (parse->given[key] && !(commands_taking(key) & 1 << options->verb))
 			argp_error(state, "--%s does not go with %s", key_name(key),
 			           command_names[options->verb]);
+	if (options->root && options->verb != COMMAND_AUDIT && !options->core_file)
+		argp_error(state, "--root does not go with %s, unless it reads a core file: add --core FILE",
+		           command_names[options->verb]);
+	if (options->core_file && settings_are_scoped(&options->settings))
+		argp_error(state, "--core does not go with a pid or a unit: a core file holds one process");
 	if (options->verb == COMMAND_REPORT && !options->report_file)
 		argp_error(state, "report needs an evidence file, as saved by `check --evidence FILE`, or a "
 		                  "folder of them");
@@ -325,6 +337,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	struct report_settings *report = &options->report;
 	const char **const texts[KEY_END] = {
 		[KEY_EVIDENCE] = &options->evidence_file,
+		[KEY_CORE] = &options->core_file,
 		[KEY_ROOT] = &options->root,
 		[KEY_ACCEPT] = &report->accept_file,
 		[KEY_EVIDENCE_DIR] = &report->evidence_dir,

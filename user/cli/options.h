@@ -27,6 +27,7 @@ struct options {
 	bool has_min_age;
 	bool why; /* `report` is to print the answers, whichever command saved the evidence */
 	const char *root;
+	const char *core_file;
 	const char *report_file;
 	const char *evidence_file;
 	char **command; /* or NULL */

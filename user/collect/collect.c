@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/guard.h"
+#include "base/log.h"
 #include "collect/fact_reader.h"
 #include "model/process_facts.h"
 
@@ -67,7 +68,8 @@ static void take_samples(struct collector *collector, struct snapshot *snapshot,
 	vec_foreach(need, needs)
 		if (need->kind == kind)
 			vec_push(&arena, &of_kind, *need);
-	fact_readers[kind]->sample(collector, snapshot, &of_kind);
+	if (!(collector->unreadable & NEED_BIT(kind)))
+		fact_readers[kind]->sample(collector, snapshot, &of_kind);
 }
 
 /* Returns whether any of the needs is for such a fact. */
@@ -83,10 +85,31 @@ static bool take_first_samples(struct collector *collector, struct snapshot *sna
 	return any;
 }
 
+static void fail_unreadable(const struct collector *collector, struct snapshot *snapshot, need_vec *needs)
+{
+	size_t kept = 0;
+
+	vec_foreach(need, needs) {
+		bool is_unreadable = collector->unreadable & NEED_BIT(need->kind);
+		struct process *process = is_unreadable ? snapshot_find_process(snapshot, need->pid) : NULL;
+		void *holder = process ? process_fact_holder(process, need) : NULL;
+
+		if (holder) {
+			log_debug("the back end lacks the %s of pid %d", fact_kinds[need->kind].name,
+			          need->pid);
+			*fact_in(holder, need->kind) = (struct fact){FACT_FAILED, ENODATA};
+		}
+		if (!is_unreadable)
+			needs->items[kept++] = *need;
+	}
+	needs->count = kept;
+}
+
 void collect(struct collector *collector, struct snapshot *snapshot, need_vec *needs, nsec_t deadline)
 {
 	collector->snapshot = snapshot;
 	collector->deadline = deadline;
+	fail_unreadable(collector, snapshot, needs);
 	if (take_first_samples(collector, snapshot, needs))
 		return;
 	vec_sort(needs, compare_needs);

@@ -25,6 +25,7 @@ struct reference_counter {
 /* Set `backend`, and leave the rest zero. */
 struct collector {
 	const struct target_backend *backend;
+	uint64_t unreadable; /* the kinds of fact that the back end cannot give, by NEED_BIT() */
 	struct libc_catalogue libcs;
 	struct reference_counter counter;
 	struct kernel_sources kernel;

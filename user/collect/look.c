@@ -292,7 +292,7 @@ void look_merge(struct snapshot *snapshot, const struct arch *arch, struct task_
 {
 	struct merge merge = {.arch = arch,
 	                      .look = look,
-	                      .now = clock_now(),
+	                      .now = list->taken_at ?: clock_now(),
 	                      .previous = snapshot->origin.now,
 	                      .arrival_offset = list->arrival_offset};
 	__typeof__(snapshot->processes) processes = {};

@@ -65,11 +65,10 @@ Elf_Scn *sections_find(Elf *elf, const char *name)
 	return NULL;
 }
 
-const char *sections_build_id(Elf *elf, struct arena *arena)
+const char *elf_build_id(Elf *elf, struct arena *arena)
 {
 	const void *bytes;
-	/* In a file without sections, libdw would read the note segments instead, however large they are. */
-	ssize_t size = elf_nextscn(elf, NULL) ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
+	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
 	char *text;
 
 	if (size < 2 || size > LONGEST_BUILD_ID)
@@ -78,6 +77,12 @@ const char *sections_build_id(Elf *elf, struct arena *arena)
 	for (ssize_t i = 0; i < size; i++)
 		snprintf(text + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
 	return text;
+}
+
+const char *sections_build_id(Elf *elf, struct arena *arena)
+{
+	/* In a file without sections, libdw would read the note segments instead, however large they are. */
+	return elf_nextscn(elf, NULL) ? elf_build_id(elf, arena) : NULL;
 }
 
 int sections_memory_file(const void *bytes, size_t size)

@@ -19,5 +19,7 @@ const char *sections_name(Elf *elf, const Elf64_Shdr *header);
 Elf_Scn *sections_find(Elf *elf, const char *name);
 /* In hex, or NULL. */
 const char *sections_build_id(Elf *elf, struct arena *arena);
+/* The same for a small image in memory, which need have no sections. */
+const char *elf_build_id(Elf *elf, struct arena *arena);
 /* Returns a descriptor of an anonymous file with these bytes, or a negative errno. */
 int sections_memory_file(const void *bytes, size_t size);

@@ -199,6 +199,7 @@ const struct field snapshot_fields[] = {
 	PLAIN(observe),
 	PLAIN(job_window),
 	PLAIN(own_pid),
+	PLAIN(is_core),
 	PLAIN(scoped),
 	PLAIN(scope_has_systemd),
 	PLAINS(scope_units, MAY_NAME_HOST),

@@ -56,3 +56,13 @@ const struct mapping *mapping_find_libc(const mapping_vec *mappings)
 	}
 	return found;
 }
+
+bool path_cut_deleted(char *path)
+{
+	static const char mark[] = " (deleted)";
+	bool is_marked = text_ends(path, mark);
+
+	if (is_marked)
+		path[strlen(path) - strlen(mark)] = '\0';
+	return is_marked;
+}

@@ -23,6 +23,9 @@ const struct mapping *mapping_find(const mapping_vec *mappings, uint64_t address
 /* The start of the C library's image, or NULL. */
 const struct mapping *mapping_find_libc(const mapping_vec *mappings);
 
+/* Cuts off the " (deleted)" by which the kernel marks a file that has no name any more. Returns whether it
+ * was there. */
+bool path_cut_deleted(char *path);
 /* Judges by the file name, which is what the dynamic loader looks for. */
 bool module_is_libc(const char *path);
 /* True for libc, and for the parts of it that can be separate files: libpthread and librt. */

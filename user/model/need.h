@@ -12,6 +12,9 @@ enum need_kind {
 };
 #undef AS_ENUMERATOR
 
+#define NEED_BIT(kind) ((uint64_t)1 << (kind))
+_Static_assert(NEED_KINDS <= 64, "a set of kinds is one word");
+
 struct need {
 	enum need_kind kind;
 	int pid; /* of the process, or of the manager */
@@ -50,7 +53,9 @@ enum fact_trait {
 	KEEPS_PARTS = 1 << 2,    /* the partial result of a failed read is kept until the next try */
 	READ_LAST = 1 << 3,      /* read after the other facts of the same round, which its reader uses */
 	READ_FIRST = 1 << 4, /* read in a round of its own, since it shows which other reads would block */
-	OF_KERNEL = 1 << 5   /* kernel threads have it too */
+	OF_KERNEL = 1 << 5,  /* kernel threads have it too */
+	IN_MEMORY =
+		1 << 6 /* its reader goes only through the target's back end, so a core file can give it */
 };
 
 struct fact_kind {

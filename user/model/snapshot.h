@@ -45,6 +45,7 @@ struct snapshot {
 	nsec_t observe;    /* how long threads that run or poll may be observed for those answers, in all */
 	nsec_t job_window; /* how long a job may be measured to see whether it only loops */
 	int own_pid;       /* of the hangsnoop that took it, which a shell or a pipe may be waiting for */
+	bool is_core;      /* it is of the one process in a core file */
 	bool scoped;
 	bool scope_has_systemd; /* if false, systemd is queried only when a wait leads to it */
 	string_vec scope_units;

@@ -29,7 +29,7 @@ static const uint8_t *block_at(struct memory *memory, uint64_t address)
 	if (slot->address == address)
 		return slot->is_mapped ? slot->bytes : NULL;
 	slot->bytes = slot->bytes ?: arena_alloc(&memory->arena, MEMORY_BLOCK);
-	r = memory->peek(memory->tid, address, slot->bytes, MEMORY_BLOCK);
+	r = memory->backend->peek(memory->backend, memory->tid, address, slot->bytes, MEMORY_BLOCK);
 	memory->spent += COST_OF_SYSTEM_CALL;
 	if (r < 0 && r != -EFAULT)
 		memory->error = r;

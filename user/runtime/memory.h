@@ -5,7 +5,7 @@
  * These reads can block, so they are only for work that runs under the guard (base/guard.h). */
 #pragma once
 
-#include "base/arena.h"
+#include "target/target.h"
 
 enum {
 	MEMORY_BLOCK = 2048, /* divides a page, so a block is mapped whole or not at all */
@@ -19,9 +19,9 @@ struct memory_slot {
 	bool is_mapped;
 };
 
-/* Set `peek` and `tid`, and leave the rest zero. */
+/* Set `backend` and `tid`, and leave the rest zero. */
 struct memory {
-	int (*peek)(int tid, uint64_t address, void *buffer, size_t size);
+	const struct target_backend *backend;
 	int tid;
 	int error; /* of a read that failed for another reason than an unmapped address */
 	int64_t spent;

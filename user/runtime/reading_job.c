@@ -8,8 +8,7 @@
  * views of the threads. */
 struct job {
 	const struct language_runtime *runtime;
-	const struct arch *arch;
-	int (*peek)(int tid, uint64_t address, void *buffer, size_t size);
+	const struct target_backend *backend; /* the live one is static, so it outlasts abandoned work */
 	int tid;
 	int ns_pid;
 	bool forked;
@@ -37,8 +36,8 @@ static int work(struct arena *arena, void *arguments)
 {
 	struct job *job = arguments;
 	struct reading reading = {
-		.memory = {job->peek, .tid = job->tid},
-		.arch = job->arch,
+		.memory = {job->backend, .tid = job->tid},
+		.arch = job->backend->arch,
 		.views = views_of(job),
 		.view_count = job->view_count,
 		.semaphores = semaphores_of(job),
@@ -89,8 +88,8 @@ static struct job *make_job(const struct language_runtime *runtime, const struct
 	job = arena_alloc(arena, sizeof(*job) + roundup(runtime->layout_size, sizeof(uint64_t)) +
 	                                 semaphores * sizeof(struct semaphore_file) +
 	                                 process->threads.count * sizeof(struct kernel_thread_view));
-	*job = (struct job){runtime,     target->backend->arch, target->backend->peek,
-	                    target->tid, process->ns_pid,       .forked = process->forked};
+	*job = (struct job){runtime, target->backend, target->tid, process->ns_pid,
+	                    .forked = process->forked};
 	memcpy(job->layout, layout, runtime->layout_size);
 	vec_foreach(mapping, &target->mappings)
 		if (is_semaphore(mapping))
@@ -105,6 +104,8 @@ static struct job *make_job(const struct language_runtime *runtime, const struct
 
 static int run_job(struct job *job, int pid, struct arena *arena)
 {
+	if (!job->backend->is_live)
+		return work(arena, job);
 	return guard_run(pid, work, job, (char *)(views_of(job) + job->view_count) - (char *)job, arena);
 }
 

@@ -1,5 +1,6 @@
 /* A *target* is a process under examination. This is the one way to its memory, mappings, files and threads,
- * whichever *back end* they come from. Today there is one, the running host (target/live/).
+ * whichever *back end* they come from. There are two: the running host (target/live/), and a core file
+ * (target/core/).
  *
  * A target is untrusted, so every read is bounded. No read stops the target, or blocks us for long: a read
  * that would block fails with -ETIMEDOUT. All functions return a negative errno on failure, and are for one
@@ -17,6 +18,7 @@ struct target;
 /* Each function is described at the target_*() function that calls it. */
 struct target_backend {
 	const struct arch *arch;
+	bool is_live; /* its pids, clocks and descriptors are this host's, and its reads can block */
 
 	/* Every thread of every process, in one pass. */
 	int (*list_threads)(const struct target_backend *backend, struct task_list *list);
@@ -29,7 +31,8 @@ struct target_backend {
 	ssize_t (*read_memory)(const struct target *target, const struct memory_span *spans, size_t count);
 	/* All of one span, or a negative errno. Unlike the rest it may block, and any thread may call it:
 	 * it is for a reader that runs under the guard as a whole (base/guard.h). */
-	int (*peek)(int tid, uint64_t address, void *buffer, size_t size);
+	int (*peek)(const struct target_backend *backend, int tid, uint64_t address, void *buffer,
+	            size_t size);
 	int (*read_mappings)(const struct target *target, struct arena *arena, mapping_vec *ret);
 
 	int (*open_mapping)(const struct target *target, const struct mapping *mapping);

@@ -1,4 +1,4 @@
-/* The list of threads that one pass over the host has found, including kernel threads. */
+/* The list of threads that one pass over the host, or a core file, has found, including kernel threads. */
 #pragma once
 
 #include <linux/types.h>
@@ -23,6 +23,7 @@ struct task_list {
 	size_t capacity;
 	const struct timer_record *timers; /* until the next pass */
 	size_t timer_count;
+	nsec_t taken_at; /* 0 for now */
 	bool has_ages;
 	nsec_t arrival_offset; /* add this to a record's last_arrival to get monotonic time */
 	struct arena arena;

@@ -47,6 +47,8 @@ struct stack_memory {
 	struct unwinder *unwinder;
 	const struct stack_capture *capture; /* or NULL */
 	unsigned misses_before;
+	struct registers
+		*interrupted; /* if set, the walk ends at a signal frame, and puts what that saved here */
 };
 
 struct unwinder *unwinder_new(struct target *target, bool skip_runtime_sources)
@@ -249,6 +251,10 @@ static bool walk(struct stack_memory *memory, struct registers registers, struct
 		site_recover_frame_pointer(place->module, place->site, &registers);
 		if (!step(place, memory, &registers))
 			return false;
+		if (place->frame.signal && memory->interrupted) {
+			*memory->interrupted = registers;
+			return false;
+		}
 		inner = place;
 	}
 }
@@ -257,7 +263,7 @@ static struct stack unwind(struct unwinder *unwinder, const struct registers *re
                            const struct stack_capture *capture, struct arena *arena)
 {
 	cleanup(arena_free) struct arena scratch = {};
-	struct stack_memory memory = {unwinder, capture, unwinder->target->pages.misses};
+	struct stack_memory memory = {unwinder, capture, .misses_before = unwinder->target->pages.misses};
 	struct stack stack = {};
 
 	if (register_is_known(registers, unwinder->target->backend->arch->instruction_pointer))
@@ -281,6 +287,17 @@ struct stack unwinder_unwind_capture(struct unwinder *unwinder, const struct sta
                                      struct arena *arena)
 {
 	return unwind(unwinder, &capture->registers, capture, arena);
+}
+
+bool unwinder_leave_handler(struct unwinder *unwinder, struct registers *registers)
+{
+	cleanup(arena_free) struct arena scratch = {};
+	struct registers interrupted = {};
+	struct stack_memory memory = {unwinder, NULL, unwinder->target->pages.misses, &interrupted};
+
+	walk(&memory, *registers, &scratch, &(struct stack){});
+	*registers = interrupted;
+	return interrupted.known;
 }
 
 /* Finds the module by path and build id, since the frame may come from an earlier

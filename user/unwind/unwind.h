@@ -24,6 +24,9 @@ struct stack unwinder_unwind(struct unwinder *unwinder, const struct registers *
 /* The same for a stack that a probe has copied. All else, such as the GOT, is read from the target. */
 struct stack unwinder_unwind_capture(struct unwinder *unwinder, const struct stack_capture *capture,
                                      struct arena *arena);
+/* Replaces the registers with those that the innermost signal handler interrupted. Returns false if the
+ * stack shows no handler. */
+bool unwinder_leave_handler(struct unwinder *unwinder, struct registers *registers);
 /* The error of the last page or file that could not be read, as a negative errno; or 0. */
 int unwinder_last_error(const struct unwinder *unwinder);
 /* Adds source files and lines where there is debug information. This is slow, so use it only for

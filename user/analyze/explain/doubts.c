@@ -1,5 +1,6 @@
 #include "analyze/explain/doubts.h"
 
+#include "analyze/explain/post_mortem.h"
 #include "analyze/graph/solve.h"
 #include "analyze/waits/dormancy.h"
 #include "analyze/waits/handlers.h"
@@ -170,5 +171,5 @@ const char *doubts_of_root(struct analysis *analysis, const struct root *root, c
 	vec_foreach(node, &root->nodes)
 		if (!doubt && !has_job && has_descriptor && (*node)->process)
 			doubt = handlers_ordinary_input(analysis, (*node)->process);
-	return doubt;
+	return doubt ?: analysis->snapshot->is_core ? POST_MORTEM_DOUBT : NULL;
 }

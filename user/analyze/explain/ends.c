@@ -197,7 +197,7 @@ void finding_work_out_end(struct analysis *analysis, struct finding_builder *bui
 			ending.unknown |= process_timers(analysis, (*node)->process)->kills_at != 0;
 	builder->finding.ends = ending.at ? ENDS_TIMEOUT : ending.unknown ? ENDS_UNKNOWN : ENDS_NEVER;
 	builder->finding.ends_at = ending.at;
-	if (!ending.at && !analysis->snapshot->has_bpf && ending.unknown)
+	if (!ending.at && !analysis->snapshot->has_bpf && !analysis->snapshot->is_core && ending.unknown)
 		vec_push(analysis->arena, &builder->finding.notes,
 		         "Without BPF, an alarm or a timer that would end it cannot be seen.");
 }

@@ -126,7 +126,8 @@ void handlers_may_give_up(struct analysis *analysis, struct node *thread)
 {
 	const struct timers *timers = process_timers(analysis, thread->process);
 
-	if (!analysis->snapshot->has_bpf)
+	/* A core has a doubt of its own, which covers this. */
+	if (!analysis->snapshot->has_bpf && !analysis->snapshot->is_core)
 		knows_signals(analysis, thread, thread->process);
 	if (timers->may_be_handled ||
 	    (timers->handled_at && !timers_repeat_within(timers, LONGEST_FUTILE_PERIOD)))

@@ -38,7 +38,9 @@ void lock_was_inherited(struct analysis *analysis, struct node *lock, const stru
 	                                "was left at the fork to a thread of the parent, %s, and the child "
 	                                "has no such thread",
 	                                link.to.name)
-			 : "was left at the fork to a thread of the parent, which has since gone";
+		: analysis->snapshot->sees_all_processes
+			? "was left at the fork to a thread of the parent, which has since gone"
+			: "was left at the fork to a thread of the parent, which is gone or out of sight";
 	make_cause(analysis, lock, KIND_INHERITED_LOCK);
 	lock->cause->origin = parent;
 	vec_push(analysis->arena, &lock->cause->links, link);

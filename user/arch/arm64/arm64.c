@@ -20,4 +20,5 @@ const struct arch arch_arm64 = {
 	.compat_syscalls = &arm_syscalls,
 	.step_decoder = &arm64_step_decoder,
 	.frame_code = &arm64_frame_code,
+	.core = &arm64_core_layout,
 };

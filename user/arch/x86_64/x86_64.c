@@ -20,4 +20,5 @@ const struct arch arch_x86_64 = {
 	.compat_syscalls = &i386_syscalls,
 	.step_decoder = &x86_64_step_decoder,
 	.frame_code = &x86_64_frame_code,
+	.core = &x86_64_core_layout,
 };

@@ -37,7 +37,6 @@ static int read_identity(struct process_reader *reader, unused const struct need
 {
 	struct identity *identity = &reader->process->identity;
 	struct arena *arena = &reader->process->image_arena;
-	static const char deleted[] = " (deleted)";
 	struct proc_cgroup cgroup;
 	const char *exe;
 	size_t size;
@@ -52,9 +51,11 @@ static int read_identity(struct process_reader *reader, unused const struct need
 	                              .user_unit = cgroup.user_unit,
 	                              .container_id = cgroup.container_id,
 	                              .pod_uid = cgroup.pod_uid};
-	if (target_read_link(&reader->target, "exe", &reader->arena, &exe) == 0)
-		identity->exe = arena_strndup(arena, exe,
-		                              strlen(exe) - (text_ends(exe, deleted) ? strlen(deleted) : 0));
+	if (target_read_link(&reader->target, "exe", &reader->arena, &exe) == 0) {
+		text = arena_strdup(arena, exe);
+		path_cut_deleted(text);
+		identity->exe = text;
+	}
 	if (target_read_file(&reader->target, "cmdline", &reader->arena, &text, &size) == 0)
 		identity->command = join_arguments(arena, text, size);
 	if (identity->container_id)

@@ -44,8 +44,9 @@ int timeout_read(struct process_reader *reader, struct thread *thread)
 	length = MIN(MAX(parts[0], 0), LATEST_WALL_TIME / SECOND) * SECOND +
 	         MIN(MAX(parts[1], 0), INT32_MAX) * unit;
 	if (deadline->form == DEADLINE_ABSOLUTE)
-		length = call.id == thread->wait.call ? length_until(length, clock_of(&call), thread->since)
-		                                      : 0;
+		length = call.id == thread->wait.call && reader->target.backend->is_live
+		                 ? length_until(length, clock_of(&call), thread->since)
+		                 : 0;
 	deadline->length = MIN(MAX(length, 0), LONGEST_TIMEOUT);
 	return 0;
 }

@@ -54,7 +54,10 @@ static int read_awaited(struct process_reader *reader, unused const struct need 
 	 */
 	if (r < 0 && (r != -EFAULT || thread->wait.kind == WAIT_SLEEP))
 		return r == -EFAULT ? -ESRCH : r;
-	return of_kind->read_awaited ? of_kind->read_awaited(reader, thread) : 0;
+	if (!of_kind->read_awaited)
+		return 0;
+	/* Descriptors are read from the running host, and not through the back end. */
+	return reader->target.backend->is_live ? of_kind->read_awaited(reader, thread) : -ENODATA;
 }
 
 const struct fact_reader awaited_fact_reader = {.read = read_awaited};

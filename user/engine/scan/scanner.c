@@ -93,7 +93,8 @@ void scanner_ask_why(struct scanner *scanner)
 {
 	scanner->snapshot.explains = scanner->snapshot.asked = true;
 	/* Leave half of --timeout for reading what the observed threads lead to. */
-	scanner->snapshot.observe = MIN(scanner->settings->observe, scanner->settings->timeout / 2);
+	if (scanner->collector.backend->is_live)
+		scanner->snapshot.observe = MIN(scanner->settings->observe, scanner->settings->timeout / 2);
 }
 
 void scanner_extend(struct scanner *scanner, nsec_t deadline)
@@ -240,8 +241,8 @@ struct conclusion scanner_conclude(struct scanner *scanner)
 	size_t found = conclusion.verdict.findings.count;
 
 	/* If nothing was collected, every fact predates this scan's first look, which has
-	 * already confirmed it. */
-	if (found && collected) {
+	 * already confirmed it. A core file would only show the same again. */
+	if (found && collected && scanner->collector.backend->is_live) {
 		collect_confirm_jobs(&scanner->collector, &scanner->snapshot);
 		look_again(scanner, &conclusion);
 		meet_needs(scanner, &conclusion, true);

@@ -137,6 +137,16 @@ static int count_blocked(const struct process *process)
 	return count;
 }
 
+void scope_count(struct snapshot *snapshot)
+{
+	snapshot->processes_in_scope = snapshot->threads_in_scope = snapshot->blocked_in_scope = 0;
+	vec_foreach(process, &snapshot->processes) {
+		snapshot->processes_in_scope += process->in_scope;
+		snapshot->threads_in_scope += process->in_scope ? (int)process->threads.count : 0;
+		snapshot->blocked_in_scope += process->in_scope ? count_blocked(process) : 0;
+	}
+}
+
 void scope_mark(struct snapshot *snapshot, const struct settings *settings)
 {
 	int own_pid = getpid();
@@ -145,13 +155,9 @@ void scope_mark(struct snapshot *snapshot, const struct settings *settings)
 		process->in_scope |= !snapshot->scoped || scope_has_member(snapshot, &process->identity);
 	if (settings->pids.count || settings->own_children || (snapshot->scoped && snapshot->asked))
 		snapshot_spread_scope(snapshot, settings->own_children ? own_pid : 0);
-	snapshot->processes_in_scope = snapshot->threads_in_scope = snapshot->blocked_in_scope = 0;
-	vec_foreach(process, &snapshot->processes) {
+	vec_foreach(process, &snapshot->processes)
 		process->in_scope &= process->pid != own_pid && !is_stranger(settings, process);
-		snapshot->processes_in_scope += process->in_scope;
-		snapshot->threads_in_scope += process->in_scope ? (int)process->threads.count : 0;
-		snapshot->blocked_in_scope += process->in_scope ? count_blocked(process) : 0;
-	}
+	scope_count(snapshot);
 }
 
 need_vec scope_needs(const struct snapshot *snapshot, struct arena *arena)

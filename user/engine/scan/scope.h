@@ -33,6 +33,8 @@ void scope_regain_missed(struct scope *scope, struct snapshot *snapshot, const s
                          int look_error);
 /* Sets each process's `in_scope`, after each look. A process stays in scope when its parent exits. */
 void scope_mark(struct snapshot *snapshot, const struct settings *settings);
+/* Updates the snapshot's counts of what is in scope, as scope_mark() does too. */
+void scope_count(struct snapshot *snapshot);
 /* The facts that scope_mark() still needs to decide which processes belong to the units in scope. */
 need_vec scope_needs(const struct snapshot *snapshot, struct arena *arena);
 bool scope_has_member(const struct snapshot *snapshot, const struct identity *identity);

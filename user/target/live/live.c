@@ -46,6 +46,12 @@ int live_peek(int tid, uint64_t address, void *buffer, size_t size)
 	return got < 0 ? (int)got : (size_t)got == size ? 0 : -EFAULT;
 }
 
+static int peek(unused const struct target_backend *backend, int tid, uint64_t address, void *buffer,
+                size_t size)
+{
+	return live_peek(tid, address, buffer, size);
+}
+
 int live_peek_link(struct arena *arena, const char *path, const char **ret)
 {
 	char link[PATH_MAX];
@@ -199,12 +205,13 @@ static int find_robust_list(unused const struct target *target, int tid, uint64_
 const struct target_backend *live_backend(void)
 {
 	static struct target_backend backend = {
+		.is_live = true,
 		.list_threads = live_list_threads,
 		.count_switches = count_switches,
 		.read_syscall = read_syscall,
 		.find_robust_list = find_robust_list,
 		.read_memory = read_memory,
-		.peek = live_peek,
+		.peek = peek,
 		.read_mappings = read_mappings,
 		.open_mapping = open_mapping,
 		.open_in_root = open_in_root,

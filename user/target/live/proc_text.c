@@ -174,7 +174,6 @@ static bool take_number(char **cursor, int base, char separator, uint64_t *ret)
 
 static bool parse_mapping(char *line, struct mapping *mapping)
 {
-	static const char deleted[] = " (deleted)";
 	uint64_t major, minor;
 
 	if (!take_number(&line, 16, '-', &mapping->start) || !take_number(&line, 16, ' ', &mapping->end) ||
@@ -190,9 +189,7 @@ static bool parse_mapping(char *line, struct mapping *mapping)
 	mapping->device = makedev(major, minor);
 	line += strspn(line, " ");
 	mapping->path = line;
-	mapping->deleted = text_ends(line, deleted);
-	if (mapping->deleted)
-		line[strlen(line) - strlen(deleted)] = '\0';
+	mapping->deleted = path_cut_deleted(line);
 	return mapping->start < mapping->end;
 }
 

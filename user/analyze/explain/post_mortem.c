@@ -1,0 +1,11 @@
+#include "analyze/explain/post_mortem.h"
+
+void post_mortem_withdraw_commands(struct verdict *verdict)
+{
+	vec_foreach(finding, &verdict->findings) {
+		finding->unblock = "";
+		finding->unblock_effect = NULL;
+	}
+	vec_foreach(answer, &verdict->answers)
+		answer->unblock = answer->unblock_effect = NULL;
+}
