@@ -15,6 +15,10 @@ pytest.register_assert_rewrite("support.stage")
 SANITIZER_REPORTS = ("ERROR: AddressSanitizer", "ERROR: LeakSanitizer", ": runtime error: ")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="also run the tests that are too slow for CI")
+
+
 def pytest_configure():
     """A suite that a script starts with &, or under nohup, ignores these signals, and so would every program
     that it runs. That changes what can wake them, and so what hangsnoop rightly says of them."""
@@ -24,7 +28,10 @@ def pytest_configure():
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("thorough"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("thorough")])
+        items[:] = [item for item in items if not item.get_closest_marker("thorough")]
     for item in items:
         if {"guests", "new_guest"} & set(item.fixturenames):
             item.add_marker("guest")
