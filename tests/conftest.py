@@ -1,4 +1,4 @@
-"""The fixtures that docs/testing.md describes."""
+"""The fixtures that docs/internals/testing.md describes."""
 import functools
 import os
 import shutil

@@ -1,5 +1,5 @@
 /* The input is an image of a real process (language_image.h). Only its memory is mutated, as only that is the
- * process's to change. docs/testing.md says how to make one. */
+ * process's to change. docs/internals/testing.md says how to make one. */
 #include "language_image.h"
 #include "runtime/reading_job.h"
 

@@ -1,4 +1,4 @@
-/* The seeds are builds of tests/programs/model_libc.c: docs/glibc.md has the command. */
+/* The seeds are builds of tests/programs/model_libc.c: docs/internals/glibc.md has the command. */
 #include <assert.h>
 #include <sys/mman.h>
 

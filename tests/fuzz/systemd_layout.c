@@ -1,4 +1,4 @@
-/* The seed is a build of tests/programs/model_systemd.c: docs/systemd-probes.md has the command. */
+/* The seed is a build of tests/programs/model_systemd.c: docs/internals/systemd-probes.md has the command. */
 #include <assert.h>
 #include <sys/mman.h>
 

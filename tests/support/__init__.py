@@ -1,4 +1,4 @@
-"""Test beds: private builds of glibc, guests, and commands to watch. See docs/testing.md."""
+"""Test beds: private builds of glibc, guests, and commands to watch. See docs/internals/testing.md."""
 from .debian import SUITES
 from .guest import Guest
 from .libc import LIBC_VERSIONS, Libc

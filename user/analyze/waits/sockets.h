@@ -1,4 +1,4 @@
-/* What the parts of analysis that follow sockets share. docs/sockets.md gives the rules. */
+/* What the parts of analysis that follow sockets share. docs/internals/sockets.md gives the rules. */
 #pragma once
 
 #include "analyze/waits/holders.h"
