@@ -1,4 +1,4 @@
-"""`make soak`: two host-wide watchers, `auto` and `all`, through waves of storms. See docs/limits.md."""
+"""`make soak`: two host-wide watchers, `auto` and `all`, through waves of storms. See docs/performance.md."""
 import re
 import time
 from collections import Counter, namedtuple
