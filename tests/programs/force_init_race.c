@@ -11,76 +11,35 @@
  *   twice       ptmalloc is initialised twice, with no fork meanwhile, so nothing leaks
  *   fixed       as victim, but main calls malloc_trim(0) first, so nothing goes wrong
  *
- * A write fault holds the late thread just before it sets the flag back to 0, and a single step just after.
- * The forking thread steps itself up to the system call, where it has been through the lock function. */
-#include "program.h"
+ * A write fault holds the late thread at the store that sets the flag back to 0. The forking thread stops at
+ * its system call, where it has been through the lock function. */
+#include "libc_stops.h"
 
-#include <fcntl.h>
 #include <malloc.h>
 #include <setjmp.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <ucontext.h>
-
-enum {
-	PAGE = 4096,
-	TRAP_FLAG = 0x100,
-	PROLOGUE = 64
-};
 
 static volatile int *flag;
 static sem_t may_start, about_to_store, may_store, has_stored, may_finish, has_finished;
-static void (*before_clone)(void), (*after_clone)(void);
-static __thread bool is_late_thread;
 static int late_tid;
 static pthread_barrier_t may_fork;
 static sigjmp_buf out_of_malloc_trim;
-static pid_t parent;
-
-/* malloc_trim begins by reading the flag, which is still -1: try each four bytes as its displacement. */
-static volatile int *find_flag(void)
-{
-	const char *code = (const char *)malloc_trim;
-	int probe[2];
-
-	must(!pipe(probe));
-	for (int at = 0; at < 2 * PROLOGUE; at++) {
-		int32_t displacement, value;
-		const char *end = code + at / 2 + sizeof(displacement), *target;
-
-		memcpy(&displacement, end - sizeof(displacement), sizeof(displacement));
-		target = end + at % 2 + displacement; /* a comparison has one more byte */
-		if ((uintptr_t)target % sizeof(value) || write(probe[1], target, sizeof(value)) < 0)
-			continue;
-		must(read(probe[0], &value, sizeof(value)) == sizeof(value));
-		if (value == -1 && displacement > PAGE) {
-			close(probe[0]);
-			close(probe[1]);
-			return (volatile int *)target;
-		}
-	}
-	give_up("ptmalloc is initialised already, or its flag has no third state\n");
-}
 
 static void protect_flag(int protection)
 {
-	must(!mprotect((char *)flag - (uintptr_t)flag % PAGE, PAGE, protection));
+	must(!mprotect((char *)flag - (uintptr_t)flag % getpagesize(), getpagesize(), protection));
 }
 
+/* Makes the store itself, so that the thread can be held after it too. To repeat it then changes nothing. */
 static void on_write_fault(int signal, siginfo_t *info, void *context)
 {
-	must(signal == SIGSEGV && info->si_addr == flag);
+	must(signal == SIGSEGV && info->si_addr == flag && context);
 	protect_flag(PROT_READ | PROT_WRITE);
 	sem_post(&about_to_store);
 	await(&may_store);
-	((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] |= TRAP_FLAG;
-}
-
-/* glibc 2.41 blocks signals just before the clone, and a step would then be fatal. */
-static bool is_about_to_clone(const greg_t *registers)
-{
-	return !memcmp((const void *)registers[REG_RIP], "\x0f\x05", 2) &&
-	       (registers[REG_RAX] == SYS_clone || registers[REG_RAX] == SYS_rt_sigprocmask);
+	*flag = 0;
+	sem_post(&has_stored);
+	await(&may_finish);
 }
 
 /* The late thread's next sleep after the initialiser is on an arena's lock. */
@@ -89,10 +48,10 @@ static void call_back_late_thread(pthread_t thread)
 	char path[64], call[8] = "";
 
 	snprintf(path, sizeof(path), "/proc/self/task/%d/syscall", late_tid);
-	while (strncmp(call, "202 ", 4) != 0) {
+	while (strtol(call, NULL, 10) != SYS_futex) {
 		int fd = open(path, O_RDONLY);
 
-		must(read(fd, call, sizeof(call)) > 0);
+		must(read(fd, call, sizeof(call) - 1) > 0);
 		close(fd);
 		usleep(200);
 	}
@@ -105,34 +64,9 @@ static void on_call_back(int signal)
 	siglongjmp(out_of_malloc_trim, signal);
 }
 
-static void on_step(int signal, siginfo_t *info, void *context)
+static NAMED bool in_stopped_fork(void)
 {
-	greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-
-	must(signal == info->si_signo);
-	if (is_late_thread) {
-		sem_post(&has_stored);
-		await(&may_finish);
-	} else if (before_clone) {
-		if (!is_about_to_clone(registers))
-			return;
-		before_clone();
-		before_clone = NULL;
-		if (after_clone)
-			return;
-	} else if (syscall(SYS_getpid) == parent) {
-		after_clone();
-	}
-	registers[REG_EFL] &= ~TRAP_FLAG;
-}
-
-static NAMED bool in_stepped_child(void)
-{
-	/* Below the red zone. */
-	__asm__ volatile("sub $128, %%rsp; pushfq; orq %0, (%%rsp); popfq; add $128, %%rsp"
-	                 :
-	                 : "i"(TRAP_FLAG)
-	                 : "memory", "cc");
+	stop_in_next_fork();
 	return in_new_child();
 }
 
@@ -144,7 +78,6 @@ static NAMED void *trim(void *unused)
 
 static void *late_thread(void *unused)
 {
-	is_late_thread = true;
 	late_tid = (int)syscall(SYS_gettid);
 	await(&may_start);
 	if (!sigsetjmp(out_of_malloc_trim, 1))
@@ -187,7 +120,9 @@ static void enter_initialiser_twice(void)
 {
 	struct sigaction action = {.sa_sigaction = on_write_fault, .sa_flags = SA_SIGINFO};
 
-	flag = find_flag();
+	flag = (volatile int *)flag_read_by((const char *)malloc_trim);
+	if (!flag)
+		give_up("ptmalloc is initialised already, or its flag has no third state\n");
 	sigaction(SIGSEGV, &action, NULL);
 	protect_flag(PROT_READ);
 	sem_post(&may_start);
@@ -198,7 +133,7 @@ static void enter_initialiser_twice(void)
 
 int main(int argc, char **argv)
 {
-	struct sigaction action = {.sa_sigaction = on_step, .sa_flags = SA_SIGINFO};
+	struct sigaction action = {.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO};
 	bool child_blocks = mode_is(argv, "child") || mode_is(argv, "both");
 	int victims = number_argument(argc, argv, 2, 1);
 	pthread_t late, last;
@@ -215,7 +150,6 @@ int main(int argc, char **argv)
 	while (--victims)
 		start_thread(fork_when_told, NULL);
 	wait_for_gate();
-	clearenv(); /* the initialiser reads it all, a step at a time */
 
 	if (mode_is(argv, "fixed"))
 		sem_post(&may_start);
@@ -230,7 +164,7 @@ int main(int argc, char **argv)
 	}
 	if (mode_is(argv, "child"))
 		after_clone = let_late_thread_finish;
-	if (before_clone ? in_stepped_child() : in_new_child()) {
+	if (before_clone ? in_stopped_fork() : in_new_child()) {
 		if (child_blocks)
 			trim(NULL);
 		_exit(0);
