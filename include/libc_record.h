@@ -68,8 +68,8 @@ struct libc_record {
 	__u32 stack_size;
 	struct libc_reading reading;
 	struct libc_reading lock; /* at the same fork's SITE_LOCK, unless already reported */
-	/* SITE_LOCK's address in the process: unwinding `stack` from this ip gives the stack
-	 * that took the lock. */
+	/* SITE_LOCK's address in the process. With this as its innermost frame, `stack` is the one that took
+	 * the lock. */
 	__u64 lock_site;
 	__u64 registers[RECORD_REGISTERS]; /* in DWARF's order */
 	char stack[STACK_PIECES * STACK_PIECE];

@@ -65,7 +65,7 @@ def disassemble(path, start, end):
 
 
 def assert_site_opens(site, start, flag, path):
-    """It is the function's entry, or its first branch with only a test of the flag before it."""
+    """It is the function's entry, or its first branch which tests the flag."""
     if not site["branches_on_flag"]:
         assert site["address"] == start
         return
@@ -73,7 +73,7 @@ def assert_site_opens(site, start, flag, path):
                        if line[0] <= site["address"])
     assert re.match(r"j(?!mp)", branch) and re.match(r"test|cmp. +\$0x0,", before[-1]), (before, branch)
     assert any(f"# {flag:x} " in line for line in before[-2:]), before
-    assert not any(re.match(r"j|call|ret|push|.*%rsp", line) for line in before), before
+    assert not any(re.match(r"j|call|ret", line) for line in before), before
 
 
 def assert_matches_symbols(layout, path, debug):

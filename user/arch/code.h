@@ -22,10 +22,10 @@ enum code_effect {
 	CODE_JUMP = 1 << 1,
 	CODE_BRANCH = 1 << 2,
 	CODE_RETURN = 1 << 3,
-	CODE_POINT = 1 << 4, /* lea */
+	CODE_POINT = 1 << 4, /* it computes an address, as lea does */
 	CODE_READ = 1 << 5,
 	CODE_STORE = 1 << 6,
-	CODE_TAKE = 1 << 7,    /* cmpxchg, which every glibc version uses to take a lock */
+	CODE_TAKE = 1 << 7,    /* compare-and-swap, which every glibc version uses to take a lock */
 	CODE_RELEASE = 1 << 8, /* a decrement or an exchange */
 };
 #define CODE_FLOW (CODE_CALL | CODE_JUMP | CODE_BRANCH | CODE_RETURN)
@@ -42,7 +42,9 @@ struct code_step {
 	bool stores_one;
 	bool is_on_stack; /* the access is by the stack pointer or the frame pointer */
 	bool tries_lock;  /* it is an atomic exchange, test-and-set or decrement */
-	bool moves_stack;
+	/* Of a CODE_POINT: the address may be only a base, from which the function reaches the variables that
+	 * follow it. GCC does that on arm64, and calls it a section anchor. */
+	bool may_be_anchor;
 	bool probeable;
 };
 
@@ -53,24 +55,25 @@ struct code_function {
 	VEC(struct code_step) steps;
 };
 
-struct step_decoder;
-
-/* Turns instructions into steps. */
-struct step_decoder_ops {
-	int (*open)(struct step_decoder **ret);
-	void (*close)(struct step_decoder *decoder);
-	/* Appends the range's instructions, whose bytes are given, to the function. */
-	void (*decode)(struct step_decoder *decoder, const uint8_t *bytes, struct code_range range,
-	               struct arena *arena, struct code_function *function);
-};
-
-/* The code of one ELF file. */
+/* The code of one ELF file, or of a process. */
 struct code_image {
 	const void *file;
 	/* Returns how many bytes it read. */
 	size_t (*read)(const void *file, uint64_t address, void *buffer, size_t size);
 	bool (*is_got_slot)(const void *file, uint64_t address);
 	uint64_t entry_point;
+};
+
+struct step_decoder;
+
+/* Turns instructions into steps. */
+struct step_decoder_ops {
+	/* The decoder looks into callees with the image's `read`, and uses no other member. */
+	int (*open)(const struct code_image *image, struct step_decoder **ret);
+	void (*close)(struct step_decoder *decoder);
+	/* Appends the range's instructions, whose bytes are given, to the function. */
+	void (*decode)(struct step_decoder *decoder, const uint8_t *bytes, struct code_range range,
+	               struct arena *arena, struct code_function *function);
 };
 
 struct call_site {

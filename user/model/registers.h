@@ -25,4 +25,7 @@ struct stack_capture {
 	struct registers registers;
 	const void *bytes; /* from the stack pointer up */
 	size_t size;
+	/* If not 0, the stack is to show this address as its innermost frame. That serves for an earlier call
+	 * from the same caller, whose own stack was not copied. */
+	uint64_t shown_address;
 };

@@ -25,6 +25,11 @@ bool reading_may_list_more(struct reading *reading, size_t *listed)
 	return !reading->result.is_cut_short;
 }
 
+static size_t read_code(const void *memory, uint64_t address, void *buffer, size_t size)
+{
+	return memory_read((struct memory *)memory, address, buffer, size) ? size : 0;
+}
+
 struct code_function reading_decode(struct reading *reading, struct code_range range)
 {
 	const struct step_decoder_ops *ops = reading->arch->step_decoder;
@@ -37,7 +42,7 @@ struct code_function reading_decode(struct reading *reading, struct code_range r
 	if (size > LONGEST_FUNCTION || !memory_spend(&reading->memory, (int64_t)size * COST_OF_CODE_BYTE))
 		return function;
 	bytes = memory_copy(&reading->memory, range.start, size);
-	r = bytes ? ops->open(&decoder) : 0;
+	r = bytes ? ops->open(&(struct code_image){&reading->memory, .read = read_code}, &decoder) : 0;
 	if (!bytes || r < 0) {
 		reading->memory.error = reading->memory.error ?: r;
 		return function;

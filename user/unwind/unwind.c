@@ -264,10 +264,13 @@ static struct stack unwind(struct unwinder *unwinder, const struct registers *re
 {
 	cleanup(arena_free) struct arena scratch = {};
 	struct stack_memory memory = {unwinder, capture, .misses_before = unwinder->target->pages.misses};
+	const struct place *shown = capture ? place_at(unwinder, capture->shown_address, false) : NULL;
 	struct stack stack = {};
 
 	if (register_is_known(registers, unwinder->target->backend->arch->instruction_pointer))
 		stack.complete = walk(&memory, *registers, &scratch, &stack);
+	if (shown && stack.frames.count)
+		stack.frames.items[0] = shown->frame;
 	return stack_copy(arena, &stack);
 }
 

@@ -49,7 +49,7 @@ void variables_list(const struct module *module, uint64_t address, struct arena 
 	struct lister lister = {.module = module};
 	size_t own_steps, callees = 0;
 
-	if (module->arch->step_decoder->open(&lister.decoder) < 0)
+	if (module->arch->step_decoder->open(&module->code, &lister.decoder) < 0)
 		return;
 	decode_around(&lister, address);
 	own_steps = lister.code.steps.count;

@@ -25,7 +25,7 @@ static void recover_first_argument(struct interrupted_thread *thread)
 
 	for (int offset = -2 * INSTRUCTION_SIZE; offset >= -CODE_BEFORE_CALL; offset -= INSTRUCTION_SIZE) {
 		uint32_t word = instruction_at(thread, offset), source = bits(word, 16, 5);
-		enum code_effect effect = flow_of(word, 0).effect;
+		enum code_effect effect = arm64_flow(word, 0).effect;
 
 		if (matches(word, 0x7fe0ffff, 0x2a0003e0) && !(changed >> source & 1)) /* mov x0, xN */
 			thread->registers[0] = source == ZERO_REGISTER ? 0 : thread->registers[source];

@@ -32,36 +32,37 @@ static inline bool is_hint(uint32_t word)
 	return matches(word, 0xfffff01f, 0xd503201f);
 }
 
-static inline bool is_adrp(uint32_t word)
+/* adr or adrp. */
+static inline bool is_relative_address(uint32_t word)
 {
-	return matches(word, 0x9f000000, 0x90000000);
+	return matches(word, 0x1f000000, 0x10000000);
 }
 
-/* The address that adr or adrp puts in its register. */
-static inline uint64_t relative_address(uint32_t word, uint64_t address)
-{
-	int64_t distance = signed_bits(word, 5, 19) * 4 + bits(word, 29, 2);
+uint64_t arm64_relative_address(uint32_t word, uint64_t address);
 
-	return is_adrp(word) ? (address & ~0xfffULL) + distance * 0x1000 : address + distance;
-}
+/* The effect of a call, jump, branch or return, with the target if it is direct. Else CODE_OTHER. */
+struct code_step arm64_flow(uint32_t word, uint64_t address);
 
-/* The effect, and for a direct call, jump or branch the target. CODE_OTHER for any other instruction. */
-static inline struct code_step flow_of(uint32_t word, uint64_t address)
-{
-	struct code_step step = {.address = address, .length = INSTRUCTION_SIZE};
+/* What an instruction does to memory. */
+struct memory_access {
+	enum code_effect effect; /* CODE_OTHER if it is no load or store, or of a form that is not decoded */
+	int base;                /* register */
+	int value;               /* the general register that it loads or stores alone; else -1 */
+	bool has_index;          /* so the address is not `base` plus `offset` */
+	int64_t offset;
+	uint8_t width;
+	bool is_exclusive; /* the load or the store of a load-link/store-conditional loop */
+	bool tries_lock;
+};
 
-	if (matches(word, 0x7c000000, 0x14000000)) { /* b, bl */
-		step.effect = word >> 31 ? CODE_CALL : CODE_JUMP;
-		step.target = address + signed_bits(word, 0, 26) * INSTRUCTION_SIZE;
-	} else if (matches(word, 0xff000000, 0x54000000) ||
-	           matches(word, 0x7e000000, 0x34000000)) { /* b.cond, cbz */
-		step.effect = CODE_BRANCH;
-		step.target = address + signed_bits(word, 5, 19) * INSTRUCTION_SIZE;
-	} else if (matches(word, 0x7e000000, 0x36000000)) { /* tbz */
-		step.effect = CODE_BRANCH;
-		step.target = address + signed_bits(word, 5, 14) * INSTRUCTION_SIZE;
-	} else if (matches(word, 0xfe9f0000, 0xd61f0000)) { /* br, blr, ret, and their authenticating forms */
-		step.effect = bits(word, 22, 1) ? CODE_RETURN : bits(word, 21, 1) ? CODE_CALL : CODE_JUMP;
-	}
-	return step;
-}
+struct memory_access arm64_access(uint32_t word);
+
+/* A bit for each of x0 to x30 that the instruction may change. For a call, those that the callee may. */
+uint32_t arm64_written_registers(uint32_t word);
+
+/* Returns how many it read. */
+size_t arm64_read_instructions(const struct code_image *image, uint64_t address, uint32_t *words,
+                               size_t count);
+
+/* If an entry of the PLT begins at the address, the slot that it jumps through; else 0. */
+uint64_t arm64_plt_slot(const struct code_image *image, uint64_t address);

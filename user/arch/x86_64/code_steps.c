@@ -29,7 +29,7 @@ struct step_decoder {
 	x86_reg loaded_into;
 };
 
-static int open_decoder(struct step_decoder **ret)
+static int open_decoder(unused const struct code_image *image, struct step_decoder **ret)
 {
 	cleanup(freep) struct step_decoder *decoder = calloc(1, sizeof(*decoder));
 
@@ -174,8 +174,6 @@ static struct code_step describe(const struct step_decoder *decoder)
 		.length = instruction->size,
 		.tested = decoder->tested,
 		.effect = flow_effect(decoder),
-		.moves_stack = instruction->id == X86_INS_PUSH ||
-	                       (count && operands[0].type == X86_OP_REG && operands[0].reg == X86_REG_RSP),
 		.probeable = is_probeable(decoder),
 	};
 

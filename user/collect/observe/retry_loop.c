@@ -21,10 +21,22 @@ struct path {
 	bool does_more; /* than a retry loop would */
 };
 
+static size_t read_code(const void *file, uint64_t address, void *buffer, size_t size)
+{
+	struct target *target = (struct target *)file;
+	const struct mapping *mapping = mapping_find(&target->mappings, address);
+
+	if (!mapping || !mapping->executable)
+		return 0;
+	size = MIN(size, mapping->end - address);
+	return target_read(target, address, buffer, size) < 0 ? 0 : size;
+}
+
 int loop_reader_open(struct process_reader *process, struct loop_reader *ret)
 {
 	*ret = (struct loop_reader){.process = process};
-	return process->target.backend->arch->step_decoder->open(&ret->decoder);
+	return process->target.backend->arch->step_decoder->open(
+		&(struct code_image){&process->target, .read = read_code}, &ret->decoder);
 }
 
 void loop_reader_close(struct loop_reader *reader)
@@ -37,17 +49,13 @@ void loop_reader_close(struct loop_reader *reader)
 static const struct code_step *step_at(struct loop_reader *reader, uint64_t address)
 {
 	struct target *target = &reader->process->target;
-	const struct mapping *mapping = mapping_find(&target->mappings, address);
 	struct code_step *step = table_get_number(&reader->steps, address);
 	struct code_function code = {};
 	uint8_t bytes[LONGEST_INSTRUCTION];
-	size_t size;
+	size_t size = step ? 0 : read_code(target, address, bytes, sizeof(bytes));
 
-	if (step || !mapping || !mapping->executable)
+	if (!size)
 		return step;
-	size = MIN(sizeof(bytes), mapping->end - address);
-	if (target_read(target, address, bytes, size) < 0)
-		return NULL;
 	target->backend->arch->step_decoder->decode(reader->decoder, bytes,
 	                                            (struct code_range){address, address + size},
 	                                            &reader->process->arena, &code);

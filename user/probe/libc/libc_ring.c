@@ -7,7 +7,6 @@
 #include <sys/eventfd.h>
 #include <sys/wait.h>
 
-#include "arch/arch.h"
 #include "libc_record.h"
 #include "model/process.h"
 
@@ -61,7 +60,7 @@ static void push_event(struct libc_ring *ring, const struct libc_record *record,
 
 	memcpy(capture.registers.value, record->registers, sizeof(capture.registers.value));
 	if (kind == EVENT_FORK_LOCK)
-		capture.registers.value[arch_of_host()->instruction_pointer] = record->lock_site;
+		capture.shown_address = record->lock_site;
 	push_from(ring, &record->thread,
 	          (struct event){kind, (nsec_t)reading.time, .flag = reading.flag,
 	                         .lock_word = reading.lock_word, .skipped = reading.skipped},

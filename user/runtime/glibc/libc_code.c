@@ -15,6 +15,13 @@ struct libc_code {
 	size_t total_size;
 };
 
+static size_t read_code(const void *file, uint64_t address, void *buffer, size_t size)
+{
+	ssize_t got = elf_file_read_some(file, address, buffer, size);
+
+	return MAX(got, 0);
+}
+
 int libc_code_open(const struct elf_file *file, struct arena *arena, struct libc_code **ret)
 {
 	struct libc_code *code = arena_new(arena, struct libc_code);
@@ -25,7 +32,7 @@ int libc_code_open(const struct elf_file *file, struct arena *arena, struct libc
 	r = function_bounds_load(file, arena, &code->bounds);
 	if (r < 0)
 		return r;
-	r = code->decoder_ops->open(&code->decoder);
+	r = code->decoder_ops->open(&(struct code_image){file, .read = read_code}, &code->decoder);
 	if (r < 0)
 		return r;
 	*ret = code;

@@ -48,7 +48,8 @@ static struct candidates list_candidates(const struct libc_search *search,
 static uint64_t arena_walked(const struct libc_search *search, const struct code_function *function)
 {
 	vec_foreach(step, &function->steps)
-		if (step->effect == CODE_POINT && step->target != search->layout->flag &&
+		if (step->effect == CODE_POINT && !step->may_be_anchor &&
+		    step->target != search->layout->flag &&
 		    libc_search_is_variable(search, step->target, sizeof(uint64_t)) &&
 		    libc_code_find(search->trim, CODE_POINT, step->target))
 			return step->target;
@@ -199,14 +200,13 @@ static int find_functions(struct libc_search *search, const struct code_function
 
 /* Chooses where to probe the function, preferring its opening branch on the flag. The kernel emulates a
  * probed branch, while most other instructions cost a second trap, and at that branch the CPU's flags still
- * show the value that the function read. The site must come before the stack pointer moves, so that the frame
- * is as at the function's entry. */
+ * show the value that the function read. */
 static int choose_site(const struct libc_search *search, const struct code_function *function,
                        struct code_site *ret)
 {
 	const struct code_step *step = function->steps.items, *last = step + function->steps.count - 1;
 
-	while (step < last && !(step->effect & CODE_FLOW) && !step->moves_stack &&
+	while (step < last && !(step->effect & (CODE_FLOW | CODE_TAKE)) &&
 	       step[1].address == step->address + step->length)
 		step++;
 	ret->branches_on_flag =

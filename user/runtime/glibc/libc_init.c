@@ -116,7 +116,7 @@ static const struct code_step *find_return_after(const struct code_function *ini
 		if (step->effect == CODE_RETURN)
 			only = step;
 	}
-	return only;
+	return only && only->probeable ? only : NULL;
 }
 
 /* A jump into the middle of a decoded instruction means that we have the instruction boundaries wrong. */
