@@ -326,7 +326,7 @@ static int_vec conclude(const struct snapshot *snapshot, const int_vec *outsider
 	met = inquire(&analysis);
 	list_suspects(&analysis);
 	if (snapshot->is_core)
-		post_mortem_withdraw_commands(&ret->verdict);
+		post_mortem_adjust(&ret->verdict);
 	return met;
 }
 

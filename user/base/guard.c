@@ -31,7 +31,7 @@ struct worker {
 
 struct opening {
 	char path[PATH_MAX];
-	char root[64];
+	char root[PATH_MAX];
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

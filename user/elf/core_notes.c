@@ -118,6 +118,10 @@ static bool read_auxiliary_vector(struct core_file *core, const void *bytes, siz
 			core->run_hash = hash_bytes(entries, (entry - entries) * sizeof(*entry));
 			return true;
 		}
+		if (entry->a_type == AT_RANDOM) {
+			core->random_bytes = value;
+			core->random_place = 2 * (entry - entries);
+		}
 		if (entry->a_type == AT_ENTRY)
 			core->entry_point = value;
 		else if (entry->a_type == AT_SYSINFO_EHDR)

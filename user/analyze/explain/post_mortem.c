@@ -1,7 +1,8 @@
 #include "analyze/explain/post_mortem.h"
 
-void post_mortem_withdraw_commands(struct verdict *verdict)
+void post_mortem_adjust(struct verdict *verdict)
 {
+	verdict->is_of_core = true;
 	vec_foreach(finding, &verdict->findings) {
 		finding->unblock = "";
 		finding->unblock_effect = NULL;

@@ -176,7 +176,7 @@ void descriptors_step(struct inquiry *inquiry, struct trail *trail)
 	if (!analysis_has_awaited(inquiry->analysis, trail->process, thread) && !is_loop) {
 		if (!closed_step(inquiry, trail))
 			trail_end(inquiry, trail, CAUSE_UNKNOWN, WEIGHT_QUIET,
-			          "a descriptor that could not be read");
+			          wait_kinds[thread->wait.kind].object == ON_FD && thread->wait.fd >= 0 ? arena_printf(inquiry->arena, "descriptor %d, which could not be read", thread->wait.fd) : "a descriptor that could not be read");
 		return;
 	}
 	if (!trail->attempt && graph_step(inquiry, trail, add_systemd_edges))

@@ -168,15 +168,16 @@ static const char *no_finding(const struct tally *tally)
 
 static const char *pointer_to_why(struct arena *arena, const struct tally *tally)
 {
+	const char *why = tally->is_of_core ? "`hangsnoop why --core FILE`" : "`hangsnoop why PID`";
+
 	if (tally->asked || tally_total(tally) || text_is(tally->command, "audit"))
 		return "";
 	if (!tally->unjudged)
-		return " If something hangs, `hangsnoop why PID` says what it waits for.";
+		return arena_printf(arena, " If something hangs, %s says what it waits for.", why);
 	if (tally->unjudged == 1)
-		return " 1 blocked thread was not judged: `hangsnoop why PID` says what it waits for.";
-	return arena_printf(
-		arena, " %s blocked threads were not judged: `hangsnoop why PID` says what they wait for.",
-		prose_number(arena, tally->unjudged));
+		return arena_printf(arena, " 1 blocked thread was not judged: %s says what it waits for.", why);
+	return arena_printf(arena, " %s blocked threads were not judged: %s says what they wait for.",
+		prose_number(arena, tally->unjudged), why);
 }
 
 static const char *found(struct arena *arena, const struct tally *tally)

@@ -10,6 +10,7 @@ void tally_scan(struct tally *tally, const struct verdict *verdict)
 	tally->threads = verdict->threads;
 	tally->jobs = verdict->jobs;
 	tally->units = verdict->units;
+	tally->is_of_core = verdict->is_of_core;
 	tally->unjudged = verdict->unjudged;
 	tally->asked = verdict->asked;
 }

@@ -16,6 +16,7 @@ struct tally {
 	int jobs;
 	int units;
 	int unjudged;
+	bool is_of_core;
 	bool asked;
 	int status;
 	int command_status; /* below 0 without a command */

@@ -4,6 +4,7 @@
 
 #include "base/guard.h"
 #include "base/text.h"
+#include "target/core/arguments.h"
 #include "target/core/threads.h"
 
 /* The back end is the first member. */
@@ -93,15 +94,13 @@ static int open_in_root(const struct target *target, const char *path)
 	return guard_open(target->pid, path, core_of(target->backend)->space.search.root);
 }
 
-/* Of /proc, a core has only the start of the command line. The process is in no known cgroup. */
+/* Of /proc, a core has only the command line. The process is in no known cgroup. */
 static int read_file(const struct target *target, const char *name, struct arena *arena, char **ret,
                      size_t *ret_size)
 {
 	if (!text_in(name, "cmdline", "cgroup"))
 		return -ENODATA;
-	*ret = arena_strdup(arena, text_is(name, "cmdline") ? core_of(target->backend)->file.arguments : "");
-	for (size_t length = strlen(*ret); length && (*ret)[length - 1] == ' ';)
-		(*ret)[--length] = '\0';
+	*ret = arena_strdup(arena, text_is(name, "cmdline") ? core_read_arguments(core_of(target->backend), arena) : "");
 	if (ret_size)
 		*ret_size = strlen(*ret);
 	return 0;

@@ -1,0 +1,160 @@
+"""A core file gives the findings that its process gave while it was alive, and no others."""
+import os
+import signal
+
+import pytest
+
+from support.answers import until
+from support.cores import assert_as_live, by_gcore, by_kernel
+from support.hangs import assert_clean, functions, only_finding, sleepers
+from support.languages import scene, with_verdicts
+
+NOW = ["--min-age", "0s"]
+# The waits that each comes to rest in.
+HANGS = {
+    "mutex_ring 5 20": "futex*26",
+    "join_cycle bystander": "futex*2 pause",
+    "atfork_order": "futex*2",
+    "rwlock_cycle": "futex*2",
+    "inheriting_cycle": "futex*2",
+    "stdio_cycle": "futex*2",
+    "loader_cycle": "futex*2",
+    "relock": "futex",
+    "once_cycle": "futex",
+    "malloc_in_handler": "futex pause",
+    "dead_owner returned": "futex",
+    "dead_owner leader": "futex",
+}
+HEALTHY = {
+    "healthy_wait pool": "futex*9",
+    "healthy_wait semaphore": "futex",
+    "healthy_wait timed-lock": "futex",
+    "healthy_wait slow-holder": "sleep futex",
+    "healthy_wait.py event": "futex",
+    "openmp_fork no-fork": "pause futex*2",
+}
+LANGUAGES = [("python-debian", "lock_cycle", "proven"), ("python-debian", "gil_cycle", "proven"),
+             ("python-3.14", "lock_cycle", "proven"), ("java-8", "monitors", "proven"),
+             ("java-debian", "monitors", "proven"), ("java-25", "locks", "proven"),
+             ("go-debian", "bare serve", "suspected"), ("go-1.26", "bare serve", "suspected")]
+both_writers = pytest.mark.parametrize("dump", [by_kernel, by_gcore])
+
+
+@pytest.fixture
+def check_core(hangsnoop):
+    return lambda core, *options: hangsnoop("check", "--json", "--core", core, *options)
+
+
+@pytest.mark.parametrize("line", HANGS)
+def test_a_hang_is_found_as_it_is_live(target, program, check, check_core, tmp_path, line):
+    hung = target(program(line), HANGS[line])
+    live = check(hung, *NOW).findings
+    assert_as_live(check_core(by_kernel(hung.pid, tmp_path)), live)
+
+
+@pytest.mark.parametrize("line", ["mutex_ring 5 20", "malloc_in_handler", "dead_owner returned"])
+def test_gcore_and_the_kernel_agree(target, program, check, check_core, tmp_path, line):
+    hung = target(program(line), HANGS[line])
+    live = check(hung, *NOW).findings
+    first = check_core(by_gcore(hung.pid, tmp_path))
+    assert_as_live(first, live)
+    hung.settle(HANGS[line])
+    assert check_core(by_kernel(hung.pid, tmp_path)).findings[0]["id"] == first.findings[0]["id"]
+
+
+@both_writers
+@pytest.mark.parametrize("mode, waits", [("victim", "futex*3"), ("no-victim", "pause")])
+def test_incident_a(target, program, incident_libc, check, check_core, tmp_path, dump, mode, waits):
+    hung = target(program(f"force_init_race {mode}", incident_libc), waits)
+    live = [only_finding(check(hung), "fork-lock-leak")]
+    assert_as_live(check_core(dump(hung.pid, tmp_path)), live)
+
+
+def test_a_child_that_has_inherited_a_lock(target, program, check_core, tmp_path):
+    hung = target(program("fork_in_localtime"), "wait futex")
+    finding = only_finding(check_core(by_kernel(hung.pids[1], tmp_path)), "inherited-lock", "suspected")
+    assert "tell_time" in functions(finding) and "out of sight" in str(finding["chain"])
+
+
+@pytest.mark.parametrize("build, name, certainty", LANGUAGES)
+def test_a_languages_locks_and_frames(target, judge, check_core, tmp_path, build, name, certainty):
+    hung = target(scene(build, name), env={"GOTRACEBACK": "crash"})
+    live = with_verdicts(judge(hung), ("lock-cycle", certainty)).findings
+    assert_as_live(check_core(by_kernel(hung.pid, tmp_path)), live)
+
+
+@pytest.mark.parametrize("version, style", [*(("2.36", style) for style in ("restart", "own-stack", "late")),
+                                            *((version, "eintr") for version in ("2.17", "2.28", "2.41"))])
+def test_a_crash_handler_does_not_hide_the_wait(target, program, libc, check, check_core, tmp_path, version,
+                                                style):
+    hung = target(program(f"crash_handler {style}", libc(version)), "futex*2")
+    live = check(hung).findings
+    result = check_core(by_kernel(hung.pid, tmp_path))
+    assert_as_live(result, live)
+    assert "SIGABRT" in result.select("coverage")[0]["detail"]
+
+
+def test_pythons_fault_handler_does_not_either(target, judge, check_core, tmp_path):
+    hung = target(scene("python-debian", "lock_cycle", "-X", "faulthandler"))
+    live = with_verdicts(judge(hung), ("lock-cycle", "proven")).findings
+    assert_as_live(check_core(by_kernel(hung.pid, tmp_path)), live)
+
+
+def test_a_handler_that_is_the_hang_is_shown(target, program, hangsnoop, tmp_path):
+    hung = target(program("crash_handler spin"), "futex*2")
+    os.kill(hung.pid, signal.SIGUSR1)
+    hung.command.wait_for_text("spinning")
+    result = hangsnoop("why", "--json", "--core", by_kernel(hung.pid, tmp_path))
+    assert not result.findings
+    assert [wait["state"] for wait in result.select("wait") if wait["thread"]["tid"] == hung.pid] == ["running"]
+    assert '"function": "spin"' in result.stdout.replace('":"', '": "')
+
+
+@both_writers
+def test_a_process_in_a_container(target, program, check, check_core, tmp_path, dump):
+    """gcore names threads by their ids outside, and a mutex names its owner by the id inside."""
+    hung = target(["unshare", "--pid", "--fork", "sh", "-c", '"$@"; :', "sh", *program("mutex_ring")],
+                  "wait*2 futex*3")
+    live = check(hung).findings
+    assert_as_live(check_core(dump(hung.pids[-1], tmp_path)), live)
+
+
+@pytest.mark.parametrize("line", HEALTHY)
+def test_a_healthy_core_is_clean(target, program, check_core, tmp_path, line):
+    result = check_core(by_kernel(target(program(line), HEALTHY[line]).pid, tmp_path))
+    assert_clean(result)
+    gap, = result.select("coverage")
+    assert all(word in gap["detail"] for word in ("ages", "descriptors", "other processes", "second look"))
+
+
+@pytest.mark.parametrize("line", ["fork_loop 8", "bystander convoy heartbeat", "bystander busy_holder heartbeat",
+                                  "bystander slow_reader heartbeat", "bystander shared_queue heartbeat"])
+def test_a_busy_program_is_no_finding_at_any_instant(target, program, incident_libc, check_core, tmp_path, line):
+    for _ in range(int(os.environ.get("HANGSNOOP_TEST_CORES", 3))):
+        busy = target(program(line, incident_libc if "fork" in line else None))
+        until(lambda: sleepers(busy.pid), lambda waits: "futex" in [wait for wait, _ in waits.values()])
+        core = by_kernel(busy.pid, tmp_path)
+        result = check_core(core)
+        assert not result.findings, result
+        core.unlink()
+
+
+@pytest.mark.parametrize("line, waits", [("pipe_cycle both-read", "read*2"), ("pipe_cycle unread", "wait write"),
+                                         ("file_lock_cycle crossed", "flock*2")])
+def test_a_wait_that_leaves_the_process_is_never_called_healthy(target, program, hangsnoop, tmp_path, line,
+                                                                waits):
+    """The process is still alive under that pid, and must not be read in the core's place."""
+    core = by_gcore(target(program(line), waits).pid, tmp_path)
+    for command in "check", "why":
+        result = hangsnoop(command, "--json", "--core", core)
+        assert (result.status, result.findings) == (3, []) and "pipe:" not in result.stdout, result
+        assert result.select("coverage", blind=True, remedy=bool)
+
+
+def test_evidence_of_a_core_replays(ring, hangsnoop, tmp_path):
+    core = by_kernel(ring.pid, tmp_path)
+    os.utime(core, (86400, 86400))
+    result = hangsnoop("why", "--json", "--core", core, "--evidence", tmp_path / "hang.json")
+    assert hangsnoop("report", "--json", tmp_path / "hang.json").records[:-1] == result.records[:-1]
+    assert (result.findings[0]["host"], result.findings[0]["time"][:10]) == (None, "1970-01-02")
+    assert "kill" not in hangsnoop("why", "--core", core).stdout

@@ -1,0 +1,49 @@
+"""Makes core files of the tests' own processes, and compares what is found in them with the live process."""
+import os
+import resource
+import select
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from .hangs import nodes_of
+from .process import wait_until
+
+
+def by_gcore(pid, folder):
+    subprocess.run(["gcore", "-o", folder / "gcore", str(pid)], check=True, capture_output=True)
+    return folder / f"gcore.{pid}"
+
+
+def by_kernel(pid, folder, limit=resource.RLIM_INFINITY):
+    """Ends the process as a watchdog does. The folder must be its working directory."""
+    if not Path("/proc/sys/kernel/core_pattern").read_text().startswith("core"):
+        pytest.skip("this machine's kernel.core_pattern does not put cores in the working directory")
+    resource.prlimit(pid, resource.RLIMIT_CORE, (limit, limit))
+    handle = os.pidfd_open(pid)
+    os.kill(pid, signal.SIGABRT)
+    # A pidfd becomes readable once every thread has exited, and so once the dump is complete.
+    wait_until(lambda: select.select([handle], [], [], 0)[0])
+    os.close(handle)
+    core, = folder.glob("core*")
+    return core.rename(folder / f"kernel.{pid}")
+
+
+def stacks_of(finding):
+    """The stack of each thread in the cause of a finding, by its id inside its container."""
+    causes = {"chain": [link for link in finding["chain"] if not link["victim"]]}
+    return {node.get("tid"): [(frame["name"], frame.get("line")) for frame in node["stack"]]
+            for node in nodes_of(causes, type="thread") if node.get("stack")}
+
+
+def assert_as_live(result, live):
+    """A core has given these live findings: the same causes and stacks, but no proof and no command."""
+    def essence(findings):
+        return sorted((found["kind"], found["fingerprint"], found["site"], sorted(stacks_of(found).values()))
+                      for found in findings)
+
+    assert live and essence(result.findings) == essence(live), (essence(result.findings), essence(live), result)
+    assert {(found["certainty"], found["unblock"]) for found in result.findings} == {("suspected", "")}
+    assert result.status == 1, result
