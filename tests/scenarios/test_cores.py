@@ -151,6 +151,14 @@ def test_a_wait_that_leaves_the_process_is_never_called_healthy(target, program,
         assert result.select("coverage", blind=True, remedy=bool)
 
 
+@pytest.mark.parametrize("name, kind", [("killed_worker", "dead-owner"), ("process_cycle", "lock-cycle")])
+def test_a_lock_in_shared_memory_may_have_a_holder_elsewhere(target, judge, check_core, tmp_path, name, kind):
+    hung = target(scene("python-debian", name))
+    with_verdicts(judge(hung), (kind, "suspected"))
+    result = check_core(by_kernel(hung.pid, tmp_path))
+    assert (result.status, result.findings) == (3, []), result
+
+
 def test_evidence_of_a_core_replays(ring, hangsnoop, tmp_path):
     core = by_kernel(ring.pid, tmp_path)
     os.utime(core, (86400, 86400))

@@ -70,7 +70,8 @@ def installed_image(suite, extra_packages):
 
 def unpacked_image(suite, extra_packages, processor):
     """It also has a busybox for the initrd. A kernel among the packages takes the place of the usual one."""
-    packages = ["?essential", "mawk", "passwd", "busybox-static", *PACKAGES, *sorted(extra_packages)]
+    packages = ["?essential", "mawk", "passwd", "busybox-static", "systemd-coredump", *PACKAGES,
+                *sorted(extra_packages)]
     if not any(name.startswith("linux-image") for name in packages):
         packages.append(f"linux-image-cloud-{processor.debian}")
 

@@ -95,7 +95,8 @@ void shared_lock_expand(struct analysis *analysis, struct node *lock)
 {
 	const struct process *top = find_top(analysis, lock->process);
 	process_vec family = list_family(analysis, top ?: lock->process);
-	bool may_be_hidden = !top || family.count > MOST_RELATIVES || !text_ends(lock->name, "Queue");
+	bool may_be_hidden = !top || analysis->snapshot->is_core || family.count > MOST_RELATIVES ||
+	                     !text_ends(lock->name, "Queue");
 
 	lock->rule.guessed = true;
 	vec_foreach(process, &family) {

@@ -162,6 +162,19 @@ static bool closed_step(struct inquiry *inquiry, struct trail *trail)
 	return true;
 }
 
+static void unread_step(struct inquiry *inquiry, struct trail *trail)
+{
+	const struct wait *wait = &trail->thread->wait;
+
+	if (wait->kind == WAIT_ACCEPT)
+		trail_idle(inquiry, trail, "clients");
+	else if (wait_kinds[wait->kind].object == ON_FD && wait->fd >= 0)
+		trail_end(inquiry, trail, CAUSE_UNKNOWN, WEIGHT_QUIET,
+		          arena_printf(inquiry->arena, "descriptor %d, which could not be read", wait->fd));
+	else
+		trail_end(inquiry, trail, CAUSE_UNKNOWN, WEIGHT_QUIET, "a descriptor that could not be read");
+}
+
 void descriptors_step(struct inquiry *inquiry, struct trail *trail)
 {
 	const struct thread *thread = trail->thread;
@@ -175,8 +188,7 @@ void descriptors_step(struct inquiry *inquiry, struct trail *trail)
 		return trail_idle(inquiry, trail, "events");
 	if (!analysis_has_awaited(inquiry->analysis, trail->process, thread) && !is_loop) {
 		if (!closed_step(inquiry, trail))
-			trail_end(inquiry, trail, CAUSE_UNKNOWN, WEIGHT_QUIET,
-			          wait_kinds[thread->wait.kind].object == ON_FD && thread->wait.fd >= 0 ? arena_printf(inquiry->arena, "descriptor %d, which could not be read", thread->wait.fd) : "a descriptor that could not be read");
+			unread_step(inquiry, trail);
 		return;
 	}
 	if (!trail->attempt && graph_step(inquiry, trail, add_systemd_edges))

@@ -20,11 +20,10 @@ static bool leads_outside(const struct thread *thread)
 
 	if (thread->state != THREAD_ASLEEP || wait_will_time_out(wait))
 		return false;
-	return wait_is_on_futex(wait)
-	               ? wait->kind == WAIT_LOCK && wait->futex.shared
-	               : wait->call != SYSCALL_pause && wait->kind != WAIT_ACCEPT &&
-	                         wait->call != SYSCALL_rt_sigtimedwait &&
-	                         (wait->kind != WAIT_SIGNAL || wait->call == SYSCALL_rt_sigsuspend);
+	if (wait_is_on_futex(wait))
+		return wait->futex.shared && wait->kind != WAIT_JOIN;
+	/* Servers idle in these, but a shell waits for its child in sigsuspend(). */
+	return wait->kind == WAIT_SIGNAL ? wait->call == SYSCALL_rt_sigsuspend : wait->kind != WAIT_ACCEPT;
 }
 
 /* gcore records the signal by which it has stopped the process. */
