@@ -8,6 +8,7 @@ hangsnoop - say who waits for whom, why it will not end, and what to do
 
 *hangsnoop why* [_OPTION_...] [_PID_|_UNIT_...]++
 *hangsnoop* [*check*] [_OPTION_...]++
+*hangsnoop why*|*check* *--core* _FILE_ [*--root* _DIR_] [_OPTION_...]++
 *hangsnoop run* [*--deadline* _T_] [_OPTION_...] *--* _COMMAND_...++
 *hangsnoop watch* [_OPTION_...] [*--* _COMMAND_...]++
 *hangsnoop audit* [*--root* _DIR_] [_OPTION_...]++
@@ -38,7 +39,7 @@ A start job that systemd has dropped to break an ordering cycle is a suspected
 *job-dropped*. *watch* finds it live, and *check* afterwards, in this boot's
 journal. *audit* predicts it from the unit files, as a risk.
 
-It needs root, except for *run*, *report* and *audit --root*.
+It needs root, except for *run*, *report*, *--core* and *audit --root*.
 
 # COMMANDS
 
@@ -92,8 +93,14 @@ The whole host, unless told otherwise. Waits are followed out of the scope.
 *--unit* _NAME_
 	This systemd unit. Repeatable.
 
+*--core* _FILE_
+	For *why* and *check*: the process in this core file, from the kernel,
+	*gcore*(1) or *coredumpctl dump*. A core has no ages, descriptors or other
+	processes, so its findings are at most suspected.
+
 *--root* _DIR_
-	For *audit*: the unit files and scripts under _DIR_.
+	For *audit*: the unit files and scripts under _DIR_. With *--core*: the
+	programs and libraries under _DIR_, which must be the builds that ran.
 
 *--min-age* _T_
 	How long before a wait is suspected; 30s by default. A proof needs no age.

@@ -5,8 +5,8 @@ _hangsnoop_options() {
 	local scope="--pid --unit --timeout" verdict="--accept --fail-on --metrics-file" probes="--libc --probes"
 
 	case $1 in
-	why) echo "$scope $verdict $probes --format --min-age --evidence --redact --observe" ;;
-	check) echo "$scope $verdict $probes --format --min-age --evidence --redact" ;;
+	why) echo "$scope $verdict $probes --format --min-age --evidence --redact --observe --core --root" ;;
+	check) echo "$scope $verdict $probes --format --min-age --evidence --redact --core --root" ;;
 	run) echo "--deadline --timeout --accept --fail-on --probes --format --min-age --evidence --redact --observe" ;;
 	watch)
 		echo "$scope $verdict $probes --min-age --events --duration --preserve-status --evidence-dir"
@@ -42,7 +42,7 @@ _hangsnoop() {
 
 	case $before in
 	--) source=(-c) ;;
-	ARGUMENT | --accept | --evidence | --libc | --metrics-file) source=(-f) ;;
+	ARGUMENT | --accept | --core | --evidence | --libc | --metrics-file) source=(-f) ;;
 	--root | --evidence-dir | --state-dir) source=(-d) ;;
 	--format) source=(-W "text json dot html") ;;
 	--fail-on) source=(-W "proven suspected risk") ;;

@@ -1,7 +1,7 @@
 #compdef hangsnoop
 
 local verb=${words[(r)(why|check|run|watch|audit|report|doctor)]}
-local -a timeout scope judging verdict mode probes format age evidence observe specs
+local -a timeout scope judging verdict mode probes format age evidence observe core specs
 local units='compadd -- ${${(f)"$(systemctl list-units --all --full --plain --no-legend 2>/dev/null)"}%% *}'
 
 timeout=('--timeout=[stop examining after this long]:time (30s): ')
@@ -20,19 +20,20 @@ probes=($mode '*--libc=[also probe this libc]:file:_files')
 observe=('--observe=[how long to watch threads that run or poll]:time (2s): ')
 format=('--format=[output format]:format:(text json dot html)')
 age=('--min-age=[how long before a wait is suspected]:time (30s): ')
+core=('--core=[the process in this core file]:file:_files' '--root=[its programs and libraries]:folder:_files -/')
 evidence=(
 	'--evidence=[save what was seen]:file:_files'
 	'--redact[leave out arguments, journal lines and host names]'
 )
 
 case ${verb:-check} in
-why) specs=($scope $verdict $probes $format $age $evidence $observe '*:process or unit:{_pids; '$units'}') ;;
+why) specs=($scope $verdict $probes $format $age $evidence $observe $core '*:process or unit:{_pids; '$units'}') ;;
 run)
 	specs=($timeout $judging $mode $format $age $evidence $observe
 		'--deadline=[explain and end the command after this long]:time: '
 		'(-)--[the command to run]:*::command:_normal')
 	;;
-check) specs=($scope $verdict $probes $format $age $evidence) ;;
+check) specs=($scope $verdict $probes $format $age $evidence $core) ;;
 audit) specs=($scope $verdict $format '--root=[the unit files and scripts under this folder]:folder:_files -/') ;;
 report) specs=($verdict $format $age $evidence '--why[say what each thread waits for]' '2:evidence file or folder:_files') ;;
 doctor) specs=($scope $probes) ;;
