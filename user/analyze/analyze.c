@@ -201,12 +201,6 @@ static void seed_process(struct analysis *analysis, const struct process *proces
 	}
 }
 
-static void grow_and_solve(struct analysis *analysis)
-{
-	analysis_expand(analysis);
-	solve(analysis->arena, &analysis->nodes);
-}
-
 static void seed_parent(struct analysis *analysis, const struct process *process)
 {
 	const struct process *parent = analysis_process(analysis, process->parent);
@@ -283,19 +277,19 @@ static void build_graph(struct analysis *analysis, const int_vec *outsiders)
 		process_node(analysis, analysis_process(analysis, *pid));
 		language_waits_seed(analysis, analysis_process(analysis, *pid), false);
 	}
-	grow_and_solve(analysis);
+	analysis_solve(analysis);
 	bystanders_set_aside(analysis);
 	if (!analysis_is_cut_short(analysis))
 		find_stalls(analysis);
 	if (socket_clients_seed(analysis))
-		grow_and_solve(analysis);
+		analysis_solve(analysis);
 	analysis->reached = analysis->nodes.count;
 	if (socket_clients_attach(analysis))
-		grow_and_solve(analysis);
+		analysis_solve(analysis);
 	for (int i = 0; i < MOST_GENERATIONS && seed_victims(analysis); i++)
-		grow_and_solve(analysis);
+		analysis_solve(analysis);
 	if (holder_search_seed(analysis))
-		grow_and_solve(analysis);
+		analysis_solve(analysis);
 }
 
 static void list_suspects(struct analysis *analysis)
@@ -356,7 +350,7 @@ thread_chain_vec analyze_chains(const struct snapshot *snapshot, struct arena *a
 		vec_foreach(thread, &process->threads)
 			if (process->in_scope)
 				vec_push(analysis.arena, &starts, thread_node(&analysis, process, thread));
-	grow_and_solve(&analysis);
+	analysis_solve(&analysis);
 	vec_foreach(start, &starts) {
 		struct chain_builder chain = {.analysis = &analysis};
 		struct chain_walk walk = chain_follow(&chain, *start);

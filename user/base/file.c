@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-int file_read_fd(struct arena *arena, int fd, size_t limit, char **ret, size_t *ret_size)
+static int file_read_fd(struct arena *arena, int fd, size_t limit, char **ret, size_t *ret_size)
 {
 	cleanup(freep) char *buffer = NULL;
 	size_t size = 0, capacity = 0;

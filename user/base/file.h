@@ -8,7 +8,6 @@
 /* Reads a regular file whole and ends it with a NUL. Fails with -EFBIG past the limit, and with -EBADFD
  * for a FIFO or a device, without waiting for it. ret_size may be NULL. */
 int file_read(struct arena *arena, const char *path, size_t limit, char **ret, size_t *ret_size);
-int file_read_fd(struct arena *arena, int fd, size_t limit, char **ret, size_t *ret_size);
 
 /* Replaces a file atomically: readers see the old content or all of the new. With `durable` that holds
  * after a power cut too. */

@@ -99,6 +99,11 @@ const char *text_shell_word(struct arena *arena, const char *text)
 	return arena_printf(arena, "$'%s'", escape(arena, text, "'\\"));
 }
 
+const char *text_shell_operand(struct arena *arena, const char *text)
+{
+	return arena_printf(arena, "%s%s", *text == '-' ? "-- " : "", text_shell_word(arena, text));
+}
+
 const char *text_escape(struct arena *arena, const char *text)
 {
 	return escape(arena, text, "\\");

@@ -4,6 +4,8 @@
 
 #include "base/arena.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 bool text_is(const char *text, const char *wanted);
 
 /* Returns what follows the prefix, or NULL. Inline, since it is asked of every frame with a literal prefix.
@@ -29,6 +31,8 @@ const char *text_join(struct arena *arena, const string_vec *parts, const char *
 const char *text_printable(struct arena *arena, const char *text);
 /* Quotes the text as one printable shell word that expands to exactly these bytes. */
 const char *text_shell_word(struct arena *arena, const char *text);
+/* The same, after "--" if a command would take it for an option. */
+const char *text_shell_operand(struct arena *arena, const char *text);
 /* As text_printable(), but backslashes are escaped too, so that text_unescape() gives the bytes back. */
 const char *text_escape(struct arena *arena, const char *text);
 /* Returns NULL if a backslash begins anything but \x01 to \xff. */

@@ -7,6 +7,7 @@
 #include "base/duration.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "systemd/unit_name.h"
 
 enum key {
 	KEY_JSON = 256,
@@ -44,8 +45,7 @@ enum {
 	WATCH = 1 << COMMAND_WATCH,
 	AUDIT = 1 << COMMAND_AUDIT,
 	REPORT = 1 << COMMAND_REPORT,
-	DOCTOR = 1 << COMMAND_DOCTOR,
-	LONGEST_UNIT_NAME = 255
+	DOCTOR = 1 << COMMAND_DOCTOR
 };
 
 struct parse {

@@ -6,7 +6,6 @@
 #include "evidence/codec.h"
 
 #define FORMAT_NAME "hangsnoop-evidence"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define HINT "save some with `check --evidence FILE`"
 
 enum {

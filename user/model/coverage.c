@@ -84,8 +84,7 @@ const char *gap_remedy(int error)
 		return "load the kernel's socket diagnostics: modprobe -a unix_diag tcp_diag";
 	case ENOLCK:
 		return "Linux before 4.1 does not show which processes hold a file lock: `lslocks` names the "
-		       "one "
-		       "that took it";
+		       "one that took it";
 	case EPERM:
 	case EACCES:
 		return "run as root, with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH";

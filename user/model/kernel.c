@@ -1,6 +1,12 @@
 #include "model/kernel.h"
 
+#include <sys/sysmacros.h>
+
 #include "base/text.h"
+
+enum {
+	MINOR_BITS = 20
+};
 
 const char *const kernel_wait_phrases[KERNEL_WAIT_KINDS] = {
 	[KERNEL_WAIT_OTHER] = "waits for %s",
@@ -110,6 +116,16 @@ bool kernel_view_shuns(const struct kernel_view *view, uint64_t device)
 		if (resource->is_shunned && resource->device == device)
 			return true;
 	return false;
+}
+
+uint32_t device_to_kernel(uint64_t device)
+{
+	return major(device) << MINOR_BITS | minor(device);
+}
+
+uint64_t device_from_kernel(uint32_t number)
+{
+	return makedev(number >> MINOR_BITS, number & ((1 << MINOR_BITS) - 1));
 }
 
 nsec_t progress_window(nsec_t min_age)

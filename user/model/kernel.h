@@ -108,5 +108,8 @@ bool thread_waits_in_kernel(const struct thread *thread);
 /* Whether the thread keeps waking to sleep again, and nothing records since when. */
 bool kernel_wait_is_retried(const struct thread *thread, const struct kernel_wait *wait);
 bool kernel_view_shuns(const struct kernel_view *view, uint64_t device);
+/* The kernel's own form of a device number differs from the one that stat() gives. */
+uint32_t device_to_kernel(uint64_t device);
+uint64_t device_from_kernel(uint32_t number);
 /* How long a resource must be seen to stand still before that counts. */
 nsec_t progress_window(nsec_t min_age);

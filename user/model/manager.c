@@ -101,7 +101,7 @@ void manager_forget_jobs(struct manager *manager)
 	fact_forget(manager, NEED_JOBS);
 }
 
-void manager_forget_survey(struct manager *manager)
+static void manager_forget_survey(struct manager *manager)
 {
 	arena_free(&manager->survey_arena);
 	fact_forget(manager, NEED_SURVEY);
@@ -122,4 +122,18 @@ void manager_forget(struct manager *manager)
 	arena_free(&manager->drops.arena);
 	arena_free(&manager->arena);
 	*manager = (struct manager){.pid = manager->pid, .uid = manager->uid, .is_user = manager->is_user};
+}
+
+int user_of_unit(const char *unit)
+{
+	const char *number = text_after(unit, "user@");
+	char *rest;
+	long uid = number ? strtol(number, &rest, 10) : -1;
+
+	return uid >= 0 && uid <= INT32_MAX && rest != number && text_is(rest, ".service") ? (int)uid : -1;
+}
+
+const char *transient_unit_number(const char *unit)
+{
+	return text_after(unit, "run-u") ?: text_after(unit, "run-r") ?: text_after(unit, "run-p");
 }

@@ -183,8 +183,12 @@ const struct ordering *unit_find_ordering(const struct unit *unit, const char *o
 
 void unit_forget(struct unit *unit);
 void manager_forget_jobs(struct manager *manager);
-void manager_forget_survey(struct manager *manager);
 /* Frees what was read from the manager itself, but keeps what its journal said and each unit's entry. */
 void manager_forget_answers(struct manager *manager);
 /* Frees everything read from the manager, so that it can be queried again. */
 void manager_forget(struct manager *manager);
+
+/* The number in "user@1000.service", or -1 for any other unit. */
+int user_of_unit(const char *unit);
+/* What follows the prefix of a name that systemd-run has made up, as in "run-u7.service"; or NULL. */
+const char *transient_unit_number(const char *unit);

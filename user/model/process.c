@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "base/text.h"
+#include "model/shell_name.h"
 
 struct thread *process_find_thread(const struct process *process, int tid)
 {
@@ -97,11 +98,6 @@ nsec_t process_last_ran(const struct process *process)
 const char *process_program(const struct process *process)
 {
 	return process->identity.exe ? path_name(process->identity.exe) : process->name;
-}
-
-bool name_is_shell(const char *name)
-{
-	return text_in(name, "sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "fish", "tcsh", "csh");
 }
 
 bool process_is_shell(const struct process *process)

@@ -306,7 +306,6 @@ bool process_is_shell(const struct process *process);
 /* The same, or it is a shell that goes by the name of its script. That shows only once its identity is known.
  */
 bool process_runs_script(const struct process *process);
-bool name_is_shell(const char *name);
 bool process_same_program(const struct process *a, const struct process *b);
 /* Up to glibc 2.24, a wait for an rwlock looks like a wait for a condition variable. */
 bool process_has_old_rwlocks(const struct process *process);

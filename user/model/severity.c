@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/container.h"
+#include "model/manager.h"
 
 const char *const severity_names[SEVERITIES] = {"info", "warning", "critical"};
 
@@ -9,7 +10,7 @@ const char *const severity_names[SEVERITIES] = {"info", "warning", "critical"};
  * run-*.service for a command that was given no unit's name. A container's scope counts as that container. */
 static bool is_ad_hoc(const char *unit)
 {
-	const char *number = text_after(unit, "run-u") ?: text_after(unit, "run-r") ?: text_after(unit, "run-p");
+	const char *number = transient_unit_number(unit);
 
 	return text_ends(unit, ".scope") ||
 	       (number && *number && text_is(number + strspn(number, "0123456789abcdef-i"), ".service") &&

@@ -131,6 +131,9 @@ static inline bool wait_is_on_futex(const struct wait *wait)
 	return wait_kinds[wait->kind].object == ON_FUTEX;
 }
 
+/* `sleep infinity` asks for more than this. */
+#define ENDLESS_SLEEP (3650 * DAY)
+
 static inline bool wait_will_time_out(const struct wait *wait)
 {
 	return wait->deadline.form != DEADLINE_NONE && wait->sleep == SLEEP_INTERRUPTIBLE;

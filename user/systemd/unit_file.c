@@ -96,7 +96,7 @@ struct unit_file unit_file_parse(struct arena *arena, const char *text, size_t s
 		/* A comment is dropped even between continued lines, and is never continued itself. */
 		if (first < stop && (*first == '#' || *first == ';'))
 			continue;
-		if (!mark_seen && stop - text >= 3 && !memcmp(text, "\xef\xbb\xbf", 3)) {
+		if (!mark_seen && stop - text >= 3 && !memcmp(text, BYTE_ORDER_MARK, 3)) {
 			mark_seen = true;
 			text += 3;
 		}

@@ -4,10 +4,6 @@
 
 #include "base/text.h"
 
-enum {
-	LONGEST_UNIT_NAME = 255
-};
-
 static const char name_characters[] = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ:-_.\\@";
 
 const char *unit_name_type(const char *name)

@@ -3,6 +3,10 @@
 
 #include "base/arena.h"
 
+enum {
+	LONGEST_UNIT_NAME = 255
+};
+
 /* A placeholder, inside a string, for text that cannot be known from files alone. */
 #define UNKNOWN_TEXT "\x01"
 

@@ -5,10 +5,6 @@
 #include "analyze/graph/describe.h"
 #include "base/text.h"
 
-enum {
-	MOST_LINKS = 300
-};
-
 /* A hash for grouping. It is equal for threads of one program with the same stack, and for locks at
  * the same address. */
 static uint64_t likeness(struct arena *arena, const struct chain_node *shown)

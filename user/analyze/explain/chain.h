@@ -3,6 +3,10 @@
 
 #include "analyze/graph/analysis.h"
 
+enum {
+	MOST_LINKS = 300
+};
+
 enum link_flag {
 	LINK_VICTIM = 1 << 0,
 	LINK_GUESSED = 1 << 1, /* mark the link as guessed, even if the waiter's own wait is certain */

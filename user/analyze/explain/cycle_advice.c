@@ -134,9 +134,8 @@ static const char *for_empty(struct analysis *analysis, const struct finding_bui
 			who(arena, holder));
 	if (node->type == NODE_SOCKET && shape->empties > 1)
 		return "each side waits for the other to send: flush or complete the request before waiting "
-		       "for the "
-		       "answer, mark its end with shutdown(SHUT_WR) or a length, and give the receive a "
-		       "timeout";
+		       "for the answer, mark its end with shutdown(SHUT_WR) or a length, and give the "
+		       "receive a timeout";
 	if (node->type == NODE_SOCKET)
 		return arena_printf(
 			arena, "make %s answer on %s, or shut it down, before it waits for the other side",

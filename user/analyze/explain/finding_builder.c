@@ -31,6 +31,20 @@ void finding_add_link(struct arena *arena, struct finding *finding, struct link 
 	vec_push(arena, &finding->chain, link);
 }
 
+void finding_take_chain(struct finding *finding, const struct chain_builder *chain)
+{
+	struct arena *arena = chain->analysis->arena;
+
+	finding->chain = chain->links;
+	finding->pids = chain->pids;
+	finding->units = chain->units;
+	if (chain->left_out)
+		vec_push(arena, &finding->notes,
+		         arena_printf(arena,
+		                      "%zu more waits are not shown; `pids` and `units` list everyone.",
+		                      chain->left_out));
+}
+
 void finding_conclude(struct analysis *analysis, struct finding *finding, const char *occurrence,
                       const char *cause)
 {

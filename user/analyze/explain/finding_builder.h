@@ -2,6 +2,7 @@
  * that make up its cause, and its *lead* is the node that the report starts from. */
 #pragma once
 
+#include "analyze/explain/chain.h"
 #include "analyze/graph/analysis.h"
 
 /* Which victims the findings so far have listed. */
@@ -33,10 +34,12 @@ void finding_find_core(struct analysis *analysis, struct finding_builder *builde
 void finding_build_chain(struct analysis *analysis, struct finding_builder *builder);
 void finding_work_out_end(struct analysis *analysis, struct finding_builder *builder);
 
-/* The next two functions also serve findings that do not come from the graph. */
+/* The next functions also serve findings that do not come from the graph. */
 
 /* Adds the link, and the processes and units of both its ends. */
 void finding_add_link(struct arena *arena, struct finding *finding, struct link link);
+/* Gives the finding the chain's links, processes and units, and a note if links were left out. */
+void finding_take_chain(struct finding *finding, const struct chain_builder *chain);
 /* Sets the finding's id from `occurrence` and its fingerprint from `cause`, as finding_identify() does, and
  * adds the finding to the verdict. */
 void finding_conclude(struct analysis *analysis, struct finding *finding, const char *occurrence,

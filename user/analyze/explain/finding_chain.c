@@ -254,16 +254,9 @@ void finding_build_chain(struct analysis *analysis, struct finding_builder *buil
 	}
 	add_victims(&chain, builder);
 	add_processes(&chain, &builder->core);
-	finding->chain = chain.links;
-	finding->pids = chain.pids;
-	finding->units = chain.units;
 	if (builder->lacks_victims)
 		vec_push(analysis->arena, &finding->notes,
 		         "Its more distant victims are listed under another finding, which they also wait "
 		         "for.");
-	if (chain.left_out)
-		vec_push(analysis->arena, &finding->notes,
-		         arena_printf(analysis->arena,
-		                      "%zu more waits are not shown; `pids` and `units` list everyone.",
-		                      chain.left_out));
+	finding_take_chain(finding, &chain);
 }

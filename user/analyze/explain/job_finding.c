@@ -96,7 +96,7 @@ static void add_timeline(struct analysis *analysis, struct finding_builder *buil
 static const char *lasting_name(struct arena *arena, const char *unit)
 {
 	const char *at = strchr(unit, '@');
-	const char *number = text_after(unit, "run-u") ?: text_after(unit, "run-r") ?: text_after(unit, "run-p");
+	const char *number = transient_unit_number(unit);
 
 	if (number && isxdigit((unsigned char)*number))
 		return "run-";

@@ -20,27 +20,11 @@ bool is_kernel_cycle(const struct finding_builder *builder)
 	       !builder->lead->rule.dead_end && first_in_kernel(builder);
 }
 
-/* The youngest has the least work to lose. */
-static const struct process *process_to_kill(struct analysis *analysis, const struct finding_builder *builder)
-{
-	const struct process *youngest = NULL;
-
-	vec_foreach(item, &builder->core) {
-		const struct node *node = *item;
-
-		if (node->type == NODE_THREAD && node->process->pid != 1 &&
-		    !node->process->is_kernel_thread && thread_can_be_killed(analysis, node->thread) &&
-		    (!youngest || node->process->start >= youngest->start))
-			youngest = node->process;
-	}
-	return youngest;
-}
-
 static struct remedy advise(struct analysis *analysis, const struct finding_builder *builder,
                             const struct kernel_wait *wait)
 {
 	const struct node *mount = lock_finding_first(builder, NODE_MOUNT);
-	const struct process *process = mount ? NULL : process_to_kill(analysis, builder);
+	const struct process *process = mount ? NULL : lock_finding_process_to_kill(analysis, builder);
 	struct remedy remedy = {
 		.effect = "no signal ends any of these waits: only a reboot does",
 		"a cycle of the kernel's own locks is a bug in it: report it with these stacks"};

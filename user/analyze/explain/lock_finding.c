@@ -1,6 +1,7 @@
 #include "analyze/explain/lock_finding.h"
 
 #include "analyze/graph/describe.h"
+#include "analyze/waits/kernel_wait.h"
 #include "base/text.h"
 #include "runtime/runtime.h"
 
@@ -102,16 +103,19 @@ static void advise_kill(struct analysis *analysis, struct finding_builder *build
 	                             : "");
 }
 
-/* Picks the process to kill. In a cycle across processes, the youngest has the least work to lose. PID 1
- * cannot be killed. */
-static const struct process *least_to_lose(const struct finding_builder *builder)
+const struct process *lock_finding_process_to_kill(struct analysis *analysis,
+                                                   const struct finding_builder *builder)
 {
-	const struct process *youngest = builder->lead->process;
+	const struct process *youngest = NULL;
 
-	vec_foreach(node, &builder->core)
-		if ((*node)->type == NODE_THREAD && !builder->lead->rule.dead_end &&
-		    (*node)->process->pid != 1 && (*node)->process->start >= youngest->start)
-			youngest = (*node)->process;
+	vec_foreach(item, &builder->core) {
+		const struct node *node = *item;
+
+		if (node->type == NODE_THREAD && node->process->pid != 1 &&
+		    !node->process->is_kernel_thread && thread_can_be_killed(analysis, node->thread) &&
+		    (!youngest || node->process->start >= youngest->start))
+			youngest = node->process;
+	}
 	return youngest;
 }
 
@@ -132,7 +136,10 @@ const char *lock_finding_call(struct analysis *analysis, const struct finding_bu
 
 const char *lock_finding_finish(struct analysis *analysis, struct finding_builder *builder)
 {
-	advise_kill(analysis, builder, least_to_lose(builder));
+	const struct process *process =
+		builder->lead->rule.dead_end ? NULL : lock_finding_process_to_kill(analysis, builder);
+
+	advise_kill(analysis, builder, process ?: builder->lead->process);
 	builder->finding.unit = describe_process(analysis, builder->lead->process).unit;
 	return name_cause(analysis->arena, builder);
 }

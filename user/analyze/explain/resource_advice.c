@@ -4,10 +4,6 @@
 
 #include "base/text.h"
 
-enum {
-	MINOR_BITS = 20 /* in the kernel's own form of a device number */
-};
-
 /* A path that leads to the mount from the host's namespace. */
 static const char *path_of(struct arena *arena, const struct resource *mount)
 {
@@ -33,7 +29,7 @@ static struct remedy abort_connection(struct arena *arena, const struct resource
 {
 	return (struct remedy){
 		arena_printf(arena, "echo 1 > /sys/fs/fuse/connections/%u/abort",
-	                     major(mount->device) << MINOR_BITS | minor(mount->device)),
+	                     device_to_kernel(mount->device)),
 		"fails every request to the mount, and loses what was not written; then mount it anew",
 		"have the server answer every request, with an error once its own calls time out"};
 }
@@ -75,8 +71,7 @@ static struct remedy disconnect_nbd(struct analysis *analysis, const struct reso
 	const struct process *client =
 		device->servers.count ? analysis_process(analysis, *device->servers.items) : NULL;
 	const char *effect = "disconnects the device and fails its requests, and loses what was not written; "
-			     "to lose "
-			     "nothing, make its server answer instead",
+			     "to lose nothing, make its server answer instead",
 		   *fix = "give the device a timeout, as with nbd-client -t";
 
 	for (size_t i = 0; client && i < client->threads.count; i++)
@@ -93,15 +88,13 @@ static struct remedy disconnect_nbd(struct analysis *analysis, const struct reso
 static struct remedy for_device(struct analysis *analysis, const struct resource *device)
 {
 	struct arena *arena = analysis->arena;
-	const char *name = arena_printf(arena, "%s%s", *device->name == '-' ? "-- " : "",
-	                                text_shell_word(arena, device->name));
+	const char *name = text_shell_operand(arena, device->name);
 
 	if (device->is_halted)
 		return (struct remedy){
 			arena_printf(arena, "dmsetup resume %s", name),
 			"lets its requests go on, with the new table if one was loaded; first see that no "
-			"lvm or "
-			"cryptsetup command is still at work on it",
+			"lvm or cryptsetup command is still at work on it",
 			"have whatever suspends it, such as a snapshot or a resize, resume it on every path"};
 	if (text_is(device->type, "multipath"))
 		return (struct remedy){arena_printf(arena, "dmsetup message %s 0 fail_if_no_path", name),
@@ -112,15 +105,15 @@ static struct remedy for_device(struct analysis *analysis, const struct resource
 		return (struct remedy){
 			arena_printf(arena, "dmsetup wipe_table --noflush --nolockfs %s", name),
 			"a last resort: it drops the device's table, so all I/O fails and unwritten data is "
-			"lost. First "
-			"save `dmsetup table`, and see `dmsetup status` for a cause such as a full thin pool",
+			"lost. First save `dmsetup table`, and see `dmsetup status` for a cause such as a "
+			"full thin pool",
 			"see the kernel's log for why its target holds requests back"};
 	if (text_is(device->type, "nbd"))
 		return disconnect_nbd(analysis, device);
 	return (struct remedy){
 		.effect = "no signal helps: the requests must complete, or fail at the driver's timeout. See "
-			  "the kernel's "
-			  "log, and restore or reset the disk, its controller or the host that provides it",
+			  "the kernel's log, and restore or reset the disk, its controller or the host that "
+			  "provides it",
 		"give the device's requests a timeout, in /sys/block/*/device/timeout or its driver's "
 		"options"};
 }

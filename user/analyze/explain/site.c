@@ -4,6 +4,7 @@
 #include "analyze/graph/language.h"
 #include "base/text.h"
 #include "model/mapping.h"
+#include "model/shell_name.h"
 
 enum {
 	MOST_NATIVE_FRAMES = 8
@@ -14,8 +15,8 @@ static bool runs_scripts(const struct process *process)
 	const char *program = process_program(process);
 
 	return (process->language.language && process->language.language != LANGUAGE_GO) ||
-	       text_in(program, "sh", "bash", "dash", "zsh", "ksh", "busybox") ||
-	       text_after(program, "perl") || text_after(program, "php") || text_after(program, "lua");
+	       executable_is_shell(program) || text_after(program, "perl") || text_after(program, "php") ||
+	       text_after(program, "lua");
 }
 
 /* The first argument that is no option: a script, a module, a class or an archive. A script that is given

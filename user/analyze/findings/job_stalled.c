@@ -52,11 +52,11 @@ static void word_slow_stop(struct analysis *analysis, struct finding_builder *bu
 	                                unit_title(arena, job->manager, job->unit), stall->culprit->pid,
 	                                stall->culprit->name, reaction.phrase);
 	vec_push(arena, &finding->notes, stop_signal_outlook(analysis, unit, stall->signal));
+	job->cause->timeout_advice = unit->stop_timeout ? NULL : job_timeout_advice(analysis, builder);
 	finding->fix = arena_printf(
 		arena, "have it exit on %s, or set KillSignal= or ExecStop= in %s to what does end it%s",
 		signal_name(arena, stall->signal), job->unit,
-		unit->stop_timeout ? "; a shorter TimeoutStopSec= only brings the kill forward"
-				   : job_timeout_advice(analysis, builder));
+		job->cause->timeout_advice ?: "; a shorter TimeoutStopSec= only brings the kill forward");
 }
 
 static void advise(struct analysis *analysis, struct finding_builder *builder)
@@ -79,9 +79,10 @@ static void advise(struct analysis *analysis, struct finding_builder *builder)
 	                 ? "In that time its processes have changed no file and taken no data. What they "
 	                   "wait for may still come."
 	                 : "None of its processes has run in that time. What they wait for may still come.");
+	job->cause->timeout_advice = job_timeout_advice(analysis, builder);
 	finding->fix = arena_printf(arena, "give the %s, so that it fails instead of hanging%s",
 	                            stall->loop ? "loop a limit" : "call that it sleeps in a timeout",
-	                            job_timeout_advice(analysis, builder));
+	                            job->cause->timeout_advice);
 }
 
 static const char *explain(struct analysis *analysis, struct finding_builder *builder)

@@ -23,8 +23,7 @@ const char *kernel_stall_explain(struct inquiry *inquiry, const struct stall *st
 	finding->unblock_effect = remedy.effect;
 	finding->fix = remedy.fix
 	                       ?: "find what the kernel function at the top of this stack waits for; the "
-	                          "kernel's log "
-	                          "may say";
+	                          "kernel's log may say";
 	/* A victim's timeout does not end the cause. */
 	finding->ends = ENDS_UNKNOWN;
 	finding->ends_at = 0;

@@ -79,8 +79,8 @@ static void add_risk(struct analysis *analysis, const struct trace *trace, enum 
 	if (has_crashed(trace))
 		vec_push(arena, &finding.notes,
 		         "This race is known to crash programs, so it is the likely cause, though not a "
-		         "proven one. "
-		         "If there is a core file, `hangsnoop why --core FILE` shows where each thread was.");
+		         "proven one. If there is a core file, `hangsnoop why --core FILE` shows where each "
+		         "thread was.");
 	finding.unit = whole.unit;
 	finding.fix = malloc_race_fix(arena, program, process ? process->libc.version : NULL);
 	finding_conclude(analysis, &finding,

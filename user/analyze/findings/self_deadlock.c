@@ -11,23 +11,19 @@ static const char *fix_for(const struct node *waiter, const struct node *lock)
 		       "use signalfd";
 	if (!lock)
 		return "lock the file through one descriptor only, or release the first lock before this "
-		       "call: "
-		       "each open() of a file is another owner, even in the same process";
+		       "call: each open() of a file is another owner, even in the same process";
 	if (text_is(lock->name, "rwlock") && waiter && lock->has_no_owner &&
 	    frames_pass_through(&waiter->thread->stack, "pthread_rwlock_rd"))
 		return "do not take the read lock again while holding it: this rwlock prefers writers, so "
-		       "the second "
-		       "read waits behind any writer";
+		       "the second read waits behind any writer";
 	if (text_is(lock->name, "rwlock"))
 		return "release the rwlock before this call, or take it for writing from the start: a read "
-		       "lock "
-		       "cannot be upgraded";
+		       "lock cannot be upgraded";
 	if (text_is(lock->name, "one-time initialiser"))
 		return "do not call anything from the initialiser that needs the same initialisation";
 	if (text_ends(lock->name, "mutex"))
 		return "release the mutex before this call, on every path; PTHREAD_MUTEX_ERRORCHECK turns "
-		       "such a hang "
-		       "into an error";
+		       "such a hang into an error";
 	if (lock->has_no_owner)
 		return "release the lock, or drop its guard, before this call: it cannot be taken twice by "
 		       "one thread";

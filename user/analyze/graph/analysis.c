@@ -1,5 +1,7 @@
 #include "analyze/graph/analysis.h"
 
+#include "analyze/graph/solve.h"
+
 enum {
 	MOST_EDGES = 1000000
 };
@@ -117,6 +119,12 @@ void analysis_expand(struct analysis *analysis)
 		                          arena_printf(analysis->arena,
 		                                       "only its first %d waits are followed", MOST_EDGES),
 		                          "narrow the scope with --pid or --unit", .blind = true});
+}
+
+void analysis_solve(struct analysis *analysis)
+{
+	analysis_expand(analysis);
+	solve(analysis->arena, &analysis->nodes);
 }
 
 void analysis_edge(struct analysis *analysis, struct node *from, struct node *to, const char *why)

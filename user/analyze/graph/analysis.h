@@ -64,6 +64,8 @@ struct node *analysis_find_node(const struct analysis *analysis, enum node_type 
 /* Expands all pending nodes. Past a limit on edges, the remaining nodes count as able to move, and a
  * gap is reported. */
 void analysis_expand(struct analysis *analysis);
+/* Expands all pending nodes, and solves the graph anew. */
+void analysis_solve(struct analysis *analysis);
 bool analysis_is_cut_short(const struct analysis *analysis);
 void analysis_edge(struct analysis *analysis, struct node *from, struct node *to, const char *why);
 

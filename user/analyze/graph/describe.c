@@ -152,8 +152,7 @@ const char *manager_unit_command(struct arena *arena, const struct manager *mana
                                  const char *unit)
 {
 	return manager_command(arena, manager,
-	                       arena_printf(arena, "%s %s%s", verb, *unit == '-' ? "-- " : "",
-	                                    text_shell_word(arena, unit)));
+	                       arena_printf(arena, "%s %s", verb, text_shell_operand(arena, unit)));
 }
 
 const char *unit_command(struct arena *arena, const char *verb, const char *unit)

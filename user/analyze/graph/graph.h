@@ -56,6 +56,7 @@ struct cause {
 	nsec_t ends_at;                    /* when a timer will end it, or 0 */
 	bool may_end;                      /* some other timer is running */
 	const struct job_stall *job_stall; /* of a stalled job that has processes */
+	const char *timeout_advice; /* the end of that job's `fix`, which holds for any cause; or NULL */
 };
 
 /* What sets a node apart from others of its type. */

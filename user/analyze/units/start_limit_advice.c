@@ -15,8 +15,7 @@ static int64_t whole_seconds(nsec_t duration)
 
 static const char *healing_advice(struct arena *arena, const struct start_limit_case *c)
 {
-	const char *unit =
-		arena_printf(arena, "%s%s", *c->unit == '-' ? "-- " : "", text_shell_word(arena, c->unit));
+	const char *unit = text_shell_operand(arena, c->unit);
 	const char *command = arena_printf(arena,
 	                                   "`systemctl is-active --quiet %s || { systemctl reset-failed %s; "
 	                                   "systemctl --no-block restart %s; }`",

@@ -1,7 +1,6 @@
 #include "analyze/waits/bystanders.h"
 
 #include "analyze/graph/language.h"
-#include "analyze/graph/solve.h"
 #include "analyze/waits/waits.h"
 
 /* For a person who asks why, a cycle is the answer even while it is too young to be a finding. */
@@ -68,19 +67,13 @@ const char *bystanders_note(struct analysis *analysis, const struct process *pro
 		process->pid, bystanders->count > 1 ? "they have" : "it has");
 }
 
-static void solve_again(struct analysis *analysis)
-{
-	analysis_expand(analysis);
-	solve(analysis->arena, &analysis->nodes);
-}
-
 void bystanders_set_aside(struct analysis *analysis)
 {
 	if (!analysis_has_revision(analysis, REVISION_ANSWERS) || analysis_is_cut_short(analysis))
 		return;
 	if (bystanders_of_locks(analysis))
-		solve_again(analysis);
+		analysis_solve(analysis);
 	if (bystanders_of_descriptors(analysis))
-		solve_again(analysis);
+		analysis_solve(analysis);
 	bystanders_seek_holders(analysis);
 }

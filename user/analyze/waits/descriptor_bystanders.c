@@ -387,10 +387,8 @@ static bool hold_trial(struct analysis *analysis, enum trial_kind kind)
 {
 	struct trial trial = {.analysis = analysis, .kind = kind};
 
-	for (int step = 0; step < MOST_STEPS && add_detours(&trial); step++) {
-		analysis_expand(analysis);
-		solve(analysis->arena, &analysis->nodes);
-	}
+	for (int step = 0; step < MOST_STEPS && add_detours(&trial); step++)
+		analysis_solve(analysis);
 	if (!trial.detours.count)
 		return false;
 	judge_cycles(&trial);

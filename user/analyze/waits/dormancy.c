@@ -2,9 +2,6 @@
 
 #include "analyze/waits/timers.h"
 
-/* `sleep infinity` asks for more than this. */
-#define ENDLESS_SLEEP (3650 * DAY)
-
 static nsec_t earlier(nsec_t a, nsec_t b)
 {
 	return a && b ? MIN(a, b) : a ?: b;

@@ -75,7 +75,7 @@ holding_vec holders_find(struct analysis *analysis, const struct node *node, hol
 	return found;
 }
 
-bool holders_can_be_counted(const struct analysis *analysis)
+static bool holders_can_be_counted(const struct analysis *analysis)
 {
 	return analysis->snapshot->has_bpf && analysis_has_revision(analysis, REVISION_RESCUERS);
 }

@@ -24,4 +24,3 @@ void holders_add_edges(struct analysis *analysis, struct node *node, const holdi
 /* Whether the kernel's reference counts for the process's descriptors are known. Asks for them if
  * they are available. */
 bool holders_are_counted(struct analysis *analysis, const struct process *process);
-bool holders_can_be_counted(const struct analysis *analysis);

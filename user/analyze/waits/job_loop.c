@@ -14,6 +14,11 @@ enum {
 	MOST_MEMBERS = 256
 };
 
+enum among {
+	ALL_THREADS,
+	RESTLESS_THREADS
+};
+
 bool job_is_worth_measuring(struct analysis *analysis, nsec_t began)
 {
 	if (!analysis->snapshot->settle)
@@ -74,32 +79,21 @@ static bool waits_for_disk(const struct analysis *analysis, const struct process
 	return false;
 }
 
-static bool has_habit(struct analysis *analysis, const struct process *process, enum habit_kind kind)
+static bool has_habit(struct analysis *analysis, const struct process *process, enum habit_kind kind,
+                      enum among among)
 {
 	vec_foreach(activity, &process->activities.of_threads) {
 		const struct thread *thread = process_find_thread(process, activity->tid);
 
-		if (thread && habit_of(analysis, process, thread).kind == kind)
-			return true;
-	}
-	return false;
-}
-
-/* It runs, and its samples do not show to what end. */
-static bool runs_unjudged(struct analysis *analysis, const struct process *process)
-{
-	vec_foreach(activity, &process->activities.of_threads) {
-		const struct thread *thread = process_find_thread(process, activity->tid);
-
-		if (thread && activity_is_restless(activity) &&
-		    habit_of(analysis, process, thread).kind == HABIT_UNKNOWN)
+		if (thread && (among == ALL_THREADS || activity_is_restless(activity)) &&
+		    habit_of(analysis, process, thread).kind == kind)
 			return true;
 	}
 	return false;
 }
 
 /* Samples of a shell vary even in an empty loop. But a shell works through its commands and its files, which
- * the meter judges. */
+ * the meter judges. A thread that runs, and whose samples do not show to what end, counts as computing. */
 static bool computes(struct analysis *analysis, const struct process *process)
 {
 	analysis_has_identity(analysis, process);
@@ -107,7 +101,8 @@ static bool computes(struct analysis *analysis, const struct process *process)
 		if (activity->children.count)
 			return false;
 	return !process_runs_script(process) &&
-	       (has_habit(analysis, process, HABIT_WORKS) || runs_unjudged(analysis, process));
+	       (has_habit(analysis, process, HABIT_WORKS, ALL_THREADS) ||
+	        has_habit(analysis, process, HABIT_UNKNOWN, RESTLESS_THREADS));
 }
 
 static bool will_go_on(struct analysis *analysis, const struct job_stall *stall, nsec_t began)
@@ -179,10 +174,11 @@ bool job_only_loops(struct analysis *analysis, const struct node *job, nsec_t ra
 	if (!looper || (!progress->restless_pid && !analysis_is_old_enough(analysis, stall->judged_since)))
 		return false;
 	analysis_has(analysis, looper->activities.fact, (struct need){NEED_ACTIVITIES, .pid = looper->pid});
-	spins = has_habit(analysis, looper, HABIT_SPINS) ||
+	spins = has_habit(analysis, looper, HABIT_SPINS, ALL_THREADS) ||
 	        (progress->restless_pid && process_runs_script(looper));
-	if (progress->restless_pid && !spins && !has_habit(analysis, looper, HABIT_POLLS) &&
-	    (!has_habit(analysis, looper, HABIT_TICKS) || has_habit(analysis, looper, HABIT_UNKNOWN)))
+	if (progress->restless_pid && !spins && !has_habit(analysis, looper, HABIT_POLLS, ALL_THREADS) &&
+	    (!has_habit(analysis, looper, HABIT_TICKS, ALL_THREADS) ||
+	     has_habit(analysis, looper, HABIT_UNKNOWN, ALL_THREADS)))
 		return false;
 	stall->culprit = looper;
 	stall->loop = describe_loop(analysis, progress, spins);

@@ -61,7 +61,7 @@ bool socket_clients_seed(struct analysis *analysis)
 
 static void note_free_thread(struct analysis *analysis, struct server *server, const struct thread *thread)
 {
-	const struct wait *wait = thread->moved ? &thread->left_wait : &thread->wait;
+	const struct wait *wait = wait_at_first_look(thread);
 
 	if (wait->kind == WAIT_ACCEPT)
 		server->accepts = true;

@@ -2,15 +2,6 @@
 
 #include "base/text.h"
 
-int user_of_unit(const char *unit)
-{
-	const char *number = text_after(unit, "user@");
-	char *rest;
-	long uid = number ? strtol(number, &rest, 10) : -1;
-
-	return uid >= 0 && uid <= INT32_MAX && rest != number && text_is(rest, ".service") ? (int)uid : -1;
-}
-
 static bool is_in_scope(const struct analysis *analysis, const struct process *process)
 {
 	return analysis_has_revision(analysis, REVISION_UNITS) && analysis->snapshot->scope_has_systemd &&

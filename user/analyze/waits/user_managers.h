@@ -6,5 +6,3 @@
 void user_managers_seek(struct analysis *analysis);
 /* Whether all of its jobs and units are to be examined, and not only those that a wait leads to. */
 bool user_manager_is_in_scope(struct analysis *analysis, const struct manager *manager);
-/* The number in "user@1000.service", or -1 for any other unit. */
-int user_of_unit(const char *unit);

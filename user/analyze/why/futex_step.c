@@ -23,7 +23,7 @@ static const struct company *company_of(struct inquiry *inquiry, const struct pr
 	company = arena_new(inquiry->arena, struct company);
 	table_set_number(inquiry->arena, &inquiry->companies, process->pid, company);
 	vec_foreach(thread, &process->threads) {
-		const struct wait *wait = thread->moved ? &thread->left_wait : &thread->wait;
+		const struct wait *wait = wait_at_first_look(thread);
 
 		if (thread->state == THREAD_DEAD)
 			continue;

@@ -13,7 +13,7 @@
 #include "base/text.h"
 
 enum {
-	MOST_LINKS = 100
+	MOST_LINKS_OF_TRAIL = 100
 };
 
 bool finding_is_stall_of_job(const struct finding *finding, const struct job *job,
@@ -43,7 +43,7 @@ static bool polls_behind_work(struct inquiry *inquiry, const struct job_stall *s
 	    trail->end.type == CAUSE_PEER)
 		return false;
 	/* The trail may end in a short command, which has exited by the second look. */
-	for (int left = MOST_LINKS; left && (trail = trail->next); left--)
+	for (int left = MOST_LINKS_OF_TRAIL; left && (trail = trail->next); left--)
 		if (!is_in_family(stall, trail->process) &&
 		    (!process_live_thread(trail->process) ||
 		     !process_is_dormant(inquiry->analysis, trail->process, &since)))
@@ -86,7 +86,7 @@ static void splice_trail(struct inquiry *inquiry, const struct job_stall *stall,
 
 	/* Where a loop's present command sleeps says nothing. */
 	if (!stall->loop || trail->attempt || trail->weight > WEIGHT_BUSY)
-		trail_add_all(&chain, trail, MOST_LINKS);
+		trail_add_all(&chain, trail, MOST_LINKS_OF_TRAIL);
 	if (!chain.links.count)
 		chain_append(&chain,
 		             (struct link){describe_process(inquiry->analysis, trail->process),
@@ -107,11 +107,11 @@ static void splice_trail(struct inquiry *inquiry, const struct job_stall *stall,
 
 /* A unit that is being stopped is meant to end, so the cause's way out is better only if it lets it end by
  * itself. */
-static void adopt_remedy(struct inquiry *inquiry, const struct job_stall *stall, const struct trail *trail,
+static void adopt_remedy(struct inquiry *inquiry, const struct cause *cause, const struct trail *trail,
                          struct finding *finding)
 {
 	struct remedy remedy = remedy_of(inquiry, trail);
-	const char *timeout_advice = strstr(finding->fix, "; set Timeout");
+	const struct job_stall *stall = cause->job_stall;
 
 	if (stall->signal && trail->end.type != CAUSE_STOPPED && is_in_family(stall, trail->end.process))
 		return;
@@ -123,14 +123,15 @@ static void adopt_remedy(struct inquiry *inquiry, const struct job_stall *stall,
 		         arena_printf(inquiry->arena, "Short of ending the job: %s.", remedy.effect));
 	}
 	if (remedy.fix)
-		finding->fix = arena_printf(inquiry->arena, "%s%s", remedy.fix, timeout_advice ?: "");
+		finding->fix = arena_printf(inquiry->arena, "%s%s", remedy.fix, cause->timeout_advice ?: "");
 	if (trail->end.note && !stall->loop)
 		vec_push(inquiry->arena, &finding->notes, trail->end.note);
 }
 
 /* Returns false if the job is not stalled after all. */
-static bool explain(struct inquiry *inquiry, const struct job_stall *stall, struct finding *finding)
+static bool explain(struct inquiry *inquiry, const struct cause *cause, struct finding *finding)
 {
+	const struct job_stall *stall = cause->job_stall;
 	const struct trail *trail = trail_of_process(inquiry, stall->culprit, NULL);
 	struct arena *arena = inquiry->arena;
 
@@ -139,7 +140,7 @@ static bool explain(struct inquiry *inquiry, const struct job_stall *stall, stru
 	if (polls_behind_work(inquiry, stall, trail))
 		return false;
 	splice_trail(inquiry, stall, trail, finding);
-	adopt_remedy(inquiry, stall, trail, finding);
+	adopt_remedy(inquiry, cause, trail, finding);
 	if (stall->signal)
 		finding->summary =
 			arena_printf(arena, "%s, and %s", finding->summary, doing(inquiry, stall, trail));
@@ -150,7 +151,7 @@ static bool explain(struct inquiry *inquiry, const struct job_stall *stall, stru
 	return true;
 }
 
-static const struct job_stall *stall_of(struct analysis *analysis, const struct finding *finding)
+static const struct cause *cause_of_stall(struct analysis *analysis, const struct finding *finding)
 {
 	vec_foreach(manager, &analysis->snapshot->managers) {
 		const struct node *node =
@@ -162,7 +163,7 @@ static const struct job_stall *stall_of(struct analysis *analysis, const struct 
 		const struct job_stall *stall = node && node->cause ? node->cause->job_stall : NULL;
 
 		if (stall && finding_is_stall_of_job(finding, node->job, stall->family.items[0]))
-			return stall;
+			return node->cause;
 	}
 	return NULL;
 }
@@ -173,9 +174,9 @@ void job_causes_add(struct inquiry *inquiry)
 	size_t kept = 0;
 
 	vec_foreach(finding, findings) {
-		const struct job_stall *stall = stall_of(inquiry->analysis, finding);
+		const struct cause *cause = cause_of_stall(inquiry->analysis, finding);
 
-		if (!stall || explain(inquiry, stall, finding))
+		if (!cause || explain(inquiry, cause, finding))
 			findings->items[kept++] = *finding;
 	}
 	findings->count = kept;

@@ -17,8 +17,7 @@ static struct remedy for_userfault(struct inquiry *inquiry, const struct trail *
 		arena_printf(inquiry->arena, "kill -KILL %d", faulter->process->pid),
 		arena_printf(inquiry->arena,
 	                     "ends the process that faults, and loses whatever is not saved; to lose "
-	                     "nothing, have pid %d "
-	                     "supply the page",
+	                     "nothing, have pid %d supply the page",
 	                     faulter->end.process->pid),
 		"have the handler answer every fault, and never block on what the faulting process holds"};
 }

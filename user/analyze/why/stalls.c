@@ -15,10 +15,6 @@
 #include "analyze/why/trail_chain.h"
 #include "analyze/why/waiters.h"
 
-enum {
-	MOST_LINKS = 300
-};
-
 /* All that wait for one culprit. */
 struct queue {
 	struct stall stall; /* the oldest */
@@ -216,14 +212,7 @@ static void report(struct inquiry *inquiry, const struct queue *queue)
 	waiters_add_to_chain(&chain, stall->origin, &queue->waiters);
 	vec_foreach(job, &queue->jobs)
 		take_over_job(&chain, *job, &finding);
-	finding.chain = chain.links;
-	finding.pids = chain.pids;
-	finding.units = chain.units;
-	if (chain.left_out)
-		vec_push(inquiry->arena, &finding.notes,
-		         arena_printf(inquiry->arena,
-		                      "%zu more waits are not shown; `pids` and `units` list everyone.",
-		                      chain.left_out));
+	finding_take_chain(&finding, &chain);
 	cause = (stall->kernel ? kernel_stall_explain
 	                       : stall_explain)(inquiry, stall, count_waiters(inquiry, queue), &finding);
 	/* A stall in the kernel is the mount's or the device's, whoever comes to wait for it. */

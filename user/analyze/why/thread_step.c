@@ -11,8 +11,6 @@
 /* A timeout of this length or less, in a wait that lasts, is one round of a loop. */
 #define LONGEST_POLL (2 * SECOND)
 #define YOUNGEST_CYCLE (300 * MSEC)
-/* `sleep infinity` asks for more than this. */
-#define ENDLESS_SLEEP (3650 * DAY)
 
 static void end_in_state(struct inquiry *inquiry, struct trail *trail, enum answer_state state,
                          enum cause_type type, enum weight weight, const char *clause)

@@ -128,7 +128,7 @@ const struct trail *trail_of_process(struct inquiry *inquiry, const struct proce
 	return best;
 }
 
-struct spot trail_spot(const struct trail *trail)
+static struct spot trail_spot(const struct trail *trail)
 {
 	return (struct spot){.thread = trail->thread, .process = trail->process};
 }

@@ -151,7 +151,6 @@ bool trail_outweighs(const struct trail *a, const struct trail *b);
 
 /* The rest is for the steps (step.h), which fill in a trail. */
 
-struct spot trail_spot(const struct trail *trail);
 /* Adds a hop from where the last one ended, or from the thread. */
 struct hop *trail_hop(struct inquiry *inquiry, struct trail *trail, const char *format, struct spot to);
 /* Adds a hop to the next trail's thread, and takes over that trail's end. */

@@ -154,8 +154,9 @@ enum ends trail_ends(struct analysis *analysis, const struct trail *trail, nsec_
 		            !analysis_consult(analysis, trail->process)->in_job;
 		at = MIN(at, timers->kills_at ?: at);
 		/* The end of a holder's sleep need not end the wait for it. */
-		if (wait_will_time_out(wait) && wait->deadline.length && wait->deadline.length < 3650 * DAY &&
-		    trail->state != STATE_POLLING && !trail->attempt && (!i || trail->state == STATE_BLOCKED))
+		if (wait_will_time_out(wait) && wait->deadline.length &&
+		    wait->deadline.length < ENDLESS_SLEEP && trail->state != STATE_POLLING &&
+		    !trail->attempt && (!i || trail->state == STATE_BLOCKED))
 			at = MIN(at, due);
 		if (text_is(trail->process->name, "timeout"))
 			at = MIN(at, timers->handled_at ?: at);

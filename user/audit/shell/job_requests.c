@@ -187,10 +187,9 @@ static void run_systemd_run(struct shell *shell, struct command command)
 {
 	static const char with_value[] =
 		"-u -p -E -H -M --unit --property --setenv --host --machine --description --slice --uid "
-		"--gid --nice "
-		"--service-type --working-directory --on-active --on-boot --on-startup --on-calendar "
-		"--on-unit-active "
-		"--on-unit-inactive --timer-property --path-property --socket-property";
+		"--gid --nice --service-type --working-directory --on-active --on-boot --on-startup "
+		"--on-calendar --on-unit-active --on-unit-inactive --timer-property --path-property "
+		"--socket-property";
 	struct arena *arena = shell->library->tree->arena;
 	struct job_call call = {.tool = "systemd-run", .verb = "", .request = REQUEST_START};
 	struct command inner = command_skip(command, 1);

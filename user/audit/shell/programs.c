@@ -2,6 +2,7 @@
 #include "audit/shell/shell.h"
 #include "base/duration.h"
 #include "base/text.h"
+#include "model/shell_name.h"
 #include "systemd/unit_name.h"
 
 static const struct wrapper {
@@ -193,7 +194,7 @@ static void run_by_name(struct shell *shell, struct command command)
 			return;
 		}
 	}
-	if (program_is_shell(name))
+	if (name_is_bourne_shell(name))
 		run_shell(shell, command);
 	else if (text_after(name, "python") || text_in(name, "perl", "ruby", "node", "php"))
 		run_interpreter(shell, command);
@@ -208,11 +209,6 @@ static void run_by_name(struct shell *shell, struct command command)
 		                strcasestr(command_join(shell->arena, command, " "), "ready");
 	else if (!shell_run_job_request(shell, command))
 		shell_run_file(shell, command, SCRIPT_EXECUTED);
-}
-
-bool program_is_shell(const char *name)
-{
-	return text_in(name, "sh", "bash", "dash", "ash", "ksh", "mksh", "zsh");
 }
 
 void shell_run_program(struct shell *shell, struct command command)

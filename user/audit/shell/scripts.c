@@ -4,6 +4,7 @@
 
 #include "audit/shell/shell_branches.h"
 #include "base/text.h"
+#include "model/shell_name.h"
 #include "systemd/unit_file.h"
 #include "systemd/unit_name.h"
 
@@ -52,7 +53,7 @@ static bool names_shell(struct arena *arena, const char *text)
 		return true;
 	words = unit_file_split(arena, arena_strndup(arena, text + 2, strcspn(text + 2, "\n")));
 	vec_foreach(word, &words)
-		if (program_is_shell(path_name(*word)))
+		if (name_is_bourne_shell(path_name(*word)))
 			return true;
 	return false;
 }
@@ -62,7 +63,7 @@ static char *clean_text(char *text)
 {
 	char *end = text;
 
-	for (const char *at = text_after(text, "\xef\xbb\xbf") ?: text; *at; at++)
+	for (const char *at = text_after(text, BYTE_ORDER_MARK) ?: text; *at; at++)
 		if (*at != '\r' || at[1] != '\n')
 			*end++ = (char)(*at == '\r' ? '\n' : *at);
 	*end = 0;

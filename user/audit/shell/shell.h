@@ -198,7 +198,6 @@ enum status shell_match(const char *pattern, const char *text);
 
 /* programs.c */
 void shell_run_program(struct shell *shell, struct command command);
-bool program_is_shell(const char *name);
 /* job_requests.c: returns false if the program asks for no jobs. */
 bool shell_run_job_request(struct shell *shell, struct command command);
 bool shell_word_is_job_verb(const char *word);

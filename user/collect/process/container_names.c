@@ -11,6 +11,7 @@
 #include "base/guard.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "model/manager.h"
 #include "systemd/bus.h"
 
 /* Long enough for one scan to share an answer, and short enough to follow a rename. */
@@ -219,7 +220,7 @@ const struct container_names *container_names_find(const char *id, const char *u
 	static nsec_t paused_until[2];
 	cleanup(arena_free) struct arena arena = {};
 	struct request *request = &cache[hash_bytes(id, strlen(id)) % CACHE_SLOTS];
-	long user = strtol(text_after(unit, "user@") ?: "-1", NULL, 10);
+	int user = user_of_unit(unit);
 	bool is_rootless = user > 0;
 	nsec_t now = clock_now();
 

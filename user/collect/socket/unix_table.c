@@ -3,13 +3,12 @@
 #include <linux/sock_diag.h>
 #include <linux/unix_diag.h>
 #include <netinet/tcp.h>
-#include <sys/sysmacros.h>
 
 #include "collect/socket/netlink.h"
+#include "model/kernel.h"
 
 enum {
-	RECEIVING_IS_SHUT_DOWN = 1,
-	MINOR_BITS = 20 /* in the kernel's own form of a device number */
+	RECEIVING_IS_SHUT_DOWN = 1
 };
 
 const char *unix_name(struct arena *arena, const char *bytes, size_t length)
@@ -117,7 +116,7 @@ const struct unix_row *unix_table_receiver_named(const struct unix_table *table,
 
 const struct unix_row *unix_table_bound_to(const struct unix_table *table, dev_t device, ino_t inode)
 {
-	struct unix_diag_vfs file = {(uint32_t)inode, major(device) << MINOR_BITS | minor(device)};
+	struct unix_diag_vfs file = {(uint32_t)inode, device_to_kernel(device)};
 
 	return unix_table_find(table, (uintptr_t)table_get(&table->by_file, &file, sizeof(file)));
 }

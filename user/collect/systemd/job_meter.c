@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "collect/collect.h"
 #include "collect/observe/thread_counters.h"
+#include "model/shell_name.h"
 #include "target/live/proc_text.h"
 
 #define LONGEST_COMMAND (5 * SECOND)

@@ -6,6 +6,8 @@
 
 /* How long a manager's message may take to reach the journal. */
 #define JOURNAL_DELAY (2 * SECOND)
+/* How long jobs may be cached at most: a unit can go on to its next command without any event. */
+#define LONGEST_WITH_JOBS (30 * SECOND)
 
 bool unit_has_lost_a_process(const struct snapshot *snapshot, const struct unit *unit);
 /* A unit that was asked about once keeps its entry until the whole cache is dropped, so empty entries pile

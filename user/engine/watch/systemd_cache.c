@@ -8,8 +8,6 @@
 /* Younger jobs are not worth querying systemd for. Added to the scan interval, this still
  * reports a hang within 2 s. */
 #define OLD_JOB (500 * MSEC)
-/* How long jobs may be cached at most: a unit can go on to its next command without any event. */
-#define LONGEST_WITH_JOBS (30 * SECOND)
 #define LONGEST_TRACED (10 * MINUTE)
 #define LONGEST_UNTRACED (5 * SECOND)
 

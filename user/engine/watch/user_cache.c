@@ -8,7 +8,6 @@
 #define KEPT_FOR_EACH_USER (500 * MSEC)
 #define RECHECK_AFTER (5 * SECOND)
 #define AFTER_FAILURE (30 * SECOND)
-#define LONGEST_WITH_JOBS (30 * SECOND)
 #define LONGEST_KEPT (10 * MINUTE)
 
 /* Returns false if its entry is to go, so that the next need of it connects anew. */

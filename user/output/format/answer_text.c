@@ -1,6 +1,7 @@
 #include "output/format/answer_text.h"
 
 #include "base/text.h"
+#include "model/shell_name.h"
 #include "output/format/containers.h"
 #include "output/format/prose.h"
 
@@ -27,7 +28,7 @@ static bool only_waits_for_child(const struct answer *answer, const struct link 
 	if (!node_type_has(link->to.type, IS_TASK) || link->to.pid == link->from.pid ||
 	    link->from.pid == answer->cause_node.pid)
 		return false;
-	return text_in(path_name(link->from.exe), "bash", "dash", "sh", "zsh", "ksh", "busybox");
+	return executable_is_shell(path_name(link->from.exe));
 }
 
 /* In a cycle every thread's stack matters. Otherwise it is two: the first that says why it waits, or one that

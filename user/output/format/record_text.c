@@ -145,7 +145,7 @@ const char *record_to_text(struct arena *arena, const struct record *record, str
 		print_headline(&printer, record->event->time ?: now, NULL, NULL,
 		               event_describe(arena, record->event));
 		break;
-	case RECORD_WAIT: /* answers are laid out together, by answers_to_text() */
+	case RECORD_WAIT: /* answers are laid out together, by print_answers() */
 		break;
 	case RECORD_FINDING:
 		print_finding(&printer, record->told, record->finding);

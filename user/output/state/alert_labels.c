@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "model/container.h"
 #include "model/severity.h"
+#include "model/shell_name.h"
 #include "output/format/markup.h"
 
 enum {
@@ -87,7 +88,7 @@ static const char *script_name(struct arena *arena, const struct chain_node *nod
 	const char *program = path_name(node->exe), *word;
 	char *rest = arena_strdup(arena, node->command);
 
-	if (!text_in(program, "sh", "bash", "dash", "zsh", "ksh", "busybox", "java", "node") &&
+	if (!executable_is_shell(program) && !text_in(program, "java", "node") &&
 	    !text_after(program, "python") && !text_after(program, "perl") && !text_after(program, "ruby") &&
 	    !text_after(program, "php"))
 		return NULL;
