@@ -1,17 +1,18 @@
 /* unwind_process [-a] [-s|-S] [-g SEED] [-v ADDRESS] PID...: a JSON line for each thread that is in a system
  * call. -a  with all registers, as the task iterator gives them; here a tracer fetches them -s  with source
  * lines -g  with part of the memory that is read replaced by garbage -v  with the name of this variable */
+#include <elf.h>
 #include <glob.h>
 #include <jansson.h>
 #include <sys/ptrace.h>
-#include <sys/user.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
-#include "arch/x86_64/registers.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "target/live/live.h"
+#include "target/live/proc_text.h"
 #include "unwind/unwind.h"
 
 static bool all_registers, sources, skip_runtime;
@@ -45,38 +46,35 @@ static int open_in_root(const struct target *target, const char *path)
 	return live_backend()->open_in_root(target, path);
 }
 
-static bool fetch_registers(int tid, struct registers *ret)
+/* A tracer gets them in the order of a core file. It finds the thread about to repeat its call, so the
+ * instruction pointer is left as /proc gave it. */
+static bool fetch_registers(int tid, struct registers *registers)
 {
-	struct user_regs_struct all;
+	const struct arch *arch = arch_of_host();
+	uint64_t all[MOST_CORE_REGISTERS];
 	bool fetched = ptrace(PTRACE_SEIZE, tid, 0, 0) == 0 && ptrace(PTRACE_INTERRUPT, tid, 0, 0) == 0 &&
-	               waitpid(tid, NULL, __WALL) == tid && ptrace(PTRACE_GETREGS, tid, 0, &all) == 0;
+	               waitpid(tid, NULL, __WALL) == tid &&
+	               ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &(struct iovec){all, sizeof(all)}) == 0;
 
 	ptrace(PTRACE_DETACH, tid, 0, 0);
-	if (fetched)
-		*ret = (struct registers){{all.rax, all.rdx, all.rcx, all.rbx, all.rsi, all.rdi, all.rbp,
-		                           all.rsp, all.r8, all.r9, all.r10, all.r11, all.r12, all.r13,
-		                           all.r14, all.r15, all.rip},
-		                          ALL_REGISTERS};
+	for (int i = 0; fetched && i < arch->register_count; i++)
+		if (i != arch->instruction_pointer)
+			registers->value[i] = all[arch->core->places ? arch->core->places[i] : i];
+	registers->known = ALL_REGISTERS;
 	return fetched;
 }
 
-/* Returns the system call's number and arguments, or NULL. */
-static json_t *read_system_call(const struct target *thread, struct arena *arena, struct registers *ret)
+static bool read_system_call(const struct target *thread, struct arena *arena, struct registers *ret)
 {
-	static const int order[] = {REGISTER_DI, REGISTER_SI, REGISTER_DX, REGISTER_R10,
-	                            REGISTER_R8, REGISTER_R9, REGISTER_SP, REGISTER_IP};
-	json_t *call;
+	struct task_record record = {.syscall = -1};
 	char *text;
 
-	if (target_read_file(thread, "syscall", arena, &text, NULL) < 0 || text[0] < '0' || text[0] > '9')
-		return NULL;
-	call = json_pack("[I]", strtoll(text, &text, 0));
-	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
-		ret->value[order[i]] = strtoull(text, &text, 0);
-		ret->known |= 1U << order[i];
-		json_array_append_new(call, json_integer((json_int_t)ret->value[order[i]]));
-	}
-	return call;
+	if (target_read_file(thread, "syscall", arena, &text, NULL) < 0)
+		return false;
+	proc_parse_syscall(text, arch_of_host(), &record);
+	memcpy(ret->value, record.registers, sizeof(ret->value));
+	ret->known = record.registers_known;
+	return record.syscall >= 0;
 }
 
 static json_t *describe_frames(const struct stack *stack, struct arena *arena)
@@ -98,12 +96,12 @@ static void print_thread(struct unwinder *unwinder, const struct target *thread)
 {
 	cleanup(arena_free) struct arena arena = {};
 	struct registers registers = {};
-	cleanup(json_decrefp) json_t *call = read_system_call(thread, &arena, &registers);
 	cleanup(json_decrefp) json_t *line = NULL;
 	struct stack stack;
 	char *name;
 
-	if (!call || target_read_file(thread, "comm", &arena, &name, NULL) < 0 ||
+	if (!read_system_call(thread, &arena, &registers) ||
+	    target_read_file(thread, "comm", &arena, &name, NULL) < 0 ||
 	    (all_registers && !fetch_registers(thread->tid, &registers)))
 		return;
 	unwinding -= clock_now();
@@ -113,10 +111,10 @@ static void print_thread(struct unwinder *unwinder, const struct target *thread)
 	if (sources)
 		unwinder_add_sources(unwinder, &stack, &arena);
 	finding_sources += clock_now();
-	line = json_pack("{si ss% sO so sb ss? si si}", "tid", thread->tid, "name", name, strcspn(name, "\n"),
-	                 "call", call, "frames", describe_frames(&stack, &arena), "complete", stack.complete,
-	                 "variable", variable ? unwinder_name_variable(unwinder, variable, &arena) : NULL,
-	                 "reads", reads, "debug_files_sought", opens);
+	line = json_pack("{si ss% so sb ss? si si}", "tid", thread->tid, "name", name, strcspn(name, "\n"),
+	                 "frames", describe_frames(&stack, &arena), "complete", stack.complete, "variable",
+	                 variable ? unwinder_name_variable(unwinder, variable, &arena) : NULL, "reads", reads,
+	                 "debug_files_sought", opens);
 	json_dumpf(line, stdout, 0);
 	putchar('\n');
 }

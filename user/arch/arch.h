@@ -17,6 +17,18 @@ struct syscall_abi {
 	int argument_registers[6];
 };
 
+/* glibc's `struct pthread`, by offsets from its start. Debuggers rely on them, and they have not changed. */
+struct thread_block_layout {
+	int tid;
+	int robust_list;
+	/* Words that point into the block itself, by which a block is recognised. */
+	struct {
+		int at, to;
+	} own_pointers[2];
+	int alignment;
+	int size; /* roughly: it grows from version to version */
+};
+
 /* Registers are given by their DWARF numbers. */
 struct arch {
 	const char *name; /* as `uname -m` prints it */
@@ -27,8 +39,13 @@ struct arch {
 	int stack_pointer;
 	int instruction_pointer;
 	int frame_pointer;
+	int link_register;         /* where a call puts the return address; -1 if that is the stack */
 	int missed_callee_saved;   /* a callee-saved register that libdw wrongly treats as clobbered; or -1 */
 	const int *perf_registers; /* the number by which perf events know each register */
+
+	uint64_t pointer_tag;        /* the bits of a pointer that the processor ignores */
+	bool signs_return_addresses; /* in the bits above the address */
+	struct thread_block_layout thread_block;
 
 	const struct syscall_abi *syscalls;
 	const struct syscall_abi *compat_syscalls; /* of 32-bit programs */

@@ -34,7 +34,7 @@ enum code_effect {
 struct code_step {
 	uint64_t address;
 	uint64_t target; /* the code or the variable that it names; 0 if that is not known */
-	uint64_t slot;   /* of an indirect call or jump: the variable that holds its target, or 0 */
+	uint64_t slot;   /* of a call or jump: the variable that holds where it finally leads, or 0 */
 	uint64_t tested; /* the variable that the instructions just before have compared with 0 */
 	enum code_effect effect;
 	uint8_t length;
@@ -90,4 +90,13 @@ struct frame_code_ops {
 	/* How far the frame pointer is above the stack pointer at this address; negative unless
 	 * that is certain. */
 	int64_t (*frame_size)(const struct code_image *image, struct code_range function, uint64_t address);
+
+	/* These two are for code that has no call frame information. They are NULL where there is always
+	 * some. */
+
+	/* If the code at this address returns from a signal handler, how far above the stack pointer the
+	 * kernel has saved the registers, in DWARF's order; else 0. */
+	int (*saved_registers)(const struct code_image *image, uint64_t address);
+	/* Whether the stack pointer and the link register are still the caller's. The range may be empty. */
+	bool (*is_frameless)(const struct code_image *image, struct code_range function, uint64_t address);
 };

@@ -15,7 +15,7 @@ struct function_bounds_entry {
 static int load_index(const struct elf_file *file, uint64_t base, struct arena *arena,
                       struct function_bounds *ret)
 {
-	/* The version, and the encodings that every x86-64 linker chooses. */
+	/* The version, and the encodings that every linker chooses. */
 	static const uint8_t format[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
 	                                 DW_EH_PE_datarel | DW_EH_PE_sdata4};
 	struct {

@@ -21,10 +21,12 @@ struct frame {
 	const char *function; /* NULL unless a symbol really covers the address */
 	const char *file;     /* NULL without debug information */
 	int line;
-	bool kernel;    /* `module` is then "[kernel]" or a module's name in brackets, and `offset` is in
-	                   `function` */
-	bool signal;    /* the kernel's signal frame: the next frame was interrupted */
-	bool tail_call; /* inferred, not on the stack: the next frame called it, and it made a tail call */
+	bool kernel; /* `module` is then "[kernel]" or a module's name in brackets, and `offset` is in
+	                `function` */
+	bool signal; /* the kernel's signal frame: the next frame was interrupted */
+	/* Inferred, and without a line: the next frame called it, but where it went on from is not on the
+	 * stack. Mostly it made a tail call. */
+	bool tail_call;
 	enum language language;
 	bool is_library; /* it belongs to a language's runtime or standard library */
 	bool is_entry;   /* Python: the outermost of the frames that one call of the interpreter runs */

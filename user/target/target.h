@@ -82,6 +82,8 @@ void target_forget_pages(struct target *target);
 
 /* Fills in target->mappings, on the first call. */
 int target_read_mappings(struct target *target);
+/* A return address without its signature, if the processor adds one. The mappings must have been read. */
+uint64_t target_strip_signature(const struct target *target, uint64_t address);
 
 /* Files. */
 

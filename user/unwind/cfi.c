@@ -71,12 +71,15 @@ static bool give_registers(Dwfl_Thread *thread, void *context)
 static int take_caller(Dwfl_Frame *frame, void *context)
 {
 	struct cfi *cfi = context;
+	int ip = cfi->arch->instruction_pointer;
 
 	if (cfi->frames_seen++ == 0)
 		return DWARF_CB_OK;
 	for (int i = 0; i < cfi->arch->register_count; i++)
 		if (dwfl_frame_reg(frame, i, &cfi->caller.value[i]) == 0)
 			cfi->caller.known |= 1ULL << i;
+	if (dwfl_frame_pc(frame, &cfi->caller.value[ip], NULL))
+		cfi->caller.known |= 1ULL << ip;
 	return DWARF_CB_ABORT;
 }
 
@@ -167,9 +170,13 @@ struct cfi_rule cfi_rule_at(struct cfi *cfi, uint64_t address)
 	Dwarf_Op room[3], *operations;
 	size_t count;
 	bool signal;
+	int column;
 
-	if (!cfi || dwarf_cfi_addrframe(cfi->table, address, &frame) != 0 ||
-	    dwarf_frame_info(frame, NULL, NULL, &signal) != cfi->arch->instruction_pointer ||
+	if (!cfi || dwarf_cfi_addrframe(cfi->table, address, &frame) != 0)
+		return rule;
+	column = dwarf_frame_info(frame, NULL, NULL, &signal);
+	if (column != (cfi->arch->link_register < 0 ? cfi->arch->instruction_pointer
+	                                            : cfi->arch->link_register) ||
 	    dwarf_frame_cfa(frame, &operations, &count) != 0 || !is_harmless(operations, count, true))
 		return rule;
 	rule.needs_frame_pointer = count == 1 && operations->atom == DW_OP_bregx &&
@@ -182,7 +189,10 @@ struct cfi_rule cfi_rule_at(struct cfi *cfi, uint64_t address)
 		if (i == cfi->arch->missed_callee_saved)
 			rule.keeps_callee_saved = count == 0;
 	}
-	rule.kind = signal ? CFI_SIGNAL : classify_return(operations, count);
+	if (dwarf_frame_register(frame, column, room, &operations, &count) != 0)
+		return rule;
+	rule.is_leaf = column == cfi->arch->link_register && !count && !operations;
+	rule.kind = signal ? CFI_SIGNAL : rule.is_leaf ? CFI_CALLED : classify_return(operations, count);
 	return rule;
 }
 
@@ -204,7 +214,20 @@ static bool apply_rule(struct cfi *cfi)
 	return true;
 }
 
-bool cfi_step(struct cfi *cfi, const struct cfi_rule *rule, struct cfi_memory memory,
+static bool leave_signal_frame(const struct arch *arch, int offset, struct cfi_memory memory,
+                               struct registers *registers)
+{
+	uint64_t saved = registers->value[arch->stack_pointer] + offset;
+
+	for (int i = 0; i < arch->register_count; i++) {
+		if (!memory.read_word(memory.context, saved + i * sizeof(uint64_t), &registers->value[i]))
+			return false;
+		registers->known |= 1ULL << i;
+	}
+	return true;
+}
+
+bool cfi_step(struct cfi *cfi, const struct arch *arch, const struct cfi_rule *rule, struct cfi_memory memory,
               struct registers *registers)
 {
 	uint64_t needed;
@@ -212,8 +235,14 @@ bool cfi_step(struct cfi *cfi, const struct cfi_rule *rule, struct cfi_memory me
 
 	if (rule->kind == CFI_NONE || rule->kind == CFI_OUTERMOST)
 		return false;
-	needed = 1ULL << cfi->arch->instruction_pointer | 1ULL << cfi->arch->stack_pointer;
-	kept = cfi->arch->missed_callee_saved;
+	if (rule->saved_registers)
+		return leave_signal_frame(arch, rule->saved_registers, memory, registers);
+	if (rule->is_frameless) {
+		registers->value[arch->instruction_pointer] = registers->value[arch->link_register];
+		return register_is_known(registers, arch->link_register);
+	}
+	needed = 1ULL << arch->instruction_pointer | 1ULL << arch->stack_pointer;
+	kept = arch->missed_callee_saved;
 	cfi->address = rule->address;
 	cfi->memory = memory;
 	cfi->callee = registers;

@@ -21,6 +21,10 @@ struct cfi_rule {
 	uint64_t address;
 	bool keeps_callee_saved;  /* the architecture's `missed_callee_saved` is unchanged in this frame */
 	bool needs_frame_pointer; /* the frame is found through its frame pointer */
+	bool is_leaf;             /* the return address is still in the link register */
+	/* For code that has no CFI, and that its architecture recognises: */
+	bool is_frameless;
+	int saved_registers; /* of a signal frame: how far above the stack pointer they are */
 };
 
 struct cfi_memory {
@@ -34,6 +38,6 @@ void cfi_close(struct cfi *cfi);
 /* How many bytes of memory it uses. */
 uint64_t cfi_size(const struct cfi *cfi);
 struct cfi_rule cfi_rule_at(struct cfi *cfi, uint64_t address);
-/* Replaces the registers with the caller's. Fails if its ip or sp cannot be known. */
-bool cfi_step(struct cfi *cfi, const struct cfi_rule *rule, struct cfi_memory memory,
+/* `cfi` may be NULL. Replaces the registers with the caller's. Fails if its ip or sp cannot be known. */
+bool cfi_step(struct cfi *cfi, const struct arch *arch, const struct cfi_rule *rule, struct cfi_memory memory,
               struct registers *registers);

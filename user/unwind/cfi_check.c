@@ -40,6 +40,7 @@ static const char *const operands[DW_CFA_advance_loc] = {
 	[DW_CFA_val_offset] = "rn",
 	[DW_CFA_val_offset_sf] = "rn",
 	[DW_CFA_val_expression] = "rb",
+	[DW_CFA_AARCH64_negate_ra_state] = "",
 	[DW_CFA_GNU_args_size] = "n",
 	[DW_CFA_GNU_negative_offset_extended] = "rn",
 };
@@ -83,7 +84,7 @@ static bool is_cheap_to_run(const uint8_t *at, const uint8_t *end)
 	return at == end;
 }
 
-/* The size of an address in this encoding, or 0 unless it is 4 or 8, the two that x86-64 uses. */
+/* The size of an address in this encoding, or 0 unless it is 4 or 8, the two that compilers use. */
 static size_t address_size(uint8_t encoding)
 {
 	if ((encoding & 0x70) == DW_EH_PE_aligned)
@@ -109,7 +110,7 @@ static uint8_t mark_for(const Dwarf_CIE *cie)
 	for (const char *letter = cie->augmentation + 1; *letter; letter++) {
 		size_t encoded;
 
-		if (*letter == 'S')
+		if (strchr("SBG", *letter)) /* these have no data */
 			continue;
 		if (!strchr("PLR", *letter) || at >= cie->augmentation_data_size)
 			return 0;

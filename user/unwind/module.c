@@ -9,7 +9,8 @@
 
 enum {
 	CACHED_MODULES = 32,
-	LARGEST_VDSO = 64 << 10,
+	LARGEST_VDSO = 256 << 10,
+	MOST_DECODED_BYTES = 16 << 10,
 };
 
 /* The limit on the memory of cached modules that are not in use. Without it a few large
@@ -103,6 +104,8 @@ void module_put(struct module *module)
 		source_lines_close(module->lines);
 	if (module->cfi)
 		cfi_close(module->cfi);
+	if (module->segments)
+		elf_file_close(module->segments);
 	file_close(&module->file);
 	file_close(&module->debug);
 	file_close(&module->embedded);
@@ -211,15 +214,44 @@ bool module_bias(const struct module *module, const struct mapping *mapping, uin
 {
 	GElf_Phdr segment;
 
+	/* The mapping may begin before the segment, by up to a page of any size. */
 	for (int i = 0; gelf_getphdr(module->file.elf, i, &segment); i++) {
 		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
-		    mapping->offset >= segment.p_offset - segment.p_offset % CACHE_PAGE &&
+		    mapping->offset + (mapping->end - mapping->start) > segment.p_offset &&
 		    mapping->offset < segment.p_offset + segment.p_filesz) {
 			*ret = mapping->start - mapping->offset + segment.p_offset - segment.p_vaddr;
 			return true;
 		}
 	}
 	return false;
+}
+
+struct code_range module_function_at(struct module *module, uint64_t address)
+{
+	cleanup(arena_free) struct arena scratch = {};
+	struct symbol symbol = symbols_find(&module->symbols, address, STT_FUNC, &scratch);
+	struct code_range range = {symbol.start, symbol.start + symbol.size};
+
+	if (symbol.name)
+		return range;
+	if (!module->segments && elf_file_open(module->file.fd, &module->segments) == 0)
+		function_bounds_load(module->segments, &module->arena, &module->bounds);
+	return function_bounds_find(&module->bounds, address, &range) == 0 ? range : (struct code_range){};
+}
+
+void module_decode(const struct module *module, struct code_range range, struct arena *arena,
+                   struct code_function *function)
+{
+	const struct step_decoder_ops *ops = module->arch->step_decoder;
+	uint8_t bytes[MOST_DECODED_BYTES];
+	struct step_decoder *decoder;
+
+	if (range.end == range.start || ops->open(&module->code, &decoder) < 0)
+		return;
+	range.end = range.start +
+	            read_code(module, range.start, bytes, MIN(range.end - range.start, sizeof(bytes)));
+	ops->decode(decoder, bytes, range, arena, function);
+	ops->close(decoder);
 }
 
 const char *module_find_line(struct module *module, uint64_t address, int *ret_line)

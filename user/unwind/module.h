@@ -4,6 +4,7 @@
 
 #include "arch/arch.h"
 #include "base/table.h"
+#include "elf/function_bounds.h"
 #include "elf/symbols.h"
 #include "unwind/unwind.h"
 
@@ -29,6 +30,8 @@ struct module {
 	struct cfi *cfi;
 	struct source_lines *lines;
 	bool sought_lines;
+	struct elf_file *segments; /* opened with `bounds`, at the first function that has no symbol */
+	struct function_bounds bounds;
 	struct table sites; /* the cache of site_get() */
 };
 
@@ -40,6 +43,13 @@ void module_put(struct module *module);
 /* The load bias: what to subtract from an address in this executable mapping to get the
  * address in the file. */
 bool module_bias(const struct module *module, const struct mapping *mapping, uint64_t *ret);
+
+/* The function that holds the address, by its symbol or else by its call frame information. Empty if it has
+ * neither. */
+struct code_range module_function_at(struct module *module, uint64_t address);
+/* Appends the steps of the range, or of as much of it as is reasonable to decode. */
+void module_decode(const struct module *module, struct code_range range, struct arena *arena,
+                   struct code_function *function);
 
 /* Returns the source file, or NULL. */
 const char *module_find_line(struct module *module, uint64_t address, int *ret_line);

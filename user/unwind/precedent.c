@@ -11,8 +11,11 @@ void precedent_begin(struct precedent *precedent, const struct registers *regist
 static bool leads_alike(const struct target *target, const struct mapping *stack, uint64_t shift,
                         uint64_t old, uint64_t new)
 {
-	const struct mapping *mapping = mapping_find(&target->mappings, old);
+	const struct mapping *mapping;
 
+	old = target_strip_signature(target, old);
+	new = target_strip_signature(target, new);
+	mapping = mapping_find(&target->mappings, old);
 	return mapping == stack ? new == old + shift : !mapping || !mapping->executable || new == old;
 }
 

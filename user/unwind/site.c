@@ -2,6 +2,23 @@
 
 #include "elf/demangle.h"
 
+/* Recognises the code that has no call frame information, where the architecture has such. A signal frame
+ * comes first: old kernels describe theirs, but not the registers in it. */
+static void recognise_code(const struct module *module, uint64_t address, bool returns_here,
+                           struct site *site)
+{
+	const struct frame_code_ops *ops = module->arch->frame_code;
+	struct code_range function = {site->function.start, site->function.start + site->function.size};
+	int saved_registers = ops->saved_registers ? ops->saved_registers(&module->code, address) : 0;
+
+	if (saved_registers)
+		site->rule =
+			(struct cfi_rule){CFI_SIGNAL, site->rule.address, .saved_registers = saved_registers};
+	else if (site->rule.kind == CFI_NONE && !returns_here && ops->is_frameless &&
+	         ops->is_frameless(&module->code, function, address))
+		site->rule = (struct cfi_rule){CFI_CALLED, address, .is_leaf = true, .is_frameless = true};
+}
+
 struct site *site_get(struct module *module, uint64_t address, bool returns_here)
 {
 	const uint64_t key[] = {address, returns_here};
@@ -13,6 +30,7 @@ struct site *site_get(struct module *module, uint64_t address, bool returns_here
 	site->function = symbols_find(&module->symbols, address - returns_here, STT_FUNC, &module->arena);
 	site->function.name = demangle(&module->arena, site->function.name);
 	site->rule = cfi_rule_at(module->cfi, address - returns_here);
+	recognise_code(module, address, returns_here, site);
 	if (returns_here) {
 		site->call = module->arch->frame_code->call_before(&module->code, address);
 		site->entry = module->arch->frame_code->is_entry(&module->code, address);
@@ -21,16 +39,15 @@ struct site *site_get(struct module *module, uint64_t address, bool returns_here
 	return site;
 }
 
-void site_recover_frame_pointer(const struct module *module, struct site *site, struct registers *registers)
+void site_recover_frame_pointer(struct module *module, struct site *site, struct registers *registers)
 {
 	const struct arch *arch = module->arch;
-	struct code_range function = {site->function.start, site->function.start + site->function.size};
 
-	if (register_is_known(registers, arch->frame_pointer) || !site->rule.needs_frame_pointer ||
-	    !site->function.name)
+	if (register_is_known(registers, arch->frame_pointer) || !site->rule.needs_frame_pointer)
 		return;
 	if (!site->measured)
-		site->frame_size = arch->frame_code->frame_size(&module->code, function, site->rule.address);
+		site->frame_size = arch->frame_code->frame_size(
+			&module->code, module_function_at(module, site->rule.address), site->rule.address);
 	site->measured = true;
 	if (site->frame_size < 0)
 		return;

@@ -19,4 +19,4 @@ struct site {
 struct site *site_get(struct module *module, uint64_t address, bool returns_here);
 /* If the frame needs a frame pointer that is unknown, computes it from the stack pointer, provided that the
  * function's code makes the frame's size certain. */
-void site_recover_frame_pointer(const struct module *module, struct site *site, struct registers *registers);
+void site_recover_frame_pointer(struct module *module, struct site *site, struct registers *registers);

@@ -2,9 +2,8 @@
 
 #include "base/text.h"
 #include "elf/demangle.h"
-#include "unwind/precedent.h"
-#include "unwind/site.h"
 #include "unwind/variables.h"
+#include "unwind/walk.h"
 
 enum {
 	MOST_FRAMES = 64,
@@ -14,41 +13,6 @@ enum {
 	/* How many mappings may lie between a file's code and its last variable: read-only data,
 	 * gaps, data and bss. */
 	MAPPINGS_PER_FILE = 16,
-};
-
-/* An executable mapping. */
-struct image {
-	const struct mapping *mapping;
-	struct module *module; /* NULL if its file cannot be read */
-	uint64_t bias;
-};
-
-/* An address in this process's code. */
-struct place {
-	struct frame frame; /* its strings are borrowed */
-	struct module *module;
-	struct site *site; /* NULL without a module */
-	bool sought_callee;
-	const struct place *callee;
-};
-
-struct unwinder {
-	struct target *target;
-	bool skip_runtime_sources;
-	int last_error;
-	struct arena arena;
-	VEC(struct image) images;
-	struct table places;
-	struct precedent precedent;
-};
-
-/* The memory of one stack that is being unwound. */
-struct stack_memory {
-	struct unwinder *unwinder;
-	const struct stack_capture *capture; /* or NULL */
-	unsigned misses_before;
-	struct registers
-		*interrupted; /* if set, the walk ends at a signal frame, and puts what that saved here */
 };
 
 struct unwinder *unwinder_new(struct target *target, bool skip_runtime_sources)
@@ -100,9 +64,7 @@ static struct image image_of(struct unwinder *unwinder, const struct mapping *ma
 	return *vec_push(&unwinder->arena, &unwinder->images, image);
 }
 
-/* Returns NULL for an address outside code: such a value is other data from the stack,
- * which must not be shown. */
-static struct place *place_at(struct unwinder *unwinder, uint64_t address, bool returns_here)
+struct place *walk_place_at(struct unwinder *unwinder, uint64_t address, bool returns_here)
 {
 	const uint64_t key[] = {address, returns_here};
 	struct place *place = table_get(&unwinder->places, key, sizeof(key));
@@ -119,6 +81,7 @@ static struct place *place_at(struct unwinder *unwinder, uint64_t address, bool 
 	place->frame.offset = address - returns_here;
 	if (image.module) {
 		place->module = image.module;
+		place->bias = image.bias;
 		place->site = site_get(image.module, address - image.bias, returns_here);
 		place->frame = (struct frame){.module = mapping->path,
 		                              .build_id = image.module->build_id,
@@ -134,29 +97,31 @@ static struct place *place_at(struct unwinder *unwinder, uint64_t address, bool 
 	return place;
 }
 
-/* The named function that the call before this return address went to, or NULL. */
-static const struct place *callee_of(struct unwinder *unwinder, struct place *place, uint64_t return_address)
+uint64_t walk_call_target(struct unwinder *unwinder, const struct place *place, struct call_site call)
 {
-	uint64_t bias = return_address - 1 - place->frame.offset, target;
+	uint64_t target = call.target ? call.target + place->bias : 0;
+
+	if (call.slot && note_result(unwinder, target_read(unwinder->target, call.slot + place->bias, &target,
+	                                                   sizeof(target))) < 0)
+		return 0;
+	return target;
+}
+
+/* The named function that the call before this return address went to, or NULL. */
+static const struct place *callee_of(struct unwinder *unwinder, struct place *place)
+{
 	const struct place *callee;
-	const struct call_site *call;
 
 	if (!place->site || place->sought_callee)
 		return place->callee;
 	place->sought_callee = true;
-	call = &place->site->call;
-	target = call->target + bias;
-	if (call->slot ? note_result(unwinder, target_read(unwinder->target, call->slot + bias, &target,
-	                                                   sizeof(target))) < 0
-	               : !call->target)
-		return NULL;
-	callee = place_at(unwinder, target, false);
+	callee = walk_place_at(unwinder, walk_call_target(unwinder, place, place->site->call), false);
 	if (callee && callee->frame.function && callee->site->function.start == callee->frame.offset)
 		place->callee = callee;
 	return place->callee;
 }
 
-static bool read_stack_word(void *context, uint64_t address, uint64_t *ret)
+bool walk_read_word(void *context, uint64_t address, uint64_t *ret)
 {
 	const struct stack_memory *memory = context;
 	const struct stack_capture *capture = memory->capture;
@@ -211,16 +176,24 @@ static bool add_frame(struct arena *arena, struct stack *stack, const struct pla
 	return true;
 }
 
-static bool step(const struct place *place, struct stack_memory *memory, struct registers *registers)
+bool walk_step(const struct place *place, struct stack_memory *memory, struct registers *registers)
 {
+	const struct arch *arch = place->module->arch;
 	const struct cfi_rule *rule = &place->site->rule;
-	const uint64_t *sp = &registers->value[place->module->arch->stack_pointer];
-	uint64_t callees_sp = *sp;
+	uint64_t callees_sp = registers->value[arch->stack_pointer],
+		 *ip = &registers->value[arch->instruction_pointer];
 
-	/* The stack pointer must not go down, except across a signal frame: a handler may have
-	 * a stack of its own. */
-	return cfi_step(place->module->cfi, rule, (struct cfi_memory){read_stack_word, memory}, registers) &&
-	       (rule->kind == CFI_SIGNAL || *sp >= callees_sp);
+	site_recover_frame_pointer(place->module, place->site, registers);
+	if (!cfi_step(place->module->cfi, arch, rule, (struct cfi_memory){walk_read_word, memory}, registers))
+		return false;
+	/* A handler may have a stack of its own, so only there may the stack pointer go down. */
+	if (rule->kind == CFI_SIGNAL)
+		return true;
+	*ip = target_strip_signature(memory->unwinder->target, *ip);
+	/* The call has overwritten what the caller had there. */
+	if (arch->link_register >= 0)
+		registers->known &= ~(1ULL << arch->link_register);
+	return registers->value[arch->stack_pointer] >= callees_sp;
 }
 
 /* Returns whether it reached the outermost frame. */
@@ -228,34 +201,37 @@ static bool walk(struct stack_memory *memory, struct registers registers, struct
                  struct stack *stack)
 {
 	struct unwinder *unwinder = memory->unwinder;
-	const struct place *inner = NULL;
+	const struct arch *arch = unwinder->target->backend->arch;
+	const struct place *inner = NULL, *inferred = NULL;
 
 	for (;;) {
-		uint64_t ip = registers.value[unwinder->target->backend->arch->instruction_pointer];
+		uint64_t ip = registers.value[arch->instruction_pointer];
 		bool called = inner && inner->site->rule.kind == CFI_CALLED;
 		bool interrupted = !inner || inner->frame.signal;
-		struct place *place = place_at(unwinder, ip, !interrupted);
+		struct place *place = walk_place_at(unwinder, ip, !interrupted);
 		const struct place *callee;
 
 		/* Stop at a return address that follows no call instruction: wrong call frame information
 		 * could otherwise lead on through the stale frames of older calls. */
 		if (!place || (called && place->site && !place->site->call.found && !place->frame.signal))
 			return false;
-		callee = called ? callee_of(unwinder, place, ip) : NULL;
+		callee = called ? callee_of(unwinder, place) : NULL;
 		if (callee && !is_same_function(inner, callee))
 			add_frame(arena, stack, callee, true);
-		if (!add_frame(arena, stack, place, false) || !place->site)
+		if (!add_frame(arena, stack, inferred ?: place, inferred) || !place->site)
 			return false;
 		if (is_outermost(place))
 			return true;
-		site_recover_frame_pointer(place->module, place->site, &registers);
-		if (!step(place, memory, &registers))
+		inner = take(inferred) ?: place;
+		if (interrupted && place->site->rule.is_leaf &&
+		                    !register_is_known(&registers, arch->link_register)
+		            ? !leaf_caller_find(place, memory, &registers, &inferred)
+		            : !walk_step(place, memory, &registers))
 			return false;
 		if (place->frame.signal && memory->interrupted) {
 			*memory->interrupted = registers;
 			return false;
 		}
-		inner = place;
 	}
 }
 
@@ -264,7 +240,7 @@ static struct stack unwind(struct unwinder *unwinder, const struct registers *re
 {
 	cleanup(arena_free) struct arena scratch = {};
 	struct stack_memory memory = {unwinder, capture, .misses_before = unwinder->target->pages.misses};
-	const struct place *shown = capture ? place_at(unwinder, capture->shown_address, false) : NULL;
+	const struct place *shown = capture ? walk_place_at(unwinder, capture->shown_address, false) : NULL;
 	struct stack stack = {};
 
 	if (register_is_known(registers, unwinder->target->backend->arch->instruction_pointer))

@@ -5,4 +5,4 @@
 
 /* Appends the file addresses that the function at this address names, and those that its direct callees do.
  * Some of them are of code or constants. */
-void variables_list(const struct module *module, uint64_t address, struct arena *arena, address_vec *list);
+void variables_list(struct module *module, uint64_t address, struct arena *arena, address_vec *list);

@@ -139,9 +139,10 @@ static void describe_flow(const struct decoding *decoding, size_t index)
 
 	if (step->effect == CODE_BRANCH)
 		step->tested = variable_tested(decoding, index);
-	if (step->effect != CODE_CALL || !step->target)
+	if (step->effect == CODE_BRANCH || !step->target ||
+	    step->target - decoding->code.start < decoding->code.count * INSTRUCTION_SIZE)
 		return;
-	atomic = outlined_atomic(decoding->image, step->target);
+	atomic = step->effect == CODE_CALL ? outlined_atomic(decoding->image, step->target) : 0;
 	if (atomic) {
 		struct memory_access access = arm64_access(atomic);
 

@@ -4,7 +4,6 @@
 #include "arch/arm64/instruction.h"
 #include "arch/arm64/registers.h"
 
-#define SVC 0xd4000001
 enum {
 	NUMBER_REGISTER = 8
 };

@@ -81,6 +81,7 @@ static void decode_single(uint32_t word, struct memory_access *access)
 		return;
 	}
 	access->effect = operation ? CODE_READ : CODE_STORE;
+	access->moves_base = matches(word, 0x01200400, 0x400);
 	if (bits(word, 24, 1))
 		access->offset = (int64_t)bits(word, 10, 12) * access->width;
 	else if (bits(word, 21, 1))
@@ -96,6 +97,7 @@ static void decode_pair(uint32_t word, struct memory_access *access)
 	access->effect = bits(word, 22, 1) ? CODE_READ : CODE_STORE;
 	access->value = -1;
 	access->width = 2 * each;
+	access->moves_base = bits(word, 23, 1);
 	access->offset = bits(word, 23, 2) == 1 ? 0 : signed_bits(word, 15, 7) * each;
 }
 
@@ -150,10 +152,9 @@ static uint32_t written_by_access(uint32_t word)
 	struct memory_access access = arm64_access(word);
 	bool loads = access.effect == CODE_READ && !is_of_vectors(word);
 
-	if (is_single(word))
-		return (loads ? first : 0) | (matches(word, 0x01200400, 0x400) ? base : 0);
-	if (is_pair(word))
-		return (loads ? first | second : 0) | (bits(word, 23, 1) ? base : 0);
+	if (is_single(word) || is_pair(word))
+		return (loads ? first : 0) | (loads && is_pair(word) ? second : 0) |
+		       (access.moves_base ? base : 0);
 	if (is_atomic_operation(word) || matches(word, 0x3b000000, 0x18000000)) /* or a load of a literal */
 		return is_of_vectors(word) ? 0 : first;
 	if (!is_ordered(word))

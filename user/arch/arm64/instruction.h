@@ -4,6 +4,7 @@
 
 #include "arch/code.h"
 
+#define SVC 0xd4000001
 enum {
 	INSTRUCTION_SIZE = 4,
 	ZERO_REGISTER = 31 /* as a base, and in additions of a constant, this number means sp */
@@ -49,6 +50,7 @@ struct memory_access {
 	int base;                /* register */
 	int value;               /* the general register that it loads or stores alone; else -1 */
 	bool has_index;          /* so the address is not `base` plus `offset` */
+	bool moves_base;
 	int64_t offset;
 	uint8_t width;
 	bool is_exclusive; /* the load or the store of a load-link/store-conditional loop */

@@ -222,4 +222,4 @@ static int64_t frame_size(const struct code_image *image, struct code_range func
 	return reader.address == end ? size : -1;
 }
 
-const struct frame_code_ops x86_64_frame_code = {call_before, is_entry, frame_size};
+const struct frame_code_ops x86_64_frame_code = {call_before, is_entry, .frame_size = frame_size};

@@ -12,10 +12,16 @@ const struct arch arch_x86_64 = {
 	.stack_pointer = REGISTER_SP,
 	.instruction_pointer = REGISTER_IP,
 	.frame_pointer = REGISTER_BP,
+	.link_register = -1,
 	/* libdw's default rules preserve register 0, rax, where rbx is meant. */
 	.missed_callee_saved = REGISTER_BX,
 	.perf_registers =
 		(const int[X86_64_REGISTERS]){0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8},
+	.thread_block = {.tid = 0x2d0,
+                         .robust_list = 0x2e0,
+                         .own_pointers = {{0, 0}, {0x10, 0}},
+                         .alignment = 64,
+                         .size = 0x900},
 	.syscalls = &x86_64_syscalls,
 	.compat_syscalls = &i386_syscalls,
 	.step_decoder = &x86_64_step_decoder,

@@ -58,6 +58,7 @@ static bool surrounds(struct search *search, const struct sought_lock *lock, uin
 /* A pointer to one lock of an array is no mention of the locks after it. */
 static void note_pointer(struct search *search, uint64_t pointer, bool may_surround)
 {
+	pointer &= ~search->reader->target.backend->arch->pointer_tag;
 	for (size_t i = 0; i < search->count; i++)
 		if (search->locks[i].start == pointer) {
 			search->locks[i].is_found = true;

@@ -39,6 +39,8 @@ struct wait wait_decode(const struct arch *arch, const struct task_record *recor
 		return wait;
 	if (decoder && !(record->flags & TASK_FLAGS_ENDING))
 		decoder->decode(&call, &wait);
+	if (call.id == SYSCALL_futex)
+		wait.futex.address &= ~arch->pointer_tag;
 	if (record->has_socket_timeout)
 		wait.deadline.form = DEADLINE_UNKNOWN;
 	return wait;

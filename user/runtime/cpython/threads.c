@@ -1,8 +1,6 @@
 /* Lists a CPython process's threads, with their names and frames. */
 #include "runtime/cpython/threads.h"
 
-#include "runtime/glibc/thread_block.h"
-
 enum {
 	MOST_INTERPRETERS = 256,
 	/* Where musl's `pthread_t` has the thread's id, from 1.2.2 and before it. */
@@ -10,16 +8,21 @@ enum {
 	OLD_MUSL_TID = 0x38
 };
 
-/* An ident is a `pthread_t`, which points to a struct that begins with its own address. */
+/* An ident is a `pthread_t`: a pointer to glibc's thread block, or to musl's, which begins with its own
+ * address. */
 static const struct kernel_thread_view *view_of_ident(struct python *python, uint64_t ident)
 {
+	const struct thread_block_layout *block = &python->reading->arch->thread_block;
 	struct memory *memory = python->memory;
+	bool is_of_glibc = true;
 
+	for (size_t i = 0; i < ARRAY_SIZE(block->own_pointers); i++)
+		is_of_glibc &= memory_word(memory, ident + block->own_pointers[i].at) ==
+		               ident + block->own_pointers[i].to;
+	if (is_of_glibc)
+		return reading_view(python->reading, memory_int(memory, ident + block->tid));
 	if (memory_word(memory, ident) != ident)
 		return NULL;
-	/* Only glibc has that address a second time. */
-	if (memory_word(memory, ident + 16) == ident)
-		return reading_view(python->reading, memory_int(memory, ident + BLOCK_TID));
 	return reading_view(python->reading, memory_int(memory, ident + MUSL_TID))
 	               ?: reading_view(python->reading, memory_int(memory, ident + OLD_MUSL_TID));
 }

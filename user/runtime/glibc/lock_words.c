@@ -1,6 +1,6 @@
 /* Reads the memory around a futex. Only numbers that can be a lock's fields are kept, so that a futex in the
- * middle of other data does not leak that data into evidence. The layouts are fixed by the
- * x86-64 ABI of glibc. */
+ * middle of other data does not leak that data into evidence. The fields that are read are fixed by glibc's
+ * ABI, and lie at the same offsets on x86-64 and arm64. */
 #include "runtime/glibc/glibc.h"
 #include "runtime/glibc/thread_block.h"
 

@@ -2,14 +2,6 @@
 
 #include "runtime/glibc/glibc.h"
 
-/* The layout on x86-64. */
-enum {
-	BLOCK_SELF = 0x10,
-	BLOCK_ROBUST_LIST = 0x2e0,
-	BLOCK_SIZE = 0x900,
-	BLOCK_ALIGNMENT = 64
-};
-
 int tentative_read(struct tentative_reader *reader, uint64_t address, void *buffer, size_t size)
 {
 	int r = target_read(reader->target, address, buffer, size);
@@ -19,32 +11,41 @@ int tentative_read(struct tentative_reader *reader, uint64_t address, void *buff
 	return r;
 }
 
-/* A block begins with two pointers to itself. Most addresses that are tried are not pointers at all, so
- * checking the alignment first saves a read. */
+static const struct thread_block_layout *layout_of(const struct tentative_reader *reader)
+{
+	return &reader->target->backend->arch->thread_block;
+}
+
+/* Most addresses that are tried are not pointers at all, so checking the alignment first saves a read. */
 int thread_block_at(struct tentative_reader *reader, uint64_t address, int *ret)
 {
-	uint64_t header[BLOCK_SELF / sizeof(uint64_t) + 1];
-	int r = address && address % 16 == 0 ? tentative_read(reader, address, header, sizeof(header))
-	                                     : -EFAULT;
+	const struct thread_block_layout *layout = layout_of(reader);
 
-	if (r < 0)
-		return r;
-	if (header[0] != address || header[ARRAY_SIZE(header) - 1] != address)
+	if (!address || address % 16)
 		return -EFAULT;
-	return tentative_read(reader, address + BLOCK_TID, ret, sizeof(*ret));
+	for (size_t i = 0; i < ARRAY_SIZE(layout->own_pointers); i++) {
+		uint64_t pointer;
+		int r = tentative_read(reader, address + layout->own_pointers[i].at, &pointer,
+		                       sizeof(pointer));
+
+		if (r < 0 || pointer != address + layout->own_pointers[i].to)
+			return r < 0 ? r : -EFAULT;
+	}
+	return tentative_read(reader, address + layout->tid, ret, sizeof(*ret));
 }
 
 int thread_block_with_id_at(struct tentative_reader *reader, uint64_t address, int *ret)
 {
-	return thread_block_at(reader, address - BLOCK_TID, ret);
+	return thread_block_at(reader, address - layout_of(reader)->tid, ret);
 }
 
 int thread_block_around(struct tentative_reader *reader, uint64_t address, int *ret)
 {
-	uint64_t block = (address - BLOCK_TID - 1) & -(uint64_t)BLOCK_ALIGNMENT;
+	const struct thread_block_layout *layout = layout_of(reader);
+	uint64_t block = (address - layout->tid - 1) & -(uint64_t)layout->alignment;
 	int r = -EFAULT;
 
-	for (; r == -EFAULT && address - block < BLOCK_SIZE; block -= BLOCK_ALIGNMENT)
+	for (; r == -EFAULT && address - block < (uint64_t)layout->size; block -= layout->alignment)
 		r = thread_block_at(reader, block, ret);
 	return r;
 }
@@ -56,7 +57,7 @@ int glibc_read_thread_id(struct target *target, int tid, int *ret)
 	uint64_t list = 0;
 
 	if (target_find_robust_list(target, tid, &list) < 0 ||
-	    thread_block_at(&reader, list - BLOCK_ROBUST_LIST, ret) < 0 || *ret < 0)
+	    thread_block_at(&reader, list - layout_of(&reader)->robust_list, ret) < 0 || *ret < 0)
 		*ret = 0;
 	return reader.error;
 }

@@ -4,10 +4,6 @@
 
 #include "target/target.h"
 
-enum {
-	BLOCK_TID = 0x2d0 /* where a block has its thread's id, on x86-64 */
-};
-
 /* For reading addresses that may not be valid. Unmapped memory just means "not there". Any other failure must
  * not be mistaken for that, so it is recorded in `error`. */
 struct tentative_reader {
