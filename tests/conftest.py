@@ -7,7 +7,7 @@ import tempfile
 
 import pytest
 
-from support import HANGSNOOP, PATIENCE, SUITES, X86_64, Guest, Libc, process
+from support import HANGSNOOP, PATIENCE, SUITES, X86_64, Guest, Libc, process, sweep
 from support.libc import CONDA_LIBCS, conda_client
 
 pytest.register_assert_rewrite("support.stage")
@@ -16,10 +16,15 @@ SANITIZER_REPORTS = ("ERROR: AddressSanitizer", "ERROR: LeakSanitizer", ": runti
 
 
 def pytest_addoption(parser):
-    parser.addoption("--thorough", action="store_true", help="also run the tests that are too slow for CI")
+    parser.addoption("--thorough", action="store_true", help="run all that is too slow for CI, and whole sweeps")
 
 
-def pytest_configure():
+def pytest_configure(config):
+    sweep.is_thorough = config.getoption("thorough")
+    restore_signals()
+
+
+def restore_signals():
     """A suite that a script starts with &, or under nohup, ignores these signals, and so would every program
     that it runs. That changes what can wake them, and so what hangsnoop rightly says of them."""
     for number, usual in ((signal.SIGINT, signal.default_int_handler), (signal.SIGQUIT, signal.SIG_DFL),

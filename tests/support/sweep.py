@@ -1,8 +1,8 @@
-"""How much of a long sweep to run: a sample, or all of it if HANGSNOOP_TEST_FULL is set."""
-import os
+"""How much of a long sweep to run: a sample, or with --thorough all of it."""
 
-FULL = bool(os.environ.get("HANGSNOOP_TEST_FULL"))
+# conftest.py sets it before any test's file is read.
+is_thorough = False
 
 
-def size(sample, full):
-    return full if FULL else sample
+def size(sample, whole):
+    return whole if is_thorough else sample
