@@ -16,7 +16,7 @@ SANITIZER_REPORTS = ("ERROR: AddressSanitizer", "ERROR: LeakSanitizer", ": runti
 
 
 def pytest_addoption(parser):
-    parser.addoption("--thorough", action="store_true", help="run all that is too slow for CI, and whole sweeps")
+    parser.addoption("--thorough", action="store_true", help="also run all that is too slow for CI")
 
 
 def pytest_configure(config):
