@@ -7,6 +7,7 @@
 
 #include "arch/code.h"
 #include "arch/core_layout.h"
+#include "arch/kernel_map.h"
 #include "model/syscall.h"
 #include "task_record.h"
 
@@ -51,6 +52,7 @@ struct arch {
 	const struct syscall_abi *compat_syscalls; /* of 32-bit programs */
 	const struct step_decoder_ops *step_decoder;
 	const struct frame_code_ops *frame_code;
+	struct kernel_map (*kernel_map)(struct kernel_samples samples);
 	const struct core_layout *core;
 };
 

@@ -30,5 +30,6 @@ const struct arch arch_arm64 = {
 	.compat_syscalls = &arm_syscalls,
 	.step_decoder = &arm64_step_decoder,
 	.frame_code = &arm64_frame_code,
+	.kernel_map = arm64_kernel_map,
 	.core = &arm64_core_layout,
 };

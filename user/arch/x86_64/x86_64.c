@@ -26,5 +26,6 @@ const struct arch arch_x86_64 = {
 	.compat_syscalls = &i386_syscalls,
 	.step_decoder = &x86_64_step_decoder,
 	.frame_code = &x86_64_frame_code,
+	.kernel_map = x86_64_kernel_map,
 	.core = &x86_64_core_layout,
 };

@@ -4,11 +4,9 @@
 
 #include "kernel_record.h"
 
-#define TERABYTE (1ULL << 40)
-/* On x86-64: the kernel's image and its modules. */
-#define STATIC_START 0xffffffff80000000ULL
-#define STATIC_END 0xffffffffff000000ULL
+/* On every processor, all that is worth reading lies between these. */
 #define KERNEL_START 0xff00000000000000ULL
+#define KERNEL_END 0xffffffffff000000ULL
 
 enum {
 	LINE_SIZE = 512,
@@ -22,27 +20,23 @@ struct cache_line {
 	uint8_t bytes[LINE_SIZE];
 };
 
-static uint64_t distance(uint64_t a, uint64_t b)
+void kernel_find_map(struct kernel_memory *memory, const struct arch *arch, uint64_t own_task)
 {
-	return a > b ? a - b : b - a;
+	memory->own_task = own_task;
+	memory->map = arch->kernel_map(
+		(struct kernel_samples){own_task, kernel_get(memory, own_task, AT_TASK_STACK),
+	                                kernel_get(memory, own_task, AT_TASK_SCHEDULER)});
 }
 
-/* Stacks are in the vmalloc area, as devices are, unless the kernel was built without VMAP_STACK. */
-void kernel_find_heap(struct kernel_memory *memory, uint64_t task, uint64_t stack)
+bool kernel_is_static(const struct kernel_memory *memory, uint64_t address)
 {
-	memory->heap = task;
-	memory->heap_reach = MAX(distance(task, stack) / 2, TERABYTE);
-}
-
-bool kernel_is_static(uint64_t address)
-{
-	return address >= STATIC_START && address < STATIC_END;
+	return address_range_has(memory->map.image, address);
 }
 
 bool kernel_is_plain(const struct kernel_memory *memory, uint64_t address)
 {
-	return address % 8 == 0 &&
-	       (kernel_is_static(address) || distance(address, memory->heap) < memory->heap_reach);
+	return address % 8 == 0 && (address_range_has(memory->map.heap, address) ||
+	                            (kernel_is_static(memory, address) && !memory->map.image_has_devices));
 }
 
 static bool peek(struct kernel_memory *memory, uint64_t address, void *buffer, size_t size)
@@ -73,7 +67,7 @@ bool kernel_read(struct kernel_memory *memory, uint64_t address, void *buffer, s
 		uint64_t at = address + done;
 		const struct cache_line *line;
 
-		if (at < KERNEL_START || at >= STATIC_END)
+		if (at < KERNEL_START || at >= KERNEL_END)
 			return false;
 		if (size > LINE_SIZE) {
 			part = MIN(size - done, LARGEST_PEEK);

@@ -2,6 +2,7 @@
  * whoever follows a pointer checks that what it leads to points back, and bounds the walk. */
 #pragma once
 
+#include "arch/arch.h"
 #include "probe/kernel/kernel_layout.h"
 #include "probe/kernel/kernel_probe.h"
 
@@ -17,15 +18,15 @@ struct kernel_memory {
 	struct arena *arena;
 
 	struct cache_line *lines;
-	uint64_t heap;       /* our own task, which is in the direct map */
-	uint64_t heap_reach; /* how far from there that map may extend */
+	uint64_t own_task;
+	struct kernel_map map;
 	int error;           /* of BPF itself; an address that is not mapped is none */
 	const char *missing; /* the last member that was wanted and that this kernel lacks */
 };
 
-/* Learns where the direct map is, from our own task and its stack. */
-void kernel_find_heap(struct kernel_memory *memory, uint64_t task, uint64_t stack);
-bool kernel_is_static(uint64_t address);
+/* Learns the map from our own task. */
+void kernel_find_map(struct kernel_memory *memory, const struct arch *arch, uint64_t own_task);
+bool kernel_is_static(const struct kernel_memory *memory, uint64_t address);
 /* Whether a word that only may be a pointer can be followed. Elsewhere lie the registers of devices, some of
  * which change when they are read. */
 bool kernel_is_plain(const struct kernel_memory *memory, uint64_t address);

@@ -30,7 +30,7 @@ void kernel_reader_open(struct kernel_reader *reader, struct collector *collecto
 	    kernel_layout_update(&sources->layout) < 0)
 		return;
 	*memory = (struct kernel_memory){sources->probe, &sources->layout, .arena = &reader->arena};
-	kernel_find_heap(memory, own->record->task, kernel_get(memory, own->record->task, AT_TASK_STACK));
+	kernel_find_map(memory, collector->backend->arch, own->record->task);
 }
 
 void kernel_reader_close(struct kernel_reader *reader)

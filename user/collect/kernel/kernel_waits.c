@@ -5,7 +5,7 @@
 #include "collect/kernel/kernel_reader.h"
 
 enum {
-	STACK_SIZE = 16384, /* twice that with KASAN */
+	STACK_SIZE = 16384, /* the usual size; a larger stack is read up to the next multiple */
 	DEEPEST_RESOURCE = 8
 };
 
@@ -16,7 +16,7 @@ static void read_stack_words(struct kernel_reader *reader, struct sleeper *sleep
 		 pointer = kernel_get(memory, sleeper->task, AT_TASK_SP);
 	size_t size = STACK_SIZE - (pointer - base) % STACK_SIZE;
 
-	if (pointer - base >= 2 * STACK_SIZE || pointer % 8 ||
+	if (pointer - base >= memory->map.largest_stack || pointer % 8 ||
 	    !kernel_read(memory, pointer, buffer->items, size))
 		return;
 	sleeper->stack_pointer = pointer;

@@ -61,11 +61,11 @@ static bool read_page(struct kernel_reader *reader, struct sleeper *sleeper, str
 {
 	struct kernel_memory *memory = &reader->memory;
 	uint64_t page =
-		kernel_is_static(queued.queue)
+		kernel_is_static(memory, queued.queue)
 			? kernel_get(memory, kernel_container(memory, queued.entry, AT_PAGE_WAIT_ENTRY),
 	                             AT_PAGE_WAIT_PAGE)
 			: 0;
-	bool may_be_page = page > sleeper->stack_pointer && !kernel_is_static(page);
+	bool may_be_page = page > sleeper->stack_pointer && !kernel_is_static(memory, page);
 	uint64_t inode =
 		may_be_page ? vfs_inode_of_mapping(reader, kernel_get(memory, page, AT_PAGE_MAPPING)) : 0;
 
@@ -145,7 +145,7 @@ static bool read_rpc(struct kernel_reader *reader, struct sleeper *sleeper, stru
 {
 	struct kernel_memory *memory = &reader->memory;
 	uint64_t state =
-		sleeper->thread->kernel_area == AREA_NFS && kernel_is_static(queued.queue)
+		sleeper->thread->kernel_area == AREA_NFS && kernel_is_static(memory, queued.queue)
 			? kernel_get(memory, kernel_container(memory, queued.entry, AT_BIT_WAIT_ENTRY),
 	                             AT_BIT_WAIT_WORD)
 			: 0;

@@ -105,7 +105,8 @@ void guess_from_objects(struct kernel_reader *reader, struct sleeper *sleeper)
 
 	vfs_index(reader);
 	vec_foreach(word, &sleeper->words) {
-		struct vote vote = kernel_is_plain(&reader->memory, *word) && !kernel_is_static(*word)
+		struct vote vote = kernel_is_plain(&reader->memory, *word) &&
+		                                   !kernel_is_static(&reader->memory, *word)
 		                           ? vote_of_word(reader, *word)
 		                           : (struct vote){},
 			    *known = NULL;

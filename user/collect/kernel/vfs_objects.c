@@ -68,11 +68,14 @@ void vfs_index(struct kernel_reader *reader)
 
 	if (reader->supers.count || !memory->probe)
 		return;
-	root = kernel_get(memory, kernel_get(memory, memory->heap, AT_TASK_FS), AT_FS_ROOT);
+	root = kernel_get(memory, kernel_get(memory, memory->own_task, AT_TASK_FS), AT_FS_ROOT);
 	node = first = kernel_member(memory, kernel_get(memory, root, AT_DENTRY_SUPER), AT_SUPER_LIST);
-	for (int i = 0; i < LONGEST_LIST && kernel_is_plain(memory, node) && (node != first || !i); i++) {
-		if (!kernel_is_static(node))
+	for (int i = 0; i < LONGEST_LIST && (node != first || !i); i++) {
+		if (!kernel_is_static(memory, node)) {
+			if (!kernel_is_plain(memory, node))
+				break;
 			index_super(reader, kernel_container(memory, node, AT_SUPER_LIST));
+		}
 		node = kernel_word(memory, node);
 	}
 }

@@ -2,10 +2,6 @@
  * list node, and links that into the object's list. Old ones stay on the stack, but are not linked. */
 #include "collect/kernel/kernel_reader.h"
 
-enum {
-	LARGEST_STACK = 32768
-};
-
 static bool is_linked(struct kernel_memory *memory, uint64_t node)
 {
 	uint64_t next = kernel_word(memory, node), previous = kernel_word(memory, node + 8);
@@ -32,7 +28,7 @@ static bool is_waiter(struct kernel_memory *memory, uint64_t node, int task_offs
 	uint64_t task = kernel_word(memory, node + task_offset);
 
 	return kernel_is_plain(memory, task) &&
-	       node - kernel_get(memory, task, AT_TASK_STACK) < LARGEST_STACK;
+	       node - kernel_get(memory, task, AT_TASK_STACK) < memory->map.largest_stack;
 }
 
 /* Each waiter that is passed is remembered, so that a queue of thousands is walked only once. */

@@ -218,7 +218,7 @@ static bool is_thread_start(const struct frame *frame)
 {
 	if (frame->kernel)
 		return text_in(frame->function, "x64_sys_call", "do_syscall_64", "asm_exc_page_fault",
-		               "kthread");
+		               "invoke_syscall", "el0_svc_common", "do_mem_abort", "kthread");
 	return text_in(frame->function, "__libc_start_call_main", "__libc_start_main", "start_thread");
 }
 

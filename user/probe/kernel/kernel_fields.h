@@ -11,7 +11,8 @@
 /* clang-format off */
 #define KERNEL_FIELD_TABLE(X) \
 	X(TASK_STACK,        "task_struct",            "stack",                        -1) \
-	X(TASK_SP,           "task_struct",            "thread.sp",                    -1) \
+	X(TASK_SP,           "task_struct",            "thread.sp|thread.cpu_context.sp", -1) \
+	X(TASK_SCHEDULER,    "task_struct",            "sched_class",                  -1) \
 	X(TASK_TGID,         "task_struct",            "tgid",                         -1) \
 	X(TASK_MM,           "task_struct",            "mm",                           -1) \
 	X(TASK_FS,           "task_struct",            "fs",                           -1) \
