@@ -148,11 +148,15 @@ static __always_inline void note_lock(struct task_struct *task, __u32 fd, struct
 static __always_inline void note_path(struct task_struct *task, const struct pt_regs *registers, long result,
                                       struct tally_key *key, struct tally *draft)
 {
-	bool is_second = draft->shape == SHAPE_PATH_AT || draft->shape == SHAPE_OPEN_AT;
-	__u64 first = call_argument(registers, 0), second = call_argument(registers, 1);
+	int wanted = path_argument(draft->shape);
 	struct inode *inode;
+	__u64 path = 0;
 
-	bpf_probe_read_user_str(draft->name.bytes, sizeof(draft->name), (void *)(is_second ? second : first));
+	/* The verifier allows only a constant index into the stack. */
+#pragma unroll
+	for (int i = 0; i < 4; i++)
+		path |= call_argument(registers, i) & -(__u64)(i == wanted);
+	bpf_probe_read_user_str(draft->name.bytes, sizeof(draft->name), (void *)path);
 	key->object = hash_name(draft);
 	if (draft->shape < SHAPE_OPEN || result < 0)
 		return;

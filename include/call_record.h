@@ -22,11 +22,22 @@ enum call_shape {
 	SHAPE_FLOCK,
 	SHAPE_FCNTL,
 	SHAPE_CONNECT,
-	SHAPE_PATH,    /* the first is a path */
-	SHAPE_PATH_AT, /* the second is */
-	SHAPE_OPEN,    /* as these two, and the result is a descriptor */
+	SHAPE_PATH,       /* the first is a path */
+	SHAPE_PATH_AT,    /* the second is */
+	SHAPE_SYMLINK_AT, /* the third is */
+	SHAPE_LINK_AT,    /* the fourth is */
+	SHAPE_OPEN,       /* as SHAPE_PATH and SHAPE_PATH_AT, and the result is a descriptor */
 	SHAPE_OPEN_AT
 };
+
+/* Which argument is the path. The one before it, if any, is the folder that it starts from. */
+static inline int path_argument(__u64 shape)
+{
+	return shape == SHAPE_PATH || shape == SHAPE_OPEN ? 0
+	       : shape == SHAPE_SYMLINK_AT                ? 2
+	       : shape == SHAPE_LINK_AT                   ? 3
+	                                                  : 1;
+}
 
 struct tally_key {
 	int pid;

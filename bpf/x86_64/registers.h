@@ -78,10 +78,13 @@ static __always_inline int call_number(const struct pt_regs *registers)
 	return (int)registers->orig_ax;
 }
 
-/* One of the first three. */
+/* One of the first four. */
 static __always_inline __u64 call_argument(const struct pt_regs *registers, int index)
 {
-	return index == 0 ? registers->di : index == 1 ? registers->si : registers->dx;
+	return index == 0   ? registers->di
+	       : index == 1 ? registers->si
+	       : index == 2 ? registers->dx
+	                    : registers->r10;
 }
 
 static __always_inline bool call_has_returned(const struct pt_regs *registers)

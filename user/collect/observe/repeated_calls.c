@@ -36,8 +36,8 @@ static void describe_path(struct process_reader *reader, const struct tally *tal
 {
 	struct arena *arena = &reader->process->image_arena;
 	const char *path = arena_strndup(arena, tally->name.bytes, sizeof(tally->name) - 1), *folder;
-	bool is_from_cwd = tally->shape == SHAPE_PATH || tally->shape == SHAPE_OPEN ||
-	                   (int)call->arguments[0] == AT_FDCWD;
+	bool is_from_cwd = !path_argument(tally->shape) ||
+	                   (int)call->arguments[path_argument(tally->shape) - 1] == AT_FDCWD;
 
 	/* A child may have changed its folder, and is gone. */
 	if (*path && *path != '/' && !text_is(path, ".") && is_from_cwd && !repeated->child &&

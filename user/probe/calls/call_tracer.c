@@ -25,6 +25,8 @@ static const char *const calls_of_shape[][20] = {
 	[SHAPE_CONNECT] = {"connect"},
 	[SHAPE_PATH] = {"stat", "lstat", "access", "mkdir"},
 	[SHAPE_PATH_AT] = {"newfstatat", "statx", "faccessat", "faccessat2", "mkdirat", "link", "symlink"},
+	[SHAPE_SYMLINK_AT] = {"symlinkat"},
+	[SHAPE_LINK_AT] = {"linkat"},
 	[SHAPE_OPEN] = {"open"},
 	[SHAPE_OPEN_AT] = {"openat", "openat2"},
 };
