@@ -1,4 +1,4 @@
-"""Here the usual fixtures give arm64's guest and libcs."""
+"""Here the usual fixtures give arm64's guest and libcs. `hangsnoop` is still this machine's build."""
 import functools
 
 import pytest
@@ -6,11 +6,9 @@ import pytest
 from support import ARM64
 
 
-@pytest.fixture
-def guest(guests):
-    lent = guests("bookworm", ARM64)
-    yield lent
-    lent.pause()
+@pytest.fixture(scope="session")
+def guests(guests):
+    return lambda suite, processor=ARM64: guests(suite, processor)
 
 
 @pytest.fixture

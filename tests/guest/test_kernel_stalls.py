@@ -6,7 +6,7 @@ import pytest
 from support.answers import story, until
 from support.hangs import assert_clean, frames, nodes_of, only_finding
 from support.kernel_scenes import (FROZEN, SERVERS, STORAGE, TASKS, WHOLE_HOST, Stall, await_findings, faults,
-                                   finding_of, install, named, script, stage)
+                                   finding_of, install, install_on, named, script, stage)
 
 SOON = ("--json", "--min-age", "1s")
 
@@ -26,11 +26,8 @@ def identities(result):
                   for found in result.findings)
 
 
-@pytest.mark.parametrize("scenes", [STORAGE, SERVERS, TASKS + WHOLE_HOST],
-                         ids=["storage", "servers", "tasks"])
-def test_each_cause_is_named_and_its_way_out_frees_the_victims(any_guest, libc, hangsnoop, tmp_path, scenes):
-    guest = any_guest
-    install(guest, libc)
+def assert_named_and_freed(guest, glibc, hangsnoop, tmp_path, scenes):
+    install_on(guest, glibc)
     victims = stage(guest, scenes)
 
     def wrong(result):
@@ -51,6 +48,12 @@ def test_each_cause_is_named_and_its_way_out_frees_the_victims(any_guest, libc, 
     unblock(guest, result.findings)
     for victim in victims.values():
         victim.wait()
+
+
+@pytest.mark.parametrize("scenes", [STORAGE, SERVERS, TASKS + WHOLE_HOST],
+                         ids=["storage", "servers", "tasks"])
+def test_each_cause_is_named_and_its_way_out_frees_the_victims(any_guest, libc, hangsnoop, tmp_path, scenes):
+    assert_named_and_freed(any_guest, libc("2.31"), hangsnoop, tmp_path, scenes)
 
 
 def test_a_job_is_a_victim_and_is_not_told_to_be_killed(guest, libc):

@@ -165,8 +165,12 @@ def named(name):
 
 
 def install(guest, libc):
+    install_on(guest, libc("2.31"))
+
+
+def install_on(guest, glibc):
     """Puts the scenes' programs on the guest's PATH."""
-    programs = [guest.push_program(libc("2.31").compile(name))
+    programs = [guest.push_program(glibc.compile(name))
                 for name in ("kernel_wait", "fuse_server", "map_lock_holder", "without_bpf")]
     guest.push(PROGRAMS / "storage_servers.py", "/bin/storage_servers.py")
     guest.run(f"ln -s {' '.join(programs)} /bin/; {PREPARE}")

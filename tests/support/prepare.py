@@ -6,6 +6,7 @@ from .cache import CACHE
 from .debian import SUITES
 from .libc import DEBIAN_LIBCS, LIBC_VERSIONS, conda_client, fetch
 from .machine import booted_image
+from .processors import ARM64
 from .service import upgradable_packages
 
 
@@ -13,6 +14,9 @@ def main():
     print(f"Preparing guests, libcs and languages in {CACHE}: a few minutes, the first time", flush=True)
     with ThreadPoolExecutor(len(SUITES)) as pool:
         jobs = [pool.submit(booted_image, suite) for suite in SUITES]
+        jobs.append(pool.submit(booted_image, "bookworm", processor=ARM64))
+        jobs += [pool.submit(fetch, version, ARM64) for version in ("2.17", "2.36")
+                 if version in DEBIAN_LIBCS or conda_client()]
         jobs += [pool.submit(fetch, version) for version in LIBC_VERSIONS
                  if version in DEBIAN_LIBCS or conda_client()]
         jobs.append(pool.submit(languages.fetch_all))

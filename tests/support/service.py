@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from . import debian
 from .cache import cached, call
-from .paths import ROOT
 from .process import wait_until
+from .processors import X86_64
 from .slow_jobs import POLLS_FOR_FILE
 from .unit_faults import FAULTS
 
@@ -18,17 +18,18 @@ FAR_REACHING = [replace(POLLS_FOR_FILE, says=["only runs sleep"]),
                 *(scene for scene in FAULTS if scene.name in ("crashed", "user-crashed"))]
 
 
-def built(pattern):
-    return max(ROOT.glob(f"build/{pattern}"), key=lambda path: path.stat().st_mtime)
+def built(pattern, processor=X86_64):
+    return max(processor.output.glob(pattern), key=lambda path: path.stat().st_mtime)
 
 
 def push_deb(guest):
     """Copies the package, and those of its dependencies that the guest lacks: it has no network."""
-    deb = built("hangsnoop_*.deb")
+    deb = built("hangsnoop_*.deb", guest.processor)
     wanted = re.findall(r"(?:^|, )([^ ,\n]+)", call("dpkg-deb", "--field", deb, "Depends"))
     installed = guest.run("dpkg-query -W -f '${Package} '").stdout.split()
     missing = sorted(set(wanted) - set(installed))
-    folder = cached("deb-dependencies", missing, lambda to: call("apt-get", "download", *missing, cwd=to))
+    folder = cached(f"deb-dependencies{guest.processor.suffix}", missing,
+                    lambda to: debian.download(guest.suite, missing, to, guest.processor.debian))
     guest.push(folder, "/root/dependencies")
     guest.push(deb, "/root/hangsnoop.deb")
 
@@ -41,7 +42,7 @@ def upgradable_packages(suite):
 
 
 def install_tarball(guest, options):
-    guest.push(built("hangsnoop-*.tar.gz"), "/root/hangsnoop.tar.gz")
+    guest.push(built("hangsnoop-*.tar.gz", guest.processor), "/root/hangsnoop.tar.gz")
     guest.run("tar -xzf hangsnoop.tar.gz && hangsnoop-*/install && rm -r hangsnoop-* /opt/hangsnoop")
     # As a shell's user writes it, and as an editor on Windows saves it.
     guest.write("/etc/default/hangsnoop", f'\ufeffexport HANGSNOOP_OPTIONS="{options}"\r\n')
