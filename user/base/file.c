@@ -44,6 +44,11 @@ int file_read(struct arena *arena, const char *path, size_t limit, char **ret, s
 	return fd < 0 ? -errno : file_read_fd(arena, fd, limit, ret, ret_size);
 }
 
+const char *file_problem(int error)
+{
+	return error == -EBADFD ? "it is not a regular file" : strerror(-error);
+}
+
 static int write_all(int fd, const char *content, size_t size)
 {
 	while (size) {

@@ -9,6 +9,9 @@
  * for a FIFO or a device, without waiting for it. ret_size may be NULL. */
 int file_read(struct arena *arena, const char *path, size_t limit, char **ret, size_t *ret_size);
 
+/* The words for an error of these functions. */
+const char *file_problem(int error);
+
 /* Replaces a file atomically: readers see the old content or all of the new. With `durable` that holds
  * after a power cut too. */
 int file_replace(const char *path, const void *content, size_t size, mode_t mode, bool durable);

@@ -196,8 +196,7 @@ int defaults_file_convert(const char *from, const char *to)
 
 	/* The prefix is the priority in the journal. */
 	if (r < 0 && r != -ENOENT)
-		fprintf(stderr, SD_ERR "%s is ignored: %s\n", from,
-		        r == -EBADFD ? "it is not a regular file" : strerror(-r));
+		fprintf(stderr, SD_ERR "%s is ignored: %s\n", from, file_problem(r));
 	defaults = defaults_file_parse(&arena, content, size);
 	vec_foreach(problem, &defaults.problems)
 		fprintf(stderr, SD_ERR "%s:%s\n", from, *problem);

@@ -30,11 +30,6 @@ static const char *too_large(struct arena *arena)
 	                    EVIDENCE_FILE_BYTES >> 20, EVIDENCE_FILE_VALUES);
 }
 
-static const char *file_problem(int error)
-{
-	return error == -EBADFD ? "it is not a regular file" : strerror(-error);
-}
-
 char *evidence_encode(const struct snapshot *snapshot, const int_vec *consulted)
 {
 	cleanup(json_decrefp) json_t *document =

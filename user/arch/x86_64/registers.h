@@ -1,4 +1,4 @@
-/* DWARF's numbers for the registers of x86-64. bpf/registers.h fills records in the same order. */
+/* DWARF's numbers for the registers of x86-64. bpf/x86_64/registers.h fills records in the same order. */
 #pragma once
 
 enum {

@@ -28,8 +28,8 @@ static bool refers_to_object(const struct search *search, uint64_t file)
 		return private == search->object && kernel_get32(memory, file, AT_FILE_MODE) & MODE_READ;
 	return kernel_is_plain(memory, private) &&
 	       kernel_get(memory, private, AT_FUSE_DEV_CONN) == search->object &&
-	       vfs_device_number(kernel_get32(memory, kernel_get(memory, file, AT_FILE_INODE),
-	                                      AT_INODE_DEVICE)) == makedev(MISC_DEVICES, FUSE_MINOR);
+	       device_from_kernel(kernel_get32(memory, kernel_get(memory, file, AT_FILE_INODE),
+	                                       AT_INODE_DEVICE)) == makedev(MISC_DEVICES, FUSE_MINOR);
 }
 
 static bool has_object(struct search *search, const struct task_record *thread)

@@ -7,6 +7,10 @@
 #include "collect/kernel/kernel_memory.h"
 #include "target/live/mount_table.h"
 
+enum {
+	DEEPEST_RESOURCE = 8 /* how far a walk goes down a stack of mounts and devices */
+};
+
 /* A thread whose wait is being read. */
 struct sleeper {
 	int pid;
@@ -85,7 +89,6 @@ const struct super *vfs_super_of_dentry(struct kernel_reader *reader, uint64_t a
 uint64_t vfs_inode_of_file(struct kernel_reader *reader, uint64_t address);
 uint64_t vfs_inode_of_mapping(struct kernel_reader *reader, uint64_t address);
 /* The rest take what is known to be that object. */
-uint64_t vfs_device_number(uint32_t kernel_number);
 bool vfs_is_directory(struct kernel_reader *reader, uint64_t inode);
 /* The number of the block device that the inode stands for, or 0. */
 uint64_t vfs_block_device(struct kernel_reader *reader, uint64_t inode);

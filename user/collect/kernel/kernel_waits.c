@@ -5,8 +5,7 @@
 #include "collect/kernel/kernel_reader.h"
 
 enum {
-	STACK_SIZE = 16384, /* the usual size; a larger stack is read up to the next multiple */
-	DEEPEST_RESOURCE = 8
+	STACK_SIZE = 16384 /* the usual size; a larger stack is read up to the next multiple */
 };
 
 static void read_stack_words(struct kernel_reader *reader, struct sleeper *sleeper, address_vec *buffer)

@@ -13,10 +13,6 @@
 #define FIRST_PAUSE (10 * MSEC)
 #define LONGEST_PAUSE (500 * MSEC)
 
-enum {
-	DEEPEST_RESOURCE = 8
-};
-
 /* How much a counter may grow without that being progress: at once, and in each second. */
 struct tolerance {
 	uint64_t burst;

@@ -1,20 +1,13 @@
 /* Recognises the kernel's filesystems, inodes, files and block devices, and names them from its
  * own memory. */
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #include "base/text.h"
 #include "collect/kernel/kernel_reader.h"
 
 enum {
-	LONGEST_LIST = 100000, /* of filesystems, or of block devices */
-	MINOR_BITS = 20
+	LONGEST_LIST = 100000 /* of filesystems, or of block devices */
 };
-
-uint64_t vfs_device_number(uint32_t kernel_number)
-{
-	return makedev(kernel_number >> MINOR_BITS, kernel_number & ((1 << MINOR_BITS) - 1));
-}
 
 /* Each block device has an inode in the kernel's own filesystem "bdev". */
 static void index_block_devices(struct kernel_reader *reader, const struct super *super)
@@ -47,7 +40,7 @@ static void index_super(struct kernel_reader *reader, uint64_t address)
 		*vec_push(&reader->arena, &reader->supers, arena_new(&reader->arena, struct super));
 
 	*super = (struct super){
-		address, vfs_device_number(kernel_get32(memory, address, AT_SUPER_DEVICE)),
+		address, device_from_kernel(kernel_get32(memory, address, AT_SUPER_DEVICE)),
 		kernel_text(memory,
 	                    kernel_get(memory, kernel_get(memory, address, AT_SUPER_TYPE), AT_FS_TYPE_NAME))};
 	table_set_number(&reader->arena, &reader->supers_by_address, address, super);
@@ -139,7 +132,7 @@ bool vfs_is_directory(struct kernel_reader *reader, uint64_t inode)
 uint64_t vfs_block_device(struct kernel_reader *reader, uint64_t inode)
 {
 	return S_ISBLK(kernel_get32(&reader->memory, inode, AT_INODE_MODE))
-	               ? vfs_device_number(kernel_get32(&reader->memory, inode, AT_INODE_DEVICE))
+	               ? device_from_kernel(kernel_get32(&reader->memory, inode, AT_INODE_DEVICE))
 	               : 0;
 }
 

@@ -115,11 +115,10 @@ void files_save_metrics(struct files *files, const char *text)
 
 static void add_gap(struct arena *arena, gap_vec *gaps, const char *path, const char *loss, int error)
 {
-	const char *cause = error == -EBADFD      ? "it is not a regular file"
-	                    : error == -ETIMEDOUT ? "its filesystem is frozen or does not answer"
+	const char *cause = error == -ETIMEDOUT ? "its filesystem is frozen or does not answer"
 	                    : error == -EDQUOT
 	                            ? "open findings fill the folder's cap, or a disk quota is used up"
-	                            : strerror(-error);
+	                            : file_problem(error);
 
 	if (error)
 		gap_add(arena, gaps,

@@ -140,8 +140,7 @@ const char *accept_load(struct accept_list *list, const char *path, struct arena
 	if (r == -EFBIG)
 		return arena_printf(arena, "%s: an accept file may hold at most 1 MiB", path);
 	if (r < 0)
-		return arena_printf(arena, "cannot read the accept file %s: %s", path,
-		                    r == -EBADFD ? "it is not a regular file" : strerror(-r));
+		return arena_printf(arena, "cannot read the accept file %s: %s", path, file_problem(r));
 	return accept_parse(list, path, content, size, arena);
 }
 
