@@ -10,7 +10,7 @@ from pathlib import Path
 from support.cache import call
 from support.machine import accelerator
 
-from . import answers, guests, kernel, languages, native, sockets
+from . import answers, cores, guests, kernel, languages, native, sockets
 from .stage import Stage
 from .table import HEADER
 
@@ -19,7 +19,7 @@ ROWS = {"auto": native.auto, "leak": guests.leak, "all": native.all_probes, "hot
         "quiet": native.quiet, "host": guests.host, "growth": native.growth, "jobs": guests.jobs,
         "connections": sockets.quiet, "sockets": sockets.growth, "why": answers.why,
         "victims": kernel.victims, "stall": kernel.stall, "languages": languages.answers,
-        "servers": languages.beside_servers}
+        "servers": languages.beside_servers, "cores": cores.cores}
 
 
 def describe_machine(stage):

@@ -66,10 +66,11 @@ def test_the_files_come_from_the_root(core, check_core, tmp_path, layout):
     assert not blind_gaps(result)
 
 
-def test_an_empty_root_does_not_fall_back_on_this_machine(core, check_core, tmp_path):
+def test_an_empty_root_does_not_fall_back_on_this_machine(core, hangsnoop, tmp_path):
     (tmp_path / "root").mkdir()
-    result = check_core(core, "--root", tmp_path / "root")
+    result = hangsnoop("why", "--json", "--core", core, "--root", tmp_path / "root")
     assert_found_or_blind(result)
+    assert all("could not be examined" in wait["summary"] for wait in result.select("wait")), result
     assert re.search(r"no such file under .*build id \w{40}", blind_gaps(result)[str(LIBC)])
 
 

@@ -7,9 +7,9 @@
 
 static const char *orphaned_thing(const struct stack *stack)
 {
-	const struct frame *frame = frames_caller(stack), *end = stack->frames.items + stack->frames.count;
+	const struct frame *frame = frames_caller(stack);
 
-	for (int depth = 0; frame && frame < end; frame++, depth++) {
+	for (int depth = 0; frame && frame < stack->frames.items + stack->frames.count; frame++, depth++) {
 		const char *module = path_name(frame->module ?: "");
 
 		/* Python's Lock.acquire(), and so every idle Event and Queue, calls the timed

@@ -176,6 +176,14 @@ static bool join_step(struct inquiry *inquiry, struct trail *trail)
 	return true;
 }
 
+static bool is_unread_lock(const struct trail *trail)
+{
+	const struct lock_words *words = process_find_lock(trail->process, trail->thread->wait.futex.address);
+
+	return trail->process->libc.fact.state == FACT_FAILED || trail->thread->stack_fact.state == FACT_FAILED ||
+	       (words && words->fact.state == FACT_FAILED);
+}
+
 void futex_step(struct inquiry *inquiry, struct trail *trail)
 {
 	enum wait_kind kind = trail->thread->wait.kind;
@@ -185,6 +193,9 @@ void futex_step(struct inquiry *inquiry, struct trail *trail)
 	    (kind == WAIT_IDLE && idle_wait_may_hide_lock(trail->process, trail->thread) &&
 	     graph_step(inquiry, trail, idle_wait)))
 		return;
+	if (kind == WAIT_LOCK && is_unread_lock(trail))
+		return trail_end(inquiry, trail, CAUSE_UNKNOWN, WEIGHT_UNKNOWN,
+		                 arena_printf(inquiry->arena, "a lock at 0x%" PRIx64 ", which could not be examined", trail->thread->wait.futex.address));
 	/* lock_wait() adds no edge once the lock's word has changed. */
 	if (kind == WAIT_LOCK && frames_pass_through(&trail->thread->stack, "pthread_mutex_")) {
 		trail_end(inquiry, trail, CAUSE_BUSY, WEIGHT_BUSY, "a mutex that keeps changing hands");

@@ -5,9 +5,10 @@
 static int read_words(struct process_reader *reader, const struct need *need, void *holder)
 {
 	const struct process *process = reader->process;
+	int r = runtime_of(process)->read_lock(&reader->target, process, process_find_thread(process, need->tid), holder);
 
-	return runtime_of(process)->read_lock(&reader->target, process,
-	                                      process_find_thread(process, need->tid), holder);
+	/* Only a live process can have unmapped it. A core has left it out. */
+	return target_is_gone(r) && !reader->target.backend->is_live ? -ENODATA : r;
 }
 
 static int read_name(struct process_reader *reader, unused const struct need *need, void *holder)
