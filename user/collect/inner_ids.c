@@ -12,6 +12,23 @@ static int read_id(const struct target_backend *backend, struct task_record *rec
 	return r;
 }
 
+void inner_ids_discover(const struct target_backend *backend, struct task_list *list)
+{
+	struct task_record *end = list->records + list->count;
+	bool differs = false;
+
+	for (const struct task_record *record = list->records; record < end && !differs; record++) {
+		struct task_record copy = *record;
+
+		read_id(backend, &copy);
+		differs = copy.ns_tid && copy.ns_tid != record->tid;
+	}
+	for (struct task_record *record = list->records; differs && record < end; record++) {
+		record->namespace_depth = 1;
+		read_id(backend, record);
+	}
+}
+
 void inner_ids_read(const struct target_backend *backend, struct task_list *list)
 {
 	for (struct task_record *record = list->records; record && record < list->records + list->count;

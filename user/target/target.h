@@ -24,7 +24,9 @@ struct target_backend {
 	int (*list_threads)(const struct target_backend *backend, struct task_list *list);
 	int (*count_switches)(const struct target *target, int tid, uint64_t *ret);
 	int (*read_syscall)(const struct target *target, int tid, struct task_record *record);
+	/* A back end has one of these two. Each leads to libc's record of the thread. */
 	int (*find_robust_list)(const struct target *target, int tid, uint64_t *ret);
+	uint64_t (*thread_pointer)(const struct target *target, int tid);
 
 	/* Fills the spans in order, as far as memory is mapped. Returns the number of bytes, or
 	 * -EFAULT for none. */

@@ -40,6 +40,7 @@ void core_scan_open(struct scanner *scanner, const struct settings *settings, st
 	*snapshot = (struct snapshot){origin_of(core), SNAPSHOT_REVISION, core->backend.arch->name,
 	                              .scoped = true, .is_core = true};
 	core->backend.list_threads(&core->backend, &scanner->tasks);
+	inner_ids_discover(&core->backend, &scanner->tasks);
 	look_merge(snapshot, core->backend.arch, &scanner->tasks, LOOK_FIRST);
 	snapshot->processes.items->in_scope = true;
 	/* To lack these lowers the certainty, but hides no hang. */

@@ -50,14 +50,34 @@ int thread_block_around(struct tentative_reader *reader, uint64_t address, int *
 	return r;
 }
 
+/* The block begins at the thread pointer, or on arm64 ends there. Its size differs between versions. */
+static int block_by_thread_pointer(struct tentative_reader *reader, int tid, int *ret)
+{
+	const struct thread_block_layout *layout = layout_of(reader);
+	uint64_t pointer = reader->target->backend->thread_pointer(reader->target, tid);
+	int r = -EFAULT;
+
+	for (uint64_t below = 0; r == -EFAULT && below <= 2 * (uint64_t)layout->size; below += layout->alignment)
+		r = thread_block_at(reader, pointer - below, ret);
+	return r;
+}
+
 /* Each thread tells the kernel where its list of robust mutexes is, and that lies in its block. */
+static int block_by_robust_list(struct tentative_reader *reader, int tid, int *ret)
+{
+	uint64_t list = 0;
+
+	return target_find_robust_list(reader->target, tid, &list)
+	               ?: thread_block_at(reader, list - layout_of(reader)->robust_list, ret);
+}
+
 int glibc_read_thread_id(struct target *target, int tid, int *ret)
 {
 	struct tentative_reader reader = {.target = target};
-	uint64_t list = 0;
+	int r = target->backend->thread_pointer ? block_by_thread_pointer(&reader, tid, ret)
+	                                        : block_by_robust_list(&reader, tid, ret);
 
-	if (target_find_robust_list(target, tid, &list) < 0 ||
-	    thread_block_at(&reader, list - layout_of(&reader)->robust_list, ret) < 0 || *ret < 0)
+	if (r < 0 || *ret < 0)
 		*ret = 0;
 	return reader.error;
 }

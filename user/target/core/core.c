@@ -43,9 +43,9 @@ static int read_syscall(const struct target *target, int tid, struct task_record
 	return 0;
 }
 
-static int find_robust_list(unused const struct target *target, unused int tid, unused uint64_t *ret)
+static uint64_t thread_pointer(const struct target *target, int tid)
 {
-	return -ENODATA;
+	return (uint64_t)table_get_number(&core_of(target->backend)->thread_pointers, tid);
 }
 
 static ssize_t read_memory(const struct target *target, const struct memory_span *spans, size_t count)
@@ -100,7 +100,8 @@ static int read_file(const struct target *target, const char *name, struct arena
 {
 	if (!text_in(name, "cmdline", "cgroup"))
 		return -ENODATA;
-	*ret = arena_strdup(arena, text_is(name, "cmdline") ? core_read_arguments(core_of(target->backend), arena) : "");
+	*ret = arena_strdup(
+		arena, text_is(name, "cmdline") ? core_read_arguments(core_of(target->backend), arena) : "");
 	if (ret_size)
 		*ret_size = strlen(*ret);
 	return 0;
@@ -130,7 +131,7 @@ const char *core_open(struct core *core, int fd, const char *root)
 		.list_threads = list_threads,
 		.count_switches = count_switches,
 		.read_syscall = read_syscall,
-		.find_robust_list = find_robust_list,
+		.thread_pointer = thread_pointer,
 		.read_memory = read_memory,
 		.peek = peek,
 		.read_mappings = read_mappings,

@@ -1,6 +1,7 @@
 /* The back end that reads a process from a core file. */
 #pragma once
 
+#include "base/table.h"
 #include "model/registers.h"
 #include "target/core/address_space.h"
 #include "target/target.h"
@@ -13,6 +14,7 @@ struct core {
 	struct core_file file;
 	struct address_space space;
 	VEC(struct task_record) records; /* by tid */
+	struct table thread_pointers;    /* by tid */
 };
 
 /* Takes the descriptor. `root` stands for / in the paths of programs and libraries, and may be NULL. Returns

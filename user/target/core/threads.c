@@ -75,6 +75,8 @@ void core_threads_build(struct core *core)
 		find_call(core, record,
 		          layout->call_number < 0 ? NO_CALL
 		                                  : (int64_t)thread->registers[layout->call_number]);
+		table_set_number(&file->arena, &core->thread_pointers, thread->tid,
+		                 (void *)thread->thread_pointer);
 		has_main_thread |= thread->tid == file->pid;
 	}
 	/* A main thread that has exited stays as a zombie, but is not dumped. */
