@@ -5,7 +5,7 @@ import tarfile
 
 import pytest
 
-from support import X86_64
+from support import PROGRAMS, X86_64
 from support.cores import assert_as_live, by_kernel
 from support.hangs import settle
 from support.languages import SCENES
@@ -25,8 +25,9 @@ def hang_and_dump(guest, hangsnoop, wait_until, tmp_path):
     """Lets a service hang, and ends it as its watchdog would. Holds its core against the live findings."""
     def run_service(command, dump="coredumpctl"):
         guest.units({"hung.service": UNIT.format(command)})
-        pid = guest.run("systemctl start hung; systemctl show -P MainPID hung").stdout.strip()
-        live = wait_until(lambda: guest.hangsnoop("check", "--json", "--pid", pid).findings)
+        main = guest.run("systemctl start hung; systemctl show -P MainPID hung").stdout.strip()
+        live = wait_until(lambda: guest.hangsnoop("check", "--json", "--pid", main).findings)
+        pid = live[0]["pids"][-1]
         guest.run(PACK.format(pid))
         if dump == "gcore":
             guest.run(f"gcore -o /tmp/core {pid} && mv /tmp/core.{pid} /tmp/core")
@@ -55,7 +56,8 @@ def hang_and_dump(guest, hangsnoop, wait_until, tmp_path):
         ("2.36", "malloc_in_handler", "self-deadlock"), ("2.36", "dead_owner returned", "dead-owner")])])
 def test_a_core_from_coredumpctl(guest, libc, hang_and_dump, version, line, kind):
     name, *arguments = line.split()
-    program = guest.push_program(libc(version).compile(name))
+    allocator = ["-fno-builtin", PROGRAMS / "bump_allocator.c"] if name == "force_init_race" else []
+    program = guest.push_program(libc(version).compile(name, *allocator))
     assert [found["kind"] for found in hang_and_dump(" ".join([program, *arguments]))] == [kind]
 
 
@@ -70,8 +72,10 @@ class TestWithGdb:
     def guest(self, new_guest):
         return new_guest(packages=["gdb"])
 
-    def test_a_core_from_gcore(self, guest, libc, hang_and_dump):
-        hang_and_dump(guest.push_program(libc("2.36").compile("mutex_ring")), dump="gcore")
+    @pytest.mark.parametrize("version", ["2.17", "2.41"])
+    def test_a_core_of_a_container_from_gcore(self, guest, libc, hang_and_dump, version):
+        program = guest.push_program(libc(version).compile("mutex_ring"))
+        hang_and_dump(f"/usr/bin/unshare --pid --fork {program}", dump="gcore")
 
 
 def test_a_core_from_x86_64(guest, libc, start, hangsnoop, tmp_path):
