@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <time.h>
+#include <sys/time.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -18,6 +18,18 @@ static char other_stack[1 << 16];
 static volatile int returned;
 static int count;
 
+#ifdef __x86_64__
+#define ENTER "push %rbp\n"
+#define SET_FRAME_POINTER "mov %rsp, %rbp\n"
+#define CALL_NEXT "call *%rdi\nhlt\n"
+#define RETURN_ADDRESS "rip"
+#else
+#define ENTER "stp x29, x30, [sp, -16]!\n"
+#define SET_FRAME_POINTER "mov x29, sp\n"
+#define CALL_NEXT "blr x0\nbrk 0\n"
+#define RETURN_ADDRESS "x30"
+#endif
+
 /* Each marks the end of its stack, or hides its frame, as code without a compiler does. */
 void without_frame_information(void (*next)(void));
 void like_a_coroutine(void (*next)(void));
@@ -25,33 +37,24 @@ void with_hostile_rules(void (*next)(void));
 __asm__(".macro function name, rules\n"
         ".type \\name, @function\n"
         "\\name:\n"
-        ".cfi_startproc\n"
-        "push %rbp\n"
-        "\\rules\n"
-        "call *%rdi\n"
-        "hlt\n"
-        ".cfi_endproc\n"
+        ".cfi_startproc\n" ENTER "\\rules\n" CALL_NEXT ".cfi_endproc\n"
         ".size \\name, . - \\name\n"
         ".endm\n"
         ".text\n"
-        "function like_a_coroutine, \".cfi_undefined rip\"\n"
+        "function like_a_coroutine, \".cfi_undefined " RETURN_ADDRESS "\"\n"
 #ifdef HOSTILE_RULES
         "function with_hostile_rules, \".cfi_escape " HOSTILE_RULES "\"\n"
 #else
         "function with_hostile_rules, nop\n"
 #endif
         ".type without_frame_information, @function\n"
-        "without_frame_information:\n"
-        "push %rbp\n"
-        "mov %rsp, %rbp\n"
-        "call *%rdi\n"
-        "hlt\n"
+        "without_frame_information:\n" ENTER SET_FRAME_POINTER CALL_NEXT
         ".size without_frame_information, . - without_frame_information\n");
 
-/* glibc's own wrappers may save rbp, and this one does not. */
+/* glibc's own wrappers may save the frame pointer, and this one does not. */
 static FRAME void park(void)
 {
-	syscall(SYS_pause);
+	syscall(SYS_ppoll, NULL, 0, NULL, NULL);
 	returned = 1;
 }
 
@@ -147,7 +150,7 @@ int main(int argc, char **argv)
 	if (!strcmp(shape, "signals"))
 		raise(SIGUSR1);
 	if (!strcmp(shape, "vdso"))
-		time((time_t *)(long)argc);
+		gettimeofday((struct timeval *)(long)argc, NULL);
 	if (!strcmp(shape, "context"))
 		switch_context();
 	if (!strcmp(shape, "coroutine"))
@@ -158,8 +161,10 @@ int main(int argc, char **argv)
 		with_hostile_rules(park);
 	if (!strcmp(shape, "join"))
 		join_idle_thread();
+#ifdef __x86_64__
 	if (!strcmp(shape, "hook"))
 		__asm__ volatile("call *%0" : : "m"(hook) : "memory");
+#endif
 	while (!strcmp(shape, "forks") && count-- > 0 && fork() > 0)
 		;
 	fixed_frame();

@@ -11,7 +11,7 @@ import pytest
 
 from support import LIBC_VERSIONS, PATIENCE, PROGRAMS, tool, wait_until
 
-PAUSE, FUTEX = "34", "202"
+PAUSE, FUTEX, PPOLL = "34", "202", "271"
 # The public function that each thread of unwind_waits.c is blocked in.
 WAITS = {
     **dict.fromkeys(["on_normal", "on_recursive", "on_errorcheck", "on_inheriting", "on_robust"],
@@ -47,7 +47,7 @@ def own_names(thread):
 
 def await_blocked(pid):
     def blocked():
-        return all((task / "syscall").read_text().split()[0] in (PAUSE, FUTEX)
+        return all((task / "syscall").read_text().split()[0] in (PPOLL, FUTEX)
                    for task in Path(f"/proc/{pid}/task").iterdir())
 
     wait_until(blocked, interval=0.005)

@@ -27,7 +27,14 @@ struct thread_block_layout {
 		int at, to;
 	} own_pointers[2];
 	int alignment;
-	int size; /* roughly: it grows from version to version */
+	int size;     /* roughly: it grows from version to version */
+	int musl_tid; /* where musl's has the id, from 1.2.2 */
+};
+
+/* Slots of HotSpot's frames, in bytes below the frame pointer. Its table of structures does not have them. */
+struct hotspot_slots {
+	int position;      /* in an interpreted frame, from Java 9: the address of the current bytecode */
+	int entry_wrapper; /* where the JVM calls Java code */
 };
 
 /* Registers are given by their DWARF numbers. */
@@ -47,6 +54,7 @@ struct arch {
 	uint64_t pointer_tag;        /* the bits of a pointer that the processor ignores */
 	bool signs_return_addresses; /* in the bits above the address */
 	struct thread_block_layout thread_block;
+	struct hotspot_slots hotspot;
 
 	const struct syscall_abi *syscalls;
 	const struct syscall_abi *compat_syscalls; /* of 32-bit programs */

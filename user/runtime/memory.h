@@ -46,6 +46,12 @@ char *memory_text(struct memory *memory, struct arena *arena, uint64_t address, 
 const char *memory_wide_text(struct memory *memory, struct arena *arena, uint64_t address, size_t count,
                              size_t width);
 
+/* Go and HotSpot both store a signed number as an unsigned one, with the sign in its lowest bit. */
+static inline int32_t without_zigzag(uint32_t number)
+{
+	return (int32_t)(number >> 1 ^ -(number & 1));
+}
+
 static inline uint64_t memory_word(struct memory *memory, uint64_t address)
 {
 	return memory_number(memory, address, sizeof(uint64_t));

@@ -1,5 +1,7 @@
 #include "runtime/reading.h"
 
+#include "base/text.h"
+
 enum {
 	MOST_NEWCOMERS = 1024,
 	LONGEST_FUNCTION = 64 << 10,
@@ -71,6 +73,17 @@ struct stack reading_keep_stack(struct reading *reading, const struct frame *con
 		stack->frames.items[i] = *frames[i];
 	table_set(&reading->memory.arena, &reading->stacks, key, sizeof(key), stack);
 	return *stack;
+}
+
+bool reading_is_in(const struct language_thread *thread, const char *function)
+{
+	vec_foreach(frame, &thread->stack.frames) {
+		if (!frame->is_library)
+			break;
+		if (text_ends(frame->function, function))
+			return true;
+	}
+	return false;
 }
 
 void reading_add_holder(struct reading *reading, struct language_wait *wait, enum holder_basis basis, int tid)

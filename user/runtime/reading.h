@@ -31,6 +31,7 @@ struct semaphore_file {
 struct reading {
 	struct memory memory;
 	const struct arch *arch;
+	uint64_t signature; /* the bits of a return address that are no part of the address */
 	const struct kernel_thread_view *views; /* by ns_tid */
 	size_t view_count;
 	const struct semaphore_file *semaphores;
@@ -56,6 +57,8 @@ struct code_function reading_decode(struct reading *reading, struct code_range r
  * result's arena, and the same text at the same address. */
 struct stack reading_keep_stack(struct reading *reading, const struct frame *const *frames, size_t count,
                                 bool complete);
+/* Whether the name of one of the library frames that the stack begins with ends in this text. */
+bool reading_is_in(const struct language_thread *thread, const char *function);
 /* Does nothing for one that is there already. Past MOST_HOLDERS, a wait for any of them gets none. */
 void reading_add_holder(struct reading *reading, struct language_wait *wait, enum holder_basis basis,
                         int tid);

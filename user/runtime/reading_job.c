@@ -12,6 +12,7 @@ struct job {
 	int tid;
 	int ns_pid;
 	bool forked;
+	uint64_t signature;
 	int first_id; /* 0 to learn the layout */
 	size_t semaphore_count;
 	size_t view_count;
@@ -38,6 +39,7 @@ static int work(struct arena *arena, void *arguments)
 	struct reading reading = {
 		.memory = {job->backend, .tid = job->tid},
 		.arch = job->backend->arch,
+		.signature = job->signature,
 		.views = views_of(job),
 		.view_count = job->view_count,
 		.semaphores = semaphores_of(job),
@@ -88,8 +90,12 @@ static struct job *make_job(const struct language_runtime *runtime, const struct
 	job = arena_alloc(arena, sizeof(*job) + roundup(runtime->layout_size, sizeof(uint64_t)) +
 	                                 semaphores * sizeof(struct semaphore_file) +
 	                                 process->threads.count * sizeof(struct kernel_thread_view));
-	*job = (struct job){runtime, target->backend, target->tid, process->ns_pid,
-	                    .forked = process->forked};
+	*job = (struct job){runtime,
+	                    target->backend,
+	                    target->tid,
+	                    process->ns_pid,
+	                    .forked = process->forked,
+	                    .signature = ~target_strip_signature(target, UINT64_MAX)};
 	memcpy(job->layout, layout, runtime->layout_size);
 	vec_foreach(mapping, &target->mappings)
 		if (is_semaphore(mapping))

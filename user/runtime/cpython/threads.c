@@ -3,9 +3,7 @@
 
 enum {
 	MOST_INTERPRETERS = 256,
-	/* Where musl's `pthread_t` has the thread's id, from 1.2.2 and before it. */
-	MUSL_TID = 0x30,
-	OLD_MUSL_TID = 0x38
+	OLD_MUSL_TID = 0x38 /* where a `pthread_t` has the thread's id before musl 1.2.2 */
 };
 
 /* An ident is a `pthread_t`: a pointer to glibc's thread block, or to musl's, which begins with its own
@@ -23,7 +21,7 @@ static const struct kernel_thread_view *view_of_ident(struct python *python, uin
 		return reading_view(python->reading, memory_int(memory, ident + block->tid));
 	if (memory_word(memory, ident) != ident)
 		return NULL;
-	return reading_view(python->reading, memory_int(memory, ident + MUSL_TID))
+	return reading_view(python->reading, memory_int(memory, ident + block->musl_tid))
 	               ?: reading_view(python->reading, memory_int(memory, ident + OLD_MUSL_TID));
 }
 

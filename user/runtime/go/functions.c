@@ -102,8 +102,8 @@ static int64_t value_at(const struct go *go, const struct function *function, ui
 
 		if (!length && !change)
 			return -1;
-		value += (int32_t)(change >> 1 ^ -(change & 1));
-		end += length;
+		value += without_zigzag(change);
+		end += length * go->at->quantum;
 	}
 	return value;
 }
@@ -184,7 +184,9 @@ const struct go_site *go_site_at(struct go *go, uint64_t pc)
 	site->name = name_of(go, &function);
 	site->defers = number_at(go, function.record + RECORD_DEFERS);
 	size = value_at(go, &function, function.record + RECORD_FRAME_SIZES, pc);
-	site->frame_size = size < 0 ? 0 : size + sizeof(uint64_t);
+	site->frame_size = size < 0                               ? -1
+	                   : go->reading->arch->link_register < 0 ? size + (int)sizeof(uint64_t)
+	                                                          : size;
 	add_frames(go, site, &function, pc);
 	table_set_number(go->scratch, &go->sites, pc, site);
 	return site;

@@ -20,7 +20,7 @@ struct go_site {
 	struct code_range function;
 	const char *name;                 /* of the function that it really is in */
 	VEC(const struct frame *) frames; /* innermost first; that function comes last */
-	uint64_t frame_size;              /* with the return address */
+	int64_t frame_size; /* with the return address, if that is on the stack; -1 if unknown */
 	bool defers;
 };
 

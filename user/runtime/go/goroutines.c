@@ -14,6 +14,9 @@ enum {
 	PREEMPTED = 9,
 	BEING_SCANNED = 0x1000,
 
+	INTERRUPTION_SIZE =
+		16, /* what the runtime pushes to save the link register, when it interrupts a function */
+
 	/* Of those that wait at one place, so many are searched for a mutex's holder. */
 	MOST_SEARCHED_ALIKE = 2048,
 	/* Of those that wait for a descriptor at one place. Each descriptor takes several reads of /proc. */
@@ -22,7 +25,8 @@ enum {
 
 bool go_unwind(struct go *go, const struct goroutine *goroutine, go_frame_vec *frames)
 {
-	uint64_t sp = goroutine->sp, pc = goroutine->pc;
+	uint64_t sp = goroutine->sp, pc = goroutine->pc, link = goroutine->link;
+	bool has_link_register = go->reading->arch->link_register >= 0;
 	bool was_interrupted = false;
 
 	for (frames->count = 0; sp && sp < goroutine->stack_high && frames->count < MOST_LANGUAGE_FRAMES;) {
@@ -31,14 +35,23 @@ bool go_unwind(struct go *go, const struct goroutine *goroutine, go_frame_vec *f
 		                (!frames->count && goroutine->result.is_runnable && go_function_at(go, pc));
 		const struct go_site *site = go_site_at(go, pc - !is_exact);
 
-		if (!site || !site->frame_size)
+		if (!site || site->frame_size < 0)
 			break;
 		if (text_is(site->name, "runtime.goexit"))
 			return true;
 		vec_push(go->scratch, frames, (struct go_frame){site, sp});
-		was_interrupted = text_is(site->name, "runtime.asyncPreempt");
+		was_interrupted = text_in(site->name, "runtime.asyncPreempt", "runtime.sigpanic");
+		/* A call pushes the return address, or else the function stores it at the bottom of its
+		 * frame. */
+		pc = !has_link_register ? memory_word(go->memory, sp + site->frame_size - sizeof(pc))
+		     : site->frame_size ? memory_word(go->memory, sp)
+		                        : link;
 		sp += site->frame_size;
-		pc = memory_word(go->memory, sp - sizeof(pc));
+		link = 0;
+		if (was_interrupted && has_link_register) {
+			link = memory_word(go->memory, sp);
+			sp += INTERRUPTION_SIZE;
+		}
 	}
 	return false;
 }
@@ -111,6 +124,7 @@ static bool read_goroutine(struct go *go, uint64_t address, go_frame_vec *frames
 	ret->sp = ret->is_on_cpu ? 0
 	                         : memory_word(memory, address + (is_on_thread ? at->g_syscallsp : at->g_sp));
 	ret->pc = memory_word(memory, address + (is_on_thread ? at->g_syscallpc : at->g_pc));
+	ret->link = is_on_thread ? 0 : memory_word(memory, address + at->g_lr);
 	ret->stack_high = memory_word(memory, address + at->g_stack_high);
 	ret->result.tid = view ? view->tid : go->reading->next_id++;
 	ret->result.goroutine = (int64_t)(memory_word(memory, address + at->g_goid) % LARGEST_ID);

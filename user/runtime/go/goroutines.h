@@ -28,6 +28,7 @@ enum go_lock_mode {
 struct goroutine {
 	uint64_t address; /* of its `g` */
 	uint64_t sp, pc, stack_high;
+	uint64_t link;  /* the link register, as the scheduler saved it */
 	bool is_on_cpu; /* so its stack is unknown */
 	enum go_lock_mode wants;
 	uint64_t mutex;

@@ -5,8 +5,11 @@
 #include "elf/sections.h"
 #include "runtime/go/functions.h"
 
-#define MAGIC_1_18 0x08010000fffffff0 /* with the sizes of an instruction and of a pointer on x86-64 */
-#define MAGIC_1_20 0x08010000fffffff1
+/* The table of functions begins with a number, the size of the smallest instruction, and that of a pointer.
+ */
+#define MAGIC_1_18 0x08000000fffffff0
+#define MAGIC_1_20 0x08000000fffffff1
+#define HEADER_QUANTUM 6
 
 enum {
 	FEWEST_THREADS = 3, /* that the runtime starts before main() */
@@ -108,6 +111,11 @@ static int find(struct language_search *search)
 	return file_read_failure() ?: 1;
 }
 
+static uint64_t magic_at(struct memory *memory, uint64_t header)
+{
+	return memory_word(memory, header) & ~(0xffULL << 8 * HEADER_QUANTUM);
+}
+
 /* The module data begins with the address of the table's header, and then of the names just after that. */
 static bool find_module(struct memory *memory, struct code_range section, uint64_t words[MODULE_WORDS])
 {
@@ -117,7 +125,7 @@ static bool find_module(struct memory *memory, struct code_range section, uint64
 	     at < section.end && memory_read(memory, at, block, sizeof(block)); at += sizeof(block))
 		for (size_t i = 0; i < ARRAY_SIZE(block); previous = block[i++])
 			if (block[i] - previous - 1 < LARGEST_HEADER &&
-			    (memory_word(memory, previous) | 1) == MAGIC_1_20)
+			    (magic_at(memory, previous) | 1) == MAGIC_1_20)
 				return memory_read(memory, at + 8 * i - 8, words,
 				                   MODULE_WORDS * sizeof(*words));
 	return false;
@@ -189,6 +197,7 @@ static void learn_offsets(struct learner *learner, uint64_t g, uint64_t chan)
 	layout->g_m = m.offset;
 	layout->g_sp = saved.offset + field_of(learner, saved.type, "sp").offset;
 	layout->g_pc = saved.offset + field_of(learner, saved.type, "pc").offset;
+	layout->g_lr = saved.offset + field_of(learner, saved.type, "lr").offset;
 	layout->g_syscallsp = field_of(learner, g, "syscallsp").offset;
 	layout->g_syscallpc = field_of(learner, g, "syscallpc").offset;
 	layout->g_status = field_of(learner, g, "atomicstatus").offset;
@@ -213,7 +222,7 @@ static void find_lists(struct go *go, struct go_layout *layout, struct code_rang
 	size_t count = 0;
 
 	vec_foreach(step, &code.steps)
-		if (step->effect == CODE_READ && step->width == sizeof(uint64_t) &&
+		if (step->effect == CODE_READ && step->width >= sizeof(uint64_t) &&
 		    count < GO_LIST_CANDIDATES && code_range_holds(bss, step->target))
 			layout->lists[count++] = step->target;
 }
@@ -251,7 +260,8 @@ static const char *learn(struct reading *reading, void *opaque, const char **ret
 	    !find_module(memory, layout->sections[1], words))
 		return "its table of functions has an unknown format, as before Go 1.18, so its goroutines "
 		       "are not read";
-	layout->is_before_1_20 = memory_word(memory, words[0]) == MAGIC_1_18;
+	layout->is_before_1_20 = magic_at(memory, words[0]) == MAGIC_1_18;
+	layout->quantum = memory_byte(memory, words[0] + HEADER_QUANTUM);
 	take_module(layout, words);
 	learn_offsets(&learner, type_in(&go, "runtime.malg", "runtime.g"),
 	              type_in(&go, "runtime.makechan", "runtime.hchan"));

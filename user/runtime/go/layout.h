@@ -17,12 +17,13 @@ struct go_layout {
 	bool is_before_1_20;
 	uint64_t names, units, files, values, functions; /* the parts of the table of functions */
 	uint64_t function_count;
+	uint64_t quantum; /* the unit of its lengths of code */
 	uint64_t text, types, function_data;
 	struct code_range globals;
 	uint64_t lists[GO_LIST_CANDIDATES]; /* one of these is `allgs`, the slice of all goroutines */
 
 	/* Offsets, under the runtime's own names. */
-	uint64_t g_stack_high, g_m, g_sp, g_pc, g_syscallsp, g_syscallpc, g_status, g_goid, g_waitsince;
+	uint64_t g_stack_high, g_m, g_sp, g_pc, g_lr, g_syscallsp, g_syscallpc, g_status, g_goid, g_waitsince;
 	uint64_t g_waiting, g_gopc, g_startpc;
 	uint64_t m_procid;
 	uint64_t sudog_g, sudog_elem, sudog_c, sudog_waitlink;

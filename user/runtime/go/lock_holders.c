@@ -9,7 +9,6 @@ enum {
 	LARGEST_FRAME = 4096,
 	SPILLED_ARGUMENTS = 48, /* bytes above a frame, in its caller's */
 	LARGEST_OWNER = 512,    /* how far into its struct a mutex is taken to lie */
-	CALL_SIZE = 5,
 	MOST_MUTEXES = 256
 };
 
@@ -24,6 +23,7 @@ enum clue {
 
 struct call {
 	const struct go_site *site;
+	uint64_t length;
 	bool locks;
 	bool is_for_reading;
 	uint64_t global; /* the last variable that the code named before it */
@@ -82,14 +82,18 @@ static const call_vec *calls_of(struct search *search, struct code_range functio
 	table_set_number(go->scratch, &search->calls, function.start, calls);
 	code = reading_decode(go->reading, function);
 	vec_foreach(step, &code.steps) {
-		struct call call = {.global = global};
+		struct call call = {.length = step->length, .global = global};
 
 		if (step->effect == CODE_CALL && classify(go_function_at(go, step->target), &call) &&
 		    (call.site = go_site_at(go, step->address)))
 			vec_push(go->scratch, calls, call);
-		global = step->effect == CODE_CALL                    ? 0
-		         : step->effect == CODE_POINT && step->target ? step->target
-		                                                      : global;
+		/* arm64 needs a variable's address just to read it, as for the flag that chooses between
+		 * atomic instructions. */
+		if (step->effect == CODE_CALL ||
+		    (step->effect & (CODE_READ | CODE_STORE) && step->target == global))
+			global = 0;
+		else if (step->effect == CODE_POINT && step->target)
+			global = step->target;
 	}
 	return calls;
 }
@@ -112,7 +116,7 @@ static int compare_places(const struct go_site *a, const struct go_site *b)
  * that is all on one line, only the order of the code is left. */
 static int order_of(const struct call *call, const struct go_site *here)
 {
-	if (here->pc - call->site->pc < CALL_SIZE)
+	if (here->pc - call->site->pc < call->length)
 		return 0;
 	return compare_places(call->site, here) ?: call->site->pc < here->pc ? -1 : 1;
 }
@@ -172,7 +176,7 @@ static void add_candidates(struct search *search, const struct goroutine *gorout
 	go_unwind(go, goroutine, frames);
 	vec_foreach(frame, frames) {
 		const struct holding *holding = holding_at(search, frame->site);
-		size_t size = MIN(MIN(frame->site->frame_size, LARGEST_FRAME) + SPILLED_ARGUMENTS,
+		size_t size = MIN(MIN((uint64_t)frame->site->frame_size, LARGEST_FRAME) + SPILLED_ARGUMENTS,
 		                  goroutine->stack_high - frame->sp);
 		bool is_callers_frame =
 			is_first && !frame->site->frames.items[frame->site->frames.count - 1]->is_library;

@@ -6,6 +6,8 @@
 enum {
 	NEAREST_FRAMES = 4,
 	LARGEST_FRAME = 512,
+	ARGUMENTS = 24, /* bytes above a frame; on arm64 the first word there is the return address of its
+	                   caller */
 	MOST_CASES = 64,
 
 	/* A `pollDesc` often has no descriptor of its type. It has a link and the file descriptor; soon after
@@ -17,17 +19,6 @@ enum {
 	READER_TO_COUNTER = 32
 };
 
-static bool is_in(const struct goroutine *goroutine, const char *function)
-{
-	vec_foreach(frame, &goroutine->result.stack.frames) {
-		if (!frame->is_library)
-			break;
-		if (text_ends(frame->function, function))
-			return true;
-	}
-	return false;
-}
-
 typedef bool (*recogniser)(struct go *go, struct goroutine *goroutine, uint64_t address);
 
 /* Tries each word in the frame of this function of the runtime, and the arguments just above it. */
@@ -37,7 +28,7 @@ static bool find_in_frame(struct go *go, struct goroutine *goroutine, const go_f
 	for (size_t i = 0; i < MIN(frames->count, NEAREST_FRAMES); i++) {
 		const struct go_frame *frame = &frames->items[i];
 		uint64_t size = text_is(frame->site->name, function)
-		                        ? MIN(frame->site->frame_size, LARGEST_FRAME) + 16
+		                        ? MIN(frame->site->frame_size, LARGEST_FRAME) + ARGUMENTS
 		                        : 0;
 
 		for (uint64_t offset = 0; offset < size; offset += 8) {
@@ -92,22 +83,23 @@ static void semaphore_wait(struct goroutine *goroutine)
 	wait->kind = ON_LOCK;
 	wait->anyone_may_end = true;
 	wait->type = "sync.RWMutex";
-	if (is_in(goroutine, "sync.(*Mutex).lockSlow")) {
+	if (reading_is_in(&goroutine->result, "sync.(*Mutex).lockSlow")) {
 		goroutine->wants = GO_EXCLUSIVE;
-		wait->type = is_in(goroutine, "sync.(*RWMutex).Lock")  ? wait->type
-		             : is_in(goroutine, "sync.(*Once).doSlow") ? "sync.Once"
-		                                                       : "sync.Mutex";
-	} else if (is_in(goroutine, "sync.(*RWMutex).RLock")) {
+		wait->type = reading_is_in(&goroutine->result, "sync.(*RWMutex).Lock")  ? wait->type
+		             : reading_is_in(&goroutine->result, "sync.(*Once).doSlow") ? "sync.Once"
+		                                                                        : "sync.Mutex";
+	} else if (reading_is_in(&goroutine->result, "sync.(*RWMutex).RLock")) {
 		goroutine->wants = GO_READING;
 		offset = READER_SEMAPHORE;
 		wait->type = "the read lock of sync.RWMutex";
-	} else if (is_in(goroutine, "sync.(*RWMutex).Lock")) {
+	} else if (reading_is_in(&goroutine->result, "sync.(*RWMutex).Lock")) {
 		goroutine->wants = GO_DRAINING;
 		offset = WRITER_SEMAPHORE;
 		wait->type = "the readers of sync.RWMutex";
 	} else {
 		wait->kind = ON_CONDITION;
-		wait->type = is_in(goroutine, "sync.(*WaitGroup).Wait") ? "sync.WaitGroup" : "a semaphore";
+		wait->type = reading_is_in(&goroutine->result, "sync.(*WaitGroup).Wait") ? "sync.WaitGroup"
+		                                                                         : "a semaphore";
 		return;
 	}
 	goroutine->mutex = wait->address - offset;
@@ -127,10 +119,10 @@ static bool take_descriptor(struct go *go, struct goroutine *goroutine, uint64_t
 		if ((!writes && memory_word(go->memory, reader) != goroutine->address) ||
 		    memory_word(go->memory, counter + 2 * direction) != poll)
 			continue;
-		wait->kind = is_in(goroutine, "(*FD).Accept")       ? ON_CLIENTS
-		             : is_in(goroutine, "(*netFD).connect") ? ON_CONNECTION
-		             : writes                               ? ON_OUTPUT
-		                                                    : ON_INPUT;
+		wait->kind = reading_is_in(&goroutine->result, "(*FD).Accept")       ? ON_CLIENTS
+		             : reading_is_in(&goroutine->result, "(*netFD).connect") ? ON_CONNECTION
+		             : writes                                                ? ON_OUTPUT
+		                                                                     : ON_INPUT;
 		wait->number = MAX(memory_int(go->memory, poll + POLL_FD), 0);
 		wait->times_out = memory_word(go->memory, counter + (1 + writes) * direction - 8);
 		return true;
@@ -196,7 +188,7 @@ void go_find_wait(struct go *go, struct goroutine *goroutine, const go_frame_vec
 	} else if (find_in_frame(go, goroutine, frames, "runtime.semacquire1", take_semaphore)) {
 		semaphore_wait(goroutine);
 		wait->since = start_of_wait(go, frames) ?: wait->since;
-	} else if (is_in(goroutine, "sync.(*Cond).Wait")) {
+	} else if (reading_is_in(&goroutine->result, "sync.(*Cond).Wait")) {
 		wait->kind = ON_CONDITION;
 		wait->type = "sync.Cond";
 	} else if (!find_in_frame(go, goroutine, frames, "runtime.netpollblock", take_descriptor) &&

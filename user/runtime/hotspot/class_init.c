@@ -74,7 +74,8 @@ bool java_class_wait(struct java_threads *threads, const struct java_thread *thr
 	uint64_t sp = java_word(java, thread->address + at->thread_anchor, at->anchor_sp);
 
 	if (!sp || thread->view->has_timeout || java_word(java, thread->address, at->thread_entering) ||
-	    java_is_in(thread, "java.lang.Object.wait") || java_is_in(thread, "Unsafe.park"))
+	    reading_is_in(thread->result, "java.lang.Object.wait") ||
+	    reading_is_in(thread->result, "Unsafe.park"))
 		return false;
 	if (text_is(java_class_name(java, awaited_object(java, thread)), "[I"))
 		return find_class(threads, thread, sp - NATIVE_FRAMES, NATIVE_FRAMES, waits_on_mirror);

@@ -3,12 +3,11 @@
 #include "base/text.h"
 
 enum {
-	/* Slots of x86-64's frames, in bytes below the frame pointer. HotSpot's table does not have them. */
+	/* Slots in bytes below the frame pointer. Those that differ between processors are in `struct arch`.
+	 */
 	INTERPRETER_CALLERS_SP = 8,
 	INTERPRETER_METHOD = 24,
 	INTERPRETER_POSITION_IN_8 = 56,
-	INTERPRETER_POSITION = 64,
-	ENTRY_WRAPPER = 48,
 
 	HAS_LINES = 1,   /* a method's flag */
 	WIDE_STEP = 255, /* in its table of lines */
@@ -38,11 +37,6 @@ struct walk {
 	const struct frame *frames[MOST_LANGUAGE_FRAMES];
 	size_t count;
 };
-
-static int32_t without_zigzag(uint32_t number)
-{
-	return (int32_t)(number >> 1 ^ -(number & 1));
-}
 
 /* The table follows the bytecode. Each step adds to a position and a line, and positions can go back. */
 static int line_at(struct java *java, uint64_t table, int64_t position)
@@ -232,9 +226,9 @@ static struct registers_of_frame leave_interpreted(struct walk *walk, struct reg
 {
 	struct java *java = walk->java;
 	uint64_t method = memory_word(java->memory, at.fp - INTERPRETER_METHOD);
-	uint64_t position =
-		memory_word(java->memory, at.fp - (java->at->release == 8 ? INTERPRETER_POSITION_IN_8
-	                                                                  : INTERPRETER_POSITION));
+	uint64_t position = memory_word(
+		java->memory, at.fp - (java->at->release == 8 ? INTERPRETER_POSITION_IN_8
+	                                                      : java->reading->arch->hotspot.position));
 
 	position -= java_word(java, method, java->at->method_constant) + java->at->constant_size;
 	add_frame(walk, frame_at(java, method, position <= UINT16_MAX ? (int64_t)position : 0));
@@ -270,12 +264,16 @@ struct stack java_unwind(struct java *java, uint64_t anchor)
 	struct walk walk = {.java = java};
 
 	for (int i = 0; at.sp && i < MOST_STEPS && walk.count < MOST_LANGUAGE_FRAMES; i++) {
-		const struct call *call = at.pc == from_vm ? NULL : call_at(java, at.pc);
+		const struct call *call;
 
+		at.pc &= ~java->reading->signature;
+		call = at.pc == from_vm ? NULL : call_at(java, at.pc);
 		/* Where the JVM has called Java code, it keeps the anchor of the frames beyond. */
 		if (at.pc == from_vm)
-			at = from_anchor(java, memory_word(java->memory, at.fp - ENTRY_WRAPPER) +
-			                               java->at->wrapper_anchor);
+			at = from_anchor(java,
+			                 memory_word(java->memory,
+			                             at.fp - java->reading->arch->hotspot.entry_wrapper) +
+			                         java->at->wrapper_anchor);
 		else if (call && call->is_interpreter)
 			at = leave_interpreted(&walk, at);
 		else if (call && call->frame_size)

@@ -81,12 +81,12 @@ static void notification_wait(struct java_threads *threads, const struct java_th
 	struct language_wait *wait = &thread->result->wait;
 
 	wait->anyone_may_end = true;
-	if (java_is_in(thread, "java.lang.Thread.join")) {
+	if (reading_is_in(thread->result, "java.lang.Thread.join")) {
 		wait->kind = ON_THREAD_END;
 		wait->type = NULL;
 		java_add_holder(threads, wait, object);
-	} else if (java_is_in(thread, "TimerThread.mainLoop") ||
-	           java_is_in(thread, "ReferenceQueue.remove")) {
+	} else if (reading_is_in(thread->result, "TimerThread.mainLoop") ||
+	           reading_is_in(thread->result, "ReferenceQueue.remove")) {
 		wait->kind = ON_WORK;
 		wait->type = NULL;
 	} else if (!java_process_wait(&threads->java, wait, object)) {

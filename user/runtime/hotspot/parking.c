@@ -40,8 +40,9 @@ static bool holds_for_reading(struct java *java, const struct java_thread *threa
 
 static bool wants_to_write(const struct java_thread *thread)
 {
-	return java_is_in(thread, "$WriteLock.lock") || java_is_in(thread, "$WriteLock.lockInterruptibly") ||
-	       java_is_in(thread, "$WriteLock.tryLock");
+	return reading_is_in(thread->result, "$WriteLock.lock") ||
+	       reading_is_in(thread->result, "$WriteLock.lockInterruptibly") ||
+	       reading_is_in(thread->result, "$WriteLock.tryLock");
 }
 
 /* A writer waits for every reader, and a reader queues behind a writer that waits. */
@@ -72,7 +73,7 @@ static void lock_wait(struct java_threads *threads, const struct java_thread *th
 	struct language_wait *wait = &thread->result->wait;
 
 	wait->kind = ON_LOCK;
-	wait->anyone_may_end = java_is_in(thread, "Interruptibly");
+	wait->anyone_may_end = reading_is_in(thread->result, "Interruptibly");
 	if (owner)
 		java_add_holder(threads, wait, owner);
 	else if (java_field(&threads->java, lock, "firstReader"))
@@ -104,7 +105,7 @@ static bool is_idle(const struct java_thread *thread)
 		"Deque.takeFirst", "Deque.pollFirst", "ReferenceQueue.remove"};
 
 	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
-		if (java_is_in(thread, functions[i]))
+		if (reading_is_in(thread->result, functions[i]))
 			return true;
 	return false;
 }
@@ -133,7 +134,7 @@ bool java_park_wait(struct java_threads *threads, const struct java_thread *thre
 	uint64_t blocker = lock_of_signalled(java, thread, named) ?: named;
 	uint64_t owner = java_member(java, blocker, "exclusiveOwnerThread");
 
-	if (!java_is_in(thread, "Unsafe.park"))
+	if (!reading_is_in(thread->result, "Unsafe.park"))
 		return false;
 	wait->address = blocker;
 	wait->type = blocker ? short_name(java, blocker) : NULL;
@@ -142,12 +143,13 @@ bool java_park_wait(struct java_threads *threads, const struct java_thread *thre
 		return true;
 	}
 	wait->anyone_may_end = true;
-	if (java_is_in(thread, "ProcessImpl.waitFor") && process_wait(java, thread, blocker))
+	if (reading_is_in(thread->result, "ProcessImpl.waitFor") && process_wait(java, thread, blocker))
 		return true;
 	if (is_idle(thread) || text_is(wait->type, "ForkJoinPool")) {
 		wait->kind = ON_WORK;
 		wait->type = NULL;
-	} else if (java_is_in(thread, "Queue.put") || java_is_in(thread, "Deque.putLast")) {
+	} else if (reading_is_in(thread->result, "Queue.put") ||
+	           reading_is_in(thread->result, "Deque.putLast")) {
 		wait->kind = ON_ROOM;
 		wait->type = "BlockingQueue";
 	} else if (java_is(java, blocker, "java.util.concurrent.FutureTask") ||
@@ -157,8 +159,8 @@ bool java_park_wait(struct java_threads *threads, const struct java_thread *thre
 	} else {
 		wait->kind = ON_CONDITION;
 		if (text_is(wait->type, "AbstractQueuedSynchronizer"))
-			wait->type =
-				java_is_in(thread, "CyclicBarrier.await") ? "CyclicBarrier" : "Condition";
+			wait->type = reading_is_in(thread->result, "CyclicBarrier.await") ? "CyclicBarrier"
+			                                                                  : "Condition";
 	}
 	return true;
 }

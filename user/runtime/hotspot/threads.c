@@ -35,17 +35,6 @@ void java_add_holder(struct java_threads *threads, struct language_wait *wait, u
 	}
 }
 
-bool java_is_in(const struct java_thread *thread, const char *function)
-{
-	vec_foreach(frame, &thread->result->stack.frames) {
-		if (text_ends(frame->function, function))
-			return true;
-		if (!frame->is_library)
-			break;
-	}
-	return false;
-}
-
 bool java_process_wait(struct java *java, struct language_wait *wait, uint64_t object)
 {
 	if (!text_in(java_class_name(java, object), "java.lang.ProcessImpl", "java.lang.UNIXProcess"))
@@ -150,7 +139,7 @@ static void find_wait(struct java_threads *threads, const struct java_thread *th
 	else if (java_class_wait(threads, thread) || !sleeps_on_own_event(java, thread) ||
 	         java_monitor_wait(threads, thread))
 		return;
-	else if (java_is_in(thread, "java.lang.Thread.sleep"))
+	else if (reading_is_in(thread->result, "java.lang.Thread.sleep"))
 		result->wait.kind = ON_TIMER;
 	else
 		java_park_wait(threads, thread);

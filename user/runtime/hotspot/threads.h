@@ -25,8 +25,6 @@ struct java_threads {
 void java_add_holder(struct java_threads *threads, struct language_wait *wait, uint64_t thread_object);
 /* A field of a java.lang.Thread, which from 19 may lie in a holder of its own. 0 if there is none. */
 uint64_t java_thread_field(struct java *java, uint64_t thread_object, const char *name);
-/* Whether one of its innermost frames, up to the first of the program's own, ends like this. */
-bool java_is_in(const struct java_thread *thread, const char *function);
 /* Whether one of the words in this range points to the struct that has this futex. */
 bool java_points_near(struct java *java, uint64_t start, uint64_t size, uint64_t futex);
 uint64_t java_monitor_object(struct java *java, uint64_t monitor);
