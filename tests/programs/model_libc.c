@@ -59,7 +59,7 @@ int list_lock;
 
 apart void enter_kernel(void *argument)
 {
-	__asm__ volatile("syscall" : : "D"(argument) : "rax", "rcx", "r11", "memory");
+	__asm__ volatile("" : : "r"(argument) : "memory");
 }
 
 #define take(word) (__sync_bool_compare_and_swap(&(word), 0, 1) ? (void)0 : enter_kernel(&(word)))
@@ -144,7 +144,7 @@ exported int fork(void)
 	_IO_list_lock();
 	__malloc_fork_lock_parent();
 #endif
-	__asm__ volatile("syscall" : "=a"(pid) : : "rcx", "r11", "memory");
+	__asm__ volatile("" : "=r"(pid) : : "memory");
 	if (pid == 0) {
 		__malloc_fork_unlock_child();
 	} else {
