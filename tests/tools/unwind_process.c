@@ -72,8 +72,7 @@ static bool read_system_call(const struct target *thread, struct arena *arena, s
 	if (target_read_file(thread, "syscall", arena, &text, NULL) < 0)
 		return false;
 	proc_parse_syscall(text, arch_of_host(), &record);
-	memcpy(ret->value, record.registers, sizeof(ret->value));
-	ret->known = record.registers_known;
+	*ret = arch_registers_of(arch_of_host(), &record, NULL);
 	return record.syscall >= 0;
 }
 

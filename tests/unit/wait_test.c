@@ -7,22 +7,24 @@
 
 #include <jansson.h>
 #include <linux/futex.h>
-#include <sys/syscall.h>
+#include <sched.h>
 
 #include "collect/look.h"
 #include "collect/waits/wait_reader.h"
 #include "evidence/evidence.h"
 
-static struct task_record in_call(enum task_state state, int number, const uint64_t arguments[6])
+static struct task_record in_call(enum task_state state, enum syscall_id id, const uint64_t arguments[6])
 {
-	struct task_record record = {.pid = 7, .tid = 7, .syscall = number, .state = state};
+	struct task_record record = {.pid = 7, .tid = 7, .state = state};
 
+	while (arch_syscall_id(arch_x86_64.syscalls, record.syscall) != id)
+		record.syscall++;
 	for (int i = 0; i < 6; i++)
 		record.registers[arch_x86_64.syscalls->argument_registers[i]] = arguments[i];
 	return record;
 }
 
-#define CALL(state, name, ...) in_call(state, SYS_##name, (const uint64_t[6]){__VA_ARGS__})
+#define CALL(state, name, ...) in_call(state, SYSCALL_##name, (const uint64_t[6]){__VA_ARGS__})
 #define TIMED_LOCK CALL(TASK_IS_WAITING, futex, 0x5000, FUTEX_WAIT_BITSET_PRIVATE, 2, 0x6000)
 
 static struct wait decode(struct task_record record)
@@ -69,6 +71,12 @@ static void a_32_bit_call_has_the_same_id(unused void **state)
 	record.registers[arch_x86_64.compat_syscalls->argument_registers[0]] = 9;
 	wait = decode(record);
 	assert_true(wait.call == SYSCALL_read && wait.kind == WAIT_READ && wait.fd == 9);
+}
+
+static void a_clone_that_waits_for_its_child_is_a_vfork(unused void **state)
+{
+	assert_int_equal(decode(CALL(TASK_IS_BLOCKED, clone, CLONE_VM | CLONE_VFORK)).call, SYSCALL_vfork);
+	assert_int_equal(decode(CALL(TASK_IS_BLOCKED, clone, CLONE_VM)).call, SYSCALL_clone);
 }
 
 static void a_look_keeps_kernel_threads_apart(unused void **state)
@@ -131,6 +139,7 @@ int main(void)
 		cmocka_unit_test(a_timed_wait_keeps_its_futex_or_its_descriptors),
 		cmocka_unit_test(d_state_and_a_freezer_are_properties_of_the_wait),
 		cmocka_unit_test(a_32_bit_call_has_the_same_id),
+		cmocka_unit_test(a_clone_that_waits_for_its_child_is_a_vfork),
 		cmocka_unit_test(a_look_keeps_kernel_threads_apart),
 		cmocka_unit_test(an_older_reader_finds_no_indefinite_wait_where_there_is_none),
 	};

@@ -26,6 +26,21 @@ enum syscall_id arch_syscall_id(const struct syscall_abi *abi, int number)
 	return number >= 0 && (size_t)number < abi->count ? abi->ids[number] : SYSCALL_UNKNOWN;
 }
 
+struct registers arch_registers_of(const struct arch *arch, const struct task_record *record,
+                                   const struct task_record *earlier)
+{
+	struct registers registers = {.known = record->registers_known};
+	int link = arch->link_register, ip = arch->instruction_pointer, sp = arch->stack_pointer;
+
+	memcpy(registers.value, record->registers, sizeof(registers.value));
+	if (link >= 0 && earlier && earlier->registers[ip] == record->registers[ip] &&
+	    earlier->registers[sp] == record->registers[sp]) {
+		registers.value[link] = earlier->registers[link];
+		registers.known |= earlier->registers_known & 1ULL << link;
+	}
+	return registers;
+}
+
 struct syscall arch_syscall_of(const struct arch *arch, const struct task_record *record)
 {
 	const struct syscall_abi *abi = record->is_32_bit ? arch->compat_syscalls : arch->syscalls;

@@ -8,6 +8,7 @@
 #include "arch/code.h"
 #include "arch/core_layout.h"
 #include "arch/kernel_map.h"
+#include "model/registers.h"
 #include "model/syscall.h"
 #include "task_record.h"
 
@@ -71,5 +72,9 @@ const struct arch *arch_of_host(void);
 const struct arch *arch_of_elf_machine(int machine);
 
 enum syscall_id arch_syscall_id(const struct syscall_abi *abi, int number);
+/* The registers in a record. /proc does not show the link register, so `earlier`, if it is given and found
+ * the thread at the same place, supplies that. */
+struct registers arch_registers_of(const struct arch *arch, const struct task_record *record,
+                                   const struct task_record *earlier);
 /* The call that a thread is in, from the registers in its record. */
 struct syscall arch_syscall_of(const struct arch *arch, const struct task_record *record);

@@ -184,7 +184,8 @@ static int sample_asleep(struct spinner *spinner, const struct task_record *reco
 {
 	struct process_reader *reader = &spinner->reader;
 	struct wait wait = wait_decode(reader->target.backend->arch, record);
-	struct registers registers = {.known = record->registers_known};
+	struct registers registers = arch_registers_of(reader->target.backend->arch, record,
+	                                               reader->process->threads.items->record);
 	int64_t sleeps;
 	char *status;
 	int r;
@@ -197,7 +198,6 @@ static int sample_asleep(struct spinner *spinner, const struct task_record *reco
 	sleeps = (int64_t)proc_number(status, "voluntary_ctxt_switches:", 10);
 	spinner->first_sleeps = spinner->first_sleeps ?: sleeps;
 	spinner->naps = sleeps - spinner->first_sleeps;
-	memcpy(registers.value, record->registers, sizeof(registers.value));
 	return weigh_sample(spinner, &registers, NULL);
 }
 

@@ -60,10 +60,10 @@ static struct stack commonest_stack(struct unwinder *unwinder, const capture_vec
 static struct stack resting_stack(struct process_reader *reader, struct unwinder *unwinder,
                                   const struct subject *subject)
 {
-	struct registers registers = {.known = subject->resting.registers_known};
+	struct registers registers =
+		arch_registers_of(reader->target.backend->arch, &subject->resting, subject->thread->record);
 	struct stack stack;
 
-	memcpy(registers.value, subject->resting.registers, sizeof(registers.value));
 	stack = unwinder_unwind(unwinder, &registers, &reader->arena);
 	stack.complete = false;
 	return stack;

@@ -48,7 +48,7 @@ static bool may_run_unnoticed(const struct process_reader *reader, const struct 
 static int read_stack(struct process_reader *reader, unused const struct need *need, void *holder)
 {
 	struct thread *thread = holder;
-	struct registers registers = {.known = thread->record->registers_known};
+	struct registers registers = arch_registers_of(reader->target.backend->arch, thread->record, NULL);
 	struct unwinder *unwinder;
 	int r, has_run = 0;
 
@@ -65,7 +65,6 @@ static int read_stack(struct process_reader *reader, unused const struct need *n
 	r = process_reader_unwinder(reader, &unwinder);
 	if (r < 0)
 		return r;
-	memcpy(registers.value, thread->record->registers, sizeof(registers.value));
 	fetch_pool(reader, thread);
 	errno = 0;
 	thread->stack = unwinder_unwind(unwinder, &registers, &thread->arena);

@@ -1,5 +1,7 @@
 #include "collect/waits/wait_reader.h"
 
+#include <sched.h>
+
 #include "collect/fact_reader.h"
 #include "collect/waits/timeout.h"
 
@@ -31,6 +33,9 @@ struct wait wait_decode(const struct arch *arch, const struct task_record *recor
 	const struct call_decoder *decoder = decoder_of(call.id);
 	struct wait wait = {.call = call.id, .call_number = call.number, .object_bits = {}};
 
+	/* arm64 has no vfork of its own. */
+	if (call.id == SYSCALL_clone && call.arguments[0] & CLONE_VFORK)
+		wait.call = SYSCALL_vfork;
 	if (record->is_frozen)
 		wait.sleep = SLEEP_FROZEN;
 	else if (record->state == TASK_IS_BLOCKED)
