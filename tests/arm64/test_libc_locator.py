@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from support import ARM64, LIBC_VERSIONS, PROGRAMS
-from test_libc_layout import (MODEL_FLAGS, NAMES, SITES, VARIABLES, assert_refused, locate, output,  # noqa: F401
-                              symbol)
+from test_libc_layout import MODEL_FLAGS, NAMES, SITES, VARIABLES, assert_refused, output, symbol
+from test_libc_layout import locate  # noqa: F401
 
 COMPILERS = {"gcc": [f"{ARM64.tools}gcc"], "clang": ["clang", f"--target={ARM64.triplet}"]}
 
@@ -83,7 +83,8 @@ def test_failed_cross_check_leaves_no_address(model, locate, flags, words):  # n
     assert not any(layout[field] for field in VARIABLES)
 
 
-@pytest.mark.parametrize("instructions, count", [("autiasp", 1), (r"ldxr w9, [sp]; nop; stxr w10, w9, [sp]", 3)])
+@pytest.mark.parametrize("instructions, count",
+                         [("autiasp", 1), (r"ldxr w9, [sp]; nop; stxr w10, w9, [sp]", 3)])
 def test_site_moves_past_what_the_kernel_cannot_probe(model, locate, instructions, count):  # noqa: F811
     plain = locate(model())["init_done"]["address"]
     assert locate(model(f'-DAFTER_STORE="{instructions}"'))["init_done"]["address"] == plain + 4 * count

@@ -2,9 +2,21 @@
  * Stops that thread alone, while it is in epoll and so holds no lock. It goes on when this program ends. */
 #include "program.h"
 
+#include <elf.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/user.h>
+
+static bool is_in_epoll(const struct user_regs_struct *registers)
+{
+#ifdef __x86_64__
+	return registers->orig_rax == SYS_epoll_wait || registers->orig_rax == SYS_epoll_pwait2;
+#else
+	return (registers->regs[8] == SYS_epoll_pwait || registers->regs[8] == SYS_epoll_pwait2) &&
+	       -registers->regs[0] == EINTR;
+#endif
+}
 
 int main(int argc, char **argv)
 {
@@ -13,8 +25,10 @@ int main(int argc, char **argv)
 
 	for (;;) {
 		must(!ptrace(PTRACE_SEIZE, pid, NULL, NULL) && !ptrace(PTRACE_INTERRUPT, pid, NULL, NULL));
-		must(waitpid(pid, NULL, __WALL) == pid && !ptrace(PTRACE_GETREGS, pid, NULL, &registers));
-		if (registers.orig_rax == SYS_epoll_wait || registers.orig_rax == SYS_epoll_pwait2)
+		must(waitpid(pid, NULL, __WALL) == pid &&
+		     !ptrace(PTRACE_GETREGSET, pid, NT_PRSTATUS,
+		             &(struct iovec){&registers, sizeof(registers)}));
+		if (is_in_epoll(&registers))
 			break;
 		must(!ptrace(PTRACE_DETACH, pid, NULL, NULL));
 		usleep(10000);

@@ -9,6 +9,7 @@ from .answers import until
 from .cache import cached, call
 from .libc import conda_client, conda_create
 from .paths import PROGRAMS
+from .processors import X86_64
 
 SCENES = PROGRAMS / "languages"
 DEBIAN = {"python": "/usr/bin/python3", "java": "/usr/lib/jvm/java-17-openjdk-amd64/bin/java",
@@ -56,15 +57,17 @@ def java_classes():
                   lambda folder: call(javac, "--release", "8", "-d", folder, source))
 
 
-def go_program(build):
+def go_program(build, processor=X86_64):
     source, go = SCENES / "scenes.go", program_of(build)
 
     def compile_scenes(folder):
         settings = {"PATH": "/usr/bin:/bin", "GOCACHE": str(cached("go-objects", "", lambda _: None)),
-                    "GOPATH": str(folder), "CGO_ENABLED": str(int("debian" in build)), "CC": "gcc"}
+                    "GOPATH": str(folder), "GOARCH": processor.debian, "CC": f"{processor.tools}gcc",
+                    "CGO_ENABLED": str(int("debian" in build and processor == X86_64))}
         call(go, "build", *GOS[build], "-o", folder / "scenes", source, env=settings, cwd=folder)
 
-    return cached(f"scenes-{build}", [source.read_bytes(), GOS[build]], compile_scenes) / "scenes"
+    return cached(f"scenes-{build}{processor.suffix}", [source.read_bytes(), GOS[build]],
+                  compile_scenes) / "scenes"
 
 
 def scene(build, names, *options):
