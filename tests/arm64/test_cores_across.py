@@ -5,8 +5,8 @@ import tarfile
 
 import pytest
 
-from support import PROGRAMS, X86_64
-from support.cores import assert_as_live, by_kernel
+from support import ARM64, PROGRAMS, X86_64
+from support.cores import assert_as_live, by_kernel, relock_in_c
 from support.hangs import settle
 from support.languages import SCENES
 
@@ -26,7 +26,7 @@ def hang_and_dump(guest, hangsnoop, wait_until, tmp_path):
     def run_service(command, dump="coredumpctl"):
         guest.units({"hung.service": UNIT.format(command)})
         main = guest.run("systemctl start hung; systemctl show -P MainPID hung").stdout.strip()
-        live = wait_until(lambda: guest.hangsnoop("check", "--json", "--pid", main).findings)
+        live = wait_until(lambda: guest.hangsnoop("check", "--json", "--min-age", "0s", "--pid", main).findings)
         pid = live[0]["pids"][-1]
         guest.run(PACK.format(pid))
         if dump == "gcore":
@@ -64,6 +64,11 @@ def test_a_core_from_coredumpctl(guest, libc, hang_and_dump, version, line, kind
 @pytest.mark.thorough
 def test_python_with_its_fault_handler(guest, hang_and_dump):
     hang_and_dump(f"/usr/bin/python3 -X faulthandler {guest.push(SCENES / 'scenes.py')} relock")
+
+
+@pytest.mark.thorough
+def test_go_whose_handler_every_thread_runs(guest, hang_and_dump):
+    hang_and_dump(f"/usr/bin/env GOTRACEBACK=crash {guest.push(relock_in_c(ARM64), '/opt/relock')}")
 
 
 @pytest.mark.thorough

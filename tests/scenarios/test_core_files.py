@@ -1,5 +1,7 @@
 """Cores as they reach people: from another machine, huge, cut off, damaged, compressed, or no core at all."""
+import errno
 import gzip
+import itertools
 import random
 import re
 import shutil
@@ -9,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support import HANGSNOOP, PROGRAMS, ROOT
+from support import HANGSNOOP, PROGRAMS, ROOT, sweep
 from support.cores import by_gcore, by_kernel
 from support.hangs import assert_found_or_blind, frames, functions, only_finding
 
@@ -172,6 +174,18 @@ def test_random_damage_never_crashes(core, hangsnoop, tmp_path):
 
 
 @pytest.mark.unsanitized
+def test_no_failed_call_turns_a_finding_into_silence(core, program, run):
+    failed = 0
+    for number in itertools.count(1, sweep.size(3, 1)):
+        result = run([*program("fail_call"), number, errno.EIO, core, HANGSNOOP, "check", "--core", core])
+        if "failed call" not in result.stderr:
+            break
+        failed += 1
+        assert result.status in (1, 3) and "EXITED" not in result.stdout, result
+    assert failed > 30
+
+
+@pytest.mark.unsanitized
 def test_the_fuzzer_runs_on_a_real_core(core, run, tmp_path):
     (tmp_path / "corpus").mkdir()
     core.rename(tmp_path / "corpus/core")
@@ -194,6 +208,7 @@ def test_what_is_no_core_is_named(check_core, tmp_path, content, message):
 
 @pytest.mark.parametrize("arguments, message", [
     ("why --core missing", "No such file"), ("why --core .", "a folder"), ("why --core /dev/zero", "save it first"),
+    ("why ./core", "use --core"), ("report /bin/true", "why --core"),
     ("why 1 --core x", "one process"), ("watch --core x", "does not go with"), ("check --root .", "--core"),
     ("check --core x --root missing", "--root missing")])
 def test_wrong_usage(hangsnoop, arguments, message):

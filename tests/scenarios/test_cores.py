@@ -4,8 +4,9 @@ import signal
 
 import pytest
 
+from support import X86_64, sweep
 from support.answers import until
-from support.cores import assert_as_live, by_gcore, by_kernel
+from support.cores import assert_as_live, by_gcore, by_kernel, relock_in_c
 from support.hangs import assert_clean, functions, only_finding, sleepers
 from support.languages import scene, with_verdicts
 
@@ -100,6 +101,12 @@ def test_pythons_fault_handler_does_not_either(target, judge, check_core, tmp_pa
     assert_as_live(check_core(by_kernel(hung.pid, tmp_path)), live)
 
 
+def test_nor_does_gos_which_every_thread_runs(target, check, check_core, wait_until, tmp_path):
+    hung = target([relock_in_c(X86_64)], env={"GOTRACEBACK": "crash"})
+    live = wait_until(lambda: check(hung, *NOW).findings)
+    assert_as_live(check_core(by_kernel(hung.pid, tmp_path)), live)
+
+
 def test_a_handler_that_is_the_hang_is_shown(target, program, hangsnoop, tmp_path):
     hung = target(program("crash_handler spin"), "futex*2")
     os.kill(hung.pid, signal.SIGUSR1)
@@ -130,7 +137,7 @@ def test_a_healthy_core_is_clean(target, program, check_core, tmp_path, line):
 @pytest.mark.parametrize("line", ["fork_loop 8", "bystander convoy heartbeat", "bystander busy_holder heartbeat",
                                   "bystander slow_reader heartbeat", "bystander shared_queue heartbeat"])
 def test_a_busy_program_is_no_finding_at_any_instant(target, program, incident_libc, check_core, tmp_path, line):
-    for _ in range(int(os.environ.get("HANGSNOOP_TEST_CORES", 3))):
+    for _ in range(sweep.size(3, 40)):
         busy = target(program(line, incident_libc if "fork" in line else None))
         until(lambda: sleepers(busy.pid), lambda waits: "futex" in [wait for wait, _ in waits.values()])
         core = by_kernel(busy.pid, tmp_path)

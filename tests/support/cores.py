@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from .cache import cached, call
 from .hangs import nodes_of
+from .languages import SCENES, program_of
 from .process import wait_until
 
 
@@ -29,6 +31,18 @@ def by_kernel(pid, folder, limit=resource.RLIM_INFINITY):
     os.close(handle)
     core, = folder.glob("core*")
     return core.rename(folder / f"kernel.{pid}")
+
+
+def relock_in_c(processor):
+    """A Go program that hangs in its C code."""
+    source = SCENES / "relock_in_c.go"
+
+    def build(folder):
+        call(program_of("go-debian"), "build", "-o", folder / "relock", source, cwd=folder,
+             env={"PATH": "/usr/bin:/bin", "GOCACHE": str(cached("go-objects", "", lambda _: None)),
+                  "GOARCH": processor.debian, "CC": f"{processor.tools}gcc", "CGO_ENABLED": "1"})
+
+    return cached(f"relock-in-c{processor.suffix}", source.read_bytes(), build) / "relock"
 
 
 def stacks_of(finding):

@@ -26,6 +26,10 @@ struct core_layout {
 	int call_number;              /* its place, or -1 */
 	int thread_pointer;           /* its place, or -1 if it is in a note of its own */
 	uint32_t thread_pointer_note; /* the type of that note */
+	/* In the `ucontext_t` of a signal handler: the word at which the registers begin, and their places
+	 * from there, as above. */
+	int context_registers;
+	const int *context_places;
 	/* Returns the number of the call that the thread was blocked in, NO_CALL or UNKNOWN_CALL. Puts the
 	 * registers back as they were during the call, as far as it can. */
 	int (*find_interrupted_call)(struct interrupted_thread *thread);

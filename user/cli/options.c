@@ -252,8 +252,9 @@ static void parse_target(struct argp_state *state, struct options *options, cons
 	else if (!is_number(word) && can_name_unit(word))
 		vec_push(arena, &options->settings.units, parse_unit(state, arena, word));
 	else
-		argp_error(state, "'%s' is neither a process id nor a unit's name, such as nginx.service",
-		           text_printable(arena, word));
+		argp_error(state, "'%s' is neither a process id nor a unit's name, such as nginx.service%s",
+		           text_printable(arena, word),
+		           strchr(word, '/') ? ": for a core file, use --core FILE" : "");
 }
 
 static void parse_argument(struct argp_state *state, struct parse *parse, char *argument)

@@ -73,6 +73,8 @@ static const char *syntax_problem(struct arena *arena, const char *text, size_t 
 {
 	if (is_blank(text, size))
 		return "is empty";
+	if (text_after(text, "\177ELF"))
+		return "is not evidence; if it is a core file, use `why --core FILE`";
 	if (size >= 2 &&
 	    (!memcmp(text, "\xff\xfe", 2) || !memcmp(text, "\xfe\xff", 2) || !text[0] != !text[1]))
 		return "is not in UTF-8: convert it with iconv, or copy it again as it was";

@@ -58,5 +58,6 @@ const struct core_layout arm64_core_layout = {
 	.call_number = -1,
 	.thread_pointer = -1,
 	.thread_pointer_note = NT_ARM_TLS,
+	.context_registers = 23,
 	.find_interrupted_call = find_interrupted_call,
 };

@@ -40,11 +40,13 @@ static int find_interrupted_call(struct interrupted_thread *thread)
 	return NO_CALL;
 }
 
-/* The places are those of the kernel's `struct user_regs_struct`. */
+/* The places are those of the kernel's `struct user_regs_struct` and `struct sigcontext`. */
 const struct core_layout x86_64_core_layout = {
 	.count = 27,
 	.places = (const int[X86_64_REGISTERS]){10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16},
 	.call_number = 15,
 	.thread_pointer = 21,
+	.context_registers = 5,
+	.context_places = (const int[X86_64_REGISTERS]){13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16},
 	.find_interrupted_call = find_interrupted_call,
 };

@@ -27,18 +27,11 @@ static bool leads_outside(const struct thread *thread)
 }
 
 /* gcore records the signal by which it has stopped the process. */
-static const char *made_by(struct arena *arena, int signal, int in_handler)
+static const char *made_by(struct arena *arena, int signal, bool in_handler)
 {
 	const char *name = signal == SIGSTOP ? NULL : sigabbrev_np(signal);
 
-	if (!name)
-		return "";
-	if (!in_handler)
-		return arena_printf(arena, " (SIG%s)", name);
-	return arena_printf(arena,
-	                    " (SIG%s, from a signal handler of thread %d, which is shown in the wait "
-	                    "that the handler interrupted)",
-	                    name, in_handler);
+	return !name ? "" : arena_printf(arena, " (SIG%s%s)", name, in_handler ? "; a thread in a signal handler is shown in the wait that the handler interrupted" : "");
 }
 
 /* It has the subject under which analysis reports a fact that cannot be read, and so also explains those. */
@@ -88,7 +81,7 @@ static void add_left_out_memory(struct snapshot *snapshot, struct core *core, st
 	}
 }
 
-void core_gaps_add_limits(struct snapshot *snapshot, struct core *core, int in_handler)
+void core_gaps_add_limits(struct snapshot *snapshot, struct core *core, bool in_handler)
 {
 	cleanup(arena_free) struct arena arena = {};
 	const struct core_file *file = &core->file;
@@ -135,6 +128,17 @@ void core_gaps_add_files(struct snapshot *snapshot, const struct core *core)
 {
 	cleanup(arena_free) struct arena arena = {};
 
+	if (core->space.read_error)
+		add_gap(snapshot, (struct gap){.subject = "the process's memory",
+		                               arena_printf(&arena, "a part cannot be read: %s",
+		                                            strerror(-core->space.read_error)),
+		                               "copy the core and its libraries to a local disk",
+		                               .blind = true});
+	if (core->space.omits_files)
+		add_gap(snapshot,
+		        (struct gap){.subject = "the mapped files",
+		                     arena_printf(&arena, "only the first %d are read", MOST_CORE_MODULES),
+		                     .blind = true});
 	vec_foreach(module, &core->space.modules)
 		if (module->is_needed && module->fd < 0)
 			add_gap(snapshot,

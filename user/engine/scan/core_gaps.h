@@ -4,7 +4,7 @@
 #include "model/snapshot.h"
 #include "target/core/core.h"
 
-/* `in_handler` is the thread whose crash handler has been left out of its stack, or 0. */
-void core_gaps_add_limits(struct snapshot *snapshot, struct core *core, int in_handler);
+/* `in_handler` says that a crash handler has been left out of a stack. */
+void core_gaps_add_limits(struct snapshot *snapshot, struct core *core, bool in_handler);
 /* Call it after the scan, since only the files that were needed count. */
 void core_gaps_add_files(struct snapshot *snapshot, const struct core *core);

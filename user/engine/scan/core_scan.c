@@ -30,7 +30,7 @@ static struct origin origin_of(struct core *core)
 void core_scan_open(struct scanner *scanner, const struct settings *settings, struct core *core)
 {
 	struct snapshot *snapshot = &scanner->snapshot;
-	int in_handler = crash_handler_unwind(core);
+	bool in_handler = crash_handlers_unwind(core);
 
 	scanner->settings = settings;
 	scanner->deadline = clock_now() + settings->timeout;

@@ -4,7 +4,6 @@
 #include "base/text.h"
 
 enum {
-	MOST_MODULES = 16384,
 	LARGEST_ALIGNMENT = 2 << 20 /* of the segments of a file */
 };
 
@@ -23,8 +22,10 @@ static void add_file_mappings(struct address_space *space)
 		size_t number = (size_t)table_get_string(&numbers, range->path);
 		struct core_module *module;
 
-		if (!number && space->modules.count == MOST_MODULES)
+		if (!number && space->modules.count == MOST_CORE_MODULES) {
+			space->omits_files = true;
 			continue;
+		}
 		if (!number) {
 			char *path = arena_strdup(arena, range->path);
 			bool deleted = path_cut_deleted(path);
@@ -137,7 +138,7 @@ static ssize_t read_constant(struct address_space *space, uint64_t address, void
 	size = MIN(size, mapping->end - address);
 	got = pread(fd, buffer, size, (off_t)(mapping->offset + (address - mapping->start)));
 	if (got <= 0)
-		return 0;
+		return got < 0 ? -errno : 0;
 	/* The rest of a file's last page reads as zeros. */
 	memset((char *)buffer + got, 0, size - got);
 	return (ssize_t)size;
@@ -152,6 +153,8 @@ ssize_t address_space_read(struct address_space *space, uint64_t address, void *
 		ssize_t got = core_file_read(space->search.core, address + done, rest, size - done)
 		                      ?: read_constant(space, address + done, rest, size - done);
 
+		if (got < 0)
+			space->read_error = (int)got;
 		if (got <= 0)
 			return got ?: (ssize_t)done;
 		done += got;

@@ -5,11 +5,17 @@
 #include "model/mapping.h"
 #include "target/core/modules.h"
 
+enum {
+	MOST_CORE_MODULES = 16384
+};
+
 struct address_space {
 	struct module_search search;
 	mapping_vec mappings; /* a mapping's `inode` is 1 plus the index of its module */
 	VEC(struct core_module) modules;
 	VEC(uint64_t) bases; /* for each mapping, where the start of its file was mapped */
+	bool omits_files;    /* there are more than MOST_CORE_MODULES */
+	int read_error;      /* of the last read that failed, which not every caller can pass on; or 0 */
 };
 
 /* Set `search`, and leave the rest zero. */
