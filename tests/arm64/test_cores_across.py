@@ -26,7 +26,7 @@ def hang_and_dump(guest, hangsnoop, wait_until, tmp_path):
     def run_service(command, dump="coredumpctl"):
         guest.units({"hung.service": UNIT.format(command)})
         main = guest.run("systemctl start hung; systemctl show -P MainPID hung").stdout.strip()
-        live = wait_until(lambda: guest.hangsnoop("check", "--json", "--min-age", "0s", "--pid", main).findings)
+        live = wait_until(lambda: guest.hangsnoop("check", "--json", "--min-age=0", "--pid", main).findings)
         pid = live[0]["pids"][-1]
         guest.run(PACK.format(pid))
         if dump == "gcore":

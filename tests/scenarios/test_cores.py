@@ -113,8 +113,8 @@ def test_a_handler_that_is_the_hang_is_shown(target, program, hangsnoop, tmp_pat
     hung.command.wait_for_text("spinning")
     result = hangsnoop("why", "--json", "--core", by_kernel(hung.pid, tmp_path))
     assert not result.findings
-    assert [wait["state"] for wait in result.select("wait") if wait["thread"]["tid"] == hung.pid] == ["running"]
-    assert '"function": "spin"' in result.stdout.replace('":"', '": "')
+    main, = result.select("wait", thread=lambda thread: thread["tid"] == hung.pid)
+    assert (main["state"], main["thread"]["stack"][0]["function"]) == ("running", "spin")
 
 
 @both_writers
@@ -134,9 +134,9 @@ def test_a_healthy_core_is_clean(target, program, check_core, tmp_path, line):
     assert all(word in gap["detail"] for word in ("ages", "descriptors", "other processes", "second look"))
 
 
-@pytest.mark.parametrize("line", ["fork_loop 8", "bystander convoy heartbeat", "bystander busy_holder heartbeat",
-                                  "bystander slow_reader heartbeat", "bystander shared_queue heartbeat"])
-def test_a_busy_program_is_no_finding_at_any_instant(target, program, incident_libc, check_core, tmp_path, line):
+@pytest.mark.parametrize("line", ["fork_loop 8", *(
+    f"bystander {name} heartbeat" for name in ("convoy", "busy_holder", "slow_reader", "shared_queue"))])
+def test_a_busy_program_is_never_a_finding(target, program, incident_libc, check_core, tmp_path, line):
     for _ in range(sweep.size(3, 40)):
         busy = target(program(line, incident_libc if "fork" in line else None))
         until(lambda: sleepers(busy.pid), lambda waits: "futex" in [wait for wait, _ in waits.values()])
@@ -146,7 +146,8 @@ def test_a_busy_program_is_no_finding_at_any_instant(target, program, incident_l
         core.unlink()
 
 
-@pytest.mark.parametrize("line, waits", [("pipe_cycle both-read", "read*2"), ("pipe_cycle unread", "wait write"),
+@pytest.mark.parametrize("line, waits", [("pipe_cycle both-read", "read*2"),
+                                         ("pipe_cycle unread", "wait write"),
                                          ("file_lock_cycle crossed", "flock*2")])
 def test_a_wait_that_leaves_the_process_is_never_called_healthy(target, program, hangsnoop, tmp_path, line,
                                                                 waits):

@@ -11,6 +11,7 @@ import pytest
 from .cache import cached, call
 from .hangs import nodes_of
 from .languages import SCENES, program_of
+from .paths import ROOT
 from .process import wait_until
 
 
@@ -36,17 +37,18 @@ def by_kernel(pid, folder, limit=resource.RLIM_INFINITY):
 def relock_in_c(processor):
     """A Go program that hangs in its C code."""
     source = SCENES / "relock_in_c.go"
+    compiler = call("make", "-s", "-C", ROOT, f"ARCH={processor.name}", "--eval=cc: ; @echo $(CC)", "cc")
 
     def build(folder):
         call(program_of("go-debian"), "build", "-o", folder / "relock", source, cwd=folder,
              env={"PATH": "/usr/bin:/bin", "GOCACHE": str(cached("go-objects", "", lambda _: None)),
-                  "GOARCH": processor.debian, "CC": f"{processor.tools}gcc", "CGO_ENABLED": "1"})
+                  "GOARCH": processor.debian, "CC": compiler.strip(), "CGO_ENABLED": "1"})
 
     return cached(f"relock-in-c{processor.suffix}", source.read_bytes(), build) / "relock"
 
 
 def stacks_of(finding):
-    """The stack of each thread in the cause of a finding, by its id inside its container."""
+    """The stack of each thread in the cause of a finding, by its id."""
     causes = {"chain": [link for link in finding["chain"] if not link["victim"]]}
     return {node.get("tid"): [(frame["name"], frame.get("line")) for frame in node["stack"]]
             for node in nodes_of(causes, type="thread") if node.get("stack")}
@@ -58,6 +60,7 @@ def assert_as_live(result, live):
         return sorted((found["kind"], found["fingerprint"], found["site"], sorted(stacks_of(found).values()))
                       for found in findings)
 
-    assert live and essence(result.findings) == essence(live), (essence(result.findings), essence(live), result)
+    got, wanted = essence(result.findings), essence(live)
+    assert wanted and got == wanted, (got, wanted, result)
     assert {(found["certainty"], found["unblock"]) for found in result.findings} == {("suspected", "")}
     assert result.status == 1, result
