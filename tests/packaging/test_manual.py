@@ -47,7 +47,7 @@ def test_completions_offer_each_option(hangsnoop, complete):
     offered = {command: complete(command, "--") - {"--"} for command in COMMANDS}
     assert set().union(*offered.values()) == long_options(hangsnoop("--help").stdout)
     assert [command for command in COMMANDS if "--journal" in offered[command]] == ["watch"]
-    assert [command for command in COMMANDS if "--root" in offered[command]] == ["audit"]
+    assert [command for command in COMMANDS if "--core" in offered[command]] == ["why", "check"]
 
 
 def test_completions_offer_commands_and_values(complete):
