@@ -58,7 +58,9 @@ def hang(target, program):
 def test_a_hang_is_explained_and_the_way_out_works(hang, check, wait_until, line):
     expected, hung = HANGS[line], hang(line)
     options = ["--min-age", "0s"] if expected.certainty == "suspected" else []
-    finding = only_finding(check(hung, *options), expected.kind, expected.certainty)
+    result = check(hung, *options)
+    finding = only_finding(result, expected.kind, expected.certainty)
+    assert not result.select("coverage", reason="timeout"), result
     assert sorted(finding["pids"]) == sorted(hung.pids)
     assert finding["summary"] and finding["fix"] and all(link["why"] for link in finding["chain"])
     if expected.certainty == "proven":

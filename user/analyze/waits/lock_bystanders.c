@@ -65,7 +65,8 @@ static bool is_in_callers_function(const struct thread *thread, const struct nod
 static bool is_suspect(struct analysis *analysis, const struct node *lock, const struct thread *thread)
 {
 	const struct process *process = lock->process;
-	struct need need = {NEED_MENTIONS, process->pid, .tid = thread->tid};
+	struct need need = {NEED_MENTIONS, process->pid, thread->tid,
+	                    .which = lock->waiter->wait.futex.address};
 
 	if (thread->state == THREAD_STOPPED || wait_at_first_look(thread)->call_number < 0 ||
 	    !analysis_has_stack(analysis, process, thread) || !frames_caller(&thread->stack))

@@ -21,6 +21,7 @@ struct sought_lock {
 struct search {
 	struct process_reader *reader;
 	struct thread *thread;
+	const struct table *asked; /* the futexes that analysis asks about, whatever their waits look like */
 	struct sought_lock locks[MOST_LOCKS];
 	size_t count;
 };
@@ -30,7 +31,8 @@ static void add_lock(struct search *search, struct unwinder *unwinder, const str
 	const struct lock_words *words = process_find_lock(search->reader->process, wait->futex.address);
 	uint64_t start = (words ? words->rwlock_address : 0) ?: wait->futex.address;
 
-	if (wait->kind != WAIT_LOCK && (wait->kind != WAIT_IDLE || !words))
+	if (wait->kind != WAIT_LOCK && (wait->kind != WAIT_IDLE || !words) &&
+	    !table_get_number(search->asked, wait->futex.address))
 		return;
 	for (size_t i = 0; i < search->count; i++)
 		if (search->locks[i].futex == wait->futex.address)
@@ -111,9 +113,9 @@ static int search_code(struct search *search, struct unwinder *unwinder)
 	return 0;
 }
 
-static int read_mentions(struct process_reader *reader, struct thread *holder)
+static int read_mentions(struct process_reader *reader, struct thread *holder, const struct table *asked)
 {
-	struct search search = {.reader = reader, .thread = holder};
+	struct search search = {.reader = reader, .thread = holder, .asked = asked};
 	struct unwinder *unwinder;
 	int r = search.thread->record->registers_known ? process_reader_unwinder(reader, &unwinder) : -ESRCH;
 
@@ -132,6 +134,20 @@ static int read_mentions(struct process_reader *reader, struct thread *holder)
 	return r;
 }
 
+/* Those of the process's needs, which begin at `first`, and those that were read before: if a reading left
+ * one out, analysis would ask again without end. */
+static struct table asked_futexes(struct process_reader *reader, const need_vec *needs, size_t first)
+{
+	struct table asked = {};
+
+	for (size_t i = first; i < needs->count && needs->items[i].pid == reader->process->pid; i++)
+		table_set_number(&reader->arena, &asked, needs->items[i].which, reader);
+	vec_foreach(thread, &reader->process->threads)
+		vec_foreach(mention, &thread->mentions)
+			table_set_number(&reader->arena, &asked, mention->futex, reader);
+	return asked;
+}
+
 /* Unlike most facts, this one is read again on request, as another lock may have become contended since. */
 static void read_all(struct collector *collector, struct snapshot *snapshot, const need_vec *needs)
 {
@@ -139,7 +155,7 @@ static void read_all(struct collector *collector, struct snapshot *snapshot, con
 		struct process *process = snapshot_find_process(snapshot, needs->items[i].pid);
 		cleanup(process_reader_close) struct process_reader reader =
 			process_reader_open(collector, process);
-		struct table done = {};
+		struct table asked = asked_futexes(&reader, needs, i), done = {};
 
 		for (; i < needs->count && needs->items[i].pid == process->pid; i++) {
 			struct thread *thread = process_find_thread(process, needs->items[i].tid);
@@ -150,7 +166,7 @@ static void read_all(struct collector *collector, struct snapshot *snapshot, con
 			table_set_number(&reader.arena, &done, thread->tid, thread);
 			thread->mentions.count = 0;
 			thread->mentions_fact =
-				process_reader_note_result(&reader, read_mentions(&reader, thread));
+				process_reader_note_result(&reader, read_mentions(&reader, thread, &asked));
 		}
 	}
 }
