@@ -12,8 +12,11 @@ def guests(guests):
 
 
 @pytest.fixture
-def any_guest(guest):
-    return guest
+def any_guest(guests, request):
+    """Only bookworm, unless the test picks its suites."""
+    guest = guests(getattr(request, "param", "bookworm"))
+    yield guest
+    guest.pause()
 
 
 @pytest.fixture

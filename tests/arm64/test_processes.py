@@ -8,7 +8,9 @@ import test_deadlocks
 import test_healthy_waits
 import test_sockets
 from support import PROGRAMS, wait_until
-from support.hangs import functions, nodes_of
+from support.answers import until
+from support.cache import call
+from support.hangs import functions, nodes_of, only_finding
 from support.stage import EVIDENCE
 from test_deadlocks import Hang
 
@@ -117,3 +119,15 @@ def test_all_was_seen_and_x86_64_reads_the_same_from_the_evidence(rounds, hangsn
     assert gaps == ({"bpf"} if group == "without-bpf" else set()), check.select("coverage")
     (tmp_path / "evidence.json").write_bytes(rounds(group).evidence)
     assert hangsnoop("report", "--json", tmp_path / "evidence.json").findings == check.findings != []
+
+
+@pytest.mark.parametrize("source", ["bpf", pytest.param("proc", marks=pytest.mark.thorough)])
+def test_a_32_bit_program(guest, libc, tmp_path, source):
+    call("clang", "--target=armv7-linux-gnueabi", "-O1", "-fno-unwind-tables", "-c",
+         "-o", tmp_path / "cycle.o", PROGRAMS / "arm32_pipe_cycle.c")
+    call("aarch64-linux-gnu-ld", "-marmelf_linux_eabi", "-o", tmp_path / "cycle", tmp_path / "cycle.o")
+    parent = guest.spawn(f"exec {guest.push(tmp_path / 'cycle')}")
+    under = [guest.push_program(libc("2.36").compile("without_bpf"))] if source == "proc" else []
+    result = until(lambda: guest.hangsnoop("check", "--json", "--pid", parent.pid, under=under),
+                   lambda result: result.findings)
+    assert nodes_of(only_finding(result, "lock-cycle"), type="pipe")

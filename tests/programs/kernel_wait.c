@@ -15,10 +15,6 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-enum {
-	PAGE = 4096
-};
-
 static int file, fault_was_seen[2];
 static char *page, *argument;
 
@@ -34,10 +30,10 @@ static void stop(void)
 static void start_handler(void (*on_fault)(void))
 {
 	int faults = (int)syscall(SYS_userfaultfd, 0);
-	struct uffdio_register range = {.range.len = PAGE, .mode = UFFDIO_REGISTER_MODE_MISSING};
+	struct uffdio_register range = {.range.len = getpagesize(), .mode = UFFDIO_REGISTER_MODE_MISSING};
 	struct uffd_msg fault;
 
-	page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	page = mmap(NULL, getpagesize(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	range.range.start = (uintptr_t)page;
 	must(!ioctl(faults, UFFDIO_API, &(struct uffdio_api){.api = UFFD_API}));
 	must(!ioctl(faults, UFFDIO_REGISTER, &range) && !pipe(fault_was_seen));
@@ -53,13 +49,13 @@ static void start_handler(void (*on_fault)(void))
 static void *write_page(void *unused)
 {
 	prctl(PR_SET_NAME, "owner");
-	return write(file, page, PAGE) ? unused : NULL;
+	return write(file, page, getpagesize()) ? unused : NULL;
 }
 
 static void *list_into_page(void *unused)
 {
 	prctl(PR_SET_NAME, "owner");
-	return syscall(SYS_getdents64, file, page, PAGE) ? unused : NULL;
+	return syscall(SYS_getdents64, file, page, getpagesize()) ? unused : NULL;
 }
 
 static void hold_lock(void *(*call)(void *))
@@ -113,7 +109,7 @@ static void lock_cycle(void)
 {
 	file = creat("data", 0600);
 	start_handler(truncate_file);
-	must(write(file, page, PAGE));
+	must(write(file, page, getpagesize()));
 }
 
 static void stop_and_exit(void)
@@ -228,7 +224,7 @@ static void dump_core(void)
 
 static void touch_file(void)
 {
-	volatile char *mapped = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, open(argument, O_RDONLY), 0);
+	volatile char *mapped = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, open(argument, O_RDONLY), 0);
 
 	must(mapped != MAP_FAILED && !*mapped);
 }

@@ -25,7 +25,7 @@ cp usr/share/base-passwd/group.master etc/group
 cp usr/share/libc-bin/nsswitch.conf etc/
 systemd-sysusers --root="$PWD"
 ln -s mawk usr/bin/awk
-ln -s which.debianutils usr/bin/which
+test -e usr/bin/which || ln -s which.debianutils usr/bin/which
 rm -rf var/run var/lock && ln -s /run var/run && ln -s /run/lock var/lock
 mkdir -p mnt opt srv usr/local/bin usr/local/sbin etc/systemd/system/multi-user.target.wants
 for kind in auth account password session; do
@@ -34,7 +34,7 @@ done
 cp etc/pam.d/common-session etc/pam.d/common-session-noninteractive
 echo 'session optional pam_systemd.so' >>etc/pam.d/common-session
 /usr/bin/python3 -m compileall -q -s "$PWD" -p / "$PWD"/usr/lib/python3.11
-rm -rf usr/share/doc usr/share/locale usr/share/info"""
+rm -rf usr/share/locale usr/share/info"""
 
 
 def copy_boot_files(root, folder):
