@@ -16,7 +16,7 @@ struct verdict {
 	struct arena arena;
 	struct origin origin;
 	finding_vec findings;
-	bool is_of_core; /* the process was read from a core file */
+	bool is_of_core;    /* the process was read from a core file */
 	bool asked;         /* a person asked why, so the answers are to be printed */
 	answer_vec answers; /* the one that best explains the hang first, and idle ones last */
 	int unjudged;       /* blocked threads in scope that are in no finding */

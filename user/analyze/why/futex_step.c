@@ -180,8 +180,8 @@ static bool is_unread_lock(const struct trail *trail)
 {
 	const struct lock_words *words = process_find_lock(trail->process, trail->thread->wait.futex.address);
 
-	return trail->process->libc.fact.state == FACT_FAILED || trail->thread->stack_fact.state == FACT_FAILED ||
-	       (words && words->fact.state == FACT_FAILED);
+	return trail->process->libc.fact.state == FACT_FAILED ||
+	       trail->thread->stack_fact.state == FACT_FAILED || (words && words->fact.state == FACT_FAILED);
 }
 
 void futex_step(struct inquiry *inquiry, struct trail *trail)
@@ -195,7 +195,9 @@ void futex_step(struct inquiry *inquiry, struct trail *trail)
 		return;
 	if (kind == WAIT_LOCK && is_unread_lock(trail))
 		return trail_end(inquiry, trail, CAUSE_UNKNOWN, WEIGHT_UNKNOWN,
-		                 arena_printf(inquiry->arena, "a lock at 0x%" PRIx64 ", which could not be examined", trail->thread->wait.futex.address));
+		                 arena_printf(inquiry->arena,
+		                              "a lock at 0x%" PRIx64 ", which could not be examined",
+		                              trail->thread->wait.futex.address));
 	/* lock_wait() adds no edge once the lock's word has changed. */
 	if (kind == WAIT_LOCK && frames_pass_through(&trail->thread->stack, "pthread_mutex_")) {
 		trail_end(inquiry, trail, CAUSE_BUSY, WEIGHT_BUSY, "a mutex that keeps changing hands");

@@ -175,9 +175,10 @@ static const char *pointer_to_why(struct arena *arena, const struct tally *tally
 	if (!tally->unjudged)
 		return arena_printf(arena, " If something hangs, %s says what it waits for.", why);
 	if (tally->unjudged == 1)
-		return arena_printf(arena, " 1 blocked thread was not judged: %s says what it waits for.", why);
+		return arena_printf(arena, " 1 blocked thread was not judged: %s says what it waits for.",
+		                    why);
 	return arena_printf(arena, " %s blocked threads were not judged: %s says what they wait for.",
-		prose_number(arena, tally->unjudged), why);
+	                    prose_number(arena, tally->unjudged), why);
 }
 
 static const char *found(struct arena *arena, const struct tally *tally)
