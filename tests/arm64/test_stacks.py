@@ -8,7 +8,7 @@ from support.answers import story
 from support.cache import call
 from support.guest import command_line
 from support.hangs import assert_clean, functions, only_finding
-from test_unwind import WAITS, names, own_names
+from test_unwind import WAITS, assert_waits_are_named, by_name, names, own_names
 
 thorough = pytest.mark.thorough
 
@@ -37,18 +37,13 @@ def waits(guest, libc):
                                      for version in LIBC_VERSIONS if version != "2.12"])
 def test_every_wait_is_unwound_to_the_end(waits, unwind, version):
     pid = waits(version)
-    partial = {thread["name"]: thread for thread in unwind(pid)}
-    full = {thread["name"]: thread for thread in unwind(pid, "-a")}
-    assert all(thread["complete"] for thread in full.values())
+    partial, full = by_name(unwind(pid)), by_name(unwind(pid, "-a"))
+    assert_waits_are_named(full)
     for name, function in WAITS.items():
-        stack = names(full[name])
-        assert stack.index(function) < stack.index(name) == stack.index("run") - 1
         # /proc lacks the link register. That may leave out a frame or cut the stack short, but adds none.
         frames = iter(full[name]["frames"])
         assert all(frame in frames for frame in partial[name]["frames"] if not frame["tail_call"])
         assert function in names(partial[name]) and partial[name]["complete"] or name == "on_dlopen"
-    [signal] = [index for index, frame in enumerate(full["in_arena"]["frames"]) if frame["signal"]]
-    assert names(full["in_arena"])[signal - 2:signal] == ["malloc", "allocating_handler"]
 
 
 def test_stacks_of_every_shape(guest, libc, unwind):

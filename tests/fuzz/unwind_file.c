@@ -1,5 +1,4 @@
 /* The input is a mapped ELF file, and also all of the process's memory. */
-#include "arch/x86_64/registers.h"
 #include "elf/sections.h"
 #include "unwind/unwind.h"
 
@@ -25,7 +24,7 @@ static ssize_t read_memory(const struct target *target, const struct memory_span
 		for (size_t i = 0; i < span->size / sizeof(*words); i++)
 			words[i] = BASE +
 			           4 * input->bytes[(span->address / sizeof(*words) + i) % input->size] +
-			           i % 4;
+			           i % 4 * (target->backend->arch->link_register < 0 ? 1 : 0x200);
 	}
 	return total;
 }
@@ -45,7 +44,9 @@ static int open_in_root(const struct target *target, unused const char *path)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	cleanup(arena_free) struct arena arena = {};
-	struct input input = {{&arch_x86_64, .read_memory = read_memory, .open_mapping = open_mapping,
+	const size_t machine = offsetof(Elf64_Ehdr, e_machine);
+	const struct arch *arch = arch_of_elf_machine(size > machine ? data[machine] : 0) ?: &arch_x86_64;
+	struct input input = {{arch, .read_memory = read_memory, .open_mapping = open_mapping,
 	                       .open_in_root = open_in_root},
 	                      data,
 	                      size};
@@ -54,12 +55,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	cleanup(target_close) struct target target = {&input.backend, .mappings = {&code, 1, 1}};
 	struct unwinder *unwinder = unwinder_new(&target, false);
 
-	for (uint64_t at = BASE + 0x140; size && at < BASE + 0x200; at += 7) {
-		struct registers registers = {
-			.value = {[REGISTER_IP] = at, [REGISTER_SP] = at << 16, [REGISTER_BP] = at << 17},
-			.known = at % 2 ? ALL_REGISTERS : 1ULL << REGISTER_IP | 1ULL << REGISTER_SP};
-		struct stack stack = unwinder_unwind(unwinder, &registers, &arena);
+	for (uint64_t at = BASE + 0x140; size && at < BASE + 0x800;
+	     at += at < BASE + 0x1f0 ? 7 : 52 - at % 4) {
+		struct registers registers = {.known = at % 3 ? ALL_REGISTERS
+		                                              : 1ULL << arch->instruction_pointer |
+		                                                        1ULL << arch->stack_pointer};
+		struct stack stack;
 
+		registers.value[arch->instruction_pointer] = at;
+		registers.value[arch->stack_pointer] = at << 16;
+		registers.value[arch->frame_pointer] = at << 17;
+		stack = unwinder_unwind(unwinder, &registers, &arena);
+		unwinder_list_variables(unwinder, &stack, &arena);
 		unwinder_add_sources(unwinder, &stack, &arena);
 		unwinder_name_variable(unwinder, at + 0xc0, &arena);
 	}

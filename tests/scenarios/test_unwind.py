@@ -45,6 +45,21 @@ def own_names(thread):
     return [frame["function"] for frame in own_frames(thread)]
 
 
+def by_name(threads):
+    return {thread["name"]: thread for thread in threads}
+
+
+def assert_waits_are_named(full):
+    """Of the threads of unwind_waits.c, unwound with all registers."""
+    assert all(thread["complete"] for thread in full.values())
+    for name, function in WAITS.items():
+        stack = names(full[name])
+        assert stack.index(function) < stack.index(name) == stack.index("run") - 1
+    handled = names(full["in_arena"])
+    [signal] = [index for index, frame in enumerate(full["in_arena"]["frames"]) if frame["signal"]]
+    assert handled[signal - 2:signal] == ["malloc", "allocating_handler"]
+
+
 def await_blocked(pid):
     def blocked():
         return all((task / "syscall").read_text().split()[0] in (PPOLL, FUTEX)
@@ -85,21 +100,16 @@ def program(libc, tmp_path):
                                                ("2.17", False), ("2.39", False)])
 def test_every_wait_is_named_and_unwound_to_the_end(libc, waits, version, stripped):
     pid = waits(libc(version, stripped))
-    partial = {thread["name"]: thread for thread in unwind(pid)}
-    full = {thread["name"]: thread for thread in unwind(pid, "-a")}
-    assert all(thread["complete"] for thread in full.values())
-    for name, function in WAITS.items():
+    partial, full = by_name(unwind(pid)), by_name(unwind(pid, "-a"))
+    assert_waits_are_named(full)
+    for name in WAITS:
         stack = names(full[name])
-        assert stack.index(function) < stack.index(name) == stack.index("run") - 1
         assert not any(re.search(r"@|\.part|\.cold|\.isra|^__GI_", found or "") for found in stack)
         # Fewer registers may cut a stack short, but never change it.
         frames = partial[name]["frames"]
         assert frames == full[name]["frames"][:len(frames)]
         assert partial[name]["complete"] == (len(frames) == len(stack))
     assert partial["on_normal"]["complete"] and "fork" in names(partial["on_fork"])
-    handled = names(full["in_arena"])
-    [signal] = [index for index, frame in enumerate(full["in_arena"]["frames"]) if frame["signal"]]
-    assert handled[signal - 2:signal] == ["malloc", "allocating_handler"]
 
 
 def test_a_static_function_of_a_stripped_file_has_no_name(libc, waits):
