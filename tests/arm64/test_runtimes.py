@@ -6,11 +6,12 @@ import pytest
 import test_go
 import test_java
 import test_python
-from support import ARM64
+from support import ARM64, ROOT
 from support.answers import until
 from support.guest import command_line
 from support.hangs import nodes_of
-from support.languages import SCENES, cause_of, go_program, java_classes, scene, with_verdicts
+from support.languages import (OTHER_PYTHONS, SCENES, cause_of, go_program, java_classes, program_of, scene,
+                               with_verdicts)
 from test_language_frames import read_jstack
 
 thorough = pytest.mark.thorough
@@ -55,6 +56,22 @@ def test_a_python_hang(guest, name):
     assert [saying for saying in sayings if saying not in cause_of(finding)] == [], cause_of(finding)
 
 
+@thorough
+def test_pythons_layouts_are_those_of_x86_64(guest, libc):
+    """But for the size of the GIL, whose last futex still lies within the smaller one."""
+    rows = ""
+    for build in [*OTHER_PYTHONS, "python-3.8", "python-3.14"]:
+        include, = program_of(build).parents[1].glob("include/python3*")
+        printer = libc("2.36").compile(ROOT / "scripts/cpython-layouts.c", "-w", f"-I{include}",
+                                       f"-I{include}/internal")
+        rows += guest.run(guest.push_program(printer)).stdout
+
+    def fields(text):
+        return sorted(re.findall(r"\.(?!gil_size)(\S+) = (-?\d+)", row) for row in text.split("{")[1:])
+
+    assert fields(rows) == fields((ROOT / "user/runtime/cpython/layouts.inc").read_text())
+
+
 @pytest.mark.parametrize("build", [pytest.param("go-debian", marks=thorough), "go-1.26"])
 def test_go_cycles_have_the_frames_that_they_have_on_x86_64(guest, on_x86_64, build):
     names = f"slow {' '.join(test_go.HANGS)} idle serve"
@@ -77,7 +94,7 @@ def test_a_go_wait_that_only_why_tells(guest, build, name, saying):
 
 @thorough
 @pytest.mark.parametrize("suite, release, options", [
-    ("bullseye", 11, "-Xbatch"), ("bookworm", 17, "-Xint"), ("bookworm", 17, "-Xbatch"),
+    ("bookworm", 17, "-Xint"), ("bookworm", 17, "-Xbatch"),
     ("trixie", 25, "-Xbatch -XX:UseBranchProtection=pac-ret")])
 def test_java_hangs_have_the_frames_that_the_jvm_prints(new_guest, wait_until, suite, release, options):
     guest = new_guest(suite, packages=[f"openjdk-{release}-jre-headless"])

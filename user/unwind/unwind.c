@@ -235,12 +235,13 @@ static bool walk(struct stack_memory *memory, struct registers registers, struct
 	}
 }
 
+/* `shown`, if given, replaces the innermost frame. */
 static struct stack unwind(struct unwinder *unwinder, const struct registers *registers,
-                           const struct stack_capture *capture, struct arena *arena)
+                           const struct stack_capture *capture, const struct place *shown,
+                           struct arena *arena)
 {
 	cleanup(arena_free) struct arena scratch = {};
 	struct stack_memory memory = {unwinder, capture, .misses_before = unwinder->target->pages.misses};
-	const struct place *shown = capture ? walk_place_at(unwinder, capture->shown_address, false) : NULL;
 	struct stack stack = {};
 
 	if (register_is_known(registers, unwinder->target->backend->arch->instruction_pointer))
@@ -257,7 +258,7 @@ struct stack unwinder_unwind(struct unwinder *unwinder, const struct registers *
 
 	if (!precedent_holds(precedent, unwinder->target, registers)) {
 		precedent_begin(precedent, registers);
-		precedent->stack = unwind(unwinder, registers, NULL, &precedent->arena);
+		precedent->stack = unwind(unwinder, registers, NULL, NULL, &precedent->arena);
 	}
 	return stack_copy(arena, &precedent->stack);
 }
@@ -265,7 +266,8 @@ struct stack unwinder_unwind(struct unwinder *unwinder, const struct registers *
 struct stack unwinder_unwind_capture(struct unwinder *unwinder, const struct stack_capture *capture,
                                      struct arena *arena)
 {
-	return unwind(unwinder, &capture->registers, capture, arena);
+	return unwind(unwinder, &capture->registers, capture,
+	              walk_place_at(unwinder, capture->shown_address, false), arena);
 }
 
 bool unwinder_leave_handler(struct unwinder *unwinder, struct registers *registers)
