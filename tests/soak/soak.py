@@ -44,6 +44,14 @@ def measure_at_rest(guest, watcher, before):
     return uses[-1]
 
 
+def load_kernel_iterator(guest, watchers, libc):
+    """A watcher loads it at the first thread in D state, and keeps it. That is to happen before the mark."""
+    sleeper = guest.spawn(f"exec {guest.push_program(libc.compile('healthy_wait'))} vfork")
+    for watcher in watchers:
+        guest.wait_until(f"test $(grep -l 'link_type:.iter' /proc/{watcher.pid}/fdinfo/* | wc -l) = 2")
+    guest.run(f"kill -KILL $(pgrep -P {sleeper.pid}) {sleeper.pid}")
+
+
 def test_soak(new_guest, incident_libc):
     guest = new_guest("bookworm")
     forker = guest.push_program(incident_libc.compile("fork_loop"))
@@ -52,6 +60,7 @@ def test_soak(new_guest, incident_libc):
     guest.units(UNITS)
     guest.run("systemctl log-level warning")
     watchers = {mode: guest.watch("--probes", mode) for mode in ("auto", "all")}
+    load_kernel_iterator(guest, watchers.values(), incident_libc)
     rests, most_probes, turns = {mode: [] for mode in watchers}, Counter(), Counter()
 
     began = time.monotonic()
