@@ -5,7 +5,7 @@ from support import PROGRAMS
 from support.hangs import functions, only_finding
 from support.stage import CHECK, EVIDENCE
 from test_fork_lock_leak import LEAK, UNPAIRED, steps
-from test_watch_jobs import test_incident_b_live_and_afterwards  # noqa: F401
+from test_watch_jobs import test_incident_b_live_and_afterwards as incident_b
 
 thorough = pytest.mark.thorough
 
@@ -39,6 +39,12 @@ def test_incident_a_live_and_afterwards(guest, libc, hangsnoop, tmp_path, versio
 
     (tmp_path / "saved.json").write_bytes(guest.read(EVIDENCE))
     assert hangsnoop("report", "--json", tmp_path / "saved.json").findings == [later]
+
+
+# trixie's systemd is built with branch protection, so each probed function begins with its instructions.
+@pytest.mark.parametrize("any_guest", ["bookworm", pytest.param("trixie", marks=thorough)], indirect=True)
+def test_incident_b_live_and_afterwards(any_guest):
+    incident_b(any_guest)
 
 
 @thorough
