@@ -200,6 +200,8 @@ static __always_inline void read_registers(struct task_struct *task, struct task
 		record->state = TASK_IS_STOPPED;
 		record->is_frozen = true;
 	}
+	if (record->is_frozen && call_number(&from) < 0)
+		record->syscall = forgotten_call(&from);
 	if ((record->state == TASK_IS_STOPPED && !record->is_frozen) || call_number(&from) < 0)
 		return;
 	/* The thread is asleep although its system call has returned. It is ending, or the kernel holds it

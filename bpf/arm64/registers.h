@@ -62,11 +62,18 @@ static __always_inline bool is_32_bit(const struct pt_regs *registers)
 	return (registers->pstate & MODE_BITS) == MODE_USER_32;
 }
 
-/* The kernel forgets the number before it stops or freezes a thread, having set the call up to begin again.
- */
 static __always_inline int call_number(const struct pt_regs *registers)
 {
 	return registers->syscallno;
+}
+
+/* The kernel forgets the number before it freezes a thread. By then it has put the first argument back, so
+ * that the call can begin again, and x8 still has the number. */
+static __always_inline int forgotten_call(const struct pt_regs *registers)
+{
+	return is_64_bit(registers) && registers->regs[0] == registers->orig_x0 && registers->regs[8] < 1024
+	               ? (int)registers->regs[8]
+	               : -1;
 }
 
 /* The result replaces the first argument in x0. */

@@ -78,6 +78,12 @@ static __always_inline int call_number(const struct pt_regs *registers)
 	return (int)registers->orig_ax;
 }
 
+/* For a frozen thread whose call_number() is negative: the call that it will begin again, or -1. */
+static __always_inline int forgotten_call(const struct pt_regs *registers)
+{
+	return -1;
+}
+
 /* One of the first four. */
 static __always_inline __u64 call_argument(const struct pt_regs *registers, int index)
 {

@@ -21,3 +21,17 @@ def test_other_kernels_and_page_sizes(new_guest, libc, hangsnoop, tmp_path, suit
     doctor = guest.hangsnoop("doctor")
     assert doctor.status == 0, doctor
     assert_named_and_freed(guest, libc("2.36"), hangsnoop, tmp_path, SCENES)
+
+
+def test_a_frozen_deadlock_is_not_called_healthy(guest, libc):
+    """The kernel forgets the system call of a thread that it freezes."""
+    ring, without_bpf = (guest.push_program(libc("2.36").compile(name))
+                         for name in ("mutex_ring", "without_bpf"))
+    hung = guest.spawn(f"mkdir /sys/fs/cgroup/ice; echo $$ >/sys/fs/cgroup/ice/cgroup.procs; exec {ring}")
+    hung.wait_for_text("locked")
+    guest.wait_until(f"hangsnoop check --pid {hung.pid}; test $? = 2")
+    guest.run("echo 1 >/sys/fs/cgroup/ice/cgroup.freeze")
+    guest.wait_until("grep -q 'frozen 1' /sys/fs/cgroup/ice/cgroup.events")
+    for under in [], [without_bpf]:
+        result = guest.hangsnoop("check", "--json", "--pid", hung.pid, under=under)
+        assert result.status == 3 and result.select("coverage", detail=lambda text: "frozen" in text), result

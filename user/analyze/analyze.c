@@ -102,8 +102,10 @@ static bool can_start_a_chain(const struct analysis *analysis, const struct proc
 static void note_frozen(struct analysis *analysis, const struct process *process, const struct thread *thread)
 {
 	const struct wait *wait = &thread->wait;
+	/* On some processors, /proc does not show the call of a frozen thread. */
+	bool may_wait = wait_has(wait, FOLLOWED) || (!analysis->snapshot->has_bpf && wait->call_number < 0);
 
-	if (wait->sleep != SLEEP_FROZEN || !wait_has(wait, FOLLOWED) || wait->deadline.form != DEADLINE_NONE)
+	if (wait->sleep != SLEEP_FROZEN || !may_wait || wait->deadline.form != DEADLINE_NONE)
 		return;
 	if (wait->kind != WAIT_LOCK &&
 	    (!analysis->snapshot->scoped || wait->kind == WAIT_IDLE || wait->kind == WAIT_EVENTS))
