@@ -22,7 +22,8 @@ static bool is_on_alternate_stack(const struct context_header *context, uint64_t
 }
 
 /* For a handler that cannot be unwound, as Go's. On an alternate stack, the context that describes that very
- * stack and was saved elsewhere is the outermost handler's, and so cannot be left over from an earlier one. */
+ * stack and was saved elsewhere is the outermost handler's, and so cannot be left over from an earlier one.
+ */
 static bool find_context_on_alternate_stack(struct core *core, const struct task_record *record,
                                             struct registers *ret)
 {
@@ -37,7 +38,8 @@ static bool find_context_on_alternate_stack(struct core *core, const struct task
 		const uint64_t *saved = &words[at + arch->core->context_registers];
 
 		if (context->link || context->flags > UINT8_MAX || context->stack_size > INT32_MAX ||
-		    !is_on_alternate_stack(context, sp) || !is_on_alternate_stack(context, sp + at * sizeof(*words)))
+		    !is_on_alternate_stack(context, sp) ||
+		    !is_on_alternate_stack(context, sp + at * sizeof(*words)))
 			continue;
 		for (int i = 0; i < arch->register_count; i++)
 			ret->value[i] = saved[places ? places[i] : i];
@@ -74,7 +76,8 @@ bool crash_handlers_unwind(struct core *core)
 	vec_foreach(thread, &core->file.threads) {
 		struct task_record *record = core_find_record(core, thread->tid);
 
-		if ((record->state == TASK_IS_RUNNING || wait_decode(core->backend.arch, record).kind == WAIT_SLEEP) &&
+		if ((record->state == TASK_IS_RUNNING ||
+		     wait_decode(core->backend.arch, record).kind == WAIT_SLEEP) &&
 		    tried++ < MOST_THREADS_IN_HANDLERS)
 			any |= leave_handler(core, unwinder, record);
 	}

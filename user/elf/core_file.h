@@ -52,7 +52,7 @@ struct core_file {
 	uint64_t entry_point;
 	uint64_t vdso;
 	uint64_t random_bytes; /* AT_RANDOM */
-	size_t random_place; /* how many words of the auxiliary vector come before that entry */
+	size_t random_place;   /* how many words of the auxiliary vector come before that entry */
 	uint64_t page_size;
 	uint64_t run_hash; /* differs between runs of a program, and not between the cores of one run */
 };

@@ -47,6 +47,7 @@ const struct core_layout x86_64_core_layout = {
 	.call_number = 15,
 	.thread_pointer = 21,
 	.context_registers = 5,
-	.context_places = (const int[X86_64_REGISTERS]){13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16},
+	.context_places =
+		(const int[X86_64_REGISTERS]){13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16},
 	.find_interrupted_call = find_interrupted_call,
 };

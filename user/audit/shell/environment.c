@@ -53,8 +53,8 @@ static struct environment_file *parse_file(struct arena *arena, const char *text
 	cleanup(arena_free) struct arena scratch = {};
 	struct environment_file *file = arena_new(arena, struct environment_file);
 
-	for (const char *at = text_after(text, BYTE_ORDER_MARK) ?: text; *(at += strspn(at, " \t\r\n"));
-	     at += strcspn(at, "\r\n")) {
+	for (const char *at = strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? text + 3 : text;
+	     *(at += strspn(at, " \t\r\n")); at += strcspn(at, "\r\n")) {
 		const char *key = arena_strndup(&scratch, at, shell_name_length(at));
 
 		at += strlen(key) + strspn(at + strlen(key), " \t");

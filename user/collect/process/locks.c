@@ -5,7 +5,8 @@
 static int read_words(struct process_reader *reader, const struct need *need, void *holder)
 {
 	const struct process *process = reader->process;
-	int r = runtime_of(process)->read_lock(&reader->target, process, process_find_thread(process, need->tid), holder);
+	int r = runtime_of(process)->read_lock(&reader->target, process,
+	                                       process_find_thread(process, need->tid), holder);
 
 	/* Only a live process can have unmapped it. A core has left it out. */
 	return target_is_gone(r) && !reader->target.backend->is_live ? -ENODATA : r;

@@ -31,7 +31,11 @@ static const char *made_by(struct arena *arena, int signal, bool in_handler)
 {
 	const char *name = signal == SIGSTOP ? NULL : sigabbrev_np(signal);
 
-	return !name ? "" : arena_printf(arena, " (SIG%s%s)", name, in_handler ? "; a thread in a signal handler is shown in the wait that the handler interrupted" : "");
+	return !name ? ""
+	             : arena_printf(arena, " (SIG%s%s)", name,
+	                            in_handler ? "; a thread in a signal handler is shown in the wait that "
+	                                         "the handler interrupted"
+	                                       : "");
 }
 
 /* It has the subject under which analysis reports a fact that cannot be read, and so also explains those. */

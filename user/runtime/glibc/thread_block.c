@@ -57,7 +57,8 @@ static int block_by_thread_pointer(struct tentative_reader *reader, int tid, int
 	uint64_t pointer = reader->target->backend->thread_pointer(reader->target, tid);
 	int r = -EFAULT;
 
-	for (uint64_t below = 0; r == -EFAULT && below <= 2 * (uint64_t)layout->size; below += layout->alignment)
+	for (uint64_t below = 0; r == -EFAULT && below <= 2 * (uint64_t)layout->size;
+	     below += layout->alignment)
 		r = thread_block_at(reader, pointer - below, ret);
 	return r;
 }
