@@ -33,10 +33,17 @@ def restore_signals():
 
 
 @pytest.hookimpl(tryfirst=True)
+def is_thorough(item):
+    """A suite shows in a test's id, or else among its parameters."""
+    words = [item.name, *map(str, item.callspec.params.values())] if hasattr(item, "callspec") else []
+    is_on_other_suite = any(suite in word for word in words for suite in SUITES if suite != "bookworm")
+    return item.get_closest_marker("thorough") or (item.get_closest_marker("one_suite") and is_on_other_suite)
+
+
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("thorough"):
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("thorough")])
-        items[:] = [item for item in items if not item.get_closest_marker("thorough")]
+        config.hook.pytest_deselected(items=[item for item in items if is_thorough(item)])
+        items[:] = [item for item in items if not is_thorough(item)]
     for item in items:
         if {"guests", "new_guest"} & set(item.fixturenames):
             item.add_marker("guest")

@@ -72,7 +72,8 @@ def test_pythons_layouts_are_those_of_x86_64(guest, libc):
     assert fields(rows) == fields((ROOT / "user/runtime/cpython/layouts.inc").read_text())
 
 
-@pytest.mark.parametrize("build", [pytest.param("go-debian", marks=thorough), "go-1.26"])
+@thorough
+@pytest.mark.parametrize("build", ["go-debian", "go-1.26"])
 def test_go_cycles_have_the_frames_that_they_have_on_x86_64(guest, on_x86_64, build):
     names = f"slow {' '.join(test_go.HANGS)} idle serve"
     verdicts = [verdict for verdict, _ in test_go.HANGS.values()]

@@ -3,6 +3,8 @@ import pytest
 
 from support.unit_trees import oneshot, service
 
+pytestmark = pytest.mark.one_suite
+
 ETC = "/etc/systemd/system"
 BODY = "[Service]\nExecStart=/bin/sleep 9\n"
 # Each may or may not order its unit after a.service: systemd says which.

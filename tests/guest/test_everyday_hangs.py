@@ -5,6 +5,8 @@ from support.answers import first_answer, programs, restless, story, until
 from support.hangs import assert_clean
 from support.stage import CHECK, python, script
 
+pytestmark = pytest.mark.one_suite
+
 WHY = ("why", *CHECK[1:], "--json")
 # Runs a command on a terminal, and types whatever is written to /run/keys.
 ON_A_TERMINAL = python("""

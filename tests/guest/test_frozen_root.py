@@ -5,6 +5,8 @@ import pytest
 
 from support.service import METRICS, install_tarball
 
+pytestmark = pytest.mark.one_suite
+
 SCRAPE = f"exec 3<>/dev/tcp/{METRICS.replace(':', '/')}; " \
          "printf 'GET /metrics HTTP/1.0\\r\\n\\r\\n' >&3; cat <&3"
 TEXTFILE = "/var/lib/prometheus/node-exporter/hangsnoop.prom"

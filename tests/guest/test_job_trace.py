@@ -154,6 +154,7 @@ def storm_units(free, held, padding=""):
 QUIETEN = "systemctl log-level warning; systemctl stop dbus.socket dbus.service"
 
 
+@pytest.mark.one_suite
 @pytest.mark.parametrize("any_guest, size", indirect=["any_guest"],
                          argvalues=[("bullseye", 20), ("bookworm", sweep.size(40, 200)), ("trixie", 20)])
 def test_storm_with_reloads_reexec_and_no_bus_daemon(any_guest, size):

@@ -7,6 +7,8 @@ from support.answers import until
 from support.hangs import assert_clean
 from support.kernel_scenes import install, script
 
+pytestmark = pytest.mark.one_suite
+
 # One request at a time, so that the last of a long queue waits for many seconds.
 SLOW_DISK = "modprobe null_blk nr_devices=2 gb=1 irqmode=2 completion_nsec=100000000 hw_queue_depth=1"
 FOR_EVER = "while :; do {}; done"

@@ -8,6 +8,8 @@ from support.hangs import assert_clean, frames, nodes_of, only_finding
 from support.kernel_scenes import (FROZEN, SERVERS, STORAGE, TASKS, WHOLE_HOST, Stall, await_findings, faults,
                                    finding_of, install, install_on, named, script, stage)
 
+pytestmark = pytest.mark.one_suite
+
 SOON = ("--json", "--min-age", "1s")
 
 
@@ -148,6 +150,7 @@ def test_all_mounts_of_one_nfs_server_are_one_cause_and_redaction_hides_it(guest
         victim.wait()
 
 
+@pytest.mark.thorough
 def test_check_dates_a_memory_limit_by_its_pressure(guest, libc):
     """The thread wakes every 2 s, and --timeout leaves no time to watch it for --min-age."""
     install(guest, libc)

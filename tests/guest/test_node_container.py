@@ -1,4 +1,6 @@
 """packaging/Dockerfile and packaging/daemonset.yml on a node with a real kubelet."""
+import pytest
+
 from support.job_cycles import ORDERINGS, incident_b
 from support.node import ADDRESS, Node, daemon_set_pod
 from support.service import FAR_REACHING
@@ -15,6 +17,7 @@ def names_in(finding):
     return {tuple(map(node.get, NAMES)) for node in chain_nodes(finding) if node["type"] == "thread"}
 
 
+@pytest.mark.thorough
 def test_a_pod_sees_its_node(new_guest, libc, wait_until):
     guest = new_guest()
     node = Node(guest)

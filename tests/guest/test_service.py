@@ -8,6 +8,8 @@ from support.job_cycles import ORDERINGS, incident_b, socket_activation
 from support.service import FAR_REACHING, Journal, install_tarball, show
 from support.stage import assert_explains, chain_nodes, python, script, seconds, stage, traced
 
+pytestmark = pytest.mark.one_suite
+
 USER_CYCLE, = [scene for scene in ORDERINGS if scene.name == "user"]
 SOCKET_CYCLE = socket_activation("socket", "/run/~socket", python("""
     import socket
@@ -87,6 +89,7 @@ def test_boot_does_not_wait_for_it_nor_it_for_boot(guest):
     assert after <= {"system.slice", "systemd-journald.socket", "systemd-remount-fs.service"}
 
 
+@pytest.mark.thorough
 def test_a_manager_that_stays_silent_is_logged_but_not_at_once(guest):
     install_tarball(guest, f"--metrics-file {TEXTFILE}")
     guest.run(f"mkdir -p $(dirname {TEXTFILE}); systemctl start hangsnoop")

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from support import SUITES, sweep
+from support import SUITES
 from support.service import install_tarball, show, upgradable_packages
 from support.stage import SHELL, service, unit
 
@@ -64,7 +64,8 @@ def upgrade_packages(guest):
     guest.run("DEBIAN_FRONTEND=noninteractive dpkg -i --force-depends-version upgrades/*.deb", timeout=300)
 
 
-@pytest.mark.parametrize("suite", sweep.size(["bookworm"], SUITES))
+@pytest.mark.thorough
+@pytest.mark.parametrize("suite", SUITES)
 def test_only_a_slow_shutdown_is_reported(new_guest, wait_until, suite):
     guest = new_guest(suite)
     install_tarball(guest, "")

@@ -7,6 +7,8 @@ from support import SUITES
 from support.slow_jobs import LOOPS, ON_EVERY_VERSION, POLLS_FOR_FILE, RESTLESS, STOPS, WRITES_A_LITTLE
 from support.stage import Performance, stage
 
+pytestmark = pytest.mark.one_suite
+
 GROUPS = {**{suite: (suite, ON_EVERY_VERSION) for suite in SUITES},
           "stops": ("bookworm", STOPS), "loops": ("bookworm", LOOPS), "restless": ("bookworm", RESTLESS)}
 

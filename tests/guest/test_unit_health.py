@@ -9,6 +9,8 @@ from support.stage import (CHECK, EVIDENCE, SHELL, Performance, Scene, assert_ex
                            script, service, stage, traced)
 from support.unit_faults import FAULTS, INTENDED, LIMITED, abandoned, healed_in_vain
 
+pytestmark = pytest.mark.one_suite
+
 # Those that rest on what differs between versions of systemd.
 ON_EVERY_VERSION = ("start-limit", "fifo", "remains", "stopped-with-143", "will-restart", "bad-check",
                     "dropped", "started-by-hand", "user-never-begun", "user-crashed")

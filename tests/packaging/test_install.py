@@ -16,6 +16,7 @@ def files_in(folder):
     return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
 
 
+@pytest.mark.thorough
 def test_a_clone_installs_a_program_that_explains_a_hang(run, spawn, libc, tmp_path):
     origin, clone, prefix = tmp_path / "origin", tmp_path / "clone", tmp_path / "prefix"
     shutil.copytree(ROOT, origin, ignore=lambda folder, _: [".git", "build"] if folder == str(ROOT) else [])

@@ -27,7 +27,7 @@ HANGS = {
 }
 LANGUAGE_HANGS = {"python-debian": "gil_cycle", "java-debian": "monitors", "go-debian": "bare serve"}
 LIMITS = {"nofile": range(4, 16), "as": range(16 << 20, 48 << 20, 2 << 20)}
-STRIDE = sweep.size(3, 1)
+STRIDE = sweep.size(5, 1)
 BATCH = 16 // STRIDE + 1
 ERRORS = os.environ.get("HANGSNOOP_TEST_ERRORS", "EIO").split()
 

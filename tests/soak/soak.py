@@ -3,7 +3,6 @@ import re
 import time
 from collections import Counter, namedtuple
 from pathlib import Path
-from statistics import median
 
 from support import wait_until
 
@@ -93,4 +92,5 @@ def test_soak(new_guest, incident_libc):
         assert most_probes[mode] > rests[mode][0].probes, f"{mode} never probed a container"
         memory = [use.memory_kb for use in rests[mode][WARM_UP_WAVES:]]
         third = len(memory) // 3
-        assert median(memory[-third:]) <= median(memory[:third]) + MOST_GROWTH_KB, (mode, memory)
+        # A reading is 1 to 2 MB higher if memory was freed after the last trim. A leak raises the lowest too.
+        assert min(memory[-third:]) <= min(memory[:third]) + MOST_GROWTH_KB, (mode, memory)

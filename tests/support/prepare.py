@@ -1,13 +1,12 @@
 """Fills the cache ahead of the tests, which would otherwise wait on each other for it."""
 from concurrent.futures import ThreadPoolExecutor
 
-from . import languages, node
+from . import languages
 from .cache import CACHE
 from .debian import SUITES
 from .libc import DEBIAN_LIBCS, LIBC_VERSIONS, conda_client, fetch
 from .machine import booted_image
 from .processors import ARM64
-from .service import upgradable_packages
 
 
 def main():
@@ -20,8 +19,6 @@ def main():
         jobs += [pool.submit(fetch, version) for version in LIBC_VERSIONS
                  if version in DEBIAN_LIBCS or conda_client()]
         jobs.append(pool.submit(languages.fetch_all))
-        jobs.append(pool.submit(upgradable_packages, "bookworm"))
-        jobs += [pool.submit(node.programs)] if conda_client() else []
     for job in jobs:
         job.result()
 
