@@ -214,7 +214,7 @@ def test_evidence_that_cannot_be_saved_costs_no_finding(ring, check, tmp_path):
 
 @pytest.mark.parametrize("mode, waits, wanted", [
     ("slow-holder", "sleep futex", {"kind": "sleep", "call": "clock_nanosleep"}),
-    ("vfork", "sleep futex 56", {"sleep": "uninterruptible", "call": "clone"}),
+    ("vfork", "sleep futex 56", {"sleep": "uninterruptible", "call": "vfork"}),
 ])
 def test_evidence_names_the_architecture_and_keeps_waits_that_can_end(target, program, check, tmp_path, mode,
                                                                       waits, wanted):
