@@ -54,6 +54,7 @@ def test_incident_b_live_and_afterwards(any_guest):
     assert watch.records[-1]["type"] == "summary"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("any_guest, disturbance", [
     ("bullseye", "reexec"), *(("bookworm", name) for name in DISTURBANCES)], indirect=["any_guest"])
 def test_watch_goes_on_through(any_guest, disturbance):
