@@ -1,12 +1,13 @@
 """A core from either architecture gives the same findings on the other, and those of the live process."""
 import io
+import shlex
 import shutil
 import tarfile
 
 import pytest
 
 from support import ARM64, PROGRAMS, X86_64
-from support.cores import assert_as_live, by_kernel, relock_in_c
+from support.cores import as_a_futex_times_out, assert_as_live, by_kernel, relock_in_c
 from support.hangs import settle
 from support.languages import SCENES
 
@@ -81,6 +82,14 @@ class TestWithGdb:
     def test_a_core_of_a_container_from_gcore(self, guest, libc, hang_and_dump, version):
         program = guest.push_program(libc(version).compile("mutex_ring"))
         hang_and_dump(f"/usr/bin/unshare --pid --fork {program}", dump="gcore")
+
+    def test_a_waiter_for_the_gil_whose_call_has_timed_out(self, guest, wait_until):
+        """The call's result has taken the place of the futex's address."""
+        hung = guest.spawn(f"exec /usr/bin/python3 {guest.push(SCENES / 'scenes.py')} gil_cycle")
+        live, = wait_until(lambda: guest.hangsnoop("check", "--json", "--pid", hung.pid).findings)
+        guest.run(shlex.join(as_a_futex_times_out(hung.pid, "x0", ["/tmp/core"])))
+        found, = guest.hangsnoop("check", "--json", "--core", "/tmp/core").findings
+        assert (found["fingerprint"], found["site"]) == (live["fingerprint"], live["site"])
 
 
 def test_a_core_from_x86_64(guest, libc, start, hangsnoop, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from support import X86_64, sweep
 from support.answers import until
-from support.cores import assert_as_live, by_gcore, by_kernel, relock_in_c
+from support.cores import as_a_futex_times_out, assert_as_live, by_gcore, by_kernel, relock_in_c
 from support.hangs import assert_clean, functions, only_finding, sleepers
 from support.languages import scene, with_verdicts
 
@@ -34,9 +34,9 @@ HEALTHY = {
     "healthy_wait.py event": "futex",
     "openmp_fork no-fork": "pause futex*2",
 }
-LANGUAGES = [("python-debian", "lock_cycle", "proven"), ("python-debian", "gil_cycle", "proven"),
-             ("python-3.14", "lock_cycle", "proven"), ("java-8", "monitors", "proven"),
-             ("java-debian", "monitors", "proven"), ("java-25", "locks", "proven"),
+LANGUAGES = [("python-debian", "lock_cycle", "proven"), ("python-3.14", "lock_cycle", "proven"),
+             ("java-8", "monitors", "proven"), ("java-debian", "monitors", "proven"),
+             ("java-25", "locks", "proven"),
              ("go-debian", "bare serve", "suspected"), ("go-1.26", "bare serve", "suspected")]
 both_writers = pytest.mark.parametrize("dump", [by_kernel, by_gcore])
 
@@ -82,6 +82,36 @@ def test_a_languages_locks_and_frames(target, judge, check_core, tmp_path, build
     hung = target(scene(build, name), env={"GOTRACEBACK": "crash"})
     live = with_verdicts(judge(hung), ("lock-cycle", certainty)).findings
     assert_as_live(check_core(by_kernel(hung.pid, tmp_path)), live)
+
+
+@pytest.fixture
+def gil_cycle(target, judge):
+    """Starts one, and returns it with its findings. A look that catches the waiter awake has no native frames."""
+    def start():
+        hung = target(scene("python-debian", "gil_cycle"))
+        return hung, until(lambda: with_verdicts(judge(hung), ("lock-cycle", "proven")).findings,
+                           lambda findings: "PyEval_RestoreThread" in functions(findings[0]))
+
+    return start
+
+
+def test_a_cycle_through_the_gil(gil_cycle, check_core, tmp_path):
+    def dump():
+        hung, live = gil_cycle()
+        return check_core(by_kernel(hung.pid, tmp_path)), live
+
+    # One core in some hundreds catches the waiter between two calls, which the next test forces.
+    assert_as_live(*until(dump, lambda both: not both[0].select("coverage", subject="the GIL")))
+
+
+def test_a_waiter_for_the_gil_that_is_caught_awake(gil_cycle, run, check_core, tmp_path):
+    """It wakes every 5 ms. On a busy host it then waits for a CPU, with its call over but not yet left."""
+    hung, live = gil_cycle()
+    timed_out, between_calls = cores = tmp_path / "timed-out", tmp_path / "between-calls"
+    assert run(as_a_futex_times_out(hung.pid, "rax", cores)).status == 0
+    assert_as_live(check_core(timed_out), live)
+    result = check_core(between_calls)
+    assert result.status == 3 and result.select("coverage", blind=True, subject="the GIL"), result
 
 
 @pytest.mark.parametrize("version, style", [*(("2.36", style) for style in ("restart", "own-stack", "late")),

@@ -1,4 +1,5 @@
 """Makes core files of the tests' own processes, and compares what is found in them with the live process."""
+import errno
 import os
 import resource
 import select
@@ -18,6 +19,16 @@ from .process import wait_until
 def by_gcore(pid, folder):
     subprocess.run(["gcore", "-o", folder / "gcore", str(pid)], check=True, capture_output=True)
     return folder / f"gcore.{pid}"
+
+
+def as_a_futex_times_out(pid, result_register, cores):
+    """The argv of a gdb that runs only the second thread, until its call returns. It makes the first core
+    there, and each other one 20 instructions later."""
+    script = ["thread 2", "set scheduler-locking on", "catch syscall futex",
+              f"condition 1 ${result_register} == -{errno.ETIMEDOUT}", "continue", "delete"]
+    for core in cores:
+        script += [f"gcore {core}", "stepi 20"]
+    return ["gdb", "-nx", "-batch", "--readnever", "-p", str(pid), *(f"-ex={line}" for line in script)]
 
 
 def by_kernel(pid, folder, limit=resource.RLIM_INFINITY):

@@ -19,6 +19,13 @@ struct interrupted_thread {
 	uint8_t code[CODE_BEFORE_CALL + CODE_AFTER_CALL];
 };
 
+/* Whether a call with this result has waited in vain. One whose time ran out counts as still waiting: on a
+ * busy host the thread stays at that point until it gets a CPU, and a runtime then repeats the call. */
+static inline bool call_has_given_up(uint64_t result)
+{
+	return -result == EINTR || -result == ETIMEDOUT;
+}
+
 /* A *place* is an index in the registers of a thread's note. */
 struct core_layout {
 	size_t count;

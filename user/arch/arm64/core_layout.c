@@ -16,8 +16,8 @@ static uint32_t instruction_at(const struct interrupted_thread *thread, int offs
 	return word;
 }
 
-/* EINTR has overwritten the first argument. It is known if the straight code before `svc` copies it from a
- * register, and does not change that register afterwards. */
+/* The error has overwritten the first argument. It is known if the straight code before `svc` copies it from
+ * a register, and does not change that register afterwards. */
 static void recover_first_argument(struct interrupted_thread *thread)
 {
 	uint32_t changed = 0;
@@ -46,7 +46,7 @@ static int find_interrupted_call(struct interrupted_thread *thread)
 		return NO_CALL;
 	if (instruction_at(thread, 0) == SVC)
 		registers[ARM64_PC] += INSTRUCTION_SIZE;
-	else if (instruction_at(thread, -INSTRUCTION_SIZE) == SVC && -registers[0] == EINTR)
+	else if (instruction_at(thread, -INSTRUCTION_SIZE) == SVC && call_has_given_up(registers[0]))
 		recover_first_argument(thread);
 	else
 		return NO_CALL;

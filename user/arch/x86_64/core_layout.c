@@ -26,7 +26,8 @@ static int number_in_code(const uint8_t *syscall)
 static int find_interrupted_call(struct interrupted_thread *thread)
 {
 	uint64_t *registers = thread->registers, error = -registers[REGISTER_AX];
-	bool was_cut_short = error == EINTR || (error >= ERESTARTSYS && error <= ERESTART_RESTARTBLOCK);
+	bool has_given_up = call_has_given_up(registers[REGISTER_AX]);
+	bool was_cut_short = has_given_up || (error >= ERESTARTSYS && error <= ERESTART_RESTARTBLOCK);
 
 	if (thread->saved_number >= 0 && thread->saved_number <= INT16_MAX && was_cut_short)
 		return (int)thread->saved_number;
@@ -35,7 +36,7 @@ static int find_interrupted_call(struct interrupted_thread *thread)
 		registers[REGISTER_IP] += SYSCALL_SIZE;
 		return (int)registers[REGISTER_AX];
 	}
-	if (registers[REGISTER_CX] == registers[REGISTER_IP] && error == EINTR)
+	if (registers[REGISTER_CX] == registers[REGISTER_IP] && has_given_up)
 		return number_in_code(thread->code + CODE_BEFORE_CALL - SYSCALL_SIZE);
 	return NO_CALL;
 }

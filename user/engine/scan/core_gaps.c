@@ -29,13 +29,13 @@ static bool leads_outside(const struct thread *thread)
 /* gcore records the signal by which it has stopped the process. */
 static const char *made_by(struct arena *arena, int signal, bool in_handler)
 {
-	const char *name = signal == SIGSTOP ? NULL : sigabbrev_np(signal);
-
-	return !name ? ""
-	             : arena_printf(arena, " (SIG%s%s)", name,
-	                            in_handler ? "; a thread in a signal handler is shown in the wait that "
-	                                         "the handler interrupted"
-	                                       : "");
+	if (!signal || signal == SIGSTOP)
+		return "";
+	return arena_printf(arena, " (%s%s)", signal_name(arena, signal),
+	                    in_handler
+	                            ? "; a thread in a signal handler is shown in the wait that the handler "
+	                              "interrupted"
+	                            : "");
 }
 
 /* It has the subject under which analysis reports a fact that cannot be read, and so also explains those. */
@@ -109,6 +109,39 @@ void core_gaps_add_limits(struct snapshot *snapshot, struct core *core, bool in_
 		                     .blind = true});
 	else
 		add_left_out_memory(snapshot, core, &arena);
+}
+
+/* On arm64 the result of a call takes the place of the futex's address. */
+static bool shows_its_wait(struct core *core, const struct thread *thread)
+{
+	return thread->state != THREAD_RUNNING &&
+	       (!wait_is_on_futex(&thread->wait) || has_memory_at(core, thread->wait.futex.address));
+}
+
+/* A waiter for the GIL wakes every 5 ms, and only its futex tells it from a thread that does not need the
+ * GIL. A live scan waits until it sleeps again. */
+void core_gaps_add_gil(struct snapshot *snapshot, struct core *core)
+{
+	cleanup(arena_free) struct arena arena = {};
+	const struct process *process = snapshot->processes.items;
+	const struct thread *holder = process_find_thread(process, process->language_threads.gil_holder);
+
+	if (!holder || !wait_is_indefinite(&holder->wait))
+		return;
+	vec_foreach(thread, &process->threads)
+		if (thread != holder && !shows_its_wait(core, thread) &&
+		    process_language_thread(process, thread))
+			return add_gap(
+				snapshot,
+				(struct gap){
+					.subject = "the GIL",
+					arena_printf(&arena,
+			                             "thread %d is blocked while it holds it. Thread %d was "
+			                             "caught awake, and may be waiting for it",
+			                             holder->tid, thread->tid),
+					"see with `hangsnoop why --core` whether the first waits for the "
+					"second",
+					.blind = true});
 }
 
 static const char *explain_refusal(struct arena *arena, const struct core_module *module, const char *root)

@@ -6,5 +6,6 @@
 
 /* `in_handler` says that a crash handler has been left out of a stack. */
 void core_gaps_add_limits(struct snapshot *snapshot, struct core *core, bool in_handler);
-/* Call it after the scan, since only the files that were needed count. */
+/* Call these after the scan, since they depend on what it has read. */
+void core_gaps_add_gil(struct snapshot *snapshot, struct core *core);
 void core_gaps_add_files(struct snapshot *snapshot, const struct core *core);

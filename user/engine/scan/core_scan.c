@@ -49,10 +49,11 @@ void core_scan_open(struct scanner *scanner, const struct settings *settings, st
 	core_gaps_add_limits(snapshot, core, in_handler);
 }
 
-struct conclusion core_scan_conclude(struct scanner *scanner, const struct core *core)
+struct conclusion core_scan_conclude(struct scanner *scanner, struct core *core)
 {
 	struct conclusion conclusion = scanner_conclude(scanner);
 
+	core_gaps_add_gil(&scanner->snapshot, core);
 	core_gaps_add_files(&scanner->snapshot, core);
 	return scanner_reconsider(scanner, &conclusion);
 }

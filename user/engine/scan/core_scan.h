@@ -7,4 +7,4 @@
 /* In place of scanner_open(). The core must outlive the scanner. */
 void core_scan_open(struct scanner *scanner, const struct settings *settings, struct core *core);
 /* In place of examine(). */
-struct conclusion core_scan_conclude(struct scanner *scanner, const struct core *core);
+struct conclusion core_scan_conclude(struct scanner *scanner, struct core *core);
