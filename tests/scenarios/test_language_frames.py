@@ -8,7 +8,7 @@ import pytest
 from support.answers import restless, until
 from support.cache import call
 from support.hangs import sleepers
-from support.languages import JAVAS, OTHER_PYTHONS, PYTHONS, peer, program_of, scene
+from support.languages import JAVAS, OTHER_PYTHONS, PYTHONS, peer, program_of, scene, with_verdicts
 
 pytestmark = pytest.mark.unsanitized
 
@@ -19,6 +19,13 @@ def stacks_of(result, language):
              tuple((frame["function"], frame.get("file"), frame.get("line", 0))
                    for frame in wait["thread"]["stack"] if frame["language"] == language))
             for wait in result.select("wait")]
+
+
+def test_a_frame_in_a_packages_own_file_names_the_package(target, judge, hangsnoop):
+    hung = target(scene("python-debian", "logging_cycle"))
+    with_verdicts(judge(hung), ("lock-cycle", "proven"))
+    text = hangsnoop("check", "--pid", hung.pid).stdout
+    assert "logging/__init__.py:" in text and "/scenes.py:" not in text, text
 
 
 # py-spy reads no free-threaded build.

@@ -55,3 +55,13 @@ const char *frame_name(struct arena *arena, const struct frame *frame)
 		return arena_printf(arena, "%s+%#" PRIx64, path_name(frame->module), frame->offset);
 	return arena_printf(arena, "%#" PRIx64, frame->offset);
 }
+
+const char *frame_file_name(const struct frame *frame)
+{
+	const char *name = path_name(frame->file), *slash;
+
+	if (name == frame->file || !text_is(name, "__init__.py"))
+		return name;
+	slash = memrchr(frame->file, '/', name - 1 - frame->file);
+	return slash ? slash + 1 : frame->file;
+}

@@ -46,3 +46,5 @@ const struct frame *stack_own_frame(const struct stack *stack);
 struct stack stack_copy(struct arena *arena, const struct stack *stack);
 /* The function's name, or else "module+0xoffset". */
 const char *frame_name(struct arena *arena, const struct frame *frame);
+/* Its source file without the folder, unless only that tells files apart: "logging/__init__.py". Or NULL. */
+const char *frame_file_name(const struct frame *frame);

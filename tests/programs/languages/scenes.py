@@ -314,6 +314,25 @@ def crowd():
     time.sleep(9999)
 
 
+def logging_cycle():
+    """A handler formats its record under a lock of its own."""
+    import logging
+
+    class Entry:
+        def __str__(self):
+            both.wait()
+            with cache:
+                return "entry"
+
+    def refresh():
+        with cache:
+            both.wait()
+            logging.warning("refreshed")
+
+    start("refresh", refresh)
+    logging.warning("%s", Entry())
+
+
 def beat():
     while True:
         time.sleep(5)

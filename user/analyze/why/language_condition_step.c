@@ -163,7 +163,7 @@ static const char *place_of_task(struct arena *arena, const struct stack *task)
 		if (parts.count < FRAMES_OF_TASK)
 			vec_push(arena, &parts,
 			         arena_printf(arena, "%s (%s:%d)", frame_name(arena, frame),
-			                      path_name(frame->file ?: "?"), frame->line));
+			                      frame_file_name(frame) ?: "?", frame->line));
 	return parts.count ? arena_printf(arena, "; its main task is suspended in %s",
 	                                  text_join(arena, &parts, " < "))
 	                   : "";

@@ -270,7 +270,7 @@ string_vec prose_frames(struct arena *arena, const struct stack *stack, bool bri
 			name = path_name(frame->module);
 		vec_push(arena, &parts,
 		         arena_printf(arena, "%s%s%s", name,
-		                      prose_place(arena, path_name(frame->file), frame->line),
+		                      prose_place(arena, frame_file_name(frame), frame->line),
 		                      repeats > 1 ? arena_printf(arena, " x%d", repeats) : ""));
 	}
 	if (next < count)
