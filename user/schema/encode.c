@@ -85,7 +85,6 @@ static bool is_written(const struct json_encoder *encoder, const struct field *f
 json_t *schema_encode(struct json_encoder *encoder, const struct field *fields, const void *owner,
                       json_t *object)
 {
-
 	for (const struct field *field = fields; field->name; field++) {
 		any_vec values = field_values(field, owner);
 		json_t *saved;

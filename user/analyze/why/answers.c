@@ -201,7 +201,6 @@ static bool is_first_mention(struct inquiry *inquiry, const struct finding *find
 static void word(struct inquiry *inquiry, const struct trail *trail, const struct finding *finding,
                  struct answer *answer)
 {
-
 	struct arena *arena = inquiry->arena;
 	const char *who = trail_name(arena, trail->process, trail->thread), *age = age_of(inquiry, trail);
 	const char *goal = goal_of(inquiry, trail, answer), *clause = trail->end.clause ?: "waits";

@@ -106,7 +106,6 @@ static int find_callers(struct module_cache *cache, struct target *target, const
 int malloc_exposure_read(struct module_cache *cache, struct target *target, struct malloc_exposure *ret,
                          const char **ret_problem)
 {
-
 	const struct libc_layout *layout = NULL;
 	const struct mapping *libc;
 
