@@ -5,6 +5,7 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#include "descriptors.h"
 #include "registers.h"
 #include "task_record.h"
 #include "task_timers.h"
@@ -21,6 +22,9 @@ enum {
 	FILE_TYPE = 0170000,
 	FILE_TYPE_PIPE = 0010000,
 	FILE_TYPE_SOCKET = 0140000,
+	CALL_READ_32 =
+		3, /* these two are all that is followed in 32-bit programs, and alike on x86 and Arm */
+	CALL_WRITE_32 = 4,
 };
 #define NO_TIMEOUT 0x7fffffffffffffffL
 
@@ -128,16 +132,6 @@ static __always_inline enum task_state read_state(struct task_struct *task, stru
 	return !state ? TASK_IS_RUNNING : state & STATE_INTERRUPTIBLE ? TASK_IS_WAITING : TASK_IS_BLOCKED;
 }
 
-static __always_inline struct file *file_at(struct files_struct *files, __u32 fd)
-{
-	struct fdtable *table = BPF_CORE_READ(files, fdt);
-	struct file *file = NULL;
-
-	if (fd < BPF_CORE_READ(table, max_fds))
-		bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + fd);
-	return file;
-}
-
 static __always_inline bool has_timeout(struct task_struct *task, __u32 fd, bool for_sending)
 {
 	struct file *file = file_at(BPF_CORE_READ(task, files), fd);
@@ -153,6 +147,9 @@ static __always_inline bool has_timeout(struct task_struct *task, __u32 fd, bool
 /* Whether SO_RCVTIMEO or SO_SNDTIMEO will end the call. */
 static __always_inline bool has_socket_timeout(struct task_struct *task, const struct pt_regs *call)
 {
+	if (is_32_bit(call))
+		return (call_number(call) == CALL_READ_32 || call_number(call) == CALL_WRITE_32) &&
+		       has_timeout(task, first_argument_32(call), call_number(call) == CALL_WRITE_32);
 	switch (call_number(call)) {
 	case CALL_READ:
 	case CALL_READV:

@@ -82,6 +82,11 @@ static __always_inline __u64 call_argument(const struct pt_regs *registers, int 
 	return index == 0 ? registers->orig_x0 : registers->regs[index];
 }
 
+static __always_inline __u32 first_argument_32(const struct pt_regs *registers)
+{
+	return registers->orig_x0;
+}
+
 /* False too for a call whose result equals its first argument, which nothing here tells apart. */
 static __always_inline bool call_has_returned(const struct pt_regs *registers)
 {

@@ -93,6 +93,11 @@ static __always_inline __u64 call_argument(const struct pt_regs *registers, int 
 	                    : registers->r10;
 }
 
+static __always_inline __u32 first_argument_32(const struct pt_regs *registers)
+{
+	return registers->bx;
+}
+
 static __always_inline bool call_has_returned(const struct pt_regs *registers)
 {
 	return (long)registers->ax != NO_SUCH_CALL;

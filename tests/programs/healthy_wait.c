@@ -6,12 +6,14 @@
  *   semaphore     it waits on a semaphore that its signal handler posts
  *   shared        a forked child waits on a semaphore that it shares with its idle parent
  *   timed-lock    it locks its own mutex again, with a timeout
+ *   timed-socket  it and its child each read the socket between them, with a timeout
  *   slow-holder   it wants a mutex whose holder sleeps
  *   vfork         the same, but a vforked child wants it, which shares the holder's memory */
 #include "program.h"
 
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -59,6 +61,18 @@ static int read_byte(int fd)
 	return read(fd, &byte, 1) != 1;
 }
 
+static int read_each_other(void)
+{
+	struct timeval timeout = {HOUR, 0};
+	int ends[2], own;
+
+	must(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+	own = in_new_child();
+	close(ends[!own]);
+	return setsockopt(ends[own], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) ||
+	       read_byte(ends[own]);
+}
+
 int main(int argc, char **argv)
 {
 	static char stack[SMALL_STACK] __attribute__((aligned(16)));
@@ -69,6 +83,8 @@ int main(int argc, char **argv)
 		return mkfifo("fifo", 0600) || read_byte(open("fifo", O_RDWR));
 	if (mode_is(argv, "timed-lock"))
 		return pthread_mutex_lock(&mutex) || pthread_mutex_timedlock(&mutex, &in_an_hour);
+	if (mode_is(argv, "timed-socket"))
+		return read_each_other();
 	if (mode_is(argv, "slow-holder") || mode_is(argv, "vfork")) {
 		start_thread(hold_for_an_hour, NULL);
 		meet();

@@ -100,3 +100,7 @@ def test_a_pipe_cycle_needs_no_knowledge_of_the_libc(foreign, target, check):
 def test_a_foreign_idle_pool_is_no_finding(foreign, target, check):
     result = check(target([foreign("healthy_wait"), "pool"], "futex*9"), "--min-age", "0s")
     assert result.findings == [] and result.status == (3 if result.select("coverage", blind=True) else 0)
+
+
+def test_a_sockets_timeout_is_seen_in_a_foreign_program(foreign, target, check):
+    assert not check(target([foreign("healthy_wait"), "timed-socket"], "read*2"), "--min-age", "0s").findings
