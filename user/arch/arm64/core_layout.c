@@ -30,9 +30,9 @@ static void recover_first_argument(struct interrupted_thread *thread)
 			thread->registers[0] = source == ZERO_REGISTER ? 0 : thread->registers[source];
 		if (effect == CODE_BRANCH)
 			continue;
-		if (effect || !bits(word, 0, 5))
+		changed |= arm64_written_registers(word);
+		if (effect || changed & 1)
 			return;
-		changed |= 1U << bits(word, 0, 5);
 	}
 }
 
