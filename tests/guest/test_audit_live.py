@@ -39,19 +39,35 @@ SPELLINGS = [
 ]
 
 
+def assert_same_orderings(guest, names):
+    """a.service starts these units. Returns how many of them are after it."""
+    shown = guest.run(f"systemctl daemon-reload; systemctl show -p After --value {' '.join(names)}").stdout
+    lists = [line.split() for line in shown.splitlines() if line]
+    assert len(lists) == len(names)
+    ordered = {name for name, after in zip(names, lists) if "a.service" in after}
+    result = guest.hangsnoop("audit", "--json", "--root", "/", "--timeout", "100s")
+    assert {unit for finding in result.findings for unit in finding["units"]} - {"a.service"} == ordered
+    return len(ordered)
+
+
 def test_unit_files_are_read_as_systemd_reads_them(any_guest):
     names = [f"b{number}-a.service" for number in range(len(SPELLINGS))]
     files = {f"{ETC}/{name}": text + "\n" + BODY if text[0] in "\ufeffA" else BODY + text
              for name, text in zip(names, SPELLINGS)}
     any_guest.write_files({**files, f"{ETC}/a.service": oneshot(f"systemctl start {' '.join(names)}")})
-    shown = any_guest.run(f"ln -s a.service {ETC}/alias.service; systemctl daemon-reload; "
-                          f"systemctl show -p After --value {' '.join(names)}").stdout
-    lists = [line.split() for line in shown.splitlines() if line]
-    assert len(lists) == len(names)
-    ordered = {name for name, after in zip(names, lists) if "a.service" in after}
-    assert 10 < len(ordered) < len(names) - 10
-    result = any_guest.hangsnoop("audit", "--json", "--root", "/", "--timeout", "100s")
-    assert {unit for finding in result.findings for unit in finding["units"]} - {"a.service"} == ordered
+    any_guest.run(f"ln -s a.service {ETC}/alias.service")
+    assert 10 < assert_same_orderings(any_guest, names) < len(names) - 10
+
+
+def test_drop_ins_apply_where_systemd_applies_them(any_guest):
+    folders = ["{}-b@x", "{}-b@", "{}-b@y", "{}-b", "{}-", "{}-@", "{}-@x", "{}-@y", "{}"]
+    names = [f"u{number}-b@x.service" for number in range(len(folders))]
+    files = {f"{ETC}/a.service": oneshot(f"systemctl start {' '.join(names)}")}
+    for number, folder in enumerate(folders):
+        files[f"{ETC}/u{number}-b@.service"] = BODY
+        files[f"{ETC}/{folder.format(f'u{number}')}.service.d/x.conf"] = "[Unit]\nAfter=a.service\n"
+    any_guest.write_files(files)
+    assert assert_same_orderings(any_guest, names) == 5
 
 
 def test_a_stock_host_is_silent_and_the_incident_is_flagged_until_fixed(guest):

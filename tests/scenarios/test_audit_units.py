@@ -35,6 +35,9 @@ CYCLES = {
     "type-wide drop-in": {**units(b=service()), "service.d/x.conf": AFTER_A},
     "prefix drop-in": {"a.service": oneshot("systemctl start b-c-d"), "b-c-d.service": service(),
                        "b-.service.d/x.conf": AFTER_A},
+    **{f"prefix drop-in {folder}": {"a.service": oneshot("systemctl start b-c@x"), "b-c@.service": service(),
+                                    f"{folder}.service.d/x.conf": AFTER_A} for folder in ("b-", "b-@", "b-@x")},
+    "transient unit that has a file": units(A0_service=oneshot("systemd-run --unit=b /bin/true")),
     "/etc wins": {**units(), f"{LIB}/b.service": service()},
     "alias of the target": {**units(b=f"-> /{LIB}/real.service"), f"{LIB}/real.service": B},
     "alias of the caller": units(b=service("After=x.service"), x_service="-> a.service"),
@@ -79,6 +82,10 @@ CYCLES = {
                                          service()),
     "stop, with many later units": units(daemon("ExecStop=systemctl stop b", unit="After=b.service"),
                                          service("Before=c.service d.service e.service")),
+    "stop stops a mount that an earlier unit needs": units(
+        daemon("ExecStop=systemctl stop data.mount", unit="After=b.service"), service("RequiresMountsFor=/data"),
+        data_mount="[Mount]\nWhat=tmpfs\nWhere=/data\n"),
+    "requisite is checked in its turn": units(b=service("Requisite=c.service\nAfter=c.service"), c_service=B),
     "shutdown": units(daemon("ExecStop=systemctl stop b", unit="After=c.service"), service(),
                       c_service=service("After=b.service", install=AT_BOOT)),
     "starts itself": units(oneshot("systemctl start %n")),
@@ -103,6 +110,11 @@ CLEAN = {
     "masked caller": {**units(a=""), f"{LIB}/a.service": A},
     "other instance": {"a.service": oneshot("systemctl start b@1"), "b@.service": service(),
                        "b@2.service.d/x.conf": AFTER_A},
+    "requisite pulls nothing in": units(b=service("Requisite=c.service\nAfter=d.service"),
+                                        c_service=service("Wants=d.service"), d_service=B),
+    "requisite starts nothing at boot": units(oneshot(CALL, install=AT_BOOT), service("After=c.service"),
+                                              c_service=B,
+                                              d_service=service("Requisite=c.service", install=AT_BOOT)),
     "no job between": units(b=service("After=c.service"), c_service=B),
     "target without defaults": units(b=service("After=c.target"),
                                      c_target="[Unit]\nDefaultDependencies=no\nWants=a.service"),
@@ -181,6 +193,8 @@ def healed(script="systemctl --no-block try-restart b", unit="", body="Restart=o
     (healed(body="", unit="StartLimitIntervalSec=1h"), "abandoned"),
     (healed(body="Restart=always\nStartLimitIntervalSec=0"), "abandoned"),
     (healed(body="", unit="StartLimitBurst=2", timer="OnBootSec=1"), "abandoned"),
+    ({**healed(unit="FailureAction=reboot"), "b.service.d/x.conf": "[Unit]\nFailureAction=none\n"}, "abandoned"),
+    (healed(unit="FailureAction=reboot\nStartLimitAction=none"), "clean"),
     (healed(body=""), "clean"),
     (healed(body="Restart=always\nRestartSec=5"), "clean"),
     (healed(unit="StartLimitIntervalSec=0"), "clean"),
@@ -203,10 +217,22 @@ def test_the_advised_window_comes_from_the_healers_period(audit, timer, seconds)
     assert f"StartLimitIntervalSec={seconds}s" in finding["fix"]
 
 
-def test_a_folder_that_only_holds_units(hangsnoop, tmp_path):
-    files = {f"./deploy/{os.path.basename(name)}": text for name, text in incident().items()}
+@pytest.mark.parametrize("folder", ["deploy", "sys"])
+def test_a_folder_that_only_holds_units(hangsnoop, tmp_path, folder):
+    files = {f"./{folder}/{os.path.basename(name)}": text for name, text in incident().items()}
     finding, = auditor(hangsnoop, tmp_path)(files).findings
-    assert f"{tmp_path}/deploy/sync.sh" in [link["file"] for link in finding["chain"]]
+    assert f"{tmp_path}/{folder}/sync.sh" in [link["file"] for link in finding["chain"]]
+
+
+def test_a_unit_that_another_folders_hides_is_a_gap(audit):
+    assert outcome(audit({"dev/a.service": service(), "prod/a.service": service()})) == "clean"
+    result = audit({"prod/a.service": A, "prod/b.service": B})
+    assert outcome(result) == "gap" and result.select("coverage")[0]["subject"].endswith("prod/a.service")
+
+
+def test_a_call_is_quoted_with_its_instance(audit):
+    finding, = audit({**incident("service b@x restart"), "b@.service": B}).findings
+    assert "`service b@x restart`" in finding["summary"]
 
 
 @pytest.mark.parametrize("link", ["{outside}", "../../../../outside.sh", "sync.sh"])
@@ -233,6 +259,12 @@ def test_a_wrong_root_is_not_a_clean_one(hangsnoop, tmp_path):
     assert outcome(auditor(hangsnoop, tmp_path)({})) == "gap"
     result = hangsnoop("audit", "--root", tmp_path / "missing")
     assert result.status == 3 and "missing" in result.stderr
+
+
+@pytest.mark.parametrize("reset, wanted", [("", "clean"), ("ConditionHost=", "gap")])
+def test_a_missing_program_is_expected_only_under_a_condition(audit, reset, wanted):
+    result = audit({"a.service": oneshot("/opt/missing.sh", f"ConditionPathExists=/opt/missing.sh\n{reset}")})
+    assert result.status == {"clean": 0, "gap": 3}[wanted], result
 
 
 def test_unit_narrows_the_report(audit):

@@ -65,7 +65,7 @@ struct job_call {
 	bool safe_at_boot;
 	bool polls;     /* it makes no job: a loop asks for the state that the request would bring about */
 	bool alone;     /* pulls no other unit in */
-	nsec_t timeout; /* of a `timeout` around it; 0: none */
+	nsec_t timeout; /* of a `timeout` around it; 0: none; DURATION_INFINITE: its length is unknown */
 };
 
 typedef VEC(struct job_call) job_call_vec;

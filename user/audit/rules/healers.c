@@ -23,7 +23,7 @@ static void note_call(struct healing *healing, const struct job_call *call)
 	if (!call->only_if_active)
 		healing->healed = true;
 	else if (!healing->in_vain ||
-	         (period && period < (audit_unit_period(healing->in_vain->caller) ?: INT64_MAX)))
+	         (period && period < (audit_unit_period(healing->in_vain->caller) ?: DURATION_INFINITE)))
 		healing->in_vain = call;
 }
 
@@ -93,7 +93,7 @@ static void report_unit(struct audit_report *report, const struct audit_unit *un
 	         (struct link){shown, healer,
 	                       arena_printf(arena, "%s, is allowed %d starts in %s, and then depends on %s",
 	                                    way, unit->limit_burst,
-	                                    unit->limit_interval == INT64_MAX
+	                                    unit->limit_interval == DURATION_INFINITE
 	                                            ? "all"
 	                                            : duration_format(arena, unit->limit_interval),
 	                                    healer.name),

@@ -123,7 +123,7 @@ static const char *summarise(struct arena *arena, const wait_step_vec *cycle, st
 			arena,
 			"%s restarts itself during its own %s: systemd would kill the call and begin again",
 			call->caller->name, held_name(call));
-	if (ending.after == INT64_MAX)
+	if (ending.after == DURATION_INFINITE)
 		end = arena_printf(arena, "%s would end it", ending.cause);
 	else if (ending.after)
 		end = arena_printf(arena, "%s would end it after %s", ending.cause,
@@ -224,7 +224,7 @@ static void report_cycle(struct audit_report *report, const wait_step_vec *cycle
 	                                    .ends = ending.after ? ENDS_TIMEOUT : ENDS_NEVER,
 	                                    .fix = advise(arena, call)};
 
-	if (job_call_restarts_caller(call) || ending.after == INT64_MAX)
+	if (job_call_restarts_caller(call) || ending.after == DURATION_INFINITE)
 		finding.ends = ENDS_UNKNOWN;
 	else if (ending.after)
 		finding.ends_at = report->verdict->origin.now + ending.after;

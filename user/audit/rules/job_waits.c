@@ -21,6 +21,7 @@ struct unit_marks {
 struct pending_request {
 	const struct audit_unit *unit;
 	enum request request;
+	bool only_checks; /* its job waits its turn as a start does, but is passed on to no other unit */
 };
 
 struct reached_job {
@@ -71,7 +72,7 @@ struct wait_search *wait_search_new(struct arena *arena, const struct audit_syst
 	return arena_copy(arena, &search, sizeof(search));
 }
 
-/* Takes one step from the allowance, if any is left. */
+/* Counts one dependency against the allowance. Returns false once that has reached 0. */
 static bool may_follow(struct wait_search *search)
 {
 	return search->allowance && --search->allowance;
@@ -87,7 +88,8 @@ static void pass_on(struct wait_search *search, const struct audit_unit *unit, e
 		if (!may_follow(search))
 			return;
 		vec_push(search->arena, &search->pending,
-		         (struct pending_request){dependency->unit, request});
+		         (struct pending_request){dependency->unit, request,
+		                                  relation == RELATION_PULLS && dependency->only_checks});
 	}
 }
 
@@ -116,9 +118,11 @@ static void spread(struct wait_search *search, struct pending_request first, enu
 
 		if (!job.unit->loadable || marks->spread & 1U << job.request)
 			continue;
-		marks->spread |= 1U << job.request;
 		if (job.request != REQUEST_START || !audit_unit_is_settled(job.unit) || may_be_down)
 			give_job(search, job, origin);
+		if (job.only_checks)
+			continue;
+		marks->spread |= 1U << job.request;
 		if (job.request == REQUEST_START || job.request == REQUEST_RESTART)
 			pass_on(search, job.unit, RELATION_PULLS, REQUEST_START);
 		if (job.request != REQUEST_START)
@@ -131,7 +135,7 @@ static void spread(struct wait_search *search, struct pending_request first, enu
 
 static void add_transaction(struct wait_search *search, const struct job_call *call)
 {
-	struct pending_request anchor = {call->target, job_call_request(call)};
+	struct pending_request anchor = {call->target, .request = job_call_request(call)};
 
 	give_job(search, anchor, ORIGIN_CALL);
 	if (call->alone)
@@ -150,7 +154,7 @@ static void add_starters(struct wait_search *search, const struct audit_unit *ca
 	search->pullers.count = 0;
 	vec_push(search->arena, &search->pullers, caller);
 	for (size_t i = 0; i < search->pullers.count; i++) {
-		struct pending_request job = {search->pullers.items[i], REQUEST_START};
+		struct pending_request job = {search->pullers.items[i], .request = REQUEST_START};
 		struct unit_marks *marks = marks_of(search, job.unit);
 
 		if (marks->climbed)
@@ -167,7 +171,8 @@ static void add_starters(struct wait_search *search, const struct audit_unit *ca
 		vec_foreach(puller, &job.unit->related[RELATION_PULLED_BY]) {
 			if (!may_follow(search))
 				break;
-			vec_push(search->arena, &search->pullers, puller->unit);
+			if (!puller->only_checks)
+				vec_push(search->arena, &search->pullers, puller->unit);
 		}
 	}
 }
@@ -183,7 +188,8 @@ static void add_circumstances(struct wait_search *search, const struct job_call 
 	if (starting)
 		add_starters(search, call->caller);
 	if (stopping)
-		spread(search, (struct pending_request){call->caller, REQUEST_STOP}, ORIGIN_TOGETHER);
+		spread(search, (struct pending_request){call->caller, .request = REQUEST_STOP},
+		       ORIGIN_TOGETHER);
 }
 
 static enum job_origin job_of(struct wait_search *search, const struct audit_unit *unit, enum job_side side)
@@ -329,7 +335,7 @@ static bool stops_caller(struct wait_search *search, const struct job_call *call
 	search->allowance = SIZE_MAX;
 	if (request_has_side(request, SIDE_STOP))
 		vec_push(search->arena, &search->pending,
-		         (struct pending_request){call->target, REQUEST_STOP});
+		         (struct pending_request){call->target, .request = REQUEST_STOP});
 	if (request == REQUEST_START || request == REQUEST_RESTART) {
 		pass_on(search, call->target, RELATION_CONFLICTS, REQUEST_STOP);
 		pass_on(search, call->target, RELATION_CONFLICTED_BY, REQUEST_STOP);

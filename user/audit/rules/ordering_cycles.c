@@ -229,7 +229,7 @@ static void report_ring(struct ring_search *search, struct ring *ring)
 	audit_report_ring(search->report, ring);
 }
 
-/* Reports one ring for each group of members that are entangled. Returns whether there was any. */
+/* Reports one ring for each strongly connected component of the members. Returns whether there was any. */
 static bool report_round(struct ring_search *search)
 {
 	cleanup(arena_free) struct arena scratch = {};

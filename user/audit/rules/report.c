@@ -58,7 +58,8 @@ const char *audit_call_text(struct arena *arena, const struct job_call *call)
 		                    text_in(call->verb, "enable", "reenable", "disable", "mask") ? " --now"
 		                                                                                 : "",
 		                    call->target->name);
-	return arena_printf(arena, "%s %s %s", call->tool, unit_name_prefix(arena, call->target->name),
+	return arena_printf(arena, "%s %.*s %s", call->tool,
+	                    (int)(strrchr(call->target->name, '.') - call->target->name), call->target->name,
 	                    call->verb);
 }
 

@@ -173,7 +173,7 @@ static bool is_network_mount(const struct subject *subject)
 	               "pvfs2");
 }
 
-/* systemd gives no defaults to the mounts that the system itself stands on. */
+/* systemd adds no default dependencies to the mounts without which it could not run. */
 static bool is_always_mounted(const struct subject *subject)
 {
 	const char *name = subject->unit->name;

@@ -75,6 +75,15 @@ int tree_resolve(const struct tree *tree, struct arena *arena, const char *path,
 	return result == -ENOTDIR ? -ENOENT : result;
 }
 
+/* A folder of units can have an ordinary folder that is called sys. */
+static bool is_the_kernels(const struct tree *tree, struct arena *arena, const char *path, dev_t device)
+{
+	struct stat root;
+
+	return (text_after(path, "/proc/") || text_after(path, "/sys/")) &&
+	       (stat(tree_outside_path(tree, arena, "/"), &root) < 0 || root.st_dev != device);
+}
+
 int tree_read(const struct tree *tree, struct arena *arena, const char *path, size_t limit, char **ret,
               size_t *ret_size)
 {
@@ -84,7 +93,7 @@ int tree_read(const struct tree *tree, struct arena *arena, const char *path, si
 	if (lstat(outside, &status) < 0)
 		return -errno;
 	/* Opening a device can have side effects, and reading /proc/kmsg consumes its lines. */
-	if (!S_ISREG(status.st_mode) || text_after(path, "/proc/") || text_after(path, "/sys/"))
+	if (!S_ISREG(status.st_mode) || is_the_kernels(tree, arena, path, status.st_dev))
 		return S_ISDIR(status.st_mode) ? -EISDIR : -EBADFD;
 	return file_read(arena, outside, limit, ret, ret_size);
 }
@@ -159,9 +168,7 @@ const char *read_problem(int error)
 		return "it is over the limit of 1 MiB";
 	case -E2BIG:
 		return "it has over 200,000 entries";
-	case -EBADFD:
-		return "it is not a regular file";
 	default:
-		return strerror(-error);
+		return file_problem(error);
 	}
 }

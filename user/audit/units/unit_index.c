@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "systemd/unit_file.h"
 #include "systemd/unit_name.h"
 
 enum {
@@ -68,14 +69,40 @@ void unit_index_add_alias(struct unit_index *index, const char *alias, const cha
 	table_set_string(arena, &index->aliases, name, others);
 }
 
+static bool have_same_text(const struct tree *tree, const char *path, const char *other_path)
+{
+	cleanup(arena_free) struct arena arena = {};
+	size_t size, other_size;
+	char *text, *other;
+
+	return tree_read(tree, &arena, path, UNIT_FILE_LIMIT, &text, &size) >= 0 &&
+	       tree_read(tree, &arena, other_path, UNIT_FILE_LIMIT, &other, &other_size) >= 0 &&
+	       size == other_size && !memcmp(text, other, size);
+}
+
+/* Folders that are not systemd's own have no order of precedence, so either file may be the one that runs. */
+static void note_namesake(struct unit_index *index, const char *used, const char *hidden)
+{
+	const struct tree *tree = index->tree;
+
+	if (!index->is_loose || !used || text_is(used, hidden) || have_same_text(tree, used, hidden))
+		return;
+	gap_add(tree->arena, index->gaps,
+	        (struct gap){GAP_NOT_EXAMINED, tree_outside_path(tree, tree->arena, hidden),
+	                     arena_printf(tree->arena, "%s has the same name, and was read instead",
+	                                  tree_outside_path(tree, tree->arena, used)),
+	                     "give --root each folder in turn", .blind = true});
+}
+
 static void add_unit_file(struct unit_index *index, const char *name, const char *path)
 {
 	struct arena *arena = index->tree->arena;
 	const char *real_name = path_name(path), *instance = unit_name_instance(arena, name);
+	const struct index_entry *earlier = table_get_string(&index->entries, name);
 	struct index_entry entry = {.path = path};
 
-	if (table_get_string(&index->entries, name))
-		return;
+	if (earlier)
+		return note_namesake(index, earlier->path, path);
 	vec_push(arena, &index->names, name);
 	if (instance && unit_name_is_template(real_name))
 		real_name = unit_name_with_instance(arena, real_name, instance);
@@ -155,7 +182,8 @@ void unit_index_build(struct unit_index *index)
 		else if (mode > 0 && !strings_contain(&index->folders, path))
 			vec_push(arena, &index->folders, path);
 	}
-	if (!index->folders.count && *index->tree->root)
+	index->is_loose = !index->folders.count && *index->tree->root;
+	if (index->is_loose)
 		find_loose_folders(index);
 	for (size_t i = 0; i < index->folders.count && !tree_is_overdue(index->tree); i++)
 		add_folder(index, index->folders.items[i], i);
@@ -206,21 +234,29 @@ static int compare_ranks(const void *left, const void *right)
 	return (a->rank > b->rank) - (a->rank < b->rank);
 }
 
-/* a-b-c@x.service also takes what is meant for a-b-c@.service, a-b-.service and a-.service. */
+/* a-b@x.service also takes what is meant for a-b@.service, a-.service, a-@x.service and a-@.service, in that
+ * order of precedence. */
 static string_vec wider_names(struct arena *arena, const char *name)
 {
-	const char *prefix = unit_name_prefix(arena, name);
+	const char *prefix = unit_name_prefix(arena, name), *rest = strchr(name, '@');
 	string_vec names = {};
 
 	vec_push(arena, &names, name);
 	if (!unit_name_type(name))
 		return names;
-	if (strchr(name, '@'))
+	if (rest)
 		vec_push(arena, &names, unit_name_with_instance(arena, name, ""));
 	for (int length = (int)strlen(prefix) - 1; length > 1; length--)
 		if (prefix[length - 1] == '-')
 			vec_push(arena, &names,
 			         arena_printf(arena, "%.*s.%s", length, prefix, unit_name_type(name)));
+	for (int length = (int)strlen(prefix) - 1; rest && length > 1; length--) {
+		if (prefix[length - 1] != '-')
+			continue;
+		vec_push(arena, &names, arena_printf(arena, "%.*s%s", length, prefix, rest));
+		vec_push(arena, &names,
+		         arena_printf(arena, "%.*s@.%s", length, prefix, unit_name_type(name)));
+	}
 	return names;
 }
 

@@ -8,6 +8,7 @@ struct unit_index {
 	struct tree *tree;
 	gap_vec *gaps;
 	string_vec folders;   /* the search path, highest precedence first */
+	bool is_loose;        /* the tree has no search path, so `folders` are all that hold a unit */
 	string_vec names;     /* of every unit file and link in it */
 	string_vec extended;  /* the names that have a folder of drop-ins or links */
 	struct table entries; /* name -> struct index_entry */

@@ -12,10 +12,10 @@ static const struct {
 	{"Unit", "After", RELATES(AFTER)},
 	{"Unit", "Before", RELATES(BEFORE)},
 	{"Unit", "Wants", RELATES(PULLS)},
-	{"Unit", "Requires", REQUIRES | RELATES(STOPPED_BY)},
-	{"Unit", "Requisite", REQUIRES | PULL_ONLY_CHECKS | RELATES(STOPPED_BY)},
-	{"Unit", "BindsTo", REQUIRES | RELATES(STOPPED_BY)},
-	{"Unit", "BindTo", REQUIRES | RELATES(STOPPED_BY)},
+	{"Unit", "Requires", REQUIRES},
+	{"Unit", "Requisite", REQUIRES | PULL_ONLY_CHECKS},
+	{"Unit", "BindsTo", REQUIRES},
+	{"Unit", "BindTo", REQUIRES},
 	{"Unit", "Upholds", RELATES(PULLS) | RELATES(REVIVES)},
 	{"Unit", "PartOf", RELATES(STOPPED_BY)},
 	{"Unit", "PropagatesStopTo", RELATES(STOPS)},
@@ -70,6 +70,7 @@ static void add_written(struct unit_set *set, struct audit_unit *unit, const str
 		if (text_is(setting->key, dependency_keys[i].key) &&
 		    text_is(setting->section, dependency_keys[i].section))
 			add_listed(set, unit, setting, dependency_keys[i].relations);
+	/* This makes no relation, but may name an instance that nothing else would load. */
 	if (text_is(setting->section, "Unit") && text_is(setting->key, "OnFailure"))
 		add_listed(set, unit, setting, 0);
 }
@@ -100,7 +101,7 @@ void unit_relations_add(struct unit_set *set, struct audit_unit *unit, const set
 	vec_foreach(setting, settings)
 		add_written(set, unit, setting);
 	add_links(set, unit, ".wants", RELATES(PULLS));
-	add_links(set, unit, ".requires", REQUIRES | RELATES(STOPPED_BY));
+	add_links(set, unit, ".requires", REQUIRES);
 	add_links(set, unit, ".upholds", RELATES(PULLS) | RELATES(REVIVES));
 	unit_relations_imply(set, unit, settings);
 }
@@ -154,6 +155,7 @@ void unit_relations_finish(struct unit_set *set)
 			continue;
 		unit->boots = true;
 		vec_foreach(wanted, &unit->related[RELATION_PULLS])
-			vec_push(set->arena, &queue, wanted->unit);
+			if (!wanted->only_checks)
+				vec_push(set->arena, &queue, wanted->unit);
 	}
 }

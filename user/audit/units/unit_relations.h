@@ -7,7 +7,7 @@
 #define RELATES(relation) (1U << RELATION_##relation)
 #define PULL_REQUIRED (1U << RELATIONS)
 #define PULL_ONLY_CHECKS (2U << RELATIONS)
-#define REQUIRES (RELATES(PULLS) | PULL_REQUIRED)
+#define REQUIRES (RELATES(PULLS) | PULL_REQUIRED | RELATES(STOPPED_BY))
 
 /* Relates the unit to `dependency.unit`, if that is not NULL, and that unit back to it. */
 void unit_relate(struct unit_set *set, struct audit_unit *unit, unsigned relations,

@@ -189,6 +189,17 @@ static void read_count(const char *text, int *ret)
 		*ret = (int)strtol(text, NULL, 10);
 }
 
+/* [Service] is the old place of these settings. */
+static bool has_action(const setting_vec *settings, const char *key)
+{
+	bool acts = false;
+
+	vec_foreach(setting, settings)
+		if (text_in(setting->section, "Unit", "Service") && text_is(setting->key, key))
+			acts = !text_in(setting->value, "none", "");
+	return acts;
+}
+
 static void read_start_limit(struct audit_unit *unit, const setting_vec *settings,
                              const struct manager_defaults *manager)
 {
@@ -196,6 +207,8 @@ static void read_start_limit(struct audit_unit *unit, const setting_vec *setting
 	unit->limit_interval = manager->limit_interval;
 	unit->limit_burst = manager->limit_burst;
 	unit->limit_place = (struct place){unit->file, 1};
+	unit->handles_failure =
+		has_action(settings, "StartLimitAction") || has_action(settings, "FailureAction");
 	vec_foreach(setting, settings) {
 		/* [Service] takes only the old spellings: StartLimitIntervalSec= is ignored there. */
 		bool either = text_in(setting->section, "Unit", "Service");
@@ -208,11 +221,8 @@ static void read_start_limit(struct audit_unit *unit, const setting_vec *setting
 		else if (setting_is(setting, "Service", "Restart"))
 			unit->restarts_itself =
 				text_is(setting->value, "always") || text_after(setting->value, "on-");
-		else {
-			if (either && text_in(setting->key, "StartLimitAction", "FailureAction"))
-				unit->handles_failure |= !text_in(setting->value, "none", "");
+		else
 			continue;
-		}
 		unit->limit_place = setting->place;
 		/* A unit that uses the old spelling may run on a systemd that knows no other, so the
 		 * advice must use it too. */
@@ -263,9 +273,12 @@ void unit_settings_apply(struct arena *arena, struct audit_unit *unit, const set
 	unit->stays_active = true;
 	unit->running_timeout = or_none(span(settings, "Unit", "JobRunningTimeoutSec", NULL, 0));
 	unit->job_timeout = or_none(span(settings, "Unit", "JobTimeoutSec", NULL, 0));
+	/* An empty condition of any kind resets them all. */
 	vec_foreach(setting, settings)
-		unit->conditional |= text_after(setting->key, "ConditionPath") ||
-		                     text_after(setting->key, "ConditionFile");
+		if (text_after(setting->key, "Condition"))
+			unit->conditional = *setting->value &&
+			                    (unit->conditional || text_after(setting->key, "ConditionPath") ||
+			                     text_after(setting->key, "ConditionFile"));
 	if (text_is(type, "service")) {
 		read_service_commands(arena, unit, settings, manager);
 		read_start_limit(unit, settings, manager);

@@ -79,7 +79,10 @@ static void resolve_call(struct resolver *resolver, const struct job_call *call)
 
 	if (call->transient.count) {
 		name = unit_name_is_valid(name) ? name : "run-transient.service";
-		keep_call(resolver, *call, unit_set_add_transient(set, name, &call->transient, call->place));
+		/* systemd refuses the name of a unit that has a file. */
+		if (!unit_index_fragment(&set->index, unit_index_real_name(&set->index, name)))
+			keep_call(resolver, *call,
+			          unit_set_add_transient(set, name, &call->transient, call->place));
 	} else if (!text_is_known(name) || is_made_up) {
 		if (!is_made_up ||
 		    !table_get_string(&resolver->instantiated, audit_general_name(set->arena, call->caller)))
@@ -113,7 +116,7 @@ static void follow_commands(struct unit_set *set, struct verdict *verdict)
 		written = unit->calls;
 		unit->calls = (job_call_vec){};
 		vec_foreach(call, &written)
-			if (clock_now() < set->index.tree->deadline)
+			if (!tree_is_overdue(set->index.tree))
 				resolve_call(&resolver, call);
 		unit_set_load_queued(set);
 		verdict->units += unit->file != NULL;
