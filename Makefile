@@ -1,4 +1,4 @@
-# V=1 shows commands, DEBUG=1 turns optimisation off, SANITIZE=1 builds with ASan and UBSan in build/sanitize.
+# V=1 shows commands, DEBUG=1 builds with -O1, SANITIZE=1 builds with ASan and UBSan in build/sanitize.
 # ARCH=arm64 cross-builds in build/arm64, once scripts/setup-arm64 has filled SYSROOT.
 VERSION := 0.1.0
 NATIVE_ARCH := $(subst aarch64,arm64,$(shell uname -m))

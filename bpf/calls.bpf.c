@@ -1,8 +1,9 @@
 /* Counts the system calls of a few processes, and of the children that they start meanwhile. While it is
- * attached every call on the host is a little slower, so it is loaded only for a person's question.
+ * attached every call on the host is a little slower, so it is attached only for seconds.
  *
  * Of a process's memory it reads only what names a call's object: a path, a socket address or a lock's range.
  */
+#include "descriptors.h"
 #include "exiting_task.h"
 #include "pids.h"
 
@@ -93,11 +94,8 @@ static __always_inline bool identify(struct task_struct *self, struct tally_key 
 
 static __always_inline struct inode *inode_at(struct task_struct *task, __u32 fd)
 {
-	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
-	struct file *file = NULL;
+	struct file *file = file_at(BPF_CORE_READ(task, files), fd);
 
-	if (fd < BPF_CORE_READ(table, max_fds))
-		bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + fd);
 	return BPF_CORE_READ(file, f_inode);
 }
 
@@ -238,7 +236,8 @@ static __always_inline struct tally *new_draft(void)
 	return draft;
 }
 
-/* Each program that starts looks for many files of its own under /usr and /lib. */
+/* Whether a child's call is worth counting. Failures under /usr and /lib are not, since every program tries
+ * many such paths as it starts. */
 static __always_inline bool is_telling_of_child(const struct tally *draft, long result)
 {
 	const char *path = draft->name.bytes;

@@ -15,8 +15,9 @@ enum {
 __u8 wanted[WANTED_TASK_BITS / 8];
 __u8 peeked[LARGEST_PEEK];
 
-/* To name an address is a search of kallsyms, and a thousand victims share a dozen addresses. So only the
- * first task to have an address names it. That task may be visited twice, if its output did not fit. */
+/* Printing a symbol searches kallsyms, and many blocked tasks share a few addresses. So only the first task
+ * with an address prints its symbol. The slot remembers that task, since the iterator repeats one whose
+ * output did not fit. */
 struct named_address named[NAMED_SLOTS];
 
 static __u64 frames[MOST_KERNEL_FRAMES];

@@ -19,8 +19,8 @@ const struct arch arch_arm64 = {
                                                        22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32},
 	.pointer_tag = 0xffULL << 56,
 	.signs_return_addresses = true,
-	/* It has no header that points to itself, but the first part of its thread-specific data lies in it.
-         */
+	/* Here `struct pthread` has no pointer to itself. But `specific[0]` points into it, so that one pair
+         * is given twice. */
 	.thread_block = {.tid = 0xd0,
                          .robust_list = 0xe0,
                          .own_pointers = {{0x310, 0x110}, {0x310, 0x110}},

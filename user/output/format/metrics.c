@@ -100,8 +100,8 @@ static const char *site_labels(struct arena *arena, const struct ledger_entry *e
 	return markup_finish(&text);
 }
 
-/* The same times with the labels of an alert. They are a metric of their own, as the series of the one above
- * are released.
+/* The same times with the labels of an alert. They are a metric of their own, since more labels on the
+ * one above would break users' queries.
  *
  * Any user can make hangs under any number of names. So past a limit, findings share a series that has only
  * their kind, and still alerts. Each severity has its own limit, and so have accepted findings, so that stray

@@ -19,7 +19,7 @@ bool tell_link(struct told *told, const struct link *link);
 bool tell_stack(struct told *told, const struct chain_node *node);
 bool tell_cause(struct told *told, const struct answer *answer);
 bool tell_text(struct told *told, const char *text);
-/* Either text may be NULL or empty; without both there is no news. */
+/* Either text may be NULL or empty; if both are, there is no news. */
 bool tell_unblock(struct told *told, const char *command, const char *effect);
 /* Tells the answer's cause, and its whole chain if that was news. */
 bool tell_answer(struct told *told, const struct answer *answer);
