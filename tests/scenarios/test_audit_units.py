@@ -263,8 +263,8 @@ def test_a_wrong_root_is_not_a_clean_one(hangsnoop, tmp_path):
 
 @pytest.mark.parametrize("reset, wanted", [("", "clean"), ("ConditionHost=", "gap")])
 def test_a_missing_program_is_expected_only_under_a_condition(audit, reset, wanted):
-    result = audit({"a.service": oneshot("/opt/missing.sh", f"ConditionPathExists=/opt/missing.sh\n{reset}")})
-    assert result.status == {"clean": 0, "gap": 3}[wanted], result
+    unit = oneshot("/opt/missing.sh", f"ConditionPathExists=/opt/missing.sh\n{reset}")
+    assert outcome(audit({"a.service": unit, **WHOLE_SYSTEM})) == wanted
 
 
 def test_unit_narrows_the_report(audit):
