@@ -86,7 +86,7 @@ def test_a_languages_locks_and_frames(target, judge, check_core, tmp_path, build
 
 @pytest.fixture
 def gil_cycle(target, judge):
-    """Starts one, and returns it with its findings. A look that catches the waiter awake has no native frames."""
+    """Starts one, and returns it with its findings. A waiter that is caught awake has no native frames."""
     def start():
         hung = target(scene("python-debian", "gil_cycle"))
         return hung, until(lambda: with_verdicts(judge(hung), ("lock-cycle", "proven")).findings,

@@ -3,6 +3,7 @@ import re
 import time
 from collections import Counter, namedtuple
 from pathlib import Path
+from statistics import median
 
 from support import wait_until
 
@@ -10,7 +11,9 @@ MINUTES = 22
 WAVE_SECONDS = 45
 WARM_UP_WAVES = 2
 MOST_GROWTH_KB = 512
+MOST_SWING_KB = 768  # a huge page in the heap adds over 1 MB
 BETWEEN_TRIMS_SECONDS = 20  # as in user/engine/watch/watcher.c
+PROBES_LINGER_SECONDS = 10  # after a libc's last user
 TARGETS = 50
 UNITS = {
     "storm.target": "[Unit]\nDefaultDependencies=no\n" + "".join(f"Wants=part@{n}.target\n"
@@ -71,8 +74,8 @@ def test_soak(new_guest, incident_libc):
         assert storms.status == 0, storms
         for name, count in map(str.split, storms.stdout.splitlines()):
             turns[name] += int(count)
-        # Freed memory is given back meanwhile. The first wave sets the mark, so probes must be gone too.
-        time.sleep(BETWEEN_TRIMS_SECONDS + 3 if rests["all"] else 40)
+        # Removing the probes frees memory, which the next trim then gives back.
+        time.sleep(PROBES_LINGER_SECONDS + BETWEEN_TRIMS_SECONDS + 10)
         for mode, watcher in watchers.items():
             rests[mode].append(measure_at_rest(guest, watcher, next(iter(rests[mode]), None)))
             print(f"{time.monotonic() - began:5.0f} s  {mode:4}  {rests[mode][-1]}", flush=True)
@@ -90,7 +93,8 @@ def test_soak(new_guest, incident_libc):
         blind = {gap["reason"] for gap in watcher.select("coverage", blind=True)}
         assert blind <= {"systemd", "timeout"}, watcher
         assert most_probes[mode] > rests[mode][0].probes, f"{mode} never probed a container"
-        memory = [use.memory_kb for use in rests[mode][WARM_UP_WAVES:]]
+    for mode, uses in rests.items():
+        memory = [use.memory_kb for use in uses[WARM_UP_WAVES:]]
         third = len(memory) // 3
-        # A reading is 1 to 2 MB higher if memory was freed after the last trim. A leak raises the lowest too.
-        assert min(memory[-third:]) <= min(memory[:third]) + MOST_GROWTH_KB, (mode, memory)
+        assert median(memory[-third:]) <= median(memory[:third]) + MOST_GROWTH_KB, (mode, memory)
+        assert max(memory) <= median(memory) + MOST_SWING_KB, (mode, memory)

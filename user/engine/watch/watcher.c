@@ -1,6 +1,7 @@
 #include "engine/watch/watcher.h"
 
 #include <malloc.h>
+#include <sys/mman.h>
 
 #include "analyze/explain/absence.h"
 #include "base/clock.h"
@@ -45,7 +46,6 @@ static void report_ready(struct watcher *watcher)
 
 void watcher_prepare(struct watcher *watcher, const struct settings *settings, struct reporter *reporter)
 {
-
 	*watcher = (struct watcher){.reporter = reporter,
 	                            .queue = event_queue_new(),
 	                            .finish_by = INT64_MAX,
@@ -237,11 +237,21 @@ static struct conclusion complete_new_findings(struct watcher *watcher, struct c
 	return scanner_conclude(scanner);
 }
 
+/* khugepaged would fill the holes that a trim has made, 2 MB at a time. PR_SET_THP_DISABLE is not used, since
+ * a watched command would inherit it. */
+static void keep_heap_in_small_pages(void)
+{
+	uintptr_t end = (uintptr_t)sbrk(0), start = (end - mallinfo2().arena) & -(uintptr_t)getpagesize();
+
+	madvise((void *)start, end - start, MADV_NOHUGEPAGE);
+}
+
 /* After a burst of work, malloc keeps freed memory that lies below any live block, unless it is trimmed. */
 static void return_free_memory(struct watcher *watcher, nsec_t now)
 {
 	if (watcher->next_trim > now)
 		return;
+	keep_heap_in_small_pages();
 	malloc_trim(0);
 	watcher->next_trim = now + BETWEEN_TRIMS;
 }
