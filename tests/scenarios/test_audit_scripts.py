@@ -1,8 +1,9 @@
 """Which calls in a script block its unit's job. In each case a runs the script, and b is after a."""
 import pytest
 
-from support.unit_trees import SCRIPT, auditor, incident, oneshot, outcome, places, script_cases
+from support.unit_trees import SCRIPT, auditor, incident, oneshot, outcome, places, script_cases, service
 
+CALL = "systemctl start b"
 BLOCKING = [
     *(f"systemctl {verb} b" for verb in (
         "start", "restart", "try-restart", "condrestart", "reload-or-restart", "try-reload-or-restart",
@@ -141,6 +142,19 @@ def test_script(audit, script, wanted):
     result = audit(incident(script))
     assert outcome(result) == wanted, result
     assert wanted == "gap" or not result.select("coverage"), result
+
+
+@pytest.mark.parametrize("script, wanted", script_cases(cycle=[
+    f"systemd-notify --status='Getting ready'; {CALL}",
+    f"systemd-notify --status READY=1 READY=0; {CALL}",
+], clean=[
+    f"systemd-notify --status=up --ready; {CALL}",
+    f"systemd-notify STATUS=up READY=1; {CALL}",
+    f"systemd-notify $'STATUS=up\\nREADY=1'; {CALL}",
+]))
+def test_a_call_blocks_until_the_script_is_ready(audit, script, wanted):
+    unit = service(body=f"Type=notify\nExecStart=/{SCRIPT}")
+    assert outcome(audit({**incident(script), "a.service": unit})) == wanted
 
 
 def test_sourced_and_nested_scripts_keep_their_own_lines(audit):

@@ -184,6 +184,18 @@ static void run_find(struct shell *shell, struct command command)
 	}
 }
 
+static void run_notify(struct shell *shell, struct command command)
+{
+	struct command fields = command_skip(command, 1);
+	command_option_vec options =
+		command_take_options(shell->arena, &fields, "--status --uid --fd --fdname", true);
+	const char *lines = arena_printf(shell->arena, "\n%s\n", command_join(shell->arena, fields, "\n"));
+
+	if (shell_awaits_ready(shell) &&
+	    (command_option(&options, "--ready --read --rea") || strstr(lines, "\nREADY=1\n")))
+		shell->ready = true;
+}
+
 static void run_by_name(struct shell *shell, struct command command)
 {
 	const char *name = path_name(command.words[0]);
@@ -205,8 +217,7 @@ static void run_by_name(struct shell *shell, struct command command)
 	else if (text_is(name, "run-parts"))
 		run_parts(shell, command);
 	else if (text_is(name, "systemd-notify"))
-		shell->ready |= shell->unit->notifies && text_is(shell->exec->key, "ExecStart") &&
-		                strcasestr(command_join(shell->arena, command, " "), "ready");
+		run_notify(shell, command);
 	else if (!shell_run_job_request(shell, command))
 		shell_run_file(shell, command, SCRIPT_EXECUTED);
 }

@@ -147,6 +147,8 @@ void shell_gap(struct shell *shell, const char *subject, const char *detail);
 /* The same with a remedy of its own. Only a blind gap affects the exit status. */
 void shell_add_gap(struct shell *shell, struct gap gap);
 bool shell_holds_job(const struct shell *shell);
+/* Whether this is the Exec line whose READY=1 ends the start job. */
+bool shell_awaits_ready(const struct shell *shell);
 
 /* shell_loops.c */
 enum status shell_run_while(struct shell *shell, const struct shell_node *node);

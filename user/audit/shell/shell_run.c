@@ -12,6 +12,11 @@ bool shell_holds_job(const struct shell *shell)
 	return shell->exec->holds != HOLDS_NOTHING && !shell->context.detached && !shell->ready;
 }
 
+bool shell_awaits_ready(const struct shell *shell)
+{
+	return shell->unit->notifies && text_is(shell->exec->key, "ExecStart");
+}
+
 /* The same wherever the tree is, and another after any change to the code that leads to the gap. */
 static uint64_t fingerprint_of(struct shell *shell, const struct gap *gap)
 {

@@ -111,8 +111,7 @@ static bool is_left_to_host(struct shell *shell, const char *path, enum script_u
 static bool absence_matters(struct shell *shell, const char *path, enum script_use use, bool is_optional)
 {
 	bool is_script = use != SCRIPT_EXECUTED || text_ends(path, ".sh") || text_ends(path, ".bash");
-	bool is_daemon =
-		shell->unit->notifies && !shell->context.in_script && text_is(shell->exec->key, "ExecStart");
+	bool is_daemon = shell_awaits_ready(shell) && !shell->context.in_script;
 
 	if (!is_script && (is_daemon || in_system_folder(path)))
 		return false;
