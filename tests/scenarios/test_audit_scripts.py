@@ -147,7 +147,14 @@ def test_script(audit, script, wanted):
 @pytest.mark.parametrize("script, wanted", script_cases(cycle=[
     f"systemd-notify --status='Getting ready'; {CALL}",
     f"systemd-notify --status READY=1 READY=0; {CALL}",
+    f"if ping; then systemd-notify --ready; exit 0; fi; {CALL}",
+    f"f() {{ if ping; then systemd-notify --ready; return; fi; {CALL}; }}; f",
 ], clean=[
+    f"f() {{ if ping; then systemd-notify --ready; return; fi; }}; f; {CALL}",
+    f"while :; do if ping; then systemd-notify --ready; break; fi; done; {CALL}",
+    f"( if ping; then systemd-notify --ready; exit; fi ); {CALL}",
+    f"trap '{CALL}' EXIT; if ping; then systemd-notify --ready; exit; else exec systemd-notify --ready; fi",
+    f'if [ -n "$NOTIFY_SOCKET" ]; then systemd-notify --ready; exec app; fi; {CALL}',
     f"systemd-notify --status=up --ready; {CALL}",
     f"systemd-notify STATUS=up READY=1; {CALL}",
     f"systemd-notify $'STATUS=up\\nREADY=1'; {CALL}",

@@ -102,6 +102,8 @@ static bool follow_line(struct shell shell, struct environment environment, bool
 	shell.most_steps = coarse ? SHELL_COARSE_STEPS : SHELL_EXACT_STEPS;
 	if (environment.incomplete)
 		variables_doubt(&shell.variables);
+	if (shell_awaits_ready(&shell))
+		variable_set(&shell.variables, "NOTIFY_SOCKET", "/" UNKNOWN_TEXT);
 	while (follow_command(&shell, &cursor))
 		continue;
 	if (*cursor)

@@ -83,6 +83,7 @@ struct shell_process {
 	VEC(struct exit_trap) exit_traps;
 	struct landing *landings[JUMPS]; /* where each jump would lead, or NULL */
 	bool may_have_exited;
+	bool exited_ready; /* a path has sent READY=1 and then exited */
 	struct {
 		bool expands_aliases;
 		bool keeps_last_of_pipe; /* bash's lastpipe */

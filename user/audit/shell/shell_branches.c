@@ -10,6 +10,9 @@ static void add_state(struct shell *shell, struct branches *branches, enum statu
 {
 	branches->status = !branches->fork.branches || branches->status == status ? status : STATUS_UNKNOWN;
 	fork_add_branch(&shell->variables, &branches->fork);
+	/* READY=1 counts if any path that gets here has sent it: scripts commonly send it under a condition
+	 * that holds under systemd. */
+	branches->any_ready |= shell->ready;
 }
 
 void branches_close(struct shell *shell, struct branches *branches, enum status status)
@@ -20,9 +23,6 @@ void branches_close(struct shell *shell, struct branches *branches, enum status 
 		add_state(shell, branches, status);
 	}
 	variables_undo(&shell->variables, branches->fork.mark);
-	/* READY=1 on any branch counts: scripts commonly send it only if $NOTIFY_SOCKET
-	 * is set, which it is. */
-	branches->any_ready |= shell->ready;
 	shell->jumped = false;
 	shell->ready = branches->was_ready;
 }
@@ -80,6 +80,5 @@ enum status landing_close(struct shell *shell, struct landing *landing, enum sta
 	if (!shell->jumped)
 		landing_arrive(shell, landing, status);
 	variables_undo(&shell->variables, landing->arrivals.fork.mark);
-	landing->arrivals.any_ready = shell->ready;
 	return branches_join(shell, &landing->arrivals);
 }

@@ -14,6 +14,12 @@ static enum status run_constant(unused struct shell *shell, struct command comma
 	return text_is(path_name(command.words[0]), "false") ? STATUS_FALSE : STATUS_TRUE;
 }
 
+static void note_exit(struct shell *shell)
+{
+	shell->process.may_have_exited = true;
+	shell->process.exited_ready |= shell->ready;
+}
+
 static enum status run_exit(struct shell *shell, struct command command)
 {
 	struct landing *landing =
@@ -26,7 +32,7 @@ static enum status run_exit(struct shell *shell, struct command command)
 		               : text_is(code, "0")                                           ? STATUS_TRUE
 		                                                                              : STATUS_FALSE);
 	else
-		shell->process.may_have_exited = true;
+		note_exit(shell);
 	shell->jumped = true;
 	return STATUS_UNKNOWN;
 }
@@ -176,7 +182,8 @@ static enum status run_exec(struct shell *shell, struct command command)
 	command_take_options(shell->arena, &command, "-a", false);
 	if (command.count) {
 		shell_run_program(shell, command);
-		shell->jumped = shell->process.may_have_exited = true;
+		note_exit(shell);
+		shell->jumped = true;
 	}
 	return STATUS_UNKNOWN;
 }

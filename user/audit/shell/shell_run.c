@@ -114,7 +114,10 @@ static void run_traps(struct shell *shell)
 
 void shell_leave_process(struct shell *shell, const struct shell *outer)
 {
+	/* A path that reaches the end of the script runs the traps too, ready or not. */
+	shell->ready |= shell->jumped && shell->process.exited_ready;
 	run_traps(shell);
+	shell->ready |= shell->process.exited_ready;
 	variables_undo(&shell->variables, outer->variables.trail.count);
 	shell->variables.process = outer->variables.process;
 	shell->variables.export_all = outer->variables.export_all;
