@@ -71,6 +71,11 @@ BLOCKING = [
     "echo ${a[$((${#a[@]} - 1))]}; systemctl restart b",
     "finish() { systemctl restart b; }\ntrap finish EXIT\nexit 0",
     "echo ${#x} a#b $((1 << 2)); systemctl restart b",
+    f'case start in "*") ;; start) {CALL};; esac',
+    f"case s in \\?) exit;; s) {CALL};; esac",
+    f'p=\'*\'; case s in "$p") ;; s) {CALL};; esac',
+    f"case '[a]' in '[a]') {CALL};; esac",
+    'u=\'b*c\'; systemctl start ${u%"*"*}',
 ]
 HARMLESS = [
     "awk '/systemctl restart/ { print }' /var/log/syslog",
@@ -111,6 +116,8 @@ HARMLESS = [
     "if [ -d /run/systemd/system ]; then systemctl --no-block restart b; else service b restart; fi",
     "[ -r /etc/default/x ] && . /etc/default/x",
     "rsync -a x y; /usr/bin/curl -s z",
+    f"p='*'; case s in $p) ;; s) {CALL};; esac",
+    f'case a-b in "a-"*) ;; *) {CALL};; esac',
 ]
 UNCLEAR = [
     """awk '{ system("systemctl restart " $1) }' /etc/units""",

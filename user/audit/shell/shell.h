@@ -155,11 +155,13 @@ bool shell_awaits_ready(const struct shell *shell);
 enum status shell_run_while(struct shell *shell, const struct shell_node *node);
 enum status shell_run_for(struct shell *shell, const struct shell_node *node);
 
-/* shell_expand.c: both expanding functions return every possible expansion of the words. */
+/* shell_expand.c: the expanding functions return every possible expansion of the words. */
 typedef VEC(string_vec) fields_vec;
 fields_vec shell_expand_fields(struct shell *shell, struct shell_word *const *words, size_t count,
                                bool first_only);
 string_vec shell_expand_text(struct shell *shell, const struct shell_word *word);
+/* For shell_match(). */
+string_vec shell_expand_pattern(struct shell *shell, const struct shell_word *word);
 /* The variable's value if it has exactly one, and else UNKNOWN_TEXT. */
 const char *shell_value(struct shell *shell, const char *name);
 string_vec shell_split_items(struct shell *shell, const char *items);

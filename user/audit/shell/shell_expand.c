@@ -11,7 +11,8 @@ enum {
 struct expansion {
 	struct shell *shell;
 	bool splits;
-	bool in_array; /* fields become the items of one value */
+	bool in_array;   /* fields become the items of one value */
+	bool is_pattern; /* quoted characters get a backslash, so that they match only themselves */
 	string_vec fields;
 	VEC(char) current;
 	bool started; /* "" is a field, but an empty $x is not */
@@ -71,6 +72,8 @@ static void append(struct expansion *expansion, const char *text, bool quoted, b
 			end_field(expansion);
 			expansion->started = quoted;
 		} else {
+			if (expansion->is_pattern && quoted && strchr("\\*?[]!^-", *text))
+				vec_push(expansion->shell->arena, &expansion->current, '\\');
 			vec_push(expansion->shell->arena, &expansion->current,
 			         breaks ? ITEM_BREAK[0] : *text);
 			expansion->started = true;
@@ -78,9 +81,9 @@ static void append(struct expansion *expansion, const char *text, bool quoted, b
 	}
 }
 
-static const char *expand_once(struct shell *shell, const struct shell_word *word)
+static const char *expand_once(struct shell *shell, const struct shell_word *word, bool is_pattern)
 {
-	struct expansion expansion = {shell, .started = true};
+	struct expansion expansion = {shell, .is_pattern = is_pattern, .started = true};
 
 	expand_word(&expansion, word, false);
 	end_field(&expansion);
@@ -199,7 +202,7 @@ static void expand_parameter(struct expansion *expansion, const struct word_part
 	if (missing && shell->doubtful.count > doubts && part->operand && part->operand->parts.count)
 		vec_push(shell->arena, &shell->doubtful, part->operand->parts.items[0].text ?: "");
 	if (action == '=' && missing) {
-		value = expand_once(shell, part->operand);
+		value = expand_once(shell, part->operand, false);
 		variable_set(&shell->variables, part->text, value);
 		variable_make_default(&shell->variables, part->text, shell->doubtful.count > doubts);
 	} else if ((action == '-' && missing) || (action == '+' && !missing)) {
@@ -211,7 +214,7 @@ static void expand_parameter(struct expansion *expansion, const struct word_part
 	} else if (!value || text_is(operation, "other")) {
 		value = UNKNOWN_TEXT;
 	} else if (action == '#' || action == '%') {
-		value = trim(shell, value, operation, expand_once(shell, part->operand));
+		value = trim(shell, value, operation, expand_once(shell, part->operand, true));
 	}
 	if (part->quoted && !all_items) {
 		char *joined = arena_strdup(shell->arena, value);
@@ -344,7 +347,7 @@ fields_vec shell_expand_fields(struct shell *shell, struct shell_word *const *wo
 	return ways;
 }
 
-string_vec shell_expand_text(struct shell *shell, const struct shell_word *word)
+static string_vec expand_every_way(struct shell *shell, const struct shell_word *word, bool is_pattern)
 {
 	choice_vec choices = {}, *outer = shell->choices;
 	string_vec values = {};
@@ -352,10 +355,20 @@ string_vec shell_expand_text(struct shell *shell, const struct shell_word *word)
 
 	shell->choices = &choices;
 	do
-		values_add(shell->arena, &values, expand_once(shell, word));
+		values_add(shell->arena, &values, expand_once(shell, word, is_pattern));
 	while (next_choice(&choices) && ++ways < MOST_EXPANSIONS);
 	if (choices.count)
 		values_add(shell->arena, &values, UNKNOWN_TEXT);
 	shell->choices = outer;
 	return values;
+}
+
+string_vec shell_expand_text(struct shell *shell, const struct shell_word *word)
+{
+	return expand_every_way(shell, word, false);
+}
+
+string_vec shell_expand_pattern(struct shell *shell, const struct shell_word *word)
+{
+	return expand_every_way(shell, word, true);
 }

@@ -200,7 +200,7 @@ static enum status item_matches(struct shell *shell, const struct shell_node *it
 	enum status best = STATUS_FALSE;
 
 	vec_foreach(word, &item->words) {
-		string_vec patterns = shell_expand_text(shell, *word);
+		string_vec patterns = shell_expand_pattern(shell, *word);
 		enum status match =
 			patterns.count == 1 ? shell_match(patterns.items[0], subject) : STATUS_UNKNOWN;
 
