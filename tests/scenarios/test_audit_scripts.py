@@ -76,6 +76,14 @@ BLOCKING = [
     f'p=\'*\'; case s in "$p") ;; s) {CALL};; esac',
     f"case '[a]' in '[a]') {CALL};; esac",
     'u=\'b*c\'; systemctl start ${u%"*"*}',
+    f'unset X; [ -z "${{X+x}}" ] && {CALL}',
+    f'ping && X=1; [ -z "${{X+x}}" ] && {CALL}',
+    "f() { local u; systemctl start ${u-b}; }; f",
+    f'f() {{ [ $# -eq 1 ] && {CALL}; }}; f ""',
+    f'f() {{ [ "${{1-unset}}" = "" ] && {CALL}; }}; f "" x',
+    f'f() {{ shift; for x; do {CALL}; done; }}; f a ""',
+    f'X=$(cat /x); [ -z "${{X:+x}}" ] && {CALL}',
+    "unset u; u+=b; systemctl start $u",
 ]
 HARMLESS = [
     "awk '/systemctl restart/ { print }' /var/log/syslog",
@@ -118,6 +126,11 @@ HARMLESS = [
     "rsync -a x y; /usr/bin/curl -s z",
     f"p='*'; case s in $p) ;; s) {CALL};; esac",
     f'case a-b in "a-"*) ;; *) {CALL};; esac',
+    f'X=; [ -z "${{X+x}}" ] && {CALL}',
+    f'unset X; [ -n "$X" ] && {CALL}',
+    f'f() {{ [ $# -eq 1 ] && {CALL}; }}; f; f "$@"',
+    f'f() {{ [ "${{2-unset}}" = "" ] && {CALL}; }}; f ""',
+    f"f() {{ shift; for x; do {CALL}; done; }}; f a",
 ]
 UNCLEAR = [
     """awk '{ system("systemctl restart " $1) }' /etc/units""",

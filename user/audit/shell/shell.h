@@ -92,7 +92,7 @@ struct shell_process {
 };
 
 struct choice {
-	const struct variable *variable;
+	const void *subject; /* a variable, or a part of a word */
 	size_t count;
 	size_t index;
 };
@@ -165,6 +165,7 @@ string_vec shell_expand_pattern(struct shell *shell, const struct shell_word *wo
 /* The variable's value if it has exactly one, and else UNKNOWN_TEXT. */
 const char *shell_value(struct shell *shell, const char *name);
 string_vec shell_split_items(struct shell *shell, const char *items);
+const char *shell_join_items(struct shell *shell, struct command items);
 /* Arithmetic is not evaluated, and may change any variable that it names, so those become unknown. */
 void shell_skip_arithmetic(struct shell *shell, const char *expression);
 void shell_set_arguments(struct shell *shell, struct command arguments);

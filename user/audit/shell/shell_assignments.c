@@ -23,7 +23,7 @@ static void clear(struct shell *shell, struct variable *variable, const char *na
 	struct variable_state state = {.process = shell->variables.process,
 	                               .exported = variable->now.exported};
 
-	values_add(shell->arena, &state.values, text_is(name, "IFS") ? USUAL_IFS : "");
+	values_add(shell->arena, &state.values, text_is(name, "IFS") ? USUAL_IFS : UNSET_VALUE);
 	variable_change(&shell->variables, variable, state);
 }
 

@@ -92,8 +92,7 @@ static const char *shifted(struct shell *shell, const char *all, const char *cou
 	struct command arguments = {items.items, .count = items.count};
 
 	if (text_is_known(count) && !text_is(all, UNKNOWN_TEXT))
-		return command_join(shell->arena, command_skip(arguments, strtoul(count, NULL, 10)),
-		                    ITEM_BREAK);
+		return shell_join_items(shell, command_skip(arguments, strtoul(count, NULL, 10)));
 	/* An unknown count is assumed to come from getopts, which finds nothing to shift unless the first
 	 * argument is an option. */
 	return all[0] == '-' ? UNKNOWN_TEXT : all;

@@ -27,8 +27,9 @@ static void assign(struct shell *shell, const string_vec *alternatives, bool exp
 		else
 			vec_foreach(old, &olds)
 				if (shell_spend(shell, strlen(*old) / 16))
-					values_add(shell->arena, &values,
-					           arena_printf(shell->arena, "%s%s", *old, added));
+					values_add(
+						shell->arena, &values,
+						arena_printf(shell->arena, "%s%s", value_text(*old), added));
 	}
 	if (alternatives->items[0][length] == UNKNOWN_TEXT[0])
 		variables_doubt(&shell->variables);

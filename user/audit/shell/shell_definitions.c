@@ -28,7 +28,7 @@ static string_vec definitions_of(const struct shell *shell, const struct table *
 	const struct variable *variable = table_get_string(names, name);
 	string_vec definitions = variable ? variable_values(&shell->variables, variable) : (string_vec){};
 
-	return definitions.count == 1 && !*definitions.items[0] ? (string_vec){} : definitions;
+	return definitions.count == 1 && !*value_text(definitions.items[0]) ? (string_vec){} : definitions;
 }
 
 void shell_define_function(struct shell *shell, const struct shell_node *node)
@@ -97,7 +97,7 @@ static enum status run_definition(struct shell *shell, const char *key, struct c
 
 	if (function)
 		return call_function(shell, function, command);
-	if (*key)
+	if (*value_text(key))
 		shell_gap(shell, NULL, "which definition of the function is in force cannot be worked out");
 	return shell_run_plain(shell, command);
 }
@@ -112,7 +112,7 @@ enum status shell_run_named(struct shell *shell, struct command command)
 	/* On a path where it is not defined, the command only fails, unless there is a program of that name.
 	 */
 	vec_foreach(key, &all)
-		if (**key || program_asks_for_jobs(command.words[0]) ||
+		if (*value_text(*key) || program_asks_for_jobs(command.words[0]) ||
 		    shell_finds_program(shell, command.words[0]))
 			vec_push(shell->arena, &keys, *key);
 	vec_foreach(key, &keys)
@@ -185,11 +185,12 @@ enum status shell_run_aliased(struct shell *shell, struct command command)
 	if (!texts.count)
 		return shell_run_named(shell, command);
 	vec_foreach(text, &texts)
-		if (**text)
+		if (*value_text(*text))
 			branches_close(shell, &branches, run_alias(shell, *text, command));
 	/* bash expands aliases only if told to, and a function has those that there were when it was defined.
 	 */
-	if (strings_contain(&texts, "") || !shell->process.options.expands_aliases || shell->locals)
+	if (strings_contain(&texts, "") || strings_contain(&texts, UNSET_VALUE) ||
+	    !shell->process.options.expands_aliases || shell->locals)
 		branches_close(shell, &branches, shell_run_named(shell, command));
 	return branches_join(shell, &branches);
 }

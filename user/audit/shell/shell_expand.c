@@ -31,28 +31,32 @@ static void end_field(struct expansion *expansion)
 	expansion->started = false;
 }
 
-/* The variable's value in the current expansion, or NULL if it is not set. */
+/* Which of `count` alternatives the current expansion takes. The same subject gets the same answer. */
+static size_t choose_index(struct shell *shell, const void *subject, size_t count)
+{
+	shell_spend(shell, shell->choices->count / 16);
+	vec_foreach(choice, shell->choices)
+		if (choice->subject == subject)
+			return choice->index % count;
+	vec_push(shell->arena, shell->choices, (struct choice){subject, count, 0});
+	return 0;
+}
+
+/* The variable's value in the current expansion, or NULL if it has never been set. */
 static const char *choose(struct shell *shell, const struct variable *variable)
 {
 	string_vec values = variable_values(&shell->variables, variable);
 
 	if (values.count < 2)
 		return values.count ? values.items[0] : NULL;
-	if (shell->coarse)
-		return UNKNOWN_TEXT;
-	shell_spend(shell, shell->choices->count / 16);
-	vec_foreach(choice, shell->choices)
-		if (choice->variable == variable)
-			return values.items[choice->index % values.count];
-	vec_push(shell->arena, shell->choices, (struct choice){variable, values.count, 0});
-	return values.items[0];
+	return shell->coarse ? UNKNOWN_TEXT : values.items[choose_index(shell, variable, values.count)];
 }
 
 static const char *field_separators(struct shell *shell)
 {
 	const char *separators = choose(shell, variable_find(&shell->variables, "IFS"));
 
-	return separators && text_is_known(separators) &&
+	return separators && !text_is(separators, UNSET_VALUE) && text_is_known(separators) &&
 	                       strnlen(separators, MOST_SEPARATORS) < MOST_SEPARATORS
 	               ? separators
 	               : USUAL_IFS;
@@ -96,7 +100,7 @@ static const char *chosen_value(struct shell *shell, const char *name)
 	const char *value = choose(shell, variable);
 
 	if (variable_is_doubtful(&shell->variables, variable))
-		vec_push(shell->arena, &shell->doubtful, value ?: "");
+		vec_push(shell->arena, &shell->doubtful, value_text(value) ?: "");
 	return value;
 }
 
@@ -114,24 +118,30 @@ static bool next_choice(choice_vec *choices)
 string_vec shell_split_items(struct shell *shell, const char *items)
 {
 	string_vec list = {};
-	char *rest =
-		*items && shell_spend(shell, strlen(items) / 4) ? arena_strdup(shell->arena, items) : NULL;
+	char *rest = !text_is(items, UNSET_VALUE) && shell_spend(shell, strlen(items) / 4)
+	                     ? arena_strdup(shell->arena, items)
+	                     : NULL;
 
 	while (rest)
 		vec_push(shell->arena, &list, strsep(&rest, ITEM_BREAK));
 	return list;
 }
 
+const char *shell_join_items(struct shell *shell, struct command items)
+{
+	return items.count ? command_join(shell->arena, items, ITEM_BREAK) : UNSET_VALUE;
+}
+
 void shell_set_arguments(struct shell *shell, struct command arguments)
 {
-	variable_set(&shell->variables, "@", command_join(shell->arena, arguments, ITEM_BREAK));
+	variable_set(&shell->variables, "@", shell_join_items(shell, arguments));
 }
 
 const char *shell_value(struct shell *shell, const char *name)
 {
 	string_vec values = variable_values(&shell->variables, variable_find(&shell->variables, name));
 
-	return values.count == 1 ? values.items[0] : UNKNOWN_TEXT;
+	return values.count == 1 ? value_text(values.items[0]) : UNKNOWN_TEXT;
 }
 
 /* An unknown item may stand for any number of items, so an index past the end gives an unknown result too. */
@@ -141,7 +151,7 @@ static const char *item_at(struct shell *shell, const char *items, size_t index)
 
 	if (index < list.count)
 		return list.items[index];
-	return text_is_known(items) ? "" : UNKNOWN_TEXT;
+	return text_is_known(items) ? UNSET_VALUE : UNKNOWN_TEXT;
 }
 
 static bool is_number(const char *text)
@@ -154,7 +164,7 @@ static const char *parameter_value(struct shell *shell, const struct word_part *
 	const char *name = part->text, *value;
 
 	if (text_is(name, "#") || (is_number(name) && !text_is(name, "0"))) {
-		value = chosen_value(shell, "@") ?: "";
+		value = chosen_value(shell, "@") ?: UNSET_VALUE;
 		if (is_number(name))
 			return item_at(shell, value, strtoul(name, NULL, 10) - 1);
 		return text_is_known(value)
@@ -187,15 +197,28 @@ static const char *trim(struct shell *shell, const char *value, const char *oper
 	return value;
 }
 
+/* After a colon, as in ${x:-word}, an empty value counts as unset. ${x:+word} is expanded both ways if the
+ * value may be empty. So is ${x+word} in a coarse try, where an unknown value may hide an unset one. */
+static bool counts_as_unset(struct shell *shell, const struct word_part *part, const char *value)
+{
+	if (!*value)
+		return text_after(part->operation, ":");
+	return text_is(value, UNKNOWN_TEXT) &&
+	       (text_is(part->operation, ":+") || (shell->coarse && text_is(part->operation, "+"))) &&
+	       choose_index(shell, part, 2);
+}
+
 static void expand_parameter(struct expansion *expansion, const struct word_part *part)
 {
 	struct shell *shell = expansion->shell;
 	size_t doubts = shell->doubtful.count;
 	const char *value = parameter_value(shell, part), *operation = part->operation ?: "";
 	char action = operation[operation[0] == ':'];
-	bool missing = !value || (!*value && (operation[0] == ':' || is_number(part->text)));
+	bool is_unset = !value || text_is(value, UNSET_VALUE);
+	bool missing = is_unset || counts_as_unset(shell, part, value);
 	bool all_items = text_is(part->text, "@") || text_is(part->subscript, "@");
 
+	value = value_text(value);
 	if (part->subscript && strpbrk(part->subscript, "=+-(`"))
 		shell_skip_arithmetic(shell, part->subscript);
 	/* What stands in for a doubtful value is doubtful too. */
@@ -223,7 +246,8 @@ static void expand_parameter(struct expansion *expansion, const struct word_part
 			*at = ' ';
 		value = joined;
 	}
-	if (*value || !all_items)
+	/* An empty array has no items, but an empty "@" has one. */
+	if (*value || !all_items || (!is_unset && !part->subscript && !part->operation))
 		append(expansion, value, part->quoted, true);
 }
 

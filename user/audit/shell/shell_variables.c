@@ -1,5 +1,6 @@
 #include "audit/shell/shell_variables.h"
 
+#include "base/text.h"
 #include "systemd/unit_name.h"
 
 enum {
@@ -68,7 +69,7 @@ static void merge_state(struct variables *variables, struct variable_state *merg
                         const struct variable_state *state)
 {
 	if (!is_visible(variables, state) || !state->values.count)
-		values_add(variables->arena, &merged->values, "");
+		values_add(variables->arena, &merged->values, UNSET_VALUE);
 	if (!is_visible(variables, state))
 		return;
 	vec_foreach(value, &state->values)
@@ -165,6 +166,11 @@ void values_add(struct arena *arena, string_vec *values, const char *value)
 		value = UNKNOWN_TEXT;
 	if (!strings_contain(values, value))
 		vec_push(arena, values, value);
+}
+
+const char *value_text(const char *value)
+{
+	return text_is(value, UNSET_VALUE) ? "" : value;
 }
 
 void variables_undo(struct variables *variables, size_t mark)

@@ -14,6 +14,9 @@ enum {
 };
 
 #define USUAL_IFS " \t\n"
+/* Among a variable's values, this stands for its not being set. As the value of "@" it means no arguments,
+ * whereas "" is one empty argument. */
+#define UNSET_VALUE "\x04"
 
 struct variable_state {
 	string_vec values; /* empty if it was never set */
@@ -85,6 +88,8 @@ bool variable_is_doubtful(const struct variables *variables, const struct variab
 void variables_doubt(struct variables *variables);
 /* Adds a possible value. Past the limits it adds UNKNOWN_TEXT instead. */
 void values_add(struct arena *arena, string_vec *values, const char *value);
+/* The text that a value expands to: "" for UNSET_VALUE. */
+const char *value_text(const char *value);
 void variables_undo(struct variables *variables, size_t mark);
 /* Ends a round of a loop that began at the mark. Returns whether the next round could see anything new. With
  * `unknown_covers`, nothing is new to a variable that was unknown. */
