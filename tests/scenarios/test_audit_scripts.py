@@ -84,6 +84,11 @@ BLOCKING = [
     f'f() {{ shift; for x; do {CALL}; done; }}; f a ""',
     f'X=$(cat /x); [ -z "${{X:+x}}" ] && {CALL}',
     "unset u; u+=b; systemctl start $u",
+    'IFS=:; v=a::b; set -- $v; [ -z "$2" ] && systemctl start $3',
+    "IFS=': '; v=':a : b:'; set -- $v; [ $# = 3 ] && systemctl start $3",
+    f'set -- a b; IFS=,; [ "$*" = a,b ] && {CALL}',
+    'all=(b service); IFS=.; u=${all[*]}; systemctl start "$u"',
+    'set -- b .service; IFS=; systemctl start "$*"',
 ]
 HARMLESS = [
     "awk '/systemctl restart/ { print }' /var/log/syslog",
@@ -131,6 +136,8 @@ HARMLESS = [
     f'f() {{ [ $# -eq 1 ] && {CALL}; }}; f; f "$@"',
     f'f() {{ [ "${{2-unset}}" = "" ] && {CALL}; }}; f ""',
     f"f() {{ shift; for x; do {CALL}; done; }}; f a",
+    f"v='a  b '; set -- $v; [ $# = 2 ] || {CALL}",
+    f'set -- a b; [ "$*" = "a b" ] || {CALL}',
 ]
 UNCLEAR = [
     """awk '{ system("systemctl restart " $1) }' /etc/units""",

@@ -15,7 +15,8 @@ struct expansion {
 	bool is_pattern; /* quoted characters get a backslash, so that they match only themselves */
 	string_vec fields;
 	VEC(char) current;
-	bool started; /* "" is a field, but an empty $x is not */
+	bool started;     /* "" is a field, but an empty $x is not */
+	bool after_blank; /* white space has ended the last field, and no other separator has followed yet */
 };
 
 static void expand_word(struct expansion *expansion, const struct shell_word *word, bool is_operand);
@@ -28,7 +29,7 @@ static void end_field(struct expansion *expansion)
 		vec_push(arena, &expansion->fields,
 		         arena_strndup(arena, expansion->current.items ?: "", expansion->current.count));
 	expansion->current.count = 0;
-	expansion->started = false;
+	expansion->started = expansion->after_blank = false;
 }
 
 /* Which of `count` alternatives the current expansion takes. The same subject gets the same answer. */
@@ -62,6 +63,18 @@ static const char *field_separators(struct shell *shell)
 	               : USUAL_IFS;
 }
 
+/* A run of white space ends one field. Any other separator ends a field of its own, even an empty one,
+ * together with the white space around it. */
+static void split_at(struct expansion *expansion, char separator)
+{
+	bool is_blank = strchr(USUAL_IFS ITEM_BREAK, separator);
+	bool after_blank = is_blank && (expansion->started || expansion->after_blank);
+
+	expansion->started |= !is_blank && !expansion->after_blank;
+	end_field(expansion);
+	expansion->after_blank = after_blank;
+}
+
 static void append(struct expansion *expansion, const char *text, bool quoted, bool splittable)
 {
 	bool by_ifs = splittable && !quoted && (expansion->splits || expansion->in_array);
@@ -73,7 +86,7 @@ static void append(struct expansion *expansion, const char *text, bool quoted, b
 		bool breaks = *text == ITEM_BREAK[0] ? splittable : !!strchr(separators, *text);
 
 		if (expansion->splits && breaks) {
-			end_field(expansion);
+			split_at(expansion, *text);
 			expansion->started = quoted;
 		} else {
 			if (expansion->is_pattern && quoted && strchr("\\*?[]!^-", *text))
@@ -208,6 +221,24 @@ static bool counts_as_unset(struct shell *shell, const struct word_part *part, c
 	       choose_index(shell, part, 2);
 }
 
+static bool is_star(const struct word_part *part)
+{
+	return text_is(part->text, "*") || text_is(part->subscript, "*");
+}
+
+/* "$*" puts the first character of $IFS, if it has one, between the items. */
+static const char *join_items(struct shell *shell, const struct word_part *part, const char *items)
+{
+	const char *separators;
+	string_vec list;
+
+	if (!strchr(items, ITEM_BREAK[0]))
+		return items;
+	separators = is_star(part) ? field_separators(shell) : " ";
+	list = shell_split_items(shell, items);
+	return text_join(shell->arena, &list, (char[]){separators[0], 0});
+}
+
 static void expand_parameter(struct expansion *expansion, const struct word_part *part)
 {
 	struct shell *shell = expansion->shell;
@@ -239,13 +270,8 @@ static void expand_parameter(struct expansion *expansion, const struct word_part
 	} else if (action == '#' || action == '%') {
 		value = trim(shell, value, operation, expand_once(shell, part->operand, true));
 	}
-	if (part->quoted && !all_items) {
-		char *joined = arena_strdup(shell->arena, value);
-
-		for (char *at = joined; (at = strchr(at, ITEM_BREAK[0]));)
-			*at = ' ';
-		value = joined;
-	}
+	if (!all_items && (part->quoted || (is_star(part) && !expansion->splits && !expansion->in_array)))
+		value = join_items(shell, part, value);
 	/* An empty array has no items, but an empty "@" has one. */
 	if (*value || !all_items || (!is_unset && !part->subscript && !part->operation))
 		append(expansion, value, part->quoted, true);
