@@ -89,6 +89,15 @@ BLOCKING = [
     f'set -- a b; IFS=,; [ "$*" = a,b ] && {CALL}',
     'all=(b service); IFS=.; u=${all[*]}; systemctl start "$u"',
     'set -- b .service; IFS=; systemctl start "$*"',
+    f'[ -z "$(command -v foo)" ] && {CALL}',
+    f'p=$(which foo); f() {{ [ "x$1" = x ] && {CALL}; }}; f "$p"',
+    f'[ "$(type -t foo)" = file ] && {CALL}',
+    f'[ "$(which systemctl)" = /bin/systemctl ] && {CALL}',
+    "p=$(type -P foo); ${p:-systemctl} start b",
+    "$(which sudo) $(command -v systemctl) start b",
+    f"f() {{ {CALL}; }}; $(command -v f)",
+    f'[ -z "$(readlink $0)" ] && {CALL}',
+    f'[ -n "$1" ] || $(readlink $0) again; [ "$1" = again ] && {CALL}',
 ]
 HARMLESS = [
     "awk '/systemctl restart/ { print }' /var/log/syslog",
@@ -138,6 +147,10 @@ HARMLESS = [
     f"f() {{ shift; for x; do {CALL}; done; }}; f a",
     f"v='a  b '; set -- $v; [ $# = 2 ] || {CALL}",
     f'set -- a b; [ "$*" = "a b" ] || {CALL}',
+    f'[ -z "$(command -v systemctl)" ] && {CALL}',
+    'RM=$(which rm); $RM "$(cat /x)"',
+    f"$(which echo) {CALL}",
+    f'[ -z "$(readlink -f $0)" ] && {CALL}',
 ]
 UNCLEAR = [
     """awk '{ system("systemctl restart " $1) }' /etc/units""",

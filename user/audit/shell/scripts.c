@@ -128,6 +128,7 @@ bool script_ignores_dependencies(struct shell *shell, const char *name)
 
 const char *shell_absolute_path(struct shell *shell, const char *path)
 {
+	path = without_lookup_mark(path);
 	if (path[0] == '/' || path[0] == UNKNOWN_TEXT[0])
 		return path;
 	return arena_printf(shell->arena, "%s/%s", shell_value(shell, "PWD"), path);
@@ -314,7 +315,7 @@ static void enter(struct shell *shell, struct script *script, struct command com
 
 void shell_run_file(struct shell *shell, struct command command, enum script_use use)
 {
-	const char *written = command.words[0];
+	const char *written = without_lookup_mark(command.words[0]);
 	struct found_program found = {shell_absolute_path(shell, written), .mode = -ENOENT};
 	bool bare = !strchr(written, '/');
 

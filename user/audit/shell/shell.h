@@ -6,6 +6,7 @@
 #include "audit/shell/shell_syntax.h"
 #include "audit/shell/shell_variables.h"
 #include "audit/units/tree.h"
+#include "base/text.h"
 #include "systemd/unit_name.h"
 
 enum {
@@ -32,6 +33,10 @@ enum jump {
 
 /* The unknown output of a program that prints only NAME=value, which is therefore safe to evaluate. */
 #define UNKNOWN_ASSIGNMENTS UNKNOWN_TEXT "\x03"
+
+/* Starts the answer of a look-up that may find nothing, such as `which NAME`. The answer is partly unknown,
+ * so it decides no condition. Where it is used to name a file, it is taken to be the text after this mark. */
+#define LOOKUP_MARK "\x05" UNKNOWN_TEXT "/"
 
 /* What all the commands of one audit share. */
 struct script_library {
@@ -175,6 +180,7 @@ enum status shell_run_simple(struct shell *shell, const struct shell_node *node)
 /* Takes "NAME=value". */
 void shell_assign(struct shell *shell, const char *assignment, bool exported);
 void shell_print(struct shell *shell, const char *text);
+void shell_print_line(struct shell *shell, const char *text);
 
 /* Runs the command as a builtin or a program, whatever functions there are. */
 enum status shell_run_plain(struct shell *shell, struct command command);
@@ -186,6 +192,7 @@ enum status shell_run_named(struct shell *shell, struct command command);
 /* The same, but its first word may be an alias. */
 enum status shell_run_aliased(struct shell *shell, struct command command);
 enum status shell_alias(struct shell *shell, struct command command);
+enum status shell_has_function(const struct shell *shell, const char *name);
 void shell_export_function(struct shell *shell, const char *name);
 void shell_unset_function(struct shell *shell, const char *name);
 
@@ -198,6 +205,9 @@ enum status shell_printf(struct shell *shell, struct command command);
 
 /* shell_builtins.c: returns false if the command is not a builtin. */
 bool shell_run_builtin(struct shell *shell, struct command command, enum status *ret);
+/* path_lookups.c */
+enum status shell_which(struct shell *shell, struct command command);
+enum status shell_path_tool(struct shell *shell, struct command command);
 /* shell_test.c */
 enum status shell_test(struct shell *shell, struct command command);
 enum status shell_match(const char *pattern, const char *text);
@@ -247,6 +257,11 @@ static inline struct command command_skip(struct command command, size_t count)
 		command.words += count;
 	command.count -= count;
 	return command;
+}
+
+static inline const char *without_lookup_mark(const char *text)
+{
+	return text_after(text, LOOKUP_MARK) ?: text;
 }
 
 /* NULL past the end. */

@@ -3,12 +3,6 @@
 #include "base/text.h"
 #include "systemd/unit_name.h"
 
-static void print_line(struct shell *shell, const char *text)
-{
-	shell_print(shell, text);
-	shell_print(shell, "\n");
-}
-
 static enum status run_constant(unused struct shell *shell, struct command command)
 {
 	return text_is(path_name(command.words[0]), "false") ? STATUS_FALSE : STATUS_TRUE;
@@ -187,12 +181,6 @@ static enum status run_exec(struct shell *shell, struct command command)
 	return STATUS_UNKNOWN;
 }
 
-static enum status run_which(struct shell *shell, struct command command)
-{
-	print_line(shell, command.words[command.count - 1]);
-	return text_is(command.words[command.count - 1], "systemctl") ? STATUS_TRUE : STATUS_UNKNOWN;
-}
-
 static enum status run_command(struct shell *shell, struct command command)
 {
 	struct command inner = command_skip(command, 1);
@@ -200,7 +188,7 @@ static enum status run_command(struct shell *shell, struct command command)
 	enum status status = STATUS_UNKNOWN;
 
 	if (command_option(&options, "-v -V"))
-		return run_which(shell, command);
+		return shell_which(shell, command);
 	if (inner.count &&
 	    (text_in(inner.words[0], "command", "builtin") || !shell_run_builtin(shell, inner, &status)))
 		shell_run_program(shell, inner);
@@ -219,7 +207,7 @@ static enum status run_cd(struct shell *shell, struct command command)
 
 static enum status run_pwd(struct shell *shell, unused struct command command)
 {
-	print_line(shell, shell_value(shell, "PWD"));
+	shell_print_line(shell, shell_value(shell, "PWD"));
 	return STATUS_TRUE;
 }
 
@@ -227,32 +215,8 @@ static enum status run_echo(struct shell *shell, struct command command)
 {
 	bool has_option = text_in(command_word(command, 1), "-n", "-e");
 
-	print_line(shell, command_join(shell->arena, command_skip(command, 1 + has_option), " "));
+	shell_print_line(shell, command_join(shell->arena, command_skip(command, 1 + has_option), " "));
 	return STATUS_TRUE;
-}
-
-static enum status run_path_tool(struct shell *shell, struct command command)
-{
-	const char *tool = path_name(command.words[0]), *path, *suffix;
-
-	command = command_skip(command, 1);
-	command_take_options(shell->arena, &command, "", false);
-	path = command_word(command, 0) ?: UNKNOWN_TEXT;
-	suffix = command_word(command, 1) ?: "";
-	if (!text_is_known(path)) {
-		path = UNKNOWN_TEXT;
-	} else if (text_is(tool, "dirname")) {
-		path = path_folder(shell->arena, path);
-	} else if (text_is(tool, "basename")) {
-		path = path_name(path);
-		path = arena_strndup(shell->arena, path,
-		                     strlen(path) - (text_ends(path, suffix) ? strlen(suffix) : 0));
-	} else if (tree_resolve(shell->library->tree, shell->arena, shell_absolute_path(shell, path), &path) <
-	           0) {
-		path = UNKNOWN_TEXT;
-	}
-	print_line(shell, path);
-	return STATUS_UNKNOWN;
 }
 
 /* The escaped text is left unknown, since a unit's template is enough to tell its orderings. */
@@ -262,10 +226,10 @@ static enum status run_systemd_escape(struct shell *shell, struct command comman
 	command_option_vec options = command_take_options(shell->arena, &words, "--template --suffix", true);
 	const char *template = command_option(&options, "--template");
 
-	print_line(shell,
-	           template && unit_name_is_template(template) && !command_option(&options, "-u --unescape")
-	                   ? unit_name_with_instance(shell->arena, template, UNKNOWN_TEXT)
-	                   : UNKNOWN_TEXT);
+	shell_print_line(shell, template && unit_name_is_template(template) &&
+	                                        !command_option(&options, "-u --unescape")
+	                                ? unit_name_with_instance(shell->arena, template, UNKNOWN_TEXT)
+	                                : UNKNOWN_TEXT);
 	return STATUS_UNKNOWN;
 }
 
@@ -295,17 +259,18 @@ bool shell_run_builtin(struct shell *shell, struct command command, enum status 
 		{"trap", run_trap},
 		{"exec", run_exec},
 		{"command builtin", run_command},
-		{"which type hash", run_which},
+		{"which type hash", shell_which},
 		{"cd pushd popd", run_cd},
 		{"pwd", run_pwd},
 		{"echo", run_echo},
 		{"systemd-escape", run_systemd_escape},
-		{"dirname basename readlink realpath", run_path_tool},
+		{"dirname basename readlink realpath", shell_path_tool},
 	};
-	const char *name = text_after(command.words[0], "/usr/bin/") ?: text_after(command.words[0], "/bin/");
+	const char *path = without_lookup_mark(command.words[0]);
+	const char *name = text_after(path, "/usr/bin/") ?: text_after(path, "/bin/") ?: path;
 
 	for (size_t i = 0; i < ARRAY_SIZE(builtins); i++) {
-		if (name_is_listed(name ?: command.words[0], builtins[i].names)) {
+		if (name_is_listed(name, builtins[i].names)) {
 			*ret = builtins[i].run(shell, command);
 			return true;
 		}

@@ -8,6 +8,12 @@ void shell_print(struct shell *shell, const char *text)
 		vec_push(shell->arena, shell->context.output, text);
 }
 
+void shell_print_line(struct shell *shell, const char *text)
+{
+	shell_print(shell, text);
+	shell_print(shell, "\n");
+}
+
 /* Each alternative is the whole of "NAME=value" or "NAME+=value". */
 static void assign(struct shell *shell, const string_vec *alternatives, bool exported)
 {

@@ -43,6 +43,16 @@ void shell_define_function(struct shell *shell, const struct shell_node *node)
 	define(shell, &shell->functions, node->name, key);
 }
 
+enum status shell_has_function(const struct shell *shell, const char *name)
+{
+	string_vec keys = definitions_of(shell, &shell->functions, name);
+
+	if (!keys.count)
+		return STATUS_FALSE;
+	return strings_contain(&keys, "") || strings_contain(&keys, UNSET_VALUE) ? STATUS_UNKNOWN
+	                                                                         : STATUS_TRUE;
+}
+
 void shell_export_function(struct shell *shell, const char *name)
 {
 	struct variable *variable = table_get_string(&shell->functions, name);

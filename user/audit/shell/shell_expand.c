@@ -216,6 +216,8 @@ static bool counts_as_unset(struct shell *shell, const struct word_part *part, c
 {
 	if (!*value)
 		return text_after(part->operation, ":");
+	if (text_after(value, LOOKUP_MARK) && text_in(part->operation, ":-", ":=", ":+"))
+		return choose_index(shell, part, 2);
 	return text_is(value, UNKNOWN_TEXT) &&
 	       (text_is(part->operation, ":+") || (shell->coarse && text_is(part->operation, "+"))) &&
 	       choose_index(shell, part, 2);
@@ -268,7 +270,8 @@ static void expand_parameter(struct expansion *expansion, const struct word_part
 	} else if (!value || text_is(operation, "other")) {
 		value = UNKNOWN_TEXT;
 	} else if (action == '#' || action == '%') {
-		value = trim(shell, value, operation, expand_once(shell, part->operand, true));
+		value = trim(shell, without_lookup_mark(value), operation,
+		             expand_once(shell, part->operand, true));
 	}
 	if (!all_items && (part->quoted || (is_star(part) && !expansion->splits && !expansion->in_array)))
 		value = join_items(shell, part, value);

@@ -24,6 +24,8 @@ enum status shell_match(const char *pattern, const char *text)
 
 static enum status has_text(const char *text)
 {
+	if (text_after(text, LOOKUP_MARK))
+		return STATUS_UNKNOWN;
 	return text[strspn(text, UNKNOWN_ASSIGNMENTS)] ? STATUS_TRUE : *text ? STATUS_UNKNOWN : STATUS_FALSE;
 }
 
@@ -77,7 +79,8 @@ enum status shell_test(struct shell *shell, struct command command)
 		test.count--;
 	for (size_t i = 1; i < test.count; i++)
 		if (text_in(test.words[i - 1], "-e", "-f", "-r", "-s", "-x", "-d"))
-			table_set_string(shell->arena, &shell->tested_paths, test.words[i], shell);
+			table_set_string(shell->arena, &shell->tested_paths,
+			                 without_lookup_mark(test.words[i]), shell);
 	if (shell->process.options.ignores_case)
 		return STATUS_UNKNOWN;
 	if (test.count > 1 && text_is(test.words[0], "!"))
