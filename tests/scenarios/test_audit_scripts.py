@@ -98,6 +98,9 @@ BLOCKING = [
     f"f() {{ {CALL}; }}; $(command -v f)",
     f'[ -z "$(readlink $0)" ] && {CALL}',
     f'[ -n "$1" ] || $(readlink $0) again; [ "$1" = again ] && {CALL}',
+    "systemctl start $(basename -s .conf /etc/b.conf)",
+    "systemctl start $(basename --suffix=.conf /etc/c.conf /etc/b.conf)",
+    "systemctl start $(basename -a /etc/c /etc/b/)",
 ]
 HARMLESS = [
     "awk '/systemctl restart/ { print }' /var/log/syslog",
@@ -151,6 +154,8 @@ HARMLESS = [
     'RM=$(which rm); $RM "$(cat /x)"',
     f"$(which echo) {CALL}",
     f'[ -z "$(readlink -f $0)" ] && {CALL}',
+    "systemctl start $(basename -s .conf /etc/c.conf)",
+    "systemctl start $(basename /etc/c b)",
 ]
 UNCLEAR = [
     """awk '{ system("systemctl restart " $1) }' /etc/units""",
@@ -169,6 +174,7 @@ UNCLEAR = [
     "python3 -c 'import os; os.system(\"systemctl restart b\")'",
     "if true; then",
     "echo 'never closed",
+    'systemctl start $(basename /etc/b.conf "$(cat /x)")',
 ]
 
 

@@ -33,10 +33,17 @@ enum status shell_which(struct shell *shell, struct command command)
 
 static const char *base_name(struct shell *shell, const char *path, const char *suffix)
 {
-	const char *name = path_name(path);
+	size_t length = strlen(path);
+	const char *name;
 
-	return arena_strndup(shell->arena, name,
-	                     strlen(name) - (text_ends(name, suffix) ? strlen(suffix) : 0));
+	if (!text_is_known(suffix))
+		return UNKNOWN_TEXT;
+	while (length && path[length - 1] == '/')
+		length--;
+	name = length ? path_name(arena_strndup(shell->arena, path, length)) : *path ? "/" : "";
+	if (!text_ends(name, suffix) || text_is(name, suffix))
+		return name;
+	return arena_strndup(shell->arena, name, strlen(name) - strlen(suffix));
 }
 
 static const char *real_path(struct shell *shell, const char *path, bool only_of_link)
@@ -48,19 +55,33 @@ static const char *real_path(struct shell *shell, const char *path, bool only_of
 
 enum status shell_path_tool(struct shell *shell, struct command command)
 {
-	const char *tool = path_name(command.words[0]), *path;
+	const char *tool = path_name(command.words[0]);
+	bool is_basename = text_is(tool, "basename");
 	struct command paths = command_skip(command, 1);
-	command_option_vec options = command_take_options(shell->arena, &paths, "", false);
+	command_option_vec options =
+		command_take_options(shell->arena, &paths, is_basename ? "-s --suffix" : "", !is_basename);
+	const char *suffix = command_option(&options, "-s --suffix");
 	bool only_of_link =
 		text_is(tool, "readlink") &&
 		!command_option(&options,
 	                        "-f -e -m --canonicalize --canonicalize-existing --canonicalize-missing");
 
-	path = without_lookup_mark(command_word(paths, 0) ?: UNKNOWN_TEXT);
-	shell_print_line(shell, !text_is_known(path)       ? UNKNOWN_TEXT
-	                        : text_is(tool, "dirname") ? path_folder(shell->arena, path)
-	                        : text_is(tool, "basename")
-	                                ? base_name(shell, path, command_word(paths, 1) ?: "")
-	                                : real_path(shell, path, only_of_link));
+	if (is_basename && !suffix && !command_option(&options, "-a --multiple")) {
+		suffix = command_word(paths, 1);
+		paths.count = MIN(paths.count, 1);
+	}
+	for (size_t i = 0; i < MAX(paths.count, 1) && shell_spend(shell, 1 + strlen(suffix ?: "") / 16);
+	     i++) {
+		const char *path = without_lookup_mark(command_word(paths, i) ?: UNKNOWN_TEXT);
+
+		if (!text_is_known(path))
+			shell_print_line(shell, UNKNOWN_TEXT);
+		else if (is_basename)
+			shell_print_line(shell, base_name(shell, path, suffix ?: ""));
+		else if (text_is(tool, "dirname"))
+			shell_print_line(shell, path_folder(shell->arena, path));
+		else
+			shell_print_line(shell, real_path(shell, path, only_of_link));
+	}
 	return STATUS_UNKNOWN;
 }
