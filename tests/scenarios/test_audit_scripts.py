@@ -101,6 +101,10 @@ BLOCKING = [
     "systemctl start $(basename -s .conf /etc/b.conf)",
     "systemctl start $(basename --suffix=.conf /etc/c.conf /etc/b.conf)",
     "systemctl start $(basename -a /etc/c /etc/b/)",
+    f"{{ cd /srv/app || {CALL}; }} | logger",
+    f"x=$(cd /srv/app || {CALL})",
+    f'[ -z "$(cd /srv/app && pwd)" ] && {CALL}',
+    f"[ $(cd /srv/app && echo yes || echo no) = no ] && {CALL}",
 ]
 HARMLESS = [
     "awk '/systemctl restart/ { print }' /var/log/syslog",
@@ -156,6 +160,8 @@ HARMLESS = [
     f'[ -z "$(readlink -f $0)" ] && {CALL}',
     "systemctl start $(basename -s .conf /etc/c.conf)",
     "systemctl start $(basename /etc/c b)",
+    f'[ "$(cd "${{0%/*}}" || exit; pwd)" = /usr/local/bin ] || {CALL}',
+    f'[ "$(cd "${{0%/*}}" >/dev/null && pwd)" = /usr/local/bin ] || {CALL}',
 ]
 UNCLEAR = [
     """awk '{ system("systemctl restart " $1) }' /etc/units""",

@@ -229,6 +229,7 @@ void shell_run_program(struct shell *shell, struct command command)
 
 	shell_print(shell, command_prints_assignments(shell, command) ? UNKNOWN_ASSIGNMENTS : UNKNOWN_TEXT);
 	shell->context.output = NULL;
+	shell->context.cd_may_fail = NULL;
 	shell->depth++;
 	if (shell_spend(shell, 8 + command.count))
 		run_by_name(shell, command);

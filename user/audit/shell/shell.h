@@ -68,6 +68,8 @@ struct shell_context {
 	nsec_t timeout;
 	string_vec doubtful; /* the values in its words that code which was not seen may have replaced */
 	string_vec *output;  /* collects what it prints, for $(...) */
+	/* If not NULL, `cd` is taken to succeed, and sets this if the tree lacks the folder. */
+	bool *cd_may_fail;
 };
 
 struct call_range {

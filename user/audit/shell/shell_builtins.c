@@ -1,4 +1,6 @@
 /* The shell's own commands, and the few programs whose output scripts use to name files and units. */
+#include <sys/stat.h>
+
 #include "audit/shell/shell_branches.h"
 #include "base/text.h"
 #include "systemd/unit_name.h"
@@ -198,11 +200,16 @@ static enum status run_command(struct shell *shell, struct command command)
 static enum status run_cd(struct shell *shell, struct command command)
 {
 	const char *folder = command.count > 1 ? command.words[command.count - 1] : "-";
+	int mode = -ENOENT;
 
-	variable_set(&shell->variables, "PWD",
-	             strchr("-+", folder[0]) ? UNKNOWN_TEXT : shell_absolute_path(shell, folder));
-	/* $(cd DIR && pwd) is how a script finds its own folder, which is there. */
-	return shell->context.piped ? STATUS_TRUE : STATUS_UNKNOWN;
+	folder = strchr("-+", folder[0]) ? UNKNOWN_TEXT : shell_absolute_path(shell, folder);
+	variable_set(&shell->variables, "PWD", folder);
+	if (!shell->context.cd_may_fail)
+		return STATUS_UNKNOWN;
+	if (text_is_known(folder) && shell_spend(shell, 4))
+		mode = tree_resolve(shell->library->tree, shell->arena, folder, &folder);
+	*shell->context.cd_may_fail |= mode < 0 || !S_ISDIR(mode);
+	return STATUS_TRUE;
 }
 
 static enum status run_pwd(struct shell *shell, unused struct command command)

@@ -280,7 +280,7 @@ static void expand_parameter(struct expansion *expansion, const struct word_part
 		append(expansion, value, part->quoted, true);
 }
 
-static const char *substitute(struct shell *shell, const struct shell_node *command)
+static const char *capture(struct shell *shell, const struct shell_node *command, bool *cd_may_fail)
 {
 	struct shell_context outer = shell->context;
 	string_vec output = {};
@@ -288,12 +288,28 @@ static const char *substitute(struct shell *shell, const struct shell_node *comm
 
 	shell->context.output = &output;
 	shell->context.piped = true;
+	shell->context.cd_may_fail = cd_may_fail;
 	shell_run_subshell(shell, command);
 	shell->context = outer;
 	text = arena_strdup(shell->arena, text_join(shell->arena, &output, ""));
 	for (size_t length = strlen(text); length && text[length - 1] == '\n';)
 		text[--length] = 0;
 	return text;
+}
+
+/* $(cd DIR && pwd) is how a script finds a folder, and following both branches would make it unknown. So `cd`
+ * succeeds at first, and its failure is followed in a second run if the folder may be missing. */
+static const char *substitute(struct shell *shell, const struct shell_node *command)
+{
+	bool cd_may_fail = false;
+	const char *on_success = capture(shell, command, &cd_may_fail), *either_way;
+
+	if (!cd_may_fail)
+		return on_success;
+	either_way = capture(shell, command, NULL);
+	if (on_success[0] == '/' && !text_is(on_success, either_way))
+		return arena_printf(shell->arena, LOOKUP_MARK "%s", on_success);
+	return either_way;
 }
 
 void shell_skip_arithmetic(struct shell *shell, const char *expression)
