@@ -105,6 +105,10 @@ BLOCKING = [
     f"x=$(cd /srv/app || {CALL})",
     f'[ -z "$(cd /srv/app && pwd)" ] && {CALL}',
     f"[ $(cd /srv/app && echo yes || echo no) = no ] && {CALL}",
+    f"x=$(({CALL}) 2>&1)",
+    f"(({CALL}) )",
+    f"((cd /; ping) || ({CALL}))",
+    f"(({CALL}))",
 ]
 HARMLESS = [
     "awk '/systemctl restart/ { print }' /var/log/syslog",
@@ -162,6 +166,7 @@ HARMLESS = [
     "systemctl start $(basename /etc/c b)",
     f'[ "$(cd "${{0%/*}}" || exit; pwd)" = /usr/local/bin ] || {CALL}',
     f'[ "$(cd "${{0%/*}}" >/dev/null && pwd)" = /usr/local/bin ] || {CALL}',
+    "x=$(((1 + 2) * (3))); ((x = (x + 1) * 2)); (( x > 1 ))",
 ]
 UNCLEAR = [
     """awk '{ system("systemctl restart " $1) }' /etc/units""",

@@ -303,7 +303,7 @@ static struct shell_node *parse_command(struct parser *parser)
 		node = parse_group(parser, SHELL_LIST);
 	else if (at_keyword(parser, "[["))
 		node = parse_test(parser);
-	else if (text_after(parser->at, "(("))
+	else if (parser_at_arithmetic(parser))
 		node = parse_arithmetic(parser);
 	else if (parser_accept(parser, "("))
 		node = parse_group(parser, SHELL_SUBSHELL);

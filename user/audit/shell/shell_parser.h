@@ -29,6 +29,8 @@ bool parser_descend(struct parser *parser);
 bool parser_accept(struct parser *parser, const char *text);
 void parser_skip_blanks(struct parser *parser);
 void parser_skip_lines(struct parser *parser);
+/* Whether "((" begins arithmetic here, and not a subshell inside another, as in ((a) | b). */
+bool parser_at_arithmetic(const struct parser *parser);
 /* Steps over "(...)" and returns it. */
 const char *parser_skip_parentheses(struct parser *parser);
 

@@ -4,6 +4,11 @@
 #include "base/text.h"
 #include "systemd/unit_name.h"
 
+enum {
+	/* Bounds the look-ahead at each "((", so that parsing takes linear time. */
+	LONGEST_ARITHMETIC = 1024
+};
+
 static const char word_ends[] = " \t\n;&|<>()";
 
 static void read_parts(struct parser *parser, struct shell_word *word, const char *ends, bool quoted);
@@ -141,6 +146,28 @@ const char *parser_skip_parentheses(struct parser *parser)
 	return arena_strndup(parser->arena, start, parser->at - start);
 }
 
+bool parser_at_arithmetic(const struct parser *parser)
+{
+	const char *text = text_after(parser->at, "(("), *second;
+	int open = 1;
+
+	if (!text)
+		return false;
+	/* Two names in a row are a command. To dash, which lacks ((...)), it is one in two subshells. */
+	second = text + strspn(text, " ");
+	if (shell_name_length(second)) {
+		second += shell_name_length(second);
+		if (shell_name_length(second + strspn(second, " ")))
+			return false;
+	}
+	for (size_t i = 0; i < LONGEST_ARITHMETIC; i++) {
+		open += (text[i] == '(') - (text[i] == ')');
+		if (!text[i] || !open)
+			return !text[i] || text[i + 1] == ')';
+	}
+	return false;
+}
+
 static void expect_close(struct parser *parser, const char *close)
 {
 	if (!parser_accept(parser, close))
@@ -241,7 +268,7 @@ static void read_dollar(struct parser *parser, struct shell_word *word, bool quo
 {
 	struct word_part part = {.type = PART_PARAMETER, .quoted = quoted};
 
-	if (text_after(parser->at, "((")) {
+	if (parser_at_arithmetic(parser)) {
 		part.type = PART_ARITHMETIC;
 		part.text = parser_skip_parentheses(parser);
 	} else if (parser_accept(parser, "(")) {
