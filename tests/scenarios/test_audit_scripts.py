@@ -109,6 +109,9 @@ BLOCKING = [
     f"(({CALL}) )",
     f"((cd /; ping) || ({CALL}))",
     f"(({CALL}))",
+    "systemctl --legend no start b",
+    f"SYSTEMD_OFFLINE=1; {CALL}",
+    f"export SYSTEMD_OFFLINE=1; export -n SYSTEMD_OFFLINE; {CALL}",
 ]
 HARMLESS = [
     "awk '/systemctl restart/ { print }' /var/log/syslog",
@@ -167,6 +170,9 @@ HARMLESS = [
     f'[ "$(cd "${{0%/*}}" || exit; pwd)" = /usr/local/bin ] || {CALL}',
     f'[ "$(cd "${{0%/*}}" >/dev/null && pwd)" = /usr/local/bin ] || {CALL}',
     "x=$(((1 + 2) * (3))); ((x = (x + 1) * 2)); (( x > 1 ))",
+    f"export SYSTEMD_OFFLINE=1; {CALL}",
+    "systemctl --legend no list-units b; systemctl cat b; systemctl set-property b A=1",
+    'verb=; ping && verb=start; [ -n "$verb" ] && systemctl $verb c',
 ]
 UNCLEAR = [
     """awk '{ system("systemctl restart " $1) }' /etc/units""",
@@ -186,6 +192,8 @@ UNCLEAR = [
     "if true; then",
     "echo 'never closed",
     'systemctl start $(basename /etc/b.conf "$(cat /x)")',
+    "systemctl --new-option value start b",
+    "systemctl new-verb b",
 ]
 
 

@@ -121,12 +121,44 @@ static void run_query(struct shell *shell, struct job_call call, struct command 
 		add_call(shell, call, units.words[i]);
 }
 
+static bool is_offline(struct shell *shell)
+{
+	return variable_find(&shell->variables, "SYSTEMD_OFFLINE")->now.exported &&
+	       text_in(shell_value(shell, "SYSTEMD_OFFLINE"), "1", "yes", "true");
+}
+
+/* Whether a word that is no job verb may yet lead to a job. `words` begins with it, and `after_unknown` says
+ * that unknown words stood before it, one of which may be the real verb. */
+static bool may_hide_job(struct command words, bool after_unknown)
+{
+	static const char other_verbs[] =
+		"cat help clean freeze thaw set-property bind mount-image service-log-level "
+	        "service-log-target "
+		"preset preset-all unmask link revert add-wants add-requires edit get-default set-default "
+		"cancel show-environment set-environment unset-environment import-environment daemon-reexec "
+		"log-level log-target service-watchdogs whoami default rescue emergency halt poweroff reboot "
+		"kexec soft-reboot exit switch-root sleep suspend hibernate hybrid-sleep "
+	        "suspend-then-hibernate";
+	const char *verb = command_word(words, 0);
+
+	if (text_in(verb, "status", "show", "daemon-reload", "reset-failed", "kill") ||
+	    text_after(verb, "is-") || text_after(verb, "list-"))
+		return false;
+	/* It may be a new verb, or the value of a new option. But if the verb is empty, or a unit has moved
+	 * into the place of one that expanded to nothing, systemctl only fails. */
+	return after_unknown ||
+	       (words.count > 1 && *verb && !unit_name_type(verb) && !name_is_listed(verb, other_verbs));
+}
+
 static void run_systemctl(struct shell *shell, struct command command)
 {
-	static const char with_value[] = "-t -p -P -s -H -M -n -o --type --property --signal --host "
-					 "--machine --lines --output --state --job-mode "
-					 "--root --image --kill-who --kill-whom --preset-mode --what "
-					 "--timestamp --message --check-inhibitors";
+	static const char with_value[] =
+		"-t -p -P -s -H -M -n -o --type --property --signal --host "
+		"--machine --lines --output --state --job-mode "
+		"--root --image --kill-who --kill-whom --preset-mode --what "
+		"--timestamp --message --check-inhibitors --legend --when --drop-in "
+		"--boot-loader-menu --boot-loader-entry --reboot-argument --image-policy "
+		"--kill-value";
 	struct job_call call = {.tool = path_name(command.words[0])};
 	struct command words = command_skip(command, 1);
 	command_option_vec options = command_take_options(shell->arena, &words, with_value, true);
@@ -136,8 +168,7 @@ static void run_systemctl(struct shell *shell, struct command command)
 
 	if (command_option(&options,
 	                   "--user --global -H --host --root --image --dry-run -h --help --version") ||
-	    (machine && !text_is(machine, ".host")) ||
-	    text_in(shell_value(shell, "SYSTEMD_OFFLINE"), "1", "yes", "true"))
+	    (machine && !text_is(machine, ".host")) || is_offline(shell))
 		return;
 	call.waits = !command_option(&options, no_block);
 	call.unordered =
@@ -151,9 +182,8 @@ static void run_systemctl(struct shell *shell, struct command command)
 		add_calls(shell, call, command_skip(words, position + 1));
 	else if (text_in(call.verb, "is-system-running", "is-active"))
 		run_query(shell, call, command_skip(words, position + 1), command_option(&options, "--wait"));
-	else if (position && call.waits && !find_verb(call.verb) &&
-	         !text_in(call.verb, "status", "show", "daemon-reload", "reset-failed", "kill") &&
-	         !text_after(call.verb, "is-") && !text_after(call.verb, "list-"))
+	else if (call.waits && !find_verb(call.verb) &&
+	         may_hide_job(command_skip(words, position), position > 0))
 		shell_gap(shell, NULL, "what systemctl is asked to do cannot be worked out");
 }
 

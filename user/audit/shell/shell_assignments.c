@@ -73,7 +73,7 @@ static void declare_one(struct shell *shell, const char *builtin, const command_
 		variable_find(&shell->variables, name)->now.opaque = true;
 	}
 	if (text_is(builtin, "export") || command_option(options, "-x"))
-		variable_export(&shell->variables, name);
+		variable_export(&shell->variables, name, declares || !command_option(options, "-n"));
 }
 
 enum status shell_declare(struct shell *shell, struct command command)

@@ -41,7 +41,7 @@ static void assign(struct shell *shell, const string_vec *alternatives, bool exp
 		variables_doubt(&shell->variables);
 	variable_set_values(&shell->variables, name, values);
 	if (exported)
-		variable_export(&shell->variables, name);
+		variable_export(&shell->variables, name, true);
 }
 
 void shell_assign(struct shell *shell, const char *assignment, bool exported)

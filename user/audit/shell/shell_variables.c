@@ -129,14 +129,14 @@ void variable_set(struct variables *variables, const char *name, const char *val
 	variable_set_values(variables, name, values);
 }
 
-void variable_export(struct variables *variables, const char *name)
+void variable_export(struct variables *variables, const char *name, bool exported)
 {
 	struct variable *variable = variable_find(variables, name);
 	struct variable_state state =
 		is_visible(variables, &variable->now) ? variable->now : (struct variable_state){};
 
 	state.process = variables->process;
-	state.exported = true;
+	state.exported = exported;
 	variable_change(variables, variable, state);
 }
 

@@ -80,7 +80,7 @@ string_vec variable_values(const struct variables *variables, const struct varia
 void variable_change(struct variables *variables, struct variable *variable, struct variable_state state);
 void variable_set_values(struct variables *variables, const char *name, string_vec values);
 void variable_set(struct variables *variables, const char *name, const char *value);
-void variable_export(struct variables *variables, const char *name);
+void variable_export(struct variables *variables, const char *name, bool exported);
 /* Marks the variable's present value as a default. One that was made from a doubtful value is doubtful at
  * once. */
 void variable_make_default(struct variables *variables, const char *name, bool doubtful);
