@@ -112,6 +112,13 @@ BLOCKING = [
     "systemctl --legend no start b",
     f"SYSTEMD_OFFLINE=1; {CALL}",
     f"export SYSTEMD_OFFLINE=1; export -n SYSTEMD_OFFLINE; {CALL}",
+    f"trap '{CALL}' EXIT; set -e; backup; trap - EXIT",
+    f"trap '{CALL}' EXIT; ping || exit; trap - EXIT",
+    f"trap '{CALL}' EXIT; ping && trap - EXIT",
+    f"trap '{CALL}' EXIT; ( trap - EXIT ); trap - INT ERR",
+    f"trap '{CALL}' EXIT ERR; trap - EXIT; backup",
+    f"trap 'trap - EXIT; {CALL}' EXIT",
+    f"trap '{CALL}' EXIT; trap -p EXIT",
 ]
 HARMLESS = [
     "awk '/systemctl restart/ { print }' /var/log/syslog",
@@ -173,6 +180,11 @@ HARMLESS = [
     f"export SYSTEMD_OFFLINE=1; {CALL}",
     "systemctl --legend no list-units b; systemctl cat b; systemctl set-property b A=1",
     'verb=; ping && verb=start; [ -n "$verb" ] && systemctl $verb c',
+    f"trap '{CALL}' EXIT; trap - EXIT; backup",
+    f"trap '{CALL}' 0 ERR; echo armed; trap '' EXIT ERR",
+    f"trap '{CALL}' EXIT; trap 'rm /x' EXIT",
+    f"trap '{CALL}' EXIT; trap EXIT",
+    "while ping; do trap 'rm /x' EXIT; backup; trap - EXIT; done",
 ]
 UNCLEAR = [
     """awk '{ system("systemctl restart " $1) }' /etc/units""",

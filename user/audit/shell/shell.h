@@ -79,15 +79,18 @@ struct call_range {
 	bool waited_for;
 };
 
-struct exit_trap {
+struct trap {
 	const char *text;
+	const char *event;
 	struct place place;
+	struct variable *in_force; /* a variable, since branches can differ in it */
+	bool may_run;
 };
 
 /* What a subshell or a new shell has of its own. */
 struct shell_process {
 	VEC(struct call_range) jobs; /* for each `&`, the calls that it made */
-	VEC(struct exit_trap) exit_traps;
+	VEC(struct trap) traps;
 	struct landing *landings[JUMPS]; /* where each jump would lead, or NULL */
 	bool may_have_exited;
 	bool exited_ready; /* a path has sent READY=1 and then exited */
@@ -157,6 +160,13 @@ void shell_add_gap(struct shell *shell, struct gap gap);
 bool shell_holds_job(const struct shell *shell);
 /* Whether this is the Exec line whose READY=1 ends the start job. */
 bool shell_awaits_ready(const struct shell *shell);
+
+/* shell_traps.c */
+enum status shell_trap(struct shell *shell, struct command command);
+/* Call where a command may have failed or exited. The traps now in force will be followed, even if they are
+ * removed later. */
+void shell_trigger_traps(struct shell *shell);
+void shell_run_traps(struct shell *shell);
 
 /* shell_loops.c */
 enum status shell_run_while(struct shell *shell, const struct shell_node *node);

@@ -153,24 +153,6 @@ static enum status run_source(struct shell *shell, struct command command)
 	return STATUS_UNKNOWN;
 }
 
-/* The signals that stop a unit are left out, since its job has been cancelled by then. */
-static enum status run_trap(struct shell *shell, struct command command)
-{
-	command = command_skip(command, 1 + text_is(command_word(command, 1), "--"));
-	for (size_t i = 1; i < command.count && !text_in(command.words[0], "", "-", "-p"); i++) {
-		const char *event = text_after(command.words[i], "SIG") ?: command.words[i];
-
-		if (text_is_known(event) &&
-		    !name_is_listed(event, "EXIT exit 0 ERR DEBUG RETURN ALRM CHLD USR1 USR2"))
-			continue;
-		vec_push(shell->arena, &shell->process.exit_traps,
-		         (struct exit_trap){command.words[0], shell->context.place});
-		shell->variables.history = shell->variables.history ?: arena_new(shell->arena, struct fork);
-		break;
-	}
-	return STATUS_TRUE;
-}
-
 static enum status run_exec(struct shell *shell, struct command command)
 {
 	command = command_skip(command, 1);
@@ -263,7 +245,7 @@ bool shell_run_builtin(struct shell *shell, struct command command, enum status 
 		{"disown", run_disown},
 		{"eval", run_eval},
 		{". source", run_source},
-		{"trap", run_trap},
+		{"trap", shell_trap},
 		{"exec", run_exec},
 		{"command builtin", run_command},
 		{"which type hash", shell_which},

@@ -95,28 +95,11 @@ static enum status run_chain(struct shell *shell, const struct shell_node *node)
 	return status;
 }
 
-/* A trap can run at any point after it is set, so it sees every value that a variable has had since. */
-static void run_traps(struct shell *shell)
-{
-	struct fork *history = take(shell->variables.history);
-	struct shell_context outer = shell->context;
-
-	if (history)
-		fork_join(&shell->variables, history);
-	for (size_t i = 0, count = shell->process.exit_traps.count; i < count; i++) {
-		shell->jumped = false;
-		shell->context.place = shell->process.exit_traps.items[i].place;
-		shell->context.line_is_fixed = true;
-		shell_run_text(shell, shell->process.exit_traps.items[i].text);
-	}
-	shell->context = outer;
-}
-
 void shell_leave_process(struct shell *shell, const struct shell *outer)
 {
 	/* A path that reaches the end of the script runs the traps too, ready or not. */
 	shell->ready |= shell->jumped && shell->process.exited_ready;
-	run_traps(shell);
+	shell_run_traps(shell);
 	shell->ready |= shell->process.exited_ready;
 	variables_undo(&shell->variables, outer->variables.trail.count);
 	shell->variables.process = outer->variables.process;
@@ -341,6 +324,8 @@ enum status shell_run(struct shell *shell, const struct shell_node *node)
 		shell->context.piped = false;
 	}
 	status = run_by_type(shell, node);
+	if (status != STATUS_TRUE)
+		shell_trigger_traps(shell);
 	if (new_file && is_assignments(&output))
 		table_set_string(shell->arena, &shell->assignment_files, new_file, shell);
 	shell->context = outer;
