@@ -119,6 +119,11 @@ BLOCKING = [
     f"trap '{CALL}' EXIT ERR; trap - EXIT; backup",
     f"trap 'trap - EXIT; {CALL}' EXIT",
     f"trap '{CALL}' EXIT; trap -p EXIT",
+    "set -eo allexport; U=b; sh -c 'systemctl start $U'",
+    'systemctl start "$(echo -n b; echo .service)"',
+    'systemctl start "$(echo -ne b; echo -E -n .service)"',
+    f"bash +e -c '{CALL}'",
+    f"bash -u +o posix +n -c '{CALL}'",
 ]
 HARMLESS = [
     "awk '/systemctl restart/ { print }' /var/log/syslog",
@@ -206,6 +211,8 @@ UNCLEAR = [
     'systemctl start $(basename /etc/b.conf "$(cat /x)")',
     "systemctl --new-option value start b",
     "systemctl new-verb b",
+    "set -a; set +o allexport; U=b; sh -c 'systemctl start $U'",
+    "systemctl start $(echo -e 'c\\nb')",
 ]
 
 
@@ -253,6 +260,12 @@ def test_sourced_and_nested_scripts_keep_their_own_lines(audit):
 def test_a_folder_of_hooks(audit, runner):
     finding, = audit({**incident(runner), "etc/hooks/10-b": "#!/bin/sh\nsystemctl restart b\n"}).findings
     assert "10-b:2" in places(finding)
+
+
+@pytest.mark.parametrize("folder, wanted", [("devops", "cycle"), ("dev", "gap"), ("run/hooks", "gap")])
+def test_only_runtime_folders_have_unknown_files(audit, folder, wanted):
+    files = {**incident(f"for h in /{folder}/*; do $h; done"), f"{folder}/hook": f"#!/bin/sh\n{CALL}\n"}
+    assert outcome(audit(files)) == wanted
 
 
 @pytest.mark.parametrize("setting", ["Environment=X=1 'UNIT=c b'", "EnvironmentFile=-/etc/default/a"])

@@ -99,10 +99,26 @@ static void run_wrapper(struct shell *shell, const struct wrapper *wrapper, stru
 		shell_run_program(shell, inner);
 }
 
+/* A shell also takes options such as +e, which turn a setting off. Those are dropped. */
+static command_option_vec take_shell_options(struct arena *arena, struct command *command)
+{
+	command_option_vec all = {};
+
+	for (;;) {
+		command_option_vec options = command_take_options(arena, command, "-o -O --rcfile", false);
+
+		vec_foreach(option, &options)
+			vec_push(arena, &all, *option);
+		if (!text_after(command_word(*command, 0), "+"))
+			return all;
+		*command = command_skip(*command, strpbrk(command->words[0], "oO") ? 2 : 1);
+	}
+}
+
 static void run_shell(struct shell *shell, struct command command)
 {
 	struct command rest = command_skip(command, 1), itself = {command.words, .count = 1};
-	command_option_vec options = command_take_options(shell->arena, &rest, "-o -O --rcfile", false);
+	command_option_vec options = take_shell_options(shell->arena, &rest);
 
 	if (command_option(&options, "-n --version"))
 		return;

@@ -134,16 +134,21 @@ const char *shell_absolute_path(struct shell *shell, const char *path)
 	return arena_printf(shell->arena, "%s/%s", shell_value(shell, "PWD"), path);
 }
 
+/* Such files come and go, so what a pattern matches there is unknown. */
+static bool holds_runtime_data(struct arena *arena, const char *folder)
+{
+	const char *top = folder + strspn(folder, "/");
+
+	return name_is_listed(arena_strndup(arena, top, strcspn(top, "/")), "proc sys run var dev tmp");
+}
+
 static void add_matches(struct shell *shell, const char *pattern, string_vec *matches)
 {
 	struct tree *tree = shell->library->tree;
 	const char *folder = path_folder(shell->arena, pattern), *resolved;
 	string_vec names = {};
 
-	/* In these folders, the matches are runtime data that comes and goes, so the result is unknown. */
-	if (strpbrk(folder, UNKNOWN_TEXT "*?[") || text_after(folder, "/proc") ||
-	    text_after(folder, "/sys") || text_after(folder, "/run") || text_after(folder, "/var") ||
-	    text_after(folder, "/dev") || text_after(folder, "/tmp") ||
+	if (strpbrk(folder, UNKNOWN_TEXT "*?[") || holds_runtime_data(shell->arena, folder) ||
 	    (tree_resolve(tree, shell->arena, folder, &resolved) < 0 && tree->partial)) {
 		vec_push(shell->arena, matches, UNKNOWN_TEXT);
 		return;

@@ -75,7 +75,8 @@ static enum status run_set(struct shell *shell, struct command command)
 			shell_set_arguments(shell, command_skip(command, text_is(word, "--")));
 			break;
 		}
-		if (strchr(word, 'a'))
+		if (strchr(word, 'a') ||
+		    (text_ends(word, "o") && text_is(command_word(command, 1), "allexport")))
 			shell->variables.export_all = word[0] == '-';
 		command = command_skip(command, text_ends(word, "o"));
 	}
@@ -200,11 +201,24 @@ static enum status run_pwd(struct shell *shell, unused struct command command)
 	return STATUS_TRUE;
 }
 
+static bool is_echo_option(const char *word)
+{
+	return word && word[0] == '-' && word[1] && !word[1 + strspn(word + 1, "neE")];
+}
+
 static enum status run_echo(struct shell *shell, struct command command)
 {
-	bool has_option = text_in(command_word(command, 1), "-n", "-e");
+	bool ends_line = true, has_escapes = false;
+	const char *text;
 
-	shell_print_line(shell, command_join(shell->arena, command_skip(command, 1 + has_option), " "));
+	for (command = command_skip(command, 1); is_echo_option(command_word(command, 0));
+	     command = command_skip(command, 1)) {
+		ends_line &= !strchr(command.words[0], 'n');
+		has_escapes |= !!strchr(command.words[0], 'e');
+	}
+	text = command_join(shell->arena, command, " ");
+	(ends_line ? shell_print_line : shell_print)(shell,
+	                                             has_escapes && strchr(text, '\\') ? UNKNOWN_TEXT : text);
 	return STATUS_TRUE;
 }
 
