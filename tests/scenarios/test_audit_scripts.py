@@ -124,6 +124,9 @@ BLOCKING = [
     'systemctl start "$(echo -ne b; echo -E -n .service)"',
     f"bash +e -c '{CALL}'",
     f"bash -u +o posix +n -c '{CALL}'",
+    f'ping && X=; [ -z "${{X+x}}" ] && {CALL}',
+    f'ping && X=; [ -n "${{X+x}}" ] && {CALL}',
+    'ping && u=; ping && u=c; ping && u=b; [ -n "$u" ] && systemctl start ${u:-c}',
 ]
 HARMLESS = [
     "awk '/systemctl restart/ { print }' /var/log/syslog",

@@ -102,7 +102,7 @@ struct shell_process {
 };
 
 struct choice {
-	const void *subject; /* a variable, or a part of a word */
+	const void *subject; /* what is chosen about, such as a variable */
 	size_t count;
 	size_t index;
 };

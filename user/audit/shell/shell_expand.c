@@ -43,14 +43,27 @@ static size_t choose_index(struct shell *shell, const void *subject, size_t coun
 	return 0;
 }
 
-/* The variable's value in the current expansion, or NULL if it has never been set. */
+static bool may_be_empty_or_unset(const string_vec *values)
+{
+	return strings_contain(values, "") && strings_contain(values, UNSET_VALUE);
+}
+
+/* The variable's value in the current expansion, or NULL if it has never been set. If it may be empty or
+ * unset, both count as "", since most words would expand twice to the same text. */
 static const char *choose(struct shell *shell, const struct variable *variable)
 {
 	string_vec values = variable_values(&shell->variables, variable);
+	bool skips_unset = may_be_empty_or_unset(&values);
+	size_t index;
 
-	if (values.count < 2)
-		return values.count ? values.items[0] : NULL;
-	return shell->coarse ? UNKNOWN_TEXT : values.items[choose_index(shell, variable, values.count)];
+	if (values.count - skips_unset < 2)
+		return skips_unset ? "" : values.count ? values.items[0] : NULL;
+	if (shell->coarse)
+		return UNKNOWN_TEXT;
+	index = choose_index(shell, variable, values.count - skips_unset);
+	for (size_t i = 0; skips_unset && i <= index; i++)
+		index += text_is(values.items[i], UNSET_VALUE);
+	return values.items[index];
 }
 
 static const char *field_separators(struct shell *shell)
@@ -107,11 +120,16 @@ static const char *expand_once(struct shell *shell, const struct shell_word *wor
 	return expansion.fields.items[0];
 }
 
-static const char *chosen_value(struct shell *shell, const char *name)
+static const char *chosen_value(struct shell *shell, const char *name, bool unset_matters)
 {
 	const struct variable *variable = variable_find(&shell->variables, name);
+	string_vec values = variable_values(&shell->variables, variable);
 	const char *value = choose(shell, variable);
 
+	/* This is a second choice about the variable, so it needs a subject of its own. */
+	if (unset_matters && text_is(value, "") && may_be_empty_or_unset(&values) &&
+	    choose_index(shell, values.items, 2))
+		value = UNSET_VALUE;
 	if (variable_is_doubtful(&shell->variables, variable))
 		vec_push(shell->arena, &shell->doubtful, value_text(value) ?: "");
 	return value;
@@ -177,14 +195,15 @@ static const char *parameter_value(struct shell *shell, const struct word_part *
 	const char *name = part->text, *value;
 
 	if (text_is(name, "#") || (is_number(name) && !text_is(name, "0"))) {
-		value = chosen_value(shell, "@") ?: UNSET_VALUE;
+		value = chosen_value(shell, "@", true) ?: UNSET_VALUE;
 		if (is_number(name))
 			return item_at(shell, value, strtoul(name, NULL, 10) - 1);
 		return text_is_known(value)
 		               ? arena_printf(shell->arena, "%zu", shell_split_items(shell, value).count)
 		               : UNKNOWN_TEXT;
 	}
-	value = chosen_value(shell, text_is(name, "*") ? "@" : name);
+	value = text_in(name, "@", "*") ? chosen_value(shell, "@", true)
+	                                : chosen_value(shell, name, text_in(part->operation, "-", "=", "+"));
 	if (!value || !part->subscript || text_in(part->subscript, "@", "*"))
 		return value;
 	return is_number(part->subscript) ? item_at(shell, value, strtoul(part->subscript, NULL, 10))
