@@ -127,6 +127,7 @@ BLOCKING = [
     f'ping && X=; [ -z "${{X+x}}" ] && {CALL}',
     f'ping && X=; [ -n "${{X+x}}" ] && {CALL}',
     'ping && u=; ping && u=c; ping && u=b; [ -n "$u" ] && systemctl start ${u:-c}',
+    "((/bin/systemctl -q start b))",
 ]
 HARMLESS = [
     "awk '/systemctl restart/ { print }' /var/log/syslog",

@@ -148,22 +148,19 @@ const char *parser_skip_parentheses(struct parser *parser)
 
 bool parser_at_arithmetic(const struct parser *parser)
 {
-	const char *text = text_after(parser->at, "(("), *second;
+	const char *text = text_after(parser->at, "((");
+	bool is_literal = true;
 	int open = 1;
 
-	if (!text)
-		return false;
-	/* Two names in a row are a command. To dash, which lacks ((...)), it is one in two subshells. */
-	second = text + strspn(text, " ");
-	if (shell_name_length(second)) {
-		second += shell_name_length(second);
-		if (shell_name_length(second + strspn(second, " ")))
-			return false;
-	}
-	for (size_t i = 0; i < LONGEST_ARITHMETIC; i++) {
+	for (size_t i = 0; text && i < LONGEST_ARITHMETIC; i++) {
 		open += (text[i] == '(') - (text[i] == ')');
 		if (!text[i] || !open)
 			return !text[i] || text[i + 1] == ')';
+		/* Two words in a row are a command, which dash runs in two subshells. */
+		is_literal &= !strchr("$`", text[i]);
+		if (is_literal && isalpha((unsigned char)text[i]) && text[i + 1] == ' ' &&
+		    isalpha((unsigned char)text[i + 2]))
+			return false;
 	}
 	return false;
 }
