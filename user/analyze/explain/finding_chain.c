@@ -100,7 +100,7 @@ static const struct node *add_step(struct cycle_builder *cycle, const struct nod
 		return edge->to;
 	}
 	holder = from->has_no_owner ? lock_likely_holder(analysis, from) : NULL;
-	likely = holder ? analysis_find_node(analysis, NODE_THREAD, (uint64_t[3]){holder->tid}) : NULL;
+	likely = holder ? analysis_find_thread_node(analysis, holder) : NULL;
 	if (likely && likely->solved.root == cycle->root)
 		beyond = likely;
 	else

@@ -61,6 +61,13 @@ struct node *analysis_node(struct analysis *analysis, const uint64_t key[3], con
                            expander expand);
 /* NULL if there is none yet. */
 struct node *analysis_find_node(const struct analysis *analysis, enum node_type type, const uint64_t key[3]);
+
+static inline struct node *analysis_find_thread_node(const struct analysis *analysis,
+                                                     const struct thread *thread)
+{
+	return analysis_find_node(analysis, NODE_THREAD, (uint64_t[3]){thread->tid});
+}
+
 /* Expands all pending nodes. Past a limit on edges, the remaining nodes count as able to move, and a
  * gap is reported. */
 void analysis_expand(struct analysis *analysis);

@@ -267,8 +267,7 @@ static bool has_only_bystanders(const struct trial *trial, const struct root *ro
 	bool is_served = false;
 
 	vec_foreach(thread, &process->threads) {
-		const struct node *node =
-			analysis_find_node(analysis, NODE_THREAD, (uint64_t[3]){thread->tid});
+		const struct node *node = analysis_find_thread_node(analysis, thread);
 
 		if (thread->state == THREAD_DEAD || (node && node->solved.stuck[LEVEL_HOPEFUL]))
 			continue;

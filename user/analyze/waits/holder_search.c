@@ -58,8 +58,7 @@ static bool is_costly_to_read(const struct analysis *analysis, const struct proc
 static bool may_be_stuck(const struct analysis *analysis, const struct process *process)
 {
 	vec_foreach(thread, &process->threads) {
-		const struct node *node =
-			analysis_find_node(analysis, NODE_THREAD, (uint64_t[3]){thread->tid});
+		const struct node *node = analysis_find_thread_node(analysis, thread);
 
 		if (thread->state != THREAD_DEAD && (!node || !node->solved.stuck[LEVEL_WORST]))
 			return false;

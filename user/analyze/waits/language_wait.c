@@ -221,7 +221,7 @@ struct node *language_thread_node(struct analysis *analysis, const struct proces
 
 	if (!wait)
 		return NULL;
-	return analysis_find_node(analysis, NODE_THREAD, (uint64_t[3]){thread->tid})
+	return analysis_find_thread_node(analysis, thread)
 	               ?: analysis_node(analysis, (uint64_t[3]){thread->tid},
 	                                &(struct node){.type = NODE_THREAD,
 	                                               .process = process,

@@ -22,15 +22,10 @@ struct inquest {
 	thread_vec bystanders;
 };
 
-static const struct node *node_of(const struct analysis *analysis, const struct thread *thread)
-{
-	return analysis_find_node(analysis, NODE_THREAD, (uint64_t[3]){thread->tid});
-}
-
 /* NULL unless the thread waits for a lock that names no owner. */
 static const struct node *awaited_lock(const struct analysis *analysis, const struct thread *thread)
 {
-	const struct node *node = node_of(analysis, thread);
+	const struct node *node = analysis_find_thread_node(analysis, thread);
 
 	return node && node->edges.count && node->edges.items[0].to->has_no_owner ? node->edges.items[0].to
 	                                                                          : NULL;
@@ -106,7 +101,7 @@ static struct inquest hold_inquest(struct analysis *analysis, const struct node 
 
 	vec_foreach(thread, &lock->process->threads) {
 		const struct node *awaited = awaited_lock(analysis, thread),
-				  *node = node_of(analysis, thread);
+				  *node = analysis_find_thread_node(analysis, thread);
 
 		if (thread->state == THREAD_DEAD)
 			continue;

@@ -78,7 +78,7 @@ static struct server *study_server(struct analysis *analysis, const struct proce
 	struct server *server = arena_new(analysis->arena, struct server);
 
 	vec_foreach(thread, &process->threads) {
-		struct node *node = analysis_find_node(analysis, NODE_THREAD, (uint64_t[3]){thread->tid});
+		struct node *node = analysis_find_thread_node(analysis, thread);
 
 		if (is_deadlocked(node))
 			server->stuck_thread = server->stuck_thread ?: node;

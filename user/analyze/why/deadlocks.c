@@ -136,7 +136,7 @@ bool deadlock_step(struct inquiry *inquiry, struct trail *trail)
 
 	if (!root)
 		return false;
-	trail->stuck = analysis_find_node(inquiry->analysis, NODE_THREAD, (uint64_t[3]){trail->thread->tid});
+	trail->stuck = analysis_find_thread_node(inquiry->analysis, trail->thread);
 	if (trail->stuck->language_wait) {
 		trail->since = trail->stuck->thread->since;
 		trail->since_is_lower_bound = trail->stuck->thread->since_is_lower_bound;

@@ -47,8 +47,7 @@ static void join_task(struct inquiry *inquiry, struct trail *trail, const struct
 bool graph_step(struct inquiry *inquiry, struct trail *trail, expander add_edges)
 {
 	struct node start = {NODE_THREAD, .process = trail->process, .thread = trail->thread};
-	const struct node *known = analysis_find_node(inquiry->analysis, NODE_THREAD,
-	                                              (uint64_t[3]){trail->thread->tid}),
+	const struct node *known = analysis_find_thread_node(inquiry->analysis, trail->thread),
 			  *node = &start;
 	const struct edge *edge;
 
