@@ -13,6 +13,11 @@ bool text_ends(const char *text, const char *suffix)
 	       text_is(text + strlen(text) - strlen(suffix), suffix);
 }
 
+bool text_is_number(const char *text)
+{
+	return text && *text && !text[strspn(text, "0123456789")];
+}
+
 bool text_among(const char *text, const char *const *candidates)
 {
 	for (; *candidates; candidates++)

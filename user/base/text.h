@@ -19,6 +19,8 @@ static inline const char *text_after(const char *text, const char *prefix)
 }
 
 bool text_ends(const char *text, const char *suffix);
+/* One or more decimal digits, and nothing else. */
+bool text_is_number(const char *text);
 bool text_among(const char *text, const char *const *candidates);
 #define text_in(text, ...) text_among(text, (const char *const[]){__VA_ARGS__, NULL})
 

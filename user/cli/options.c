@@ -219,11 +219,6 @@ static int parse_pid(struct argp_state *state, const char *value)
 	return (int)pid;
 }
 
-static bool is_number(const char *word)
-{
-	return *word && !word[strspn(word, "0123456789")];
-}
-
 static bool has_unit_suffix(const char *word)
 {
 	return text_in(strrchr(word, '.'), ".service", ".socket", ".timer", ".target", ".mount", ".automount",
@@ -247,9 +242,9 @@ static void parse_target(struct argp_state *state, struct options *options, cons
 	struct arena *arena = &options->arena;
 	long pid = strtol(word, NULL, 10);
 
-	if (is_number(word) && pid >= 1 && pid <= INT_MAX)
+	if (text_is_number(word) && pid >= 1 && pid <= INT_MAX)
 		vec_push(arena, &options->settings.pids, (int)pid);
-	else if (!is_number(word) && can_name_unit(word))
+	else if (!text_is_number(word) && can_name_unit(word))
 		vec_push(arena, &options->settings.units, parse_unit(state, arena, word));
 	else
 		argp_error(state, "'%s' is neither a process id nor a unit's name, such as nginx.service%s",
@@ -262,7 +257,7 @@ static void parse_argument(struct argp_state *state, struct parse *parse, char *
 	struct options *options = parse->options;
 	bool quoted = state->quoted && state->next > state->quoted;
 
-	if (!parse->has_verb && !quoted && (is_number(argument) || has_unit_suffix(argument))) {
+	if (!parse->has_verb && !quoted && (text_is_number(argument) || has_unit_suffix(argument))) {
 		options->verb = COMMAND_WHY;
 		parse->has_verb = true;
 	}

@@ -185,18 +185,13 @@ static const char *item_at(struct shell *shell, const char *items, size_t index)
 	return text_is_known(items) ? UNSET_VALUE : UNKNOWN_TEXT;
 }
 
-static bool is_number(const char *text)
-{
-	return *text && !text[strspn(text, "0123456789")];
-}
-
 static const char *parameter_value(struct shell *shell, const struct word_part *part)
 {
 	const char *name = part->text, *value;
 
-	if (text_is(name, "#") || (is_number(name) && !text_is(name, "0"))) {
+	if (text_is(name, "#") || (text_is_number(name) && !text_is(name, "0"))) {
 		value = chosen_value(shell, "@", true) ?: UNSET_VALUE;
-		if (is_number(name))
+		if (text_is_number(name))
 			return item_at(shell, value, strtoul(name, NULL, 10) - 1);
 		return text_is_known(value)
 		               ? arena_printf(shell->arena, "%zu", shell_split_items(shell, value).count)
@@ -206,8 +201,8 @@ static const char *parameter_value(struct shell *shell, const struct word_part *
 	                                : chosen_value(shell, name, text_in(part->operation, "-", "=", "+"));
 	if (!value || !part->subscript || text_in(part->subscript, "@", "*"))
 		return value;
-	return is_number(part->subscript) ? item_at(shell, value, strtoul(part->subscript, NULL, 10))
-	                                  : UNKNOWN_TEXT;
+	return text_is_number(part->subscript) ? item_at(shell, value, strtoul(part->subscript, NULL, 10))
+	                                       : UNKNOWN_TEXT;
 }
 
 /* Expands ${x#pattern}, ${x##pattern}, ${x%pattern} and ${x%%pattern}. */
