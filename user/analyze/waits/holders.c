@@ -7,7 +7,8 @@ struct holders {
 	struct table by_file;
 	bool complete;
 	bool has_unreadable;
-	const struct process *outlet; /* a process in scope that may have passed a descriptor out of it */
+	const struct process
+		*possible_sender; /* a process in scope that may have passed a descriptor out of it */
 	const struct process
 		*hidden_holder;             /* a process that may hold descriptors that /proc does not show */
 	struct table kin_of_hidden_holders; /* the pids of the processes known to hold some, and of their
@@ -34,13 +35,13 @@ static void index_process(struct analysis *analysis, struct holders *holders, co
 		table_set_number(analysis->arena, &holders->kin_of_hidden_holders, process->parent, holders);
 	}
 	if (process->in_scope && (descriptors->fact.state == FACT_FAILED || descriptors->hides_some))
-		holders->outlet = process;
+		holders->possible_sender = process;
 	vec_foreach(held, &descriptors->held) {
 		const uint64_t key[] = {held->device, held->inode};
 		holding_vec *list = table_get(&holders->by_file, key, sizeof(key));
 
 		if (process->in_scope && held->kind == DESCRIPTOR_SOCKET)
-			holders->outlet = process;
+			holders->possible_sender = process;
 		if (!list) {
 			list = arena_new(analysis->arena, holding_vec);
 			table_set(analysis->arena, &holders->by_file, key, sizeof(key), list);
@@ -174,9 +175,9 @@ static bool is_confined_to_scope(struct analysis *analysis, const struct node *n
 	vec_foreach(holding, holdings)
 		if (!holding->process->in_scope)
 			return false;
-	if (analysis->holders->outlet)
-		analysis_consult(analysis, analysis->holders->outlet);
-	return !analysis->holders->outlet;
+	if (analysis->holders->possible_sender)
+		analysis_consult(analysis, analysis->holders->possible_sender);
+	return !analysis->holders->possible_sender;
 }
 
 /* References are left over although every process has been searched. */

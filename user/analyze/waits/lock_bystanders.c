@@ -10,7 +10,9 @@
 
 enum {
 	/* Each lock costs a pass over the threads of its process. */
-	MOST_LOCKS = 256
+	MOST_LOCKS = 256,
+	/* To name a likely holder, the stack of every thread may have to be read. */
+	MOST_THREADS = 256,
 };
 
 struct inquest {
@@ -148,7 +150,7 @@ const struct thread *lock_likely_holder(struct analysis *analysis, const struct 
 {
 	struct inquest inquest;
 
-	if (!analysis_has_revision(analysis, REVISION_ANSWERS) || lock->process->threads.count > MOST_LOCKS)
+	if (!analysis_has_revision(analysis, REVISION_ANSWERS) || lock->process->threads.count > MOST_THREADS)
 		return NULL;
 	inquest = hold_inquest(analysis, lock);
 	return inquest.blocked_suspects.count ? inquest.blocked_suspects.items[0]
