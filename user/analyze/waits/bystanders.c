@@ -6,7 +6,8 @@
 /* For a person who asks why, a cycle is the answer even while it is too young to be a finding. */
 #define YOUNGEST_IF_ASKED (200 * MSEC)
 
-/* Without BPF a single scan knows no ages, and goes on to watch whatever looks stuck. */
+/* Without BPF, a single scan knows only a lower bound of a wait's age. Such a wait counts as old enough here,
+ * so that the scan goes on to watch it. */
 bool wait_has_lasted(const struct analysis *analysis, const struct thread *thread)
 {
 	const struct snapshot *snapshot = analysis->snapshot;

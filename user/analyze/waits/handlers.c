@@ -126,7 +126,8 @@ void handlers_may_give_up(struct analysis *analysis, struct node *thread)
 {
 	const struct timers *timers = process_timers(analysis, thread->process);
 
-	/* A core has a doubt of its own, which covers this. */
+	/* Without BPF, only the process's signal handlers show whether it may have a timer, so the wait is a
+	 * guess until they are read. A core shows neither, and all its findings are `suspected` anyway. */
 	if (!analysis->snapshot->has_bpf && !analysis->snapshot->is_core)
 		knows_signals(analysis, thread, thread->process);
 	if (timers->may_be_handled ||

@@ -60,7 +60,8 @@ static bool may_queue_behind_writer(const struct process *process, const struct 
 	                         (words && words->rwlock_address == futex->address));
 }
 
-/* Whether this may be pthread_once(), or an rwlock of glibc up to 2.24, whose futex can have any value. */
+/* Whether a wait that looks idle may be for a lock: a reader that queues behind the writer of an rwlock,
+ * pthread_once(), or an rwlock of glibc up to 2.24, whose futex can have any value. */
 static bool may_be_disguised(const struct process *process, const struct thread *thread)
 {
 	return may_queue_behind_writer(process, &thread->wait.futex) ||

@@ -6,7 +6,8 @@
 #include "analyze/why/habit.h"
 #include "base/text.h"
 
-/* A shorter wait in the kernel is a command being loaded. */
+/* A job that has been in D state this long waits for I/O, and is not judged as a loop. Shorter waits are part
+ * of any loop, which loads its commands from disk. */
 #define BRIEF_DISK_WAIT SECOND
 enum {
 	WATCHED_ROUNDS = 3,

@@ -8,7 +8,7 @@ struct job_stall {
 	process_vec family;            /* its processes, the one that it waits for first */
 	const struct process *culprit; /* the one of them that says most */
 	int signal;                    /* the stop signal, if that has been sent */
-	const char *loop; /* if they keep waking, a clause that says what they do: "only polls" */
+	const char *loop; /* if they keep waking, a clause that says what they do: "only spins" */
 	/* What --min-age is counted from. A single scan sees only the last seconds of a loop, so there it is
 	 * the job's start. */
 	nsec_t judged_since;

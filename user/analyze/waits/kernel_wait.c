@@ -4,8 +4,9 @@
 #include "analyze/waits/waits.h"
 #include "base/text.h"
 
-/* On a whole host, `watch` reads a wait this long before it could be a finding, to see whether it gets on;
- * but by this age at the latest, since a deadlock is reported at any. */
+/* On a whole host, `watch` first reads a wait LEAD_TIME before it is --min-age old, to see by then whether it
+ * makes progress. It reads it at the age of LATEST_READ if that is sooner, since a proven deadlock is
+ * reported whatever its age. */
 #define LEAD_TIME (3 * SECOND)
 #define LATEST_READ (5 * SECOND)
 

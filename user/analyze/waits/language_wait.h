@@ -6,7 +6,8 @@
 /* The thread's wait if the graph follows it: one that names whom it waits for, and has no timeout. */
 const struct language_wait *language_wait_followed(struct analysis *analysis, const struct process *process,
                                                    const struct thread *thread);
-/* A thread that its runtime keeps waking gets a copy that is asleep, since when it was first seen so. */
+/* If the runtime keeps waking the thread only to wait again, returns a copy that has been asleep since the
+ * wait was first seen. Otherwise returns the thread itself. */
 const struct thread *language_thread_at_rest(struct arena *arena, const struct thread *thread,
                                              const struct language_wait *wait);
 /* NULL unless language_wait_followed(). */

@@ -176,7 +176,9 @@ static bool narrow(struct analysis *analysis, struct node *lock)
 	struct inquest inquest;
 	const struct thread *waiter;
 
-	/* Such a hang is found as it is, and its id rests on that. Only a retaken rwlock is told apart. */
+	/* If the whole process is stuck, the hang is found already, and new edges would change its
+	 * fingerprint. The exception is an rwlock with no suspect, which one of its own waiters probably
+	 * holds. */
 	if (is_all_stuck && !text_is(lock->name, "rwlock"))
 		return false;
 	/* Threads whose stacks cannot be read would all suspect each other, on no evidence. */

@@ -65,7 +65,8 @@ bool pipe_wait(struct analysis *analysis, struct node *node, const struct awaite
 bool socket_wait(struct analysis *analysis, struct node *node, const struct awaited *awaited);
 /* Returns whether the thread is a client that waits for systemd. */
 bool client_wait(struct analysis *analysis, struct node *node);
-/* The far end of a socket. NULL if it is not known yet, or is not worth the cost of reading. */
+/* The far end of a socket that may lead to systemd. NULL for any other socket, and if the far end is not
+ * known yet or is not worth the cost of reading. */
 const struct peer *socket_peer(struct analysis *analysis, const struct node *node,
                                const struct awaited *awaited);
 

@@ -44,7 +44,7 @@ struct script_library {
 	struct table scripts;                  /* by resolved path */
 	const string_vec *default_assignments; /* DefaultEnvironment= */
 	struct table *default_environment;     /* made from those when first needed */
-	struct table environment_files;        /* resolved path -> struct table */
+	struct table environment_files;        /* resolved path -> struct environment_file */
 };
 
 /* A command's words, with those that are already dealt with dropped from the front. */
@@ -248,7 +248,8 @@ enum status shell_run_text(struct shell *shell, const char *text);
 void shell_run_text_as_process(struct shell *shell, const char *text, struct command command);
 bool shell_finds_program(struct shell *shell, const char *name);
 bool path_is_packaged(const char *path);
-/* Whether the tree has this program as a script of init-system-helpers before 1.59. */
+/* Whether the tree's /usr/sbin/NAME is a script that mentions --job-mode=ignore-dependencies. `service` and
+ * `invoke-rc.d` pass that during boot and shutdown in init-system-helpers before 1.59. */
 bool script_ignores_dependencies(struct shell *shell, const char *name);
 const char *shell_absolute_path(struct shell *shell, const char *path);
 /* Replaces each pattern for absolute paths with the files that match it. */

@@ -17,7 +17,8 @@ bool shell_awaits_ready(const struct shell *shell)
 	return shell->unit->notifies && text_is(shell->exec->key, "ExecStart");
 }
 
-/* The same wherever the tree is, and another after any change to the code that leads to the gap. */
+/* A gap's fingerprint does not depend on where the tree is. It changes with the Exec line and with the text
+ * of every script entered so far, so that an accepted gap is reported again after an edit. */
 static uint64_t fingerprint_of(struct shell *shell, const struct gap *gap)
 {
 	const char *text = arena_printf(shell->arena, "%s %s=%s %" PRIx64 " %d %s", shell->unit->name,
