@@ -5,7 +5,7 @@
 /* NULL for the signals that stop a unit, since its job has been cancelled by then. */
 static const char *event_named(const char *word)
 {
-	const char *name = text_after(word, "SIG") ?: word;
+	const char *name = strncmp(word, "SIG", 3) == 0 ? word + 3 : word;
 
 	if (text_in(name, "EXIT", "exit", "0"))
 		return "EXIT";
