@@ -7,8 +7,8 @@ struct holders {
 	struct table by_file;
 	bool complete;
 	bool has_unreadable;
-	const struct process
-		*possible_sender; /* a process in scope that may have passed a descriptor out of it */
+	/* A process in scope that may have passed a descriptor out of the scope. */
+	const struct process *possible_sender;
 	const struct process
 		*hidden_holder;             /* a process that may hold descriptors that /proc does not show */
 	struct table kin_of_hidden_holders; /* the pids of the processes known to hold some, and of their

@@ -132,13 +132,12 @@ static bool is_offline(struct shell *shell)
 static bool may_hide_job(struct command words, bool after_unknown)
 {
 	static const char other_verbs[] =
-		"cat help clean freeze thaw set-property bind mount-image service-log-level "
-	        "service-log-target "
-		"preset preset-all unmask link revert add-wants add-requires edit get-default set-default "
-		"cancel show-environment set-environment unset-environment import-environment daemon-reexec "
-		"log-level log-target service-watchdogs whoami default rescue emergency halt poweroff reboot "
-		"kexec soft-reboot exit switch-root sleep suspend hibernate hybrid-sleep "
-	        "suspend-then-hibernate";
+		"cat help clean freeze thaw set-property bind mount-image preset preset-all unmask link "
+		"revert add-wants add-requires edit get-default set-default cancel show-environment "
+		"set-environment unset-environment import-environment daemon-reexec log-level log-target "
+		"service-log-level service-log-target service-watchdogs whoami default rescue emergency "
+		"halt poweroff reboot kexec soft-reboot exit switch-root sleep suspend hibernate "
+		"hybrid-sleep suspend-then-hibernate";
 	const char *verb = command_word(words, 0);
 
 	if (text_in(verb, "status", "show", "daemon-reload", "reset-failed", "kill") ||
