@@ -179,13 +179,26 @@ fields_vec shell_expand_fields(struct shell *shell, struct shell_word *const *wo
 string_vec shell_expand_text(struct shell *shell, const struct shell_word *word);
 /* For shell_match(). */
 string_vec shell_expand_pattern(struct shell *shell, const struct shell_word *word);
+
+/* shell_parameters.c */
+/* Which of `count` alternatives the current expansion takes. The same subject gets the same answer. */
+size_t shell_choose(struct shell *shell, const void *subject, size_t count);
+/* Moves on to the next combination. Returns false after the last. */
+bool choices_advance(choice_vec *choices);
+/* Both give the value in the current expansion. A parameter that has never been set gives NULL. */
+const char *shell_parameter_value(struct shell *shell, const struct word_part *part);
+const char *shell_field_separators(struct shell *shell);
 /* The variable's value if it has exactly one, and else UNKNOWN_TEXT. */
 const char *shell_value(struct shell *shell, const char *name);
 string_vec shell_split_items(struct shell *shell, const char *items);
 const char *shell_join_items(struct shell *shell, struct command items);
+void shell_set_arguments(struct shell *shell, struct command arguments);
+
+/* shell_substitution.c */
+/* What the command prints. */
+const char *shell_substitute(struct shell *shell, const struct shell_node *command);
 /* Arithmetic is not evaluated, and may change any variable that it names, so those become unknown. */
 void shell_skip_arithmetic(struct shell *shell, const char *expression);
-void shell_set_arguments(struct shell *shell, struct command arguments);
 
 /* shell_command.c */
 enum status shell_run_simple(struct shell *shell, const struct shell_node *node);

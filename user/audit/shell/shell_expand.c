@@ -1,10 +1,10 @@
+/* Turns words into fields, once for each combination of the values that their variables may have. */
 #include "audit/shell/shell.h"
 #include "base/text.h"
 #include "systemd/unit_name.h"
 
 enum {
 	MOST_EXPANSIONS = 64,
-	MOST_SEPARATORS = 64,
 	LONGEST_TRIMMED_VALUE = 512,
 };
 
@@ -32,50 +32,6 @@ static void end_field(struct expansion *expansion)
 	expansion->started = expansion->after_blank = false;
 }
 
-/* Which of `count` alternatives the current expansion takes. The same subject gets the same answer. */
-static size_t choose_index(struct shell *shell, const void *subject, size_t count)
-{
-	shell_spend(shell, shell->choices->count / 16);
-	vec_foreach(choice, shell->choices)
-		if (choice->subject == subject)
-			return choice->index % count;
-	vec_push(shell->arena, shell->choices, (struct choice){subject, count, 0});
-	return 0;
-}
-
-static bool may_be_empty_or_unset(const string_vec *values)
-{
-	return strings_contain(values, "") && strings_contain(values, UNSET_VALUE);
-}
-
-/* The variable's value in the current expansion, or NULL if it has never been set. If it may be empty or
- * unset, both count as "", since most words would expand twice to the same text. */
-static const char *choose(struct shell *shell, const struct variable *variable)
-{
-	string_vec values = variable_values(&shell->variables, variable);
-	bool skips_unset = may_be_empty_or_unset(&values);
-	size_t index;
-
-	if (values.count - skips_unset < 2)
-		return skips_unset ? "" : values.count ? values.items[0] : NULL;
-	if (shell->coarse)
-		return UNKNOWN_TEXT;
-	index = choose_index(shell, variable, values.count - skips_unset);
-	for (size_t i = 0; skips_unset && i <= index; i++)
-		index += text_is(values.items[i], UNSET_VALUE);
-	return values.items[index];
-}
-
-static const char *field_separators(struct shell *shell)
-{
-	const char *separators = choose(shell, variable_find(&shell->variables, "IFS"));
-
-	return separators && !text_is(separators, UNSET_VALUE) && text_is_known(separators) &&
-	                       strnlen(separators, MOST_SEPARATORS) < MOST_SEPARATORS
-	               ? separators
-	               : USUAL_IFS;
-}
-
 /* A run of white space ends one field. Any other separator ends a field of its own, even an empty one,
  * together with the white space around it. */
 static void split_at(struct expansion *expansion, char separator)
@@ -91,7 +47,7 @@ static void split_at(struct expansion *expansion, char separator)
 static void append(struct expansion *expansion, const char *text, bool quoted, bool splittable)
 {
 	bool by_ifs = splittable && !quoted && (expansion->splits || expansion->in_array);
-	const char *separators = by_ifs ? field_separators(expansion->shell) : "";
+	const char *separators = by_ifs ? shell_field_separators(expansion->shell) : "";
 
 	if (!shell_spend(expansion->shell, strlen(text) / 16))
 		return;
@@ -120,91 +76,6 @@ static const char *expand_once(struct shell *shell, const struct shell_word *wor
 	return expansion.fields.items[0];
 }
 
-static const char *chosen_value(struct shell *shell, const char *name, bool unset_matters)
-{
-	const struct variable *variable = variable_find(&shell->variables, name);
-	string_vec values = variable_values(&shell->variables, variable);
-	const char *value = choose(shell, variable);
-
-	/* This is a second choice about the variable, so it needs a subject of its own. */
-	if (unset_matters && text_is(value, "") && may_be_empty_or_unset(&values) &&
-	    choose_index(shell, values.items, 2))
-		value = UNSET_VALUE;
-	if (variable_is_doubtful(&shell->variables, variable))
-		vec_push(shell->arena, &shell->doubtful, value_text(value) ?: "");
-	return value;
-}
-
-static bool next_choice(choice_vec *choices)
-{
-	for (; choices->count; choices->count--) {
-		struct choice *last = &choices->items[choices->count - 1];
-
-		if (++last->index < last->count)
-			return true;
-	}
-	return false;
-}
-
-string_vec shell_split_items(struct shell *shell, const char *items)
-{
-	string_vec list = {};
-	char *rest = !text_is(items, UNSET_VALUE) && shell_spend(shell, strlen(items) / 4)
-	                     ? arena_strdup(shell->arena, items)
-	                     : NULL;
-
-	while (rest)
-		vec_push(shell->arena, &list, strsep(&rest, ITEM_BREAK));
-	return list;
-}
-
-const char *shell_join_items(struct shell *shell, struct command items)
-{
-	return items.count ? command_join(shell->arena, items, ITEM_BREAK) : UNSET_VALUE;
-}
-
-void shell_set_arguments(struct shell *shell, struct command arguments)
-{
-	variable_set(&shell->variables, "@", shell_join_items(shell, arguments));
-}
-
-const char *shell_value(struct shell *shell, const char *name)
-{
-	string_vec values = variable_values(&shell->variables, variable_find(&shell->variables, name));
-
-	return values.count == 1 ? value_text(values.items[0]) : UNKNOWN_TEXT;
-}
-
-/* An unknown item may stand for any number of items, so an index past the end gives an unknown result too. */
-static const char *item_at(struct shell *shell, const char *items, size_t index)
-{
-	string_vec list = shell_split_items(shell, items);
-
-	if (index < list.count)
-		return list.items[index];
-	return text_is_known(items) ? UNSET_VALUE : UNKNOWN_TEXT;
-}
-
-static const char *parameter_value(struct shell *shell, const struct word_part *part)
-{
-	const char *name = part->text, *value;
-
-	if (text_is(name, "#") || (text_is_number(name) && !text_is(name, "0"))) {
-		value = chosen_value(shell, "@", true) ?: UNSET_VALUE;
-		if (text_is_number(name))
-			return item_at(shell, value, strtoul(name, NULL, 10) - 1);
-		return text_is_known(value)
-		               ? arena_printf(shell->arena, "%zu", shell_split_items(shell, value).count)
-		               : UNKNOWN_TEXT;
-	}
-	value = text_in(name, "@", "*") ? chosen_value(shell, "@", true)
-	                                : chosen_value(shell, name, text_in(part->operation, "-", "=", "+"));
-	if (!value || !part->subscript || text_in(part->subscript, "@", "*"))
-		return value;
-	return text_is_number(part->subscript) ? item_at(shell, value, strtoul(part->subscript, NULL, 10))
-	                                       : UNKNOWN_TEXT;
-}
-
 /* Expands ${x#pattern}, ${x##pattern}, ${x%pattern} and ${x%%pattern}. */
 static const char *trim(struct shell *shell, const char *value, const char *operation, const char *pattern)
 {
@@ -231,10 +102,10 @@ static bool counts_as_unset(struct shell *shell, const struct word_part *part, c
 	if (!*value)
 		return text_after(part->operation, ":");
 	if (text_after(value, LOOKUP_MARK) && text_in(part->operation, ":-", ":=", ":+"))
-		return choose_index(shell, part, 2);
+		return shell_choose(shell, part, 2);
 	return text_is(value, UNKNOWN_TEXT) &&
 	       (text_is(part->operation, ":+") || (shell->coarse && text_is(part->operation, "+"))) &&
-	       choose_index(shell, part, 2);
+	       shell_choose(shell, part, 2);
 }
 
 static bool is_star(const struct word_part *part)
@@ -250,7 +121,7 @@ static const char *join_items(struct shell *shell, const struct word_part *part,
 
 	if (!strchr(items, ITEM_BREAK[0]))
 		return items;
-	separators = is_star(part) ? field_separators(shell) : " ";
+	separators = is_star(part) ? shell_field_separators(shell) : " ";
 	list = shell_split_items(shell, items);
 	return text_join(shell->arena, &list, (char[]){separators[0], 0});
 }
@@ -259,7 +130,7 @@ static void expand_parameter(struct expansion *expansion, const struct word_part
 {
 	struct shell *shell = expansion->shell;
 	size_t doubts = shell->doubtful.count;
-	const char *value = parameter_value(shell, part), *operation = part->operation ?: "";
+	const char *value = shell_parameter_value(shell, part), *operation = part->operation ?: "";
 	char action = operation[operation[0] == ':'];
 	bool is_unset = !value || text_is(value, UNSET_VALUE);
 	bool missing = is_unset || counts_as_unset(shell, part, value);
@@ -294,60 +165,6 @@ static void expand_parameter(struct expansion *expansion, const struct word_part
 		append(expansion, value, part->quoted, true);
 }
 
-static const char *capture(struct shell *shell, const struct shell_node *command, bool *cd_may_fail)
-{
-	struct shell_context outer = shell->context;
-	string_vec output = {};
-	char *text;
-
-	shell->context.output = &output;
-	shell->context.piped = true;
-	shell->context.cd_may_fail = cd_may_fail;
-	shell_run_subshell(shell, command);
-	shell->context = outer;
-	text = arena_strdup(shell->arena, text_join(shell->arena, &output, ""));
-	for (size_t length = strlen(text); length && text[length - 1] == '\n';)
-		text[--length] = 0;
-	return text;
-}
-
-/* $(cd DIR && pwd) is how a script finds a folder, and following both branches would make it unknown. So `cd`
- * succeeds at first, and its failure is followed in a second run if the folder may be missing. */
-static const char *substitute(struct shell *shell, const struct shell_node *command)
-{
-	bool cd_may_fail = false;
-	const char *on_success = capture(shell, command, &cd_may_fail), *either_way;
-
-	if (!cd_may_fail)
-		return on_success;
-	either_way = capture(shell, command, NULL);
-	if (on_success[0] == '/' && !text_is(on_success, either_way))
-		return arena_printf(shell->arena, LOOKUP_MARK "%s", on_success);
-	return either_way;
-}
-
-void shell_skip_arithmetic(struct shell *shell, const char *expression)
-{
-	if (!shell_spend(shell, strlen(expression) / 4))
-		return;
-	if (strstr(expression, "$(") || strchr(expression, '`')) {
-		struct shell_context outer = shell->context;
-
-		shell->context.line_is_fixed = true;
-		shell_run_text(shell,
-		               arena_printf(shell->arena, ": <<" ITEM_BREAK "\n%s\n" ITEM_BREAK, expression));
-		shell->context = outer;
-	}
-	while (*expression) {
-		size_t length = shell_name_length(expression);
-
-		if (length)
-			variable_set(&shell->variables, arena_strndup(shell->arena, expression, length),
-			             UNKNOWN_TEXT);
-		expression += length ?: 1;
-	}
-}
-
 static void expand_word(struct expansion *expansion, const struct shell_word *word, bool is_operand)
 {
 	if (!is_operand)
@@ -363,7 +180,8 @@ static void expand_word(struct expansion *expansion, const struct shell_word *wo
 			expand_parameter(expansion, part);
 			break;
 		case PART_COMMAND:
-			append(expansion, substitute(expansion->shell, part->command), part->quoted, true);
+			append(expansion, shell_substitute(expansion->shell, part->command), part->quoted,
+			       true);
 			break;
 		case PART_ARITHMETIC:
 			shell_skip_arithmetic(expansion->shell, part->text);
@@ -419,7 +237,7 @@ fields_vec shell_expand_fields(struct shell *shell, struct shell_word *const *wo
 	shell->choices = &choices;
 	do
 		vec_push(shell->arena, &ways, expand_fields_once(shell, words, count));
-	while (!first_only && next_choice(&choices) && ways.count < MOST_EXPANSIONS);
+	while (!first_only && choices_advance(&choices) && ways.count < MOST_EXPANSIONS);
 	/* The limit was reached, so one coarse expansion stands in for the remaining ones. */
 	if (!first_only && choices.count) {
 		shell->coarse = true;
@@ -439,7 +257,7 @@ static string_vec expand_every_way(struct shell *shell, const struct shell_word 
 	shell->choices = &choices;
 	do
 		values_add(shell->arena, &values, expand_once(shell, word, is_pattern));
-	while (next_choice(&choices) && ++ways < MOST_EXPANSIONS);
+	while (choices_advance(&choices) && ++ways < MOST_EXPANSIONS);
 	if (choices.count)
 		values_add(shell->arena, &values, UNKNOWN_TEXT);
 	shell->choices = outer;
