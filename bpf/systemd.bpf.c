@@ -1,4 +1,5 @@
 /* Entry uprobes on PID 1's job and unit transitions. */
+#include "descriptors.h"
 #include "pids.h"
 
 #include <bpf/bpf_tracing.h>
@@ -135,16 +136,11 @@ static __always_inline void read_unit_of(struct task_struct *task, struct system
 static __always_inline struct task_struct *peer_of(unsigned fd)
 {
 	struct task_struct *self = current_task();
-	struct fdtable *table = BPF_CORE_READ(self, files, fdt);
-	struct socket *socket;
-	struct file *file;
+	struct file *file = file_at(BPF_CORE_READ(self, files), fd);
+	struct socket *socket = BPF_CORE_READ(file, private_data);
 	void *link;
 
-	if (fd >= BPF_CORE_READ(table, max_fds))
-		return 0;
-	bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(table, fd) + fd);
-	socket = BPF_CORE_READ(file, private_data);
-	if (BPF_CORE_READ(socket, file) != file)
+	if (!file || BPF_CORE_READ(socket, file) != file)
 		return 0;
 	link = BPF_CORE_READ(socket, sk, sk_peer_pid, tasks[0].first);
 	return link ? link - bpf_core_field_offset(struct task_struct, pid_links) : 0;

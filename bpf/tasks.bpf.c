@@ -22,8 +22,8 @@ enum {
 	FILE_TYPE = 0170000,
 	FILE_TYPE_PIPE = 0010000,
 	FILE_TYPE_SOCKET = 0140000,
-	CALL_READ_32 =
-		3, /* these two are all that is followed in 32-bit programs, and alike on x86 and Arm */
+	/* The only calls on a socket that are followed in 32-bit programs. x86 and Arm number them alike. */
+	CALL_READ_32 = 3,
 	CALL_WRITE_32 = 4,
 };
 #define NO_TIMEOUT 0x7fffffffffffffffL

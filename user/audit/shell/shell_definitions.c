@@ -43,14 +43,18 @@ void shell_define_function(struct shell *shell, const struct shell_node *node)
 	define(shell, &shell->functions, node->name, key);
 }
 
+static bool may_be_undefined(const string_vec *definitions)
+{
+	return strings_contain(definitions, "") || strings_contain(definitions, UNSET_VALUE);
+}
+
 enum status shell_has_function(const struct shell *shell, const char *name)
 {
 	string_vec keys = definitions_of(shell, &shell->functions, name);
 
 	if (!keys.count)
 		return STATUS_FALSE;
-	return strings_contain(&keys, "") || strings_contain(&keys, UNSET_VALUE) ? STATUS_UNKNOWN
-	                                                                         : STATUS_TRUE;
+	return may_be_undefined(&keys) ? STATUS_UNKNOWN : STATUS_TRUE;
 }
 
 void shell_export_function(struct shell *shell, const char *name)
@@ -199,8 +203,7 @@ enum status shell_run_aliased(struct shell *shell, struct command command)
 			branches_close(shell, &branches, run_alias(shell, *text, command));
 	/* bash expands aliases only if told to, and a function has those that there were when it was defined.
 	 */
-	if (strings_contain(&texts, "") || strings_contain(&texts, UNSET_VALUE) ||
-	    !shell->process.options.expands_aliases || shell->locals)
+	if (may_be_undefined(&texts) || !shell->process.options.expands_aliases || shell->locals)
 		branches_close(shell, &branches, shell_run_named(shell, command));
 	return branches_join(shell, &branches);
 }

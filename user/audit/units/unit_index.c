@@ -94,18 +94,25 @@ static void note_namesake(struct unit_index *index, const char *used, const char
 	                     "give --root each folder in turn", .blind = true});
 }
 
+/* If `name` is a template, gives it the instance of `model`. */
+static const char *instantiate(struct arena *arena, const char *name, const char *model)
+{
+	const char *instance = unit_name_instance(arena, model);
+
+	return instance && unit_name_is_template(name) ? unit_name_with_instance(arena, name, instance)
+	                                               : name;
+}
+
 static void add_unit_file(struct unit_index *index, const char *name, const char *path)
 {
 	struct arena *arena = index->tree->arena;
-	const char *real_name = path_name(path), *instance = unit_name_instance(arena, name);
+	const char *real_name = instantiate(arena, path_name(path), name);
 	const struct index_entry *earlier = table_get_string(&index->entries, name);
 	struct index_entry entry = {.path = path};
 
 	if (earlier)
 		return note_namesake(index, earlier->path, path);
 	vec_push(arena, &index->names, name);
-	if (instance && unit_name_is_template(real_name))
-		real_name = unit_name_with_instance(arena, real_name, instance);
 	/* A link to another name within the search path is an alias. One that leaves it only says where
 	 * the unit's file is. */
 	if (!text_is(real_name, name) && text_is(unit_name_type(real_name), unit_name_type(name)) &&
@@ -197,15 +204,6 @@ static const struct index_entry *find_entry(const struct unit_index *index, cons
 	if (entry || !strchr(name, '@'))
 		return entry;
 	return table_get_string(&index->entries, unit_name_with_instance(index->tree->arena, name, ""));
-}
-
-/* If `name` is a template, gives it the instance of `model`. */
-static const char *instantiate(struct arena *arena, const char *name, const char *model)
-{
-	const char *instance = unit_name_instance(arena, model);
-
-	return instance && unit_name_is_template(name) ? unit_name_with_instance(arena, name, instance)
-	                                               : name;
 }
 
 const char *unit_index_real_name(const struct unit_index *index, const char *name)

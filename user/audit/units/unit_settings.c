@@ -185,7 +185,7 @@ static void read_environment(struct arena *arena, struct audit_unit *unit, const
 
 static void read_count(const char *text, int *ret)
 {
-	if (text && *text && !text[strspn(text, "0123456789")] && strlen(text) < 10)
+	if (text_is_number(text) && strlen(text) < 10)
 		*ret = (int)strtol(text, NULL, 10);
 }
 
