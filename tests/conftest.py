@@ -32,7 +32,6 @@ def restore_signals():
         signal.signal(number, usual)
 
 
-@pytest.hookimpl(tryfirst=True)
 def is_thorough(item):
     """A suite shows in a test's id, or else among its parameters."""
     words = [item.name, *map(str, item.callspec.params.values())] if hasattr(item, "callspec") else []
@@ -40,6 +39,7 @@ def is_thorough(item):
     return item.get_closest_marker("thorough") or (item.get_closest_marker("one_suite") and is_on_other_suite)
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("thorough"):
         config.hook.pytest_deselected(items=[item for item in items if is_thorough(item)])
